@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from ramnet import LearnedNTupleClassifier, Library
 from ramnet.features.choice import column_scores, select_columns
-from ramnet.features.rules import fit_schema
+from ramnet.schema_fitting import fit_schema
 from ramnet_hdl import estimate, generate
 from ramnet_sim import verify
 from ramnet_sim.simulators import Simulator

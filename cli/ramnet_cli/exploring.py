@@ -8,8 +8,8 @@ from typing import Any, Literal
 import typer
 
 from ramnet.data import Dataset
-from ramnet.data.evaluation import Evaluation
 from ramnet.errors import CheckFailed, InputError
+from ramnet.metrics import Evaluation
 from ramnet_boards.explore import Design, Search, results
 from ramnet_boards.explore.workers import Workers
 from ramnet_cli.console import progress_bar, say, show, show_table

@@ -11,7 +11,7 @@ from ramnet_hdl.core import cut, score_shape
 from ramnet_hdl.families import FABRICS
 from ramnet_hdl.options import Options
 from ramnet_hdl.parallel.core import queue_depth
-from ramnet_hdl.parallel.datapath import Plan
+from ramnet_hdl.parallel.datapath import NetworkCircuit
 from ramnet_hdl.resources import Resources
 
 
@@ -24,7 +24,7 @@ def estimate(network: Network, options: Options | None = None, **fields: Any) ->
     result_bits += options.scores * len(schema.classes) * score_shape(*network.score_range).width
     if options.arch == "folded":
         return folded.estimate(network, options) + _edge(schema, options, result_bits)
-    plan = Plan(network, options)
+    plan = NetworkCircuit(network, options)
     datapath = plan.resources(scores=options.scores) + Resources(flip_flops=plan.latency)
     if options.interface == "plain":
         return datapath
@@ -40,7 +40,7 @@ def _queue(depth: int, bits: int, options: Options) -> Resources:
     return control + Resources(luts=round(0.75 * (depth - 1) * bits) + depth, flip_flops=depth * bits)
 
 
-def _gatherer(schema: Schema, options: Options, plan: Plan) -> Resources:
+def _gatherer(schema: Schema, options: Options, plan: NetworkCircuit) -> Resources:
     """Each wire of the bus shifts as far back as the earliest beat in which the datapath reads it."""
     bus_width, n_beats = cut(sample_bytes(schema), options)
     if n_beats == 1:

@@ -1,4 +1,4 @@
-"""Reading users' data files, judging predictions, and writing tables. The formats are in docs/data.md."""
+"""Reading users' data files, and writing tables. The formats are in docs/data.md."""
 
 from ramnet.data.dataset import Dataset, Scan
 from ramnet.data.samples import read_samples, sample_chunks

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from ramnet.engine.planes import PlaneEncoder, unpack
 from ramnet.errors import InputError
 from ramnet.features import scores, selectors
-from ramnet.features.rules import fit_schema
 from ramnet.features.thresholds import fit_encoder
 from ramnet.limits import check_whole
 from ramnet.network import Array, Encoder, Input, Schema
 from ramnet.network.columns import Table
+from ramnet.schema_fitting import fit_schema
 from ramnet.threads import chunks
 
 SCORES: dict[str, Callable[[Array, Array], Array]] = {

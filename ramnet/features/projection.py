@@ -10,11 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from ramnet.errors import InputError
-from ramnet.features.rules import fit_schema
 from ramnet.features.scores import fisher_weight
 from ramnet.limits import check_whole
 from ramnet.network import Array, Projection, Schema
 from ramnet.network.columns import Table
+from ramnet.schema_fitting import fit_schema
 
 SCALINGS = "none", "standard", "fisher"
 VALUE_BITS = 12

@@ -15,12 +15,12 @@ from ramnet.engine.planes import BLOCK, PlaneEncoder, new_planes
 from ramnet.errors import InputError
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
-from ramnet.features.rules import distinct_labels, fit_schema
 from ramnet.features.thresholds import fit_encoder
 from ramnet.network import Array, Encoder, Network, Node, Projection, Schema
 from ramnet.network.columns import Table, as_table
 from ramnet.network.labels import loose
 from ramnet.progress import Progress, silent
+from ramnet.schema_fitting import distinct_labels, fit_schema
 from ramnet.threads import chunks, map_threads
 
 Thresholds = int | Sequence[ArrayLike] | Encoder | None

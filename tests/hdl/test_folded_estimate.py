@@ -2,8 +2,8 @@
 
 import pytest
 
+from ramnet_hdl.block_ram import block_rams
 from ramnet_hdl.estimates import estimate
-from ramnet_hdl.folded.blocks import block_rams
 from ramnet_hdl.synthesis import synthesize
 from tests.networks import random_network
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from ramnet import Encoder, Input, LimitError, Network, Node, Projection, Schema, Test
 from ramnet_hdl import Options
-from ramnet_hdl.parallel.datapath import Plan
+from ramnet_hdl.parallel.datapath import NetworkCircuit
 from tests.hdl.benches import assert_exact, core_results, lut_network
 from tests.networks import random_integers, random_network
 
@@ -44,7 +44,7 @@ def test_large_tables_are_exact(wires, family):
         Node(range(16), rng.integers(0, 2, (1 << wires, 3)), hashes=rng.integers(0, 1 << wires, (2, 16))),
     ]
     network = Network(Schema.uniform(16, range(3), bits=1), Encoder.thermometer([[0]] * 16), nodes)
-    assert Plan(network, Options(family=family)).resources(scores=True).block_rams >= 3
+    assert NetworkCircuit(network, Options(family=family)).resources(scores=True).block_rams >= 3
     assert_exact(network, random_integers(network, 40), family=family)
 
 
@@ -125,7 +125,7 @@ def test_r7_among_many_ties(n_classes, family):
 
 def test_fewer_levels_between_registers_take_more_clocks():
     network = lut_network(60, 5)
-    latencies = [Plan(network, Options(levels=levels)).latency for levels in (0, 4, 2, 1)]
+    latencies = [NetworkCircuit(network, Options(levels=levels)).latency for levels in (0, 4, 2, 1)]
     assert 1 == latencies[0] < latencies[1] < latencies[2] < latencies[3]
 
 
@@ -133,7 +133,7 @@ def test_repeated_nodes_and_tests_and_constant_nodes_cost_nothing():
     def luts(thresholds, wiring, tables):
         schema = Schema.uniform(3, range(2))
         network = Network.from_arrays(schema, wiring, tables, votes=[1] * len(wiring), thresholds=thresholds)
-        return Plan(network, Options()).resources(scores=False).luts
+        return NetworkCircuit(network, Options()).resources(scores=False).luts
 
     table = [0, 1, 1, 0, 1, 0, 0, 0]
     once = luts([[100]] * 3, [[0, 1, 2]], [table])
@@ -144,22 +144,24 @@ def test_no_comparator_feeds_both_a_node_and_a_register():
     """Yosys would build it twice. x > 0 fills a clock, so the node that reads only x > 31 waits too."""
     nodes = [Node([0, 2], [0, 0, 0, 1], vote=0), Node([1, 2], [0, 1, 1, 0], vote=1)]
     network = Network(Schema.uniform(3, range(2)), Encoder.thermometer([[0], [31], [31]]), nodes)
-    cells = Plan(network, Options()).circuit._cells
+    cells = NetworkCircuit(network, Options()).circuit._cells
     assert [cell.stage for cell in cells if cell.name.startswith("node")] == [1, 1]
 
 
 @pytest.mark.parametrize(("count", "stage"), [(48, 0), (49, 1)])
 def test_long_sums_get_a_register_at_the_port(count, stage):
     network = voters([[1, 0]] * count)
-    assert {cell.stage for cell in Plan(network, Options()).circuit._cells if cell.name.startswith("node")} == {stage}
+    assert {
+        cell.stage for cell in NetworkCircuit(network, Options()).circuit._cells if cell.name.startswith("node")
+    } == {stage}
     assert_exact(network, random_integers(network, 20))
 
 
 def test_a_sample_too_wide_is_refused():
     network = Network.from_arrays(Schema.uniform(9000, range(2)), [[0]], [[0, 1]], votes=[0])
     with pytest.raises(LimitError, match=r"72,000 bits; the limit is 65,000.*--no-encoder"):
-        Plan(network, Options())
-    assert len(Plan(network.without_encoder(), Options()).sample) == 8
+        NetworkCircuit(network, Options())
+    assert len(NetworkCircuit(network.without_encoder(), Options()).sample) == 8
 
 
 def test_too_much_to_add_is_refused():
@@ -167,4 +169,4 @@ def test_too_much_to_add_is_refused():
         Schema.uniform(1, range(1000), bits=1), [[0]] * 51, [[[0] * 1000, [2**18] * 1000]] * 51
     )
     with pytest.raises(LimitError, match="1,020,000 bits every clock; the limit is 1,000,000"):
-        Plan(network, Options())
+        NetworkCircuit(network, Options())

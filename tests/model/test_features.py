@@ -14,9 +14,9 @@ from sklearn.preprocessing import scale
 
 from ramnet import BayesClassifier, InputError, KarhunenLoeve
 from ramnet.features.choice import SCORES, SELECTORS, choose_columns
-from ramnet.features.rules import fit_schema
 from ramnet.features.scores import cost_weighted_variance, fisher_weight, mutual_information, posterior_variance
 from ramnet.features.selectors import CorrelationClustering, attribute_groups
+from ramnet.schema_fitting import fit_schema
 
 PIXELS, DIGITS = load_digits(return_X_y=True)
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from ramnet import Encoder, Input, InputError, LimitError, Network, Node, Projection, Schema, Test
-from ramnet.features.rules import fit_schema
+from ramnet.schema_fitting import fit_schema
 from tests.networks import random_integers, random_network
 
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from ramnet import BayesClassifier, Encoder
 from ramnet.features.cost import comparator_luts
-from ramnet.features.rules import fit_schema
 from ramnet.features.thresholds import SPACINGS, fit_encoder, roundest
+from ramnet.schema_fitting import fit_schema
 
 
 def thresholds_of(values, count, spacing):

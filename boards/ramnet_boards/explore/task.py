@@ -9,11 +9,11 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from ramnet.data.evaluation import Evaluation
 from ramnet.errors import InputError
 from ramnet.learn.base import Rows
 from ramnet.learn.methods import METHODS
 from ramnet.learn.split import hold_back, rank_in_class
+from ramnet.metrics import Evaluation
 from ramnet.network import Array, Network, Schema
 from ramnet_boards.explore.space import Trial
 

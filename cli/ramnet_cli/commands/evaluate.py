@@ -6,7 +6,7 @@ from ramnet_cli.arguments import AsJson, Data, LabelColumn, LabelsFile, Model
 from ramnet_cli.console import say, show, show_table
 
 if TYPE_CHECKING:
-    from ramnet.data.evaluation import Evaluation
+    from ramnet.metrics import Evaluation
 
 MATRIX_CLASSES = 30
 """With more classes than this, a matrix no longer fits a terminal."""
@@ -20,8 +20,8 @@ def evaluate(
     Example: ramnet evaluate iris.ramnet test.csv
     """
     from ramnet import Network
-    from ramnet.data.evaluation import Evaluation
     from ramnet.data.labels import some
+    from ramnet.metrics import Evaluation
     from ramnet_cli.scoring import score_file
 
     network = Network.load(model)

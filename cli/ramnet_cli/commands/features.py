@@ -34,7 +34,7 @@ def features(
     """
     from ramnet.data import read_training
     from ramnet.features.choice import column_scores
-    from ramnet.features.rules import fit_schema
+    from ramnet.schema_fitting import fit_schema
 
     with progress_bar() as progress:
         given = read_training(data, label=label, labels=labels, drop=drop or [], keep=keep or [], progress=progress)

@@ -52,8 +52,8 @@ def run(
         raise InputError("--clear and --output are for learning on the chip. Add --learn.")
     check_output(output, model, data, labels, holding)
 
-    from ramnet.data.evaluation import Evaluation
     from ramnet.files import check_writable
+    from ramnet.metrics import Evaluation
     from ramnet.network import Network
     from ramnet.network.columns import take_rows
     from ramnet_boards import Connection, find_board, virtual_board

@@ -6,7 +6,7 @@ import jinja2
 import numpy as np
 
 from ramnet import Network
-from ramnet.data.evaluation import Evaluation
+from ramnet.metrics import Evaluation
 from ramnet.network import Array
 from ramnet_cli.console import printable
 from ramnet_cli.report import charts, model

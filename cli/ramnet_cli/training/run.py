@@ -9,11 +9,11 @@ import numpy as np
 
 from ramnet import InputError, Network
 from ramnet.data import Dataset
-from ramnet.data.evaluation import Evaluation
 from ramnet.learn.base import NetworkClassifier, Rows
 from ramnet.learn.counting import CountingClassifier
 from ramnet.learn.false_alarms import check_rate, limit_false_alarms
 from ramnet.learn.split import hold_back
+from ramnet.metrics import Evaluation
 from ramnet.progress import Progress
 from ramnet_cli.console import progress_bar, say
 from ramnet_cli.training.data import TrainingData

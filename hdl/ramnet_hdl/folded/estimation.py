@@ -4,8 +4,8 @@ from collections import defaultdict
 from typing import get_args
 
 from ramnet.network import Array, Network
+from ramnet_hdl.block_ram import mapping
 from ramnet_hdl.families import FABRICS
-from ramnet_hdl.folded.blocks import mapping
 from ramnet_hdl.folded.capacity import Size
 from ramnet_hdl.folded.image import Image
 from ramnet_hdl.folded.lane import table_stage

@@ -12,7 +12,7 @@ from ramnet.network.packing import result_bytes, sample_bytes
 from ramnet_hdl.core import Core, cut
 from ramnet_hdl.families import FABRICS
 from ramnet_hdl.options import Options
-from ramnet_hdl.parallel.datapath import Datapath, Plan
+from ramnet_hdl.parallel.datapath import Datapath, NetworkCircuit
 
 
 class ParallelCore(Core):
@@ -28,7 +28,7 @@ class ParallelCore(Core):
     def __init__(self, network: Network, options: Options | None = None, **fields: Any) -> None:
         options = replace(options or Options(), **fields)
         network = network if options.encoder else network.without_encoder()
-        self.plan = Plan(network, options)
+        self.plan = NetworkCircuit(network, options)
         self.queue_depth = queue_depth(network.schema, options, self.plan)
         self.latency = self.plan.latency + (self.queue_depth > 0)
         super().__init__(network.schema, options, self.plan.score_shape)
@@ -91,7 +91,7 @@ class ParallelCore(Core):
         m.d.sync += self.samples.ready.eq((n_taken - n_given)[: len(n_taken)] < depth - 1)
 
 
-def queue_depth(schema: Schema, options: Options, plan: Plan) -> int:
+def queue_depth(schema: Schema, options: Options, plan: NetworkCircuit) -> int:
     """A power of two that holds all results under way at the full rate of the bus."""
     if options.interface == "plain":
         return 0

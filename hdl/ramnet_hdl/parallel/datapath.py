@@ -21,7 +21,7 @@ MAX_TABLE_BITS = 1 << 28
 MAX_SUMMED_BITS = 1_000_000
 
 
-class Plan:
+class NetworkCircuit:
     """The circuit, with its latency and cost. Making it is quick, and elaborates nothing."""
 
     def __init__(self, network: Network, options: Options) -> None:
@@ -53,7 +53,7 @@ class Plan:
 class Datapath(wiring.Component):
     """`decision` and `scores` follow `sample` by `plan.latency` clocks. There is no enable and no reset."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: NetworkCircuit) -> None:
         self.plan = plan
         scores = data.ArrayLayout(plan.score_shape, len(plan.scores) // plan.score_shape.width)
         super().__init__({"sample": In(len(plan.sample)), "decision": Out(len(plan.decision)), "scores": Out(scores)})

@@ -5,7 +5,7 @@ from amaranth import Cat, Module, Mux, Value
 from amaranth.lib.memory import Memory
 
 from ramnet.network import Array
-from ramnet_hdl.folded.blocks import block_rams
+from ramnet_hdl.block_ram import block_rams
 from ramnet_hdl.logic.circuit import Bit, Circuit, Word
 from ramnet_hdl.logic.truth import truth_tables
 

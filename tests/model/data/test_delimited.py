@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from ramnet import InputError
 from ramnet.data import read_samples, read_training
 from ramnet.data.formats import delimited
-from ramnet.features.rules import fit_schema
+from ramnet.schema_fitting import fit_schema
 
 HEADER = ["größe", "count", "colour", "label"]
 ROWS = [

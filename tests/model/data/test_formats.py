@@ -13,7 +13,7 @@ from PIL import Image
 
 from ramnet import InputError, LimitError, Schema
 from ramnet.data import read_samples, read_training, source
-from ramnet.features.rules import fit_schema
+from ramnet.schema_fitting import fit_schema
 
 BIG = 2**53 + 1
 TABLE = pd.DataFrame(

@@ -10,7 +10,7 @@ import pytest
 from ramnet import InputError
 from ramnet.data import read_training, scan_training, survey, training
 from ramnet.data.formats import delimited
-from ramnet.features.rules import fit_schema
+from ramnet.schema_fitting import fit_schema
 
 N = 60
 SHUFFLED = random.Random(0).sample(range(N), N)

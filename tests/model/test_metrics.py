@@ -6,8 +6,8 @@ import pytest
 from sklearn import metrics
 
 from ramnet import InputError
-from ramnet.data.evaluation import Evaluation
 from ramnet.data.writing import csv_text
+from ramnet.metrics import Evaluation
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 11])
