@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ramnet import Network
-from ramnet.data import sample_chunks
+from ramnet.data import TextOptions, sample_chunks
 from ramnet.data.labels import join_labels
 from ramnet.network import Array, Converted, reference
 from ramnet.network.columns import Table, take_rows
@@ -36,12 +36,13 @@ def score_file(
     labels: Path | None = None,
     need_labels: bool = False,
     keep_scores: bool = False,
+    text: TextOptions | None = None,
 ) -> Scored:
     """Score a file of any size, and say what the input rules had to change."""
     pieces: list[tuple[Array, Array, Converted]] = []
     y, n_rows = [], 0
     with progress_bar() as progress:
-        for part in sample_chunks(path, network.schema, label=label, labels=labels, need_labels=need_labels):
+        for part in sample_chunks(path, network.schema, label=label, labels=labels, need_labels=need_labels, text=text):
             n_rows += len(part.X)
             pieces += _score(network, part.X, keep_scores, _is_small(network, n_rows))
             y.append(part.y)

@@ -1,7 +1,8 @@
-"""Reading users' data files, and writing tables. The formats are in docs/data.md."""
+"""Reading users' data files, and writing tables. The formats are in docs/data.md.
 
-from ramnet.data.dataset import Dataset, Scan
-from ramnet.data.samples import read_samples, sample_chunks
-from ramnet.data.training import read_training, scan_training
+The names in `__init__.pyi` load when first used, so that a command which reads no table starts without Arrow.
+"""
 
-__all__ = ["Dataset", "Scan", "read_samples", "read_training", "sample_chunks", "scan_training"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -13,6 +13,7 @@ from ramnet.data.formats import open_data
 from ramnet.data.numbers import factorize, is_word
 from ramnet.data.sheet import Block, Matrix, Sheet
 from ramnet.data.source import check_size
+from ramnet.data.text import TextOptions
 from ramnet.errors import InputError
 from ramnet.files import PathLike
 from ramnet.network import Input, Schema
@@ -27,9 +28,10 @@ def read_samples(
     label: str | None = None,
     labels: PathLike | None = None,
     need_labels: bool = False,
+    text: TextOptions | None = None,
 ) -> Dataset:
     """The whole file, with an `X` that the schema takes. The label column may be absent unless `need_labels`."""
-    data = open_data(path, schema, label, labels)
+    data = open_data(path, schema, label, labels, text)
     check_size(data.size, data.name)
     parts = list(_chunks(data, schema, label, labels is not None, need_labels))
     if len(parts) == 1:
@@ -45,9 +47,10 @@ def sample_chunks(
     label: str | None = None,
     labels: PathLike | None = None,
     need_labels: bool = False,
+    text: TextOptions | None = None,
 ) -> Iterator[Dataset]:
     """`read_samples` for a file that may be larger than memory."""
-    return _chunks(open_data(path, schema, label, labels), schema, label, labels is not None, need_labels)
+    return _chunks(open_data(path, schema, label, labels, text), schema, label, labels is not None, need_labels)
 
 
 def _chunks(

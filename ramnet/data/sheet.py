@@ -16,6 +16,9 @@ from ramnet.threads import chunks
 BLOCK_VALUES = 1 << 21
 """Sheets are read in blocks of about this many cells."""
 
+LINES_PER_FILE = 1 << 40
+"""In a folder of tables, a row's line number is its line plus this times the index of its file."""
+
 Record = tuple[int, list[str]]
 """A line or row number, and the cells that start there."""
 
@@ -64,6 +67,14 @@ class Sheet:
     unit: str = "line"
     notes: tuple[str, ...] = ()
     """What the reader had to work out, for the summary."""
+    labels_apart: bool = False
+    """Whether the last column is not the table's own, but holds labels from another file or from file names."""
+    files: tuple[str, ...] = ()
+    """For a folder of tables, the path of each within it."""
+
+    def file_indices(self, block: Block) -> Array:
+        """For each row, the index in `files` of the table that it came from."""
+        return block.lines // LINES_PER_FILE
 
     def title(self, column: int) -> str:
         """A column as messages name it."""
@@ -90,7 +101,13 @@ class Sheet:
                     yield Block([*block.columns, labels[done - len(block) : done]], block.lines)
             check_label_count(self.name, done, len(labels))
 
-        return replace(self, header=self.header and [*self.header, "--labels"], width=self.width + 1, blocks=blocks)
+        return replace(
+            self,
+            header=self.header and [*self.header, "--labels"],
+            width=self.width + 1,
+            blocks=blocks,
+            labels_apart=True,
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from ramnet.data import TextOptions
 from ramnet_cli.arguments import AsJson, Data, LabelColumn, LabelsFile, Model
 from ramnet_cli.console import say, show, show_table
+from ramnet_cli.text_options import with_text_options
 
 if TYPE_CHECKING:
     from ramnet.metrics import Evaluation
@@ -12,8 +14,15 @@ MATRIX_CLASSES = 30
 """With more classes than this, a matrix no longer fits a terminal."""
 
 
+@with_text_options
 def evaluate(
-    model: Model, data: Data, label: LabelColumn = None, labels: LabelsFile = None, as_json: AsJson = False
+    model: Model,
+    data: Data,
+    label: LabelColumn = None,
+    labels: LabelsFile = None,
+    as_json: AsJson = False,
+    *,
+    text: TextOptions,
 ) -> None:
     """Measure a model on labelled data: accuracy, figures for each class, and the confusion matrix.
 
@@ -25,7 +34,7 @@ def evaluate(
     from ramnet_cli.scoring import score_file
 
     network = Network.load(model)
-    scored = score_file(network, data, label=label, labels=labels, need_labels=True)
+    scored = score_file(network, data, label=label, labels=labels, need_labels=True, text=text)
     result = Evaluation.of_labels(network.classes, scored.y, scored.decisions)
     if result.unknown:
         say(f"note: the model has no class {some(result.unknown)}; those rows count as wrong")

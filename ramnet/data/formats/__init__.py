@@ -14,6 +14,7 @@ from ramnet.data.labels import LABEL_NAMES
 from ramnet.data.numbers import trim
 from ramnet.data.sheet import Matrix, Sheet, check_label_count
 from ramnet.data.source import Source, check_size
+from ramnet.data.text import TextOptions
 from ramnet.errors import InputError, RamnetError
 from ramnet.files import PathLike
 from ramnet.network import Schema
@@ -30,7 +31,9 @@ _FOREIGN = {
 }
 
 
-def open_data(path: PathLike, schema: Schema | None, label: str | None, labels: PathLike | None) -> Sheet | Matrix:
+def open_data(
+    path: PathLike, schema: Schema | None, label: str | None, labels: PathLike | None, text: TextOptions | None = None
+) -> Sheet | Matrix:
     """The contents of a file or folder. Labels from the file `labels` become a sheet's last column."""
     if label is not None and labels is not None:
         raise InputError("--label names a column and --labels a file. Give only one of them.")

@@ -1,0 +1,39 @@
+"""The options that say how to read a table, declared once for every command that reads one."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from ramnet.data import TextOptions
+from ramnet_cli.arguments import option
+
+_PANEL = "Reading tables"
+_DECLARED = {
+    "encoding": Annotated[
+        str | None, option(_PANEL, "--encoding", "NAME", "The code page of text that is not UTF-8, such as cp1252.")
+    ],
+    "separator": Annotated[
+        str | None, option(_PANEL, "--separator", "CHAR", "What stands between cells: a character, tab or space.")
+    ],
+    "header": Annotated[
+        bool | None, option(_PANEL, "--header/--no-header", None, "Whether the table's first row names its columns.")
+    ],
+    "skip": Annotated[int | None, option(_PANEL, "--skip", "N", "The number of lines above the table.", min=0)],
+}
+
+
+def with_text_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn a command's parameter `text: TextOptions` into one command-line option for each field."""
+
+    @functools.wraps(command)
+    def run(*leading: Any, **arguments: Any) -> None:
+        text = TextOptions(**{field: arguments.pop(field) for field in _DECLARED})
+        command(*leading, text=text, **arguments)
+
+    parameters = [each for each in inspect.signature(command).parameters.values() if each.name != "text"]
+    for field, annotation in _DECLARED.items():
+        parameters.append(inspect.Parameter(field, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
