@@ -18,7 +18,7 @@ from ramnet_hdl.resources import Resources
 def estimate(network: Network, options: Options | None = None, **fields: Any) -> Resources:
     """About what `synthesize` would count, the bus included. A network that the core cannot hold is refused."""
     options = replace(options or Options(), **fields)
-    network = network if options.encoder else network.without_encoder()
+    network = options.core_network(network)
     schema = network.schema
     result_bits = width(0, len(schema.classes) - 1) + 2
     result_bits += options.scores * len(schema.classes) * score_shape(*network.score_range).width
@@ -26,7 +26,7 @@ def estimate(network: Network, options: Options | None = None, **fields: Any) ->
         return folded.estimate(network, options) + _edge(schema, options, result_bits)
     plan = NetworkCircuit(network, options)
     datapath = plan.resources(scores=options.scores) + Resources(flip_flops=plan.latency)
-    if options.interface == "plain":
+    if not options.back_pressure:
         return datapath
     queue = _queue(queue_depth(schema, options, plan), result_bits, options) + Resources(flip_flops=2 * plan.latency)
     return datapath + queue + _gatherer(schema, options, plan) + _edge(schema, options, result_bits)

@@ -46,7 +46,7 @@ def build_core(network: Network, options: Options) -> Core:
     """The Amaranth core, without a bus."""
     if options.arch == "parallel":
         return ParallelCore(network, options)
-    return FoldedCore(network if options.encoder else network.without_encoder(), options)
+    return FoldedCore(network, options)
 
 
 class Top(Elaboratable):

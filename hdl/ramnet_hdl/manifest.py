@@ -1,14 +1,18 @@
 """NAME.json: what a bench, a driver or a user needs to know about NAME.v."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import msgspec
+import numpy as np
+from numpy.typing import ArrayLike
 
 from ramnet.errors import InputError
 from ramnet.files import PathLike
-from ramnet.network import Input
+from ramnet.network import Array, Input, Schema
+from ramnet.network.packing import Results, pack_samples, unpack_results
 from ramnet_hdl.options import Options
 
 FORMAT = "ramnet core 1"
@@ -63,6 +67,96 @@ class Manifest:
     details: dict[str, Any]
     """What is particular to the architecture."""
 
+    @property
+    def sample_stride(self) -> int:
+        """The bytes that a sample takes on the bus, with the padding of its last beat."""
+        return self._stride(self.sample)
+
+    @property
+    def result_stride(self) -> int:
+        """The bytes that a result takes on the bus, with the padding of its last beat."""
+        return self._stride(self.result)
+
+    def _stride(self, layout: Layout) -> int:
+        bus_width = self.options.bus_width
+        return layout.beats * bus_width // 8 if bus_width else layout.bytes
+
+    @cached_property
+    def _schema(self) -> Schema:
+        return Schema(self.inputs, self.classes)
+
+    def pack(self, integers: ArrayLike) -> bytes:
+        """The bytes to send to the core for some samples, each padded with zeros to whole beats.
+
+        Parameters
+        ----------
+        integers : array of shape (samples, inputs), or (inputs,) for one sample
+            The port's integers, as `network.integers(X)` gives them. A core without an encoder takes bits.
+
+        Returns
+        -------
+        bytes
+            `sample_stride` bytes for each sample. The first is the lowest byte of the first beat.
+
+        Raises
+        ------
+        InputError
+            If the number of inputs is wrong, or a value is no integer that its input can carry.
+        """
+        rows, count = _as_rows(integers), len(self.inputs)
+        if rows.ndim != 2 or rows.shape[1] != count:
+            what = "integers" if self.options.encoder else "bits"
+            source = "network.integers(X)" if self.options.encoder else "network.trace(X).bits[:, network.used_bits]"
+            raise InputError(
+                f"{self.name} takes {count} {what} for each sample, but the array's shape is {rows.shape}. "
+                f"Give `{source}`."
+            )
+        packed = pack_samples(self._schema, rows)
+        return np.pad(packed, [(0, 0), (0, self.sample_stride - packed.shape[1])]).tobytes()
+
+    def unpack(self, data: bytes | bytearray | memoryview | Array) -> Results:
+        """The results in the bytes that the core sent.
+
+        Parameters
+        ----------
+        data : bytes, or any other buffer
+            `result_stride` bytes for each result. An array, such as a DMA buffer, is read as it lies in memory.
+
+        Returns
+        -------
+        Results
+            The arrays `decisions` (indices into `classes`), `errors` and `scores`. `scores` is None unless the core
+            has them on its port. Where `errors` is set, the other two mean nothing.
+
+        Raises
+        ------
+        InputError
+            If the bytes end inside a result, or cannot be results of this core.
+        """
+        try:
+            octets = np.frombuffer(memoryview(data).tobytes(), dtype=np.uint8)  # type: ignore[arg-type]
+        except TypeError:
+            raise InputError(f"results to unpack must be bytes, not {type(data).__name__}. Join them first.") from None
+        if len(octets) % self.result_stride:
+            raise InputError(
+                f"each result of {self.name} takes {self.result_stride} bytes on the bus, and {len(octets):,} bytes "
+                "are not a whole number of them. Give every beat of each result, with its padding."
+            )
+        rows = octets.reshape(-1, self.result_stride)
+        results = unpack_results(rows[:, : self.result.bytes])
+        in_fields = sum((1 << field.bits) - 1 << field.offset for field in self.result.fields)
+        padding = ~np.frombuffer(in_fields.to_bytes(self.result_stride, "little"), dtype=np.uint8)
+        for cause, wrong in (
+            ("its padding is not zero", (rows & padding).any(axis=1)),
+            (f"its class index is not below {len(self.classes)}", results.decisions >= len(self.classes)),
+        ):
+            if wrong.any():
+                raise InputError(
+                    f"result {wrong.argmax()} cannot be from {self.name}: {cause}. "
+                    "Check that the manifest is this core's, and that the bytes start at a result's first beat."
+                )
+        return results
+
     def to_json(self) -> str:
         return msgspec.json.format(msgspec.json.encode(self), indent=2).decode() + "\n"
 
@@ -97,3 +191,11 @@ class Manifest:
         if manifest.name != name:
             raise InputError(f"{name}.json describes a core named {manifest.name}. Generate it with --name {name}.")
         return manifest
+
+
+def _as_rows(integers: ArrayLike) -> Array:
+    """An array with a row for each sample. NumPy alone would make floats of a list with -1 and 2**63 in it."""
+    rows = np.array(integers, dtype=object, ndmin=2) if isinstance(integers, list | tuple) else np.atleast_2d(integers)
+    if rows.dtype == object and not all(isinstance(value, int | np.integer | np.bool_) for value in rows.flat):
+        raise InputError("samples to pack must be rows of integers, all of one length. Use `network.integers(X)`.")
+    return rows

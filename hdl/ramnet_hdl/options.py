@@ -1,10 +1,13 @@
 """The choices that shape a core. None of them changes an answer."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from ramnet.errors import InputError
 from ramnet_hdl.names import check_name
+
+if TYPE_CHECKING:
+    from ramnet.network import Network
 
 Arch = Literal["parallel", "folded"]
 Interface = Literal["axis", "plain"]
@@ -58,6 +61,20 @@ class Options:
         for field in _FOLDED_ONLY if self.arch == "parallel" else ():
             if getattr(self, field) != getattr(Options, field):
                 raise InputError(f"{flag(field)} is an option of the folded core. Add --arch folded.")
+
+    @property
+    def writable(self) -> bool:
+        """Whether the core has registers that load another model. A trainable core is reloadable too."""
+        return self.reloadable or self.trainable
+
+    @property
+    def back_pressure(self) -> bool:
+        """Whether the bus can make results wait, so that the core must be able to hold them."""
+        return self.interface != "plain"
+
+    def core_network(self, network: "Network") -> "Network":
+        """The part of a model that is in the core: all of it, or with `encoder=False` what follows the encoder."""
+        return network if self.encoder else network.without_encoder()
 
 
 def flag(field: str) -> str:

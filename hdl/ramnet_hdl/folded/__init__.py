@@ -1,7 +1,8 @@
 """The folded core, and the host's side of one that reloads and learns. See docs/folded.md."""
 
-from ramnet_hdl.folded.capacity import Capacity
+from ramnet_hdl.folded.capacity import Capacity, can_fold
 from ramnet_hdl.folded.core import FoldedCore
+from ramnet_hdl.folded.design import FoldedDesign
 from ramnet_hdl.folded.device import Bus, Device, Status
 from ramnet_hdl.folded.estimation import estimate
 from ramnet_hdl.folded.intake import USER_BITS, learn_user
@@ -13,7 +14,9 @@ __all__ = [
     "Capacity",
     "Device",
     "FoldedCore",
+    "FoldedDesign",
     "Status",
+    "can_fold",
     "estimate",
     "learn_user",
     "load_writes",

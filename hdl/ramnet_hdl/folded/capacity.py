@@ -59,7 +59,7 @@ class Capacity:
         tuple_size = options.max_tuple_size or need.tuple_size
         entry_bits = options.max_entry_bits or need.entry_bits
         lowest, highest = network.score_range
-        if is_writable(options):
+        if options.writable:
             # Room for whatever the tables may come to hold, and for a bias as great as their sum.
             votes = n_nodes << entry_bits - 1
             highest = votes + max(votes, int(abs(network.bias).max()))
@@ -75,7 +75,7 @@ class Capacity:
             shared=any(node.vote is None for node in nodes),
             counter_bits=(options.counter_bits or DEFAULT_COUNTER_BITS) if options.trainable else 0,
             score_bits=min(width(min(lowest, -1), highest), limits.SCORE_BITS),
-            unread_bits=0 if is_writable(options) else unread_bits(network),
+            unread_bits=0 if options.writable else unread_bits(network),
         )
         capacity.check(network)
         if capacity.memory_bits > MAX_MEMORY_BITS:
@@ -191,9 +191,13 @@ class _Need(NamedTuple):
         )
 
 
-def is_writable(options: Options) -> bool:
-    """A trainable core is reloadable too."""
-    return options.reloadable or options.trainable
+def can_fold(network: Network) -> bool:
+    """Whether the folded core can run a network of this kind, whatever its size."""
+    try:
+        _check_foldable(network)
+    except InputError:
+        return False
+    return True
 
 
 def _check_foldable(network: Network) -> None:
@@ -217,7 +221,7 @@ def _check_options(network: Network, options: Options) -> None:
     ):
         if value and value > limit:
             raise LimitError(f"{flag} is {value:,}; the limit is {limit}. Give a smaller number.")
-    if not is_writable(options) and (options.max_nodes or options.max_tuple_size or options.max_entry_bits):
+    if not options.writable and (options.max_nodes or options.max_tuple_size or options.max_entry_bits):
         raise InputError("--max-nodes, --max-tuple-size and --max-entry-bits size a reloadable core. Add --reloadable.")
     if options.counter_bits and not options.trainable:
         raise InputError("--counter-bits sizes a core that learns. Add --trainable.")

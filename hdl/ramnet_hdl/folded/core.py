@@ -11,10 +11,10 @@ from ramnet.network import Network
 from ramnet_hdl.core import Core
 from ramnet_hdl.folded import documents
 from ramnet_hdl.folded.control import Control, axi_lite
+from ramnet_hdl.folded.design import FoldedDesign
 from ramnet_hdl.folded.image import Image
 from ramnet_hdl.folded.intake import USER_BITS, Intake
 from ramnet_hdl.folded.lane import Lane
-from ramnet_hdl.folded.plan import Plan
 from ramnet_hdl.folded.registers import CAPACITY_FIELDS, address_width, register_map
 from ramnet_hdl.folded.store import Ram, Rom
 from ramnet_hdl.folded.tally import Tally
@@ -32,8 +32,8 @@ class FoldedCore(Core):
 
     def __init__(self, network: Network, options: Options | None = None, **fields: Any) -> None:
         options = replace(options or Options(), arch="folded", **fields)
-        self._network = network if options.encoder else network.without_encoder()
-        self._plan = plan = Plan(self._network, options)
+        self._network = options.core_network(network)
+        self._plan = plan = FoldedDesign(self._network, options)
         self.capacity, self.latency, self.interval = plan.capacity, plan.latency, plan.interval
         super().__init__(
             self._network.schema,

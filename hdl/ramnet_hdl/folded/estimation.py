@@ -7,9 +7,9 @@ from ramnet.network import Array, Network
 from ramnet_hdl.block_ram import mapping
 from ramnet_hdl.families import FABRICS
 from ramnet_hdl.folded.capacity import Size
+from ramnet_hdl.folded.design import FoldedDesign
 from ramnet_hdl.folded.image import Image
 from ramnet_hdl.folded.lane import table_stage
-from ramnet_hdl.folded.plan import Plan
 from ramnet_hdl.folded.registers import HASH_WORDS, REGISTER_BITS, address_width, register_map
 from ramnet_hdl.folded.store import varying_columns
 from ramnet_hdl.folded.tally import FAN_IN
@@ -38,7 +38,7 @@ class Inventory:
 
     def __init__(self, network: Network, options: Options) -> None:
         self._options = options
-        self._plan = plan = Plan(network, options)
+        self._plan = plan = FoldedDesign(network, options)
         self._capacity = capacity = plan.capacity
         self._lut6 = FABRICS[options.family].lut_inputs >= 6
         argmax = plan.circuit.resources(plan.decision, plan.deciding)
