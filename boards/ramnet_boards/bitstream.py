@@ -10,6 +10,7 @@ from typing import Any
 from ramnet.errors import CheckFailed
 from ramnet.files import PathLike, write_files
 from ramnet.progress import Progress, silent
+from ramnet_boards.catalogue import Board
 from ramnet_boards.fitting import Choice, DoesNotFit
 from ramnet_boards.gateware.top import Gateware
 from ramnet_boards.project import NAME, Project
@@ -49,6 +50,11 @@ class Build:
             "tools": self.tools,
             "bitstream": self.bitstream and str(self.bitstream),
         }
+
+
+def replaced_files(board: Board) -> list[str]:
+    """The names of all the files that `build` may write or remove."""
+    return sorted({*Project.of_verilog("", board).files, Gateware.FILE, *BITSTREAMS.values(), *LOGS})
 
 
 def build(choice: Choice, folder: PathLike, progress: Progress = silent) -> Build:

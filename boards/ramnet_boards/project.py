@@ -27,8 +27,12 @@ class Project:
 
     @classmethod
     def of(cls, gateware: Gateware, board: Board) -> Self:
+        return cls.of_verilog(gateware.verilog, board)
+
+    @classmethod
+    def of_verilog(cls, verilog: str, board: Board) -> Self:
         platform = board.platform()
-        platform.add_file(f"{MODULE}.v", gateware.verilog)
+        platform.add_file(f"{MODULE}.v", verilog)
         plan = platform.prepare(_Pins(board), NAME, emit_src=False)
         project = cls(dict(plan.files), json.loads(plan.files[f"{plan.script}.json"])["commands"])
         if not project.is_open:

@@ -25,7 +25,7 @@ cat > ramnet_utilization_place.rpt <<END
 | Slice Registers            |  512 |     0 |          0 |     41600 |  1.23 |
 | Block RAM Tile    |  1.5 |     0 |          0 |        50 |  3.00 |
 END
-echo "$@" > ramnet.bit
+printf '\\000\\011\\017\\360%s' "$*" > ramnet.bit
 """
 
 # Yosys's library lacks the first of these Xilinx cells, and a parameter of the second.
@@ -42,7 +42,7 @@ class Overclocked(ICEBreakerPlatform):
 
 def test_missed_timing_leaves_no_bitstream_not_even_an_earlier_one(ramnet, small, install):
     ramnet("build", small, "--board", "arty-a7", "-o", "out")
-    Path("out/ramnet.bin").write_text("an earlier bitstream")
+    Path("out/ramnet.bin").write_bytes(b"\xff\0\0\xff\x7e\xaa\x99\x7e an earlier bitstream")
     said = ramnet("build", small, "--board", "tests.boards.test_build:Overclocked", "-o", "out", status=1).err
     assert re.search(r"timing is missed: the design runs at \d\d\.\d MHz, but the clock is 150 MHz", said)
     assert "Critical path" in Path("out/ramnet.tim").read_text()
@@ -81,7 +81,7 @@ def test_vivado_is_run_and_its_timing_judged(ramnet, small, install, setup, hold
     else:
         figures = json.loads(printed.out)
         assert (figures["fmax_mhz"], figures["block_rams"]) == (125, {"used": 1.5, "available": 50})
-        assert "-source ramnet.tcl" in Path(figures["bitstream"]).read_text()
+        assert b"-source ramnet.tcl" in Path(figures["bitstream"]).read_bytes()
         install("openFPGALoader", "echo 'error: unable to open ftdi device'; exit 1")
         assert "ftdi device" in ramnet("build", small, "--board", "arty-a7", "--program", status=2).err
 

@@ -15,6 +15,7 @@ from ramnet.data.writing import csv_text
 from ramnet.files import write_files
 from ramnet_boards.explore.front import Design
 from ramnet_boards.explore.search import Search
+from ramnet_boards.explore.space import Trial
 
 BEST, TABLE, PLOT = "best.ramnet", "front.csv", "pareto.png"
 _STYLES = {"parallel": ("#2563eb", "o"), "folded": ("#d97706", "s")}
@@ -34,6 +35,12 @@ def figures(search: Search, design: Design) -> dict[str, Any]:
         **{f"yosys_{name}": getattr(counted, name, None) for name in asdict(core.resources) if search.synthesized},
         "hash": search.outcomes[design.trial].hash,
     }
+
+
+def replaced_files(folder: Path) -> list[str]:
+    """The names that `save` may write: the fixed ones, and those in `folder` that a trial's model could have."""
+    models = (path.name for path in sorted(folder.glob("*.ramnet")) if Trial.is_name(path.stem))
+    return [BEST, TABLE, PLOT, *models]
 
 
 def save(search: Search, folder: Path) -> None:

@@ -1,5 +1,6 @@
 """The settings that are searched. Each has a ladder of values, and a trial's neighbours are one rung away."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -37,6 +38,10 @@ class Trial:
     def name(self) -> str:
         """Such as `learned-n416-t6`."""
         return "-".join([self.method, *(f"{_LETTERS[name]}{value}" for name, value in self.settings.items())])
+
+    @staticmethod
+    def is_name(text: str) -> bool:
+        return bool(re.fullmatch(rf"({'|'.join(METHODS)})(-({'|'.join(_LETTERS.values())})\d+)*", text))
 
     def but(self, **changes: int | None) -> "Trial":
         return Trial(self.method, **{**self.settings, **changes})

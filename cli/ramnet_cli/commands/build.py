@@ -5,8 +5,9 @@ from typing import Annotated, Any
 import typer
 
 from ramnet.errors import InputError
-from ramnet_cli.arguments import AsJson, Model, check_output, option
+from ramnet_cli.arguments import AsJson, Model, option
 from ramnet_cli.console import progress_bar, say, show
+from ramnet_cli.outputs import Force, Outputs
 from ramnet_hdl.options import Arch
 
 
@@ -22,6 +23,7 @@ def build(
     ] = Path("bitstream"),
     program: Annotated[bool, typer.Option("--program", help="Put the bitstream on the board.")] = False,
     baud: Annotated[int | None, typer.Option(help="The UART's rate; by default the board's fastest.")] = None,
+    force: Force = False,
     as_json: AsJson = False,
     arch: Annotated[Arch | None, _core("By default, whichever fits.")] = None,
     lanes: Annotated[int | None, _core("By default, the fewest that keep up with the UART.", metavar="L")] = None,
@@ -37,17 +39,14 @@ def build(
     Example: ramnet build digits.ramnet --board icebreaker --program
     """
     import ramnet_boards
-    from ramnet.files import check_writable
     from ramnet.network import Network
     from ramnet_boards import programming
-    from ramnet_boards.bitstream import BITSTREAMS
-    from ramnet_boards.gateware.top import Gateware
+    from ramnet_boards.bitstream import replaced_files
     from ramnet_boards.project import NAME
 
-    for name in BITSTREAMS.values():
-        check_output(output / name, model)
-    check_writable(output / Gateware.FILE)
-    network, target = Network.load(model), ramnet_boards.find_board(board)
+    target = ramnet_boards.find_board(board)
+    Outputs(model, force=force).check_folder(output, replaced_files(target))
+    network = Network.load(model)
     if program:
         programming.find_programmer(target)
     choice = ramnet_boards.choose(

@@ -3,9 +3,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ramnet.errors import InputError
 from ramnet_cli.arguments import AsJson
+from ramnet_cli.commands.generate import core_files
 from ramnet_cli.console import progress_bar, say, show
+from ramnet_cli.outputs import Force, Outputs
 
 if TYPE_CHECKING:
     from ramnet.network import Array
@@ -17,6 +18,7 @@ def demo(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="Keep the model, the data and the core here.")
     ] = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Train on handwritten digits, generate a core, and co-simulate every test image.
@@ -37,7 +39,6 @@ def demo(
 
     import ramnet_hdl
     import ramnet_sim
-    from ramnet.files import write_files
     from ramnet.learn.methods import DEFAULT_METHOD, METHODS
 
     pixels, digits = load_digits(return_X_y=True)
@@ -45,12 +46,11 @@ def demo(
         pixels.astype(np.uint8), digits, test_size=0.25, stratify=digits, random_state=0
     )
     data = {"train.csv": _csv(X_train, y_train), "test.csv": _csv(X_test, y_test)}
-    for name, text in data.items():
-        if output and (path := output / name).is_file() and path.read_bytes() != text.encode():
-            raise InputError(f"the demo would overwrite {path}, which is not its own. Choose another folder.")
+    outputs = Outputs(force=force)
+    outputs.check_folder(output, [f"{NAME}.ramnet", *core_files(NAME)])
     with progress_bar() as progress, tempfile.TemporaryDirectory(prefix="ramnet-") as scratch:
         folder = output or Path(scratch)
-        write_files(folder, data)
+        outputs.write(folder, data)
         progress("training", 0, None)
         network = METHODS[DEFAULT_METHOD](random_state=0).fit(X_train, y_train).network_
         network.save(folder / f"{NAME}.ramnet")

@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 import typer
 
 from ramnet.errors import InputError
-from ramnet_cli.arguments import AsJson, Data, DropColumns, KeepColumns, LabelColumn, LabelsFile, check_output, option
+from ramnet_cli.arguments import AsJson, Data, DropColumns, KeepColumns, LabelColumn, LabelsFile, option
+from ramnet_cli.outputs import Force, Outputs
 from ramnet_hdl.options import Arch, Family
 
 FIT, SEARCH, ROWS = "What it must fit", "The search", "The data"
@@ -22,6 +23,7 @@ def explore(
     ] = Path("explore"),
     label: LabelColumn = None,
     labels: LabelsFile = None,
+    force: Force = False,
     as_json: AsJson = False,
     board: Annotated[str | None, option(FIT, "--board", "B", "A name from `ramnet boards`.")] = None,
     max_luts: Annotated[int | None, option(FIT, "--max-luts", "N", "The most LUTs.", min=1)] = None,
@@ -62,16 +64,14 @@ def explore(
     if jobs and scheduler:
         raise InputError("--jobs counts this machine's processes, and --scheduler uses a cluster's. Give one of them.")
     from ramnet import LearnedNTupleClassifier
-    from ramnet.files import check_writable
     from ramnet_boards import find_board
     from ramnet_boards.explore import Search, Target, Task, cluster, processes, results
     from ramnet_cli.exploring import conclude, run_search
     from ramnet_cli.training.data import Source, TrainingData
     from ramnet_hdl import tools
 
-    for name in results.BEST, results.TABLE, results.PLOT:
-        check_output(output / name, data, labels, validation, validation_labels, test, test_labels, schema)
-        check_writable(output / name)
+    outputs = Outputs(data, labels, validation, validation_labels, test, test_labels, schema, force=force)
+    outputs.check_folder(output, results.replaced_files(output))
     if synth:
         tools.find("yosys")
     target = Target(

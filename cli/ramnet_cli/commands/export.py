@@ -3,10 +3,19 @@ from typing import Annotated, Literal
 
 import typer
 
-from ramnet_cli.arguments import AsJson, LabelColumn, LabelsFile, Model, check_output
+from ramnet_cli.arguments import AsJson, LabelColumn, LabelsFile, Model
 from ramnet_cli.console import printable, progress_bar, say_changes, show
 from ramnet_cli.core_options import with_core_options
+from ramnet_cli.outputs import Force, Outputs
 from ramnet_hdl.options import Options
+
+_ENDINGS = {
+    "c": (".c", ".h"),
+    "dpi": (".c", ".h", "_dpi.c", "_pkg.sv"),
+    "vectors": ("_stimulus.hex", "_expected.hex", "_bench.v"),
+    "json": ("_network.json",),
+}
+"""Of each format's files, to check before they are made. Any others are checked before they are written."""
 
 
 @with_core_options
@@ -26,17 +35,21 @@ def export(
     seed: Annotated[int, typer.Option(help="Chooses the directed vectors.")] = 0,
     label: LabelColumn = None,
     labels: LabelsFile = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Write the reference model for your own benches and firmware.
 
     Example: ramnet export digits.ramnet --format c --name digits -o firmware
     """
-    from ramnet.files import write_files
     from ramnet.network import Network
     from ramnet_sim.export.exporting import exported_files
+    from ramnet_sim.shipped import Shipped
 
     network, X = Network.load(model), None
+    outputs = Outputs(model, data, labels, force=force)
+    core = Shipped.of(network, rtl, options).manifest.name if rtl else options.name
+    outputs.check_folder(output, [core + ending for ending in _ENDINGS[format]])
     if data:
         from ramnet.data import read_samples  # It loads pandas.
 
@@ -45,9 +58,7 @@ def export(
     with progress_bar() as progress:
         progress("exporting", 0, None)
         files = exported_files(network, format, X, rtl=rtl, options=options, max_directed=max_directed, seed=seed)
-    for name in files:
-        check_output(output / name, model, data, labels)
-    write_files(output, files)
+    outputs.write(output, files)
     paths = [str(output / name) for name in files]
     if as_json:
         show({"files": paths, "hash": network.hash}, as_json)

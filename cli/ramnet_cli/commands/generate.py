@@ -3,9 +3,10 @@ from typing import Annotated
 
 import typer
 
-from ramnet_cli.arguments import AsJson, Model, check_output
+from ramnet_cli.arguments import AsJson, Model
 from ramnet_cli.console import progress_bar, show
 from ramnet_cli.core_options import with_core_options
+from ramnet_cli.outputs import Force, Outputs
 from ramnet_hdl.options import Options
 
 
@@ -14,23 +15,23 @@ def generate(
     options: Options,
     model: Model,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the core's files.")],
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Write a model's core as Verilog, with a manifest of its ports.
 
     Example: ramnet generate digits.ramnet -o rtl --name digits --bus-width 64
     """
-    from ramnet.files import write_files
     from ramnet.network import Network
     from ramnet_hdl.generator import render
 
+    outputs = Outputs(model, force=force)
+    outputs.check_folder(output, core_files(options.name))
     network = Network.load(model)
     with progress_bar() as progress:
         progress("Generating", 0, None)
         manifest, files = render(network, options)
-    for name in files:
-        check_output(output / name, model)
-    write_files(output, files)
+    outputs.write(output, files)
     figures = {
         "verilog": str(output / f"{options.name}.v"),
         "manifest": str(output / f"{options.name}.json"),
@@ -39,3 +40,8 @@ def generate(
         "hash": manifest.hash,
     }
     show(figures, as_json)
+
+
+def core_files(name: str) -> list[str]:
+    """The files of every core, to check before it is generated. Any others are checked before they are written."""
+    return [name + ending for ending in (".v", ".json", ".veo", "_pkg.vhd", ".core", "_ooc.tcl")]

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from ramnet_cli.arguments import Data, LabelColumn, LabelsFile, Model, check_output
+from ramnet_cli.arguments import Data, LabelColumn, LabelsFile, Model
 from ramnet_cli.console import progress_bar, say
 from ramnet_cli.core_options import with_core_options
+from ramnet_cli.outputs import Force, Outputs
 from ramnet_hdl.options import Options
 
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The page to write.")]
@@ -23,6 +24,7 @@ def report(
     label: LabelColumn = None,
     labels: LabelsFile = None,
     synth: Synth = False,
+    force: Force = False,
 ) -> None:
     """Write one self-contained HTML page for a design review.
 
@@ -36,7 +38,7 @@ def report(
     from ramnet_cli.report.hardware import Hardware
     from ramnet_cli.scoring import score_file
 
-    check_output(output, model, data, labels)
+    Outputs(model, data, labels, force=force).check(output)
     network = Network.load(model)
     scored = score_file(network, data, label=label, labels=labels, need_labels=True, keep_scores=True)
     with progress_bar() as progress:

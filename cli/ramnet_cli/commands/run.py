@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ramnet.errors import CheckFailed, InputError
-from ramnet_cli.arguments import AsJson, Data, LabelColumn, LabelsFile, Model, check_output, option
+from ramnet_cli.arguments import AsJson, Data, LabelColumn, LabelsFile, Model, option
 from ramnet_cli.console import progress_bar, say, say_changes, show
+from ramnet_cli.outputs import Force, Outputs
 
 if TYPE_CHECKING:
     from ramnet.data import Dataset
@@ -39,6 +40,7 @@ def run(
     learn: Annotated[bool, option(LEARNING, "--learn", None, "Learn DATA first, and check every counter.")] = False,
     clear: Annotated[bool, option(LEARNING, "--clear", None, "Learn from empty tables.")] = False,
     output: Annotated[Path | None, option(LEARNING, "--output -o", "MODEL", "Save what was learned.")] = None,
+    force: Force = False,
 ) -> None:
     """Classify on a board, or on its simulation, and check every answer against the model.
 
@@ -50,9 +52,8 @@ def run(
         raise InputError("--holding and --netlist are for a simulated board. Use --virtual in place of --port.")
     if (clear or output) and not learn:
         raise InputError("--clear and --output are for learning on the chip. Add --learn.")
-    check_output(output, model, data, labels, holding)
+    Outputs(model, data, labels, holding, force=force).check(output)
 
-    from ramnet.files import check_writable
     from ramnet.metrics import Evaluation
     from ramnet.network import Network
     from ramnet.network.columns import take_rows
@@ -60,8 +61,6 @@ def run(
     from ramnet_boards.checking import check_answers, check_learning
     from ramnet_boards.protocol import Kind
 
-    if output:
-        check_writable(output)
     network = Network.load(model)
     given = _read(network, data, label, labels, need_labels=learn or bool(label or labels))
     X, y = take_rows(given.X, slice(rows)), given.y[:rows]
