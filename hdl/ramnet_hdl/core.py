@@ -1,9 +1,8 @@
 """What every core looks like from inside: Amaranth streams, with no bus names."""
 
-from collections.abc import Mapping
 from typing import Any
 
-from amaranth import Shape, signed
+from amaranth import Cat, Const, Shape, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -13,15 +12,20 @@ from ramnet.network.integers import width
 from ramnet.network.packing import result_bytes, sample_bytes
 from ramnet_hdl.options import MAX_SIGNAL_BITS, Options
 
+REGISTER_BITS = 32
+USER_BITS = 16
+"""The width of the label that goes with a sample into a trainable core."""
+
 
 def sample_layout(schema: Schema) -> data.StructLayout:
     """A whole packed sample. `last` and `error` pass through to its result."""
     return data.StructLayout({"data": 8 * sample_bytes(schema), "last": 1, "error": 1})
 
 
-def beat_layout(schema: Schema, options: Options, user_bits: int = 0) -> data.StructLayout:
+def beat_layout(schema: Schema, options: Options) -> data.StructLayout:
     """Beat number `index` of a sample. `end` marks the sample's final beat, and `error` one that came too soon."""
     bits, beats = cut(sample_bytes(schema), options)
+    user_bits = USER_BITS if options.trainable else 0
     return data.StructLayout({"data": bits, "index": range(beats), "end": 1, "last": 1, "error": 1, "user": user_bits})
 
 
@@ -30,6 +34,34 @@ def result_layout(schema: Schema, score_shape: Shape, options: Options) -> data.
     count = len(schema.classes)
     scores = data.ArrayLayout(score_shape, count if options.scores else 0)
     return data.StructLayout({"decision": range(count), "last": 1, "error": 1, "scores": scores})
+
+
+def register_port(address_bits: int) -> wiring.Signature:
+    """Access to 32-bit registers, as a bus adapter sees it: the streams `requests` and `responses`.
+
+    1. `address` counts bytes. `data` and `byte_enables` matter only with `write`.
+    2. Each request gets one response, a clock later at the earliest. No request is taken until that has been taken.
+    3. A request that has not been taken may still be changed or withdrawn.
+    4. With `error`, nothing was changed. Otherwise a read's response has the register in `data`.
+    """
+    request = {"write": 1, "address": address_bits, "data": REGISTER_BITS, "byte_enables": REGISTER_BITS // 8}
+    response = {"data": REGISTER_BITS, "error": 1}
+    return wiring.Signature(
+        {
+            "requests": Out(stream.Signature(data.StructLayout(request))),
+            "responses": In(stream.Signature(data.StructLayout(response))),
+        }
+    )
+
+
+def score_words(scores: data.View) -> Value:
+    """A signed 32-bit word for each class."""
+    return Cat(Cat(score, score[-1].replicate(32 - len(score))) for score in scores)
+
+
+def result_words(result: data.View) -> Value:
+    """The packed result, but for its error flag."""
+    return Cat(result.decision, Const(0, 32 - len(result.decision)), score_words(result.scores))
 
 
 def score_shape(lowest: int, highest: int) -> Shape:
@@ -55,7 +87,7 @@ class Core(wiring.Component):
 
     Ports: `samples`, a stream of `sample_layout`, or else `beats`, one of `beat_layout`; `results`, a stream of
     `result_layout`; and for benches `scores`, with `scores_valid` high for one clock for each result, no later than it.
-    An `extra` member named `s_axil_*` becomes a port of the top module, under its path joined by underscores.
+    A core that is given `address_bits` also has `registers`, a `register_port`.
     """
 
     latency: int
@@ -70,21 +102,20 @@ class Core(wiring.Component):
         score_shape: Shape,
         *,
         beats: bool = False,
-        user_bits: int = 0,
-        extra: Mapping[str, wiring.Member] | None = None,
+        address_bits: int = 0,
     ) -> None:
-        self.schema, self.options = schema, options
-        self.sample_beats = cut(sample_bytes(schema), options)[1]
-        self.result_beats = cut(result_bytes(schema, scores=options.scores), options)[1]
-        check_sample_bits(cut(sample_bytes(schema), options)[0] if beats else 8 * sample_bytes(schema))
-        source = beat_layout(schema, options, user_bits) if beats else sample_layout(schema)
+        self.schema, self.options, self.takes_beats = schema, options, beats
+        self.sample_beat_bits, self.sample_beats = cut(sample_bytes(schema), options)
+        self.result_beat_bits, self.result_beats = cut(result_bytes(schema, scores=options.scores), options)
+        check_sample_bits(self.sample_beat_bits if beats else 8 * sample_bytes(schema))
+        source = beat_layout(schema, options) if beats else sample_layout(schema)
         super().__init__(
             {
                 "beats" if beats else "samples": In(stream.Signature(source)),
                 "results": Out(stream.Signature(result_layout(schema, score_shape, options))),
                 "scores": Out(data.ArrayLayout(score_shape, len(schema.classes))),
                 "scores_valid": Out(1),
-                **(extra or {}),
+                **({"registers": In(register_port(address_bits))} if address_bits else {}),
             }
         )
 

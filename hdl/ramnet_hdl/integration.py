@@ -80,7 +80,7 @@ targets:
 
 
 def _vivado_script(manifest: Manifest) -> str:
-    name, clock = manifest.name, manifest.ports[0].name
+    name, clock = manifest.name, manifest.pins.clock
     return f"""\
 # Places and routes {name} out of context, and writes its reports in the current folder.
 #     vivado -mode batch -source {name}_ooc.tcl -tclargs PART PERIOD_NS

@@ -13,6 +13,7 @@ from ramnet.errors import InputError
 from ramnet.files import PathLike
 from ramnet.network import Array, Input, Schema
 from ramnet.network.packing import Results, pack_samples, unpack_results
+from ramnet_hdl.edges import Pins, edge_type
 from ramnet_hdl.options import Options
 
 FORMAT = "ramnet core 1"
@@ -66,6 +67,11 @@ class Manifest:
     """The rule (R1) that makes each field of a sample."""
     details: dict[str, Any]
     """What is particular to the architecture."""
+
+    @property
+    def pins(self) -> Pins:
+        """Which port is the clock, which the reset and at what level, and the role of each of the others."""
+        return edge_type(self.options).pins_for(self.options)
 
     @property
     def sample_stride(self) -> int:

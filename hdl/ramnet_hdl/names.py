@@ -38,9 +38,6 @@ units variable view vmode vpkg vprop vunit when
 ieee std_logic std_logic_vector work
 """
 
-# Verilator refuses a top module that is named like one of its ports.
-PORTS = r"aclk|aresetn|clk|rst|(in|out)_(data|valid)|scores(_valid)?|[ms]_axi[sl]_\w+"
-
 
 def vhdl_name(name: str) -> str:
     """The name as VHDL can spell it."""
@@ -55,5 +52,5 @@ def check_name(name: str) -> None:
         )
     if len(name) > MAX_LENGTH:
         raise InputError(f"the core's name has {len(name)} characters; the limit is {MAX_LENGTH}. Shorten it.")
-    if name in KEYWORDS.split() or re.fullmatch(PORTS, name):
-        raise InputError(f"{name!r} is a Verilog keyword or one of the core's ports. Try --name my_{name}.")
+    if name in KEYWORDS.split():
+        raise InputError(f"{name!r} is a Verilog keyword, so it cannot name a module. Try --name my_{name}.")

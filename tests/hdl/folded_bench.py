@@ -8,6 +8,7 @@ from amaranth.sim import Simulator
 
 from ramnet import CheckFailed
 from ramnet.network.packing import input_offsets, pack_samples
+from ramnet_hdl.edges import AxiLiteAdapter
 from ramnet_hdl.folded import FoldedCore, learn_user
 
 FLAGGED = "flagged"
@@ -30,10 +31,13 @@ class Bench:
         m = Module()
         m.domains.sync = self._domain = ClockDomain()
         m.submodules.core = self.core
+        if self.core.options.writable:
+            m.submodules.axi_lite = adapter = AxiLiteAdapter(self.core.registers)
+            self.axi_lite = adapter.bus
         self._simulator = Simulator(m)
         self._simulator.add_clock(1e-6)
         self._simulator.add_testbench(self._streams)
-        if hasattr(self.core, "s_axil"):
+        if self.core.options.writable:
             self._simulator.add_testbench(self._registers)
 
     def send(self, integers, labels=None, *, last=True, beats=None):
@@ -131,7 +135,7 @@ class Bench:
                 offered = self._resetting = False
 
     async def _registers(self, ctx):
-        bus = self.core.s_axil
+        bus = self.axi_lite
         while True:
             if not self._accesses:
                 await ctx.tick()

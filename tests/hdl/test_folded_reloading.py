@@ -117,7 +117,7 @@ def test_an_access_outside_the_map_is_refused_and_changes_nothing():
     bench, device = connected(network, lanes=3, max_tuple_size=3, pause=0)
     blocks = register_map(device.capacity)
     inside = {at: block for block in blocks.values() for lane in range(block.lanes) for at in block.addresses(lane)}
-    outside = sorted(set(range(0, 1 << len(bench.core.s_axil.awaddr), 4)) - set(inside))
+    outside = sorted(set(range(0, 1 << len(bench.axi_lite.awaddr), 4)) - set(inside))
     command, wire = blocks["command"].base, blocks["wiring"].base
     bench.write([(command, Command.BEGIN)])
     before = bench.read(inside)

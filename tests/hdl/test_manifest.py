@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """Options, the manifest, and the files that follow from it."""
 
 import json
@@ -11,12 +12,12 @@ from ramnet_hdl import Manifest, Options, generate
 from ramnet_hdl.integration import integration_files
 
 SCHEMA = Schema([Input("a", bits=12, signed=True), Input("b", bits=3), Input("c", bits=16)], ["no", "yes"])
+NETWORK = Network.from_arrays(SCHEMA, [[0, 1]], [[0, 1, 1, 0]], votes=[1])
 
 
 @pytest.fixture(scope="module")
 def manifest(tmp_path_factory):
-    network = Network.from_arrays(SCHEMA, [[0, 1]], [[0, 1, 1, 0]], votes=[1])
-    return generate(network, tmp_path_factory.mktemp("rtl"), name="tiny", bus_width=16, scores=True)
+    return generate(NETWORK, tmp_path_factory.mktemp("rtl"), name="tiny", bus_width=16, scores=True)
 
 
 def fields(layout, packed):
@@ -73,11 +74,17 @@ def test_the_json_has_the_documented_keys(manifest):
 
 
 @pytest.mark.parametrize(
-    "name", ["", "1st", "my core", "a-b", "é", "../up", "a__b", "a_", "a\n", "wire", "logic", "clk", "x" * 65]
+    "name", ["", "1st", "my core", "a-b", "é", "../up", "a__b", "a_", "a\n", "wire", "logic", "x" * 65]
 )
 def test_a_name_that_cannot_be_a_module_is_refused(name):
     with pytest.raises(InputError, match="name"):
         Options(name=name)
+
+
+@pytest.mark.parametrize("name", ["clk", "aresetn", "s_axis_tdata", "scores"])
+def test_a_core_cannot_be_named_like_one_of_its_signals(name, tmp_path):
+    with pytest.raises(InputError, match=f"--name my_{name}"):
+        generate(NETWORK, tmp_path, name=name)
 
 
 @pytest.mark.parametrize(

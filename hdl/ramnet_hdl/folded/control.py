@@ -1,19 +1,18 @@
-"""The AXI4-Lite port of a reloadable core, and the registers behind it."""
+"""The register file of a reloadable core."""
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import or_
 
 from amaranth import Cat, Const, Elaboratable, Module, Mux, Signal, Value
-from amaranth.lib import wiring
-from amaranth.lib.wiring import In, Out
 
 from ramnet.network import Network
+from ramnet_hdl.core import REGISTER_BITS, register_port
 from ramnet_hdl.folded.capacity import Capacity
 from ramnet_hdl.folded.registers import (
     CAPACITY_FIELDS,
+    IDENTITY_WORDS,
     MAGIC,
-    REGISTER_BITS,
     Block,
     Command,
     address_width,
@@ -22,27 +21,16 @@ from ramnet_hdl.folded.registers import (
 )
 from ramnet_hdl.folded.store import Ram, pick, pieces
 
-OKAY, SLVERR = 0, 2
 
-
-def axi_lite(address_bits: int) -> wiring.Signature:
-    """AXI4-Lite as the manager sees it, without the optional protection signals."""
-    channels = {
-        "aw": (Out, In, {"addr": address_bits}),
-        "w": (Out, In, {"data": REGISTER_BITS, "strb": REGISTER_BITS // 8}),
-        "b": (In, Out, {"resp": 2}),
-        "ar": (Out, In, {"addr": address_bits}),
-        "r": (In, Out, {"data": REGISTER_BITS, "resp": 2}),
-    }
-    members: dict[str, wiring.Member] = {}
-    for channel, (forward, back, payload) in channels.items():
-        members |= {channel + name: forward(bits) for name, bits in {**payload, "valid": 1}.items()}
-        members[channel + "ready"] = back(1)
-    return wiring.Signature(members)
+def decoded_blocks(capacity: Capacity) -> dict[str, Block]:
+    """The register map as the hardware decodes it: the constants at its start are one block, with one decoder."""
+    identity = Block("identity", 0, "read", "The magic number and the capacity.", depth=IDENTITY_WORDS)
+    others = list(register_map(capacity).values())[IDENTITY_WORDS:]
+    return {block.name: block for block in (identity, *others)}
 
 
 class Control(Elaboratable):
-    """Serves one access at a time, between walks: it raises `hold`, and waits until the lanes are not `busy`.
+    """Serves the accesses of `port` between walks: it raises `hold`, and waits until the lanes are not `busy`.
 
     `memories` are the lanes' RAMs for each block that has them, and `registers` are the words of the other writable
     blocks. Those start as the network's, and keep their values through a reset, as do `loaded` and `modified`.
@@ -51,8 +39,8 @@ class Control(Elaboratable):
     """
 
     def __init__(self, network: Network, capacity: Capacity, used: int, memories: Mapping[str, Sequence[Ram]]) -> None:
-        self._capacity, self._memories, self._blocks = capacity, memories, register_map(capacity)
-        self.bus = axi_lite(address_width(self._blocks)).flip().create(path=("bus",))
+        self._capacity, self._memories, self._blocks = capacity, memories, decoded_blocks(capacity)
+        self.port = register_port(address_width(self._blocks)).flip().create(path=("port",))
         self.busy = Signal()
         self.hold = Signal()
         self.learned = Signal()
@@ -74,13 +62,14 @@ class Control(Elaboratable):
             for name, block in self._blocks.items()
             if name in inits
         }
-        self._address = Signal.like(self.bus.awaddr, name="address")
+        self._address = Signal(address_width(self._blocks), name="address")
         self._data = Signal(REGISTER_BITS, name="data")
         self._hits = {name: Signal(name=f"at_{name}") for name in self._blocks}
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        bus, address, data, tables = self.bus, self._address, self._data, self._blocks["tables"]
+        requests, responses, request = self.port.requests, self.port.responses, self.port.requests.payload
+        address, data, tables = self._address, self._data, self._blocks["tables"]
         writing = Signal()
         whole = Signal()
         allowed = Signal()
@@ -89,32 +78,26 @@ class Control(Elaboratable):
         write = Signal()
         clearing = Signal()
         m.d.sync += [hit.eq(self._decode(self._blocks[name])) for name, hit in self._hits.items()]
-        m.d.sync += [bus.awready.eq(0), bus.arready.eq(0)]
         m.d.comb += [
             allowed.eq(Mux(writing, whole & self._writable(), Cat(self._hits.values()).any())),
             write.eq(accessing & writing & ~failed),
-            bus.wready.eq(bus.awready),
-            bus.bresp.eq(Mux(failed, SLVERR, OKAY)),
-            bus.rresp.eq(bus.bresp),
-            bus.rdata.eq(data),
+            responses.payload.error.eq(failed),
+            responses.payload.data.eq(data),
         ]
         command = write & self._hits["command"]
 
         with m.FSM():
             with m.State("idle"):
-                # When both wait, reads and writes take turns.
-                with m.If(bus.awvalid & bus.wvalid & ~(bus.arvalid & writing)):
-                    m.d.sync += [writing.eq(1), bus.awready.eq(1), address.eq(bus.awaddr), data.eq(bus.wdata)]
-                    m.d.sync += whole.eq(bus.wstrb.all() & (bus.awaddr[:2] == 0))
-                    m.next = "wait"
-                with m.Elif(bus.arvalid):
-                    m.d.sync += [writing.eq(0), bus.arready.eq(1), address.eq(bus.araddr)]
+                m.d.comb += requests.ready.eq(1)
+                with m.If(requests.valid):
+                    m.d.sync += [writing.eq(request.write), address.eq(request.address), data.eq(request.data)]
+                    m.d.sync += whole.eq(request.byte_enables.all() & (request.address[:2] == 0))
                     m.next = "wait"
             with m.State("wait"):
                 m.d.comb += self.hold.eq(1)
                 with m.If(~self.busy):
-                    m.next = "judge"
-            with m.State("judge"):
+                    m.next = "check"
+            with m.State("check"):
                 m.d.comb += self.hold.eq(1)
                 m.d.sync += failed.eq(~allowed)
                 m.next = "access"
@@ -137,8 +120,8 @@ class Control(Elaboratable):
                 m.d.sync += data.eq(self._read())
                 m.next = "respond"
             with m.State("respond"):
-                m.d.comb += [bus.bvalid.eq(writing), bus.rvalid.eq(~writing)]
-                with m.If(Mux(writing, bus.bready, bus.rready)):
+                m.d.comb += responses.valid.eq(1)
+                with m.If(responses.ready):
                     m.next = "idle"
 
         with m.If(command & (data[:2] == Command.BEGIN)):
@@ -187,8 +170,7 @@ class Control(Elaboratable):
     def _read(self) -> Value:
         capacity = self._capacity
         words = {
-            "magic": [Const(MAGIC)],
-            **{name: [Const(int(getattr(capacity, name)))] for name in CAPACITY_FIELDS},
+            "identity": [Const(MAGIC), *(Const(int(getattr(capacity, name))) for name in CAPACITY_FIELDS)],
             "status": [Cat(self.loaded, self._modified, self._loading)],
             "schema_hash": [Const(word) for word in hash_words(capacity.schema.hash)],
             **self.registers,

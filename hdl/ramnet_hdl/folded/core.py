@@ -5,15 +5,14 @@ from typing import Any
 
 from amaranth import Cat, Const, Module, Signal, Value, signed
 from amaranth.lib import wiring
-from amaranth.lib.wiring import In
 
 from ramnet.network import Network
 from ramnet_hdl.core import Core
 from ramnet_hdl.folded import documents
-from ramnet_hdl.folded.control import Control, axi_lite
+from ramnet_hdl.folded.control import Control
 from ramnet_hdl.folded.design import FoldedDesign
 from ramnet_hdl.folded.image import Image
-from ramnet_hdl.folded.intake import USER_BITS, Intake
+from ramnet_hdl.folded.intake import Intake
 from ramnet_hdl.folded.lane import Lane
 from ramnet_hdl.folded.registers import CAPACITY_FIELDS, address_width, register_map
 from ramnet_hdl.folded.store import Ram, Rom
@@ -26,7 +25,7 @@ class FoldedCore(Core):
     """A `Core` that takes `beats`. Each lane tests one wire a clock, while the next sample loads.
 
     `options` and `fields` are those of `Options`, as in `FoldedCore(network, lanes=4, reloadable=True)`.
-    A reloadable core has the AXI4-Lite member `s_axil`. A trainable one is reloadable too, and reads the `user` of a
+    A reloadable core has the member `registers`. A trainable one is reloadable too, and reads the `user` of a
     sample's last beat. `latency` is that of an idle core; a sample that comes early waits its turn.
     """
 
@@ -40,8 +39,7 @@ class FoldedCore(Core):
             options,
             signed(self.capacity.score_bits),
             beats=True,
-            user_bits=USER_BITS if options.trainable else 0,
-            extra={"s_axil": In(axi_lite(address_width(register_map(self.capacity))))} if plan.writable else None,
+            address_bits=address_width(register_map(self.capacity)) if options.writable else 0,
         )
 
     def files(self) -> dict[str, str]:
@@ -82,7 +80,7 @@ class FoldedCore(Core):
         if plan.writable:
             final = walk.stages[-1]
             m.submodules.control = control = Control(self._network, capacity, image.nodes, stores)
-            wiring.connect(m, wiring.flipped(self.s_axil), control.bus)
+            wiring.connect(m, wiring.flipped(self.registers), control.port)
             m.d.comb += [control.busy.eq(walk.busy), walk.loaded.eq(control.loaded)]
             m.d.comb += [control.learned.eq(final.ends_walk & final.job.learn), control.label.eq(final.job.label)]
             m.d.comb += walk.nodes.eq(control.registers["used"][0])

@@ -5,12 +5,14 @@ from typing import get_args
 
 from ramnet.network import Array, Network
 from ramnet_hdl.block_ram import mapping
+from ramnet_hdl.core import REGISTER_BITS
 from ramnet_hdl.families import FABRICS
 from ramnet_hdl.folded.capacity import Size
+from ramnet_hdl.folded.control import decoded_blocks
 from ramnet_hdl.folded.design import FoldedDesign
 from ramnet_hdl.folded.image import Image
 from ramnet_hdl.folded.lane import table_stage
-from ramnet_hdl.folded.registers import HASH_WORDS, REGISTER_BITS, address_width, register_map
+from ramnet_hdl.folded.registers import HASH_WORDS, address_width
 from ramnet_hdl.folded.store import varying_columns
 from ramnet_hdl.folded.tally import FAN_IN
 from ramnet_hdl.options import Family, Options
@@ -147,7 +149,7 @@ class Inventory:
         self.flip_flops += classes * capacity.score_bits
 
     def _control(self) -> None:
-        capacity, blocks = self._capacity, register_map(self._capacity)
+        capacity, blocks = self._capacity, decoded_blocks(self._capacity)
         self.parts["port"] = 1
         self.flip_flops += address_width(blocks) + REGISTER_BITS + len(blocks) + 10
         self.flip_flops += HASH_WORDS * REGISTER_BITS + capacity.nodes.bit_length()

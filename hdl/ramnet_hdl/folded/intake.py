@@ -16,7 +16,6 @@ from ramnet_hdl.folded.capacity import Capacity, Size
 from ramnet_hdl.folded.store import pick, pieces
 from ramnet_hdl.options import Options
 
-USER_BITS = 16
 MAX_CHUNK_BITS = 256
 
 

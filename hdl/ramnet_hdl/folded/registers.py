@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 from ramnet.errors import InputError, LimitError
 from ramnet.network import Array, Network
 from ramnet.network.integers import exact, width
+from ramnet_hdl.core import REGISTER_BITS
 from ramnet_hdl.folded.capacity import Capacity, check_trainable
 from ramnet_hdl.folded.image import Image, to_bits
 
-REGISTER_BITS = 32
 MAGIC = int.from_bytes(b"RAM1", "big")
 """The first register. Its last byte is the version of the map."""
 

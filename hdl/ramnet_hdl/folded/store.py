@@ -7,9 +7,9 @@ from amaranth import Cat, Const, Elaboratable, Module, Mux, Signal, Value
 from amaranth.lib.memory import Memory
 
 from ramnet.network import Array
+from ramnet_hdl.core import REGISTER_BITS
 from ramnet_hdl.folded.capacity import Size
 from ramnet_hdl.folded.image import to_integers
-from ramnet_hdl.folded.registers import REGISTER_BITS
 
 
 def block_ram(size: Size, init: Sequence[int] = ()) -> Memory:

@@ -1,0 +1,39 @@
+"""Plain wires: a whole sample in any clock, a fixed latency, and no back-pressure."""
+
+from amaranth import Module
+
+from ramnet_hdl.core import result_words
+from ramnet_hdl.edges.edge import Edge, Pins
+from ramnet_hdl.options import Options
+
+
+class PlainEdge(Edge):
+    """`out_data` and `out_valid` follow `in_data` and `in_valid` by `latency` clocks.
+
+    Parameters
+    ----------
+    core : Core
+        A parallel core with `interface="plain"`.
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> from ramnet_hdl import ParallelCore
+    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> len(PlainEdge(ParallelCore(network, interface="plain")).in_data)
+    16
+    """
+
+    title = "plain port"
+
+    @classmethod
+    def pins_for(cls, options: Options) -> Pins:
+        roles = "in_data", "in_valid", "out_data", "out_valid"
+        return Pins(clock="clk", reset="rst", reset_level=1, streams={role: role for role in roles})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.core = core = self.core
+        m.d.comb += [core.samples.payload.data.eq(self.in_data), core.samples.valid.eq(self.in_valid)]
+        m.d.comb += [self.out_data.eq(result_words(core.results.payload)), self.out_valid.eq(core.results.valid)]
+        return m
