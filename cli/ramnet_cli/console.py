@@ -50,9 +50,13 @@ def show_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> No
 
 def say_changes(*converted: "Converted") -> None:
     """Say how many values the input rules had to change, if any."""
-    saturated, filled, unseen = (sum(counts) for counts in zip(*(part[1:] for part in converted), strict=True))
-    changes = {"out of range, saturated": saturated, "missing, filled": filled, "in unseen categories": unseen}
-    if said := [f"{count:,} value{'s' * (count > 1)} {what}" for what, count in changes.items() if count]:
+    changes = {
+        "out of range, saturated": sum(part.saturated for part in converted),
+        "missing, filled": sum(part.filled for part in converted),
+        "in unseen categories": sum(part.unseen for part in converted),
+        "rounded down to a whole number": sum(part.rounded for part in converted),
+    }
+    if said := [f"{count:,} {'value' if count == 1 else 'values'} {what}" for what, count in changes.items() if count]:
         say(f"note: {'; '.join(said)}")
 
 

@@ -1,6 +1,7 @@
-"""The compiled evaluator behind `Network.scores`. Tests hold it to `ramnet.network.reference`."""
+"""The compiled evaluator behind `Network.scores`. Tests hold it to each stage's reference."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,51 +10,70 @@ from ramnet.engine.planes import PlaneEncoder
 from ramnet.engine.simd import kernel
 from ramnet.engine.voting import Voting
 from ramnet.errors import InputError
-from ramnet.network.encoder import Test
-from ramnet.network.integers import Array
+from ramnet.integers import Array, Range
+from ramnet.stages import (
+    BackEnd,
+    BloomTable,
+    DenseTable,
+    Encoder,
+    HiddenLayer,
+    HighestScore,
+    Output,
+    Projection,
+    Stage,
+    Test,
+    Votes,
+)
 
-if TYPE_CHECKING:
-    from ramnet.network import Network
+Step = Callable[[Array, int], Array]
+"""A compiled stage. It is given the stage before's output and the number of samples. Bits travel as bit planes."""
+
+
+def _on_rows(evaluate: Callable[[Array], Array]) -> Step:
+    return lambda rows, _: evaluate(rows)
+
+
+_COMPILERS: dict[type[Stage], Callable[[Any, Sequence[Range]], Step]] = {
+    Projection: lambda stage, _: _on_rows(stage.apply),
+    Encoder: lambda stage, ranges: _on_rows(PlaneEncoder(stage, ranges)),
+    HiddenLayer: lambda stage, _: BitNodes(stage.nodes),
+    Votes: lambda stage, _: Voting(stage.nodes, stage.bias),
+}
+ENGINE = BackEnd("the engine", [*_COMPILERS, Output, DenseTable, BloomTable])
+"""It takes any output, since an output's reference is quick enough."""
 
 
 class Engine:
-    def __init__(self, network: "Network") -> None:
-        self._n_inputs = len(network.schema.inputs)
-        self._encode = PlaneEncoder(network.encoder, network.schema.ranges)
-        self._hidden = [BitNodes(layer) for layer in network.hidden]
-        self._vote = Voting(network.nodes, network.bias)
-        self.takes_bytes = _takes_bytes(network)
-        """Whether a table of bytes, as it is, gets the scores that R1's integers would get."""
+    """A chain of stages, compiled for inputs of these ranges."""
+
+    def __init__(self, stages: Sequence[Stage], ranges: Sequence[Range]) -> None:
+        first, *_, output = stages = ENGINE.accept(stages)
+        self._n_inputs = len(ranges)
+        self._steps: list[Step] = []
+        for stage in stages[:-1]:
+            self._steps.append(_COMPILERS[type(stage)](stage, ranges))
+            ranges = stage.output_ranges(ranges)
+        self._decide = _highest if isinstance(output, HighestScore) else output.apply
+        self.saturates_inputs = isinstance(first, Encoder) and bool((first.tests == Test.ABOVE).all())
+        """Whether a byte above an input's range gets the scores of the range's top, so that it need not be lowered."""
 
     def decide(self, integers: Array) -> Array:
         """Each sample's class index."""
-        return np.asarray(_decide(self.scores(integers)))
+        return np.asarray(self._decide(self.scores(integers)), dtype=np.int32)
 
     def scores(self, integers: Array) -> Array:
-        """(samples, classes) scores of the port's (samples, inputs) integers, on the calling thread."""
+        """(samples, scores) scores of the port's (samples, inputs) integers, on the calling thread."""
         if integers.shape[1:] != (self._n_inputs,):
             raise InputError(f"the engine takes (samples, {self._n_inputs}) integers, not {integers.shape}.")
-        planes = self._encode(integers)
-        for layer in self._hidden:
-            planes = layer(planes, len(integers))
-        return self._vote(planes, len(integers))
-
-
-def _takes_bytes(network: "Network") -> bool:
-    """R1 would only saturate, and a value that it lowers is above the same thresholds before and after."""
-    schema, encoder = network.schema, network.encoder
-    return (
-        schema.is_whole_table
-        and schema.dtype == np.uint8
-        and all(rule.is_quantity and not rule.fraction_bits for rule in schema.inputs)
-        and encoder.projection is None
-        and bool((encoder.tests == Test.ABOVE).all())
-    )
+        signal = integers
+        for step in self._steps:
+            signal = step(signal, len(integers))
+        return signal
 
 
 @kernel
-def _decide(scores: Array) -> Array:
-    """R7. NumPy's argmax is slow on short rows."""
+def _highest(scores: Array) -> Array:
+    """`HighestScore`. NumPy's argmax is slow on short rows."""
     decisions = np.empty(len(scores), dtype=np.int32)
     for row in range(len(scores)):
         best = -(1 << 62)

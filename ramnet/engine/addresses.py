@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ramnet.engine.simd import convert, kernel, splat, store, where
-from ramnet.network.integers import Array
+from ramnet.integers import Array
 
 
 class Wiring(NamedTuple):

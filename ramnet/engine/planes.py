@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ramnet.engine.simd import aligned, at_least, kernel, load, prefetch, scratch, transpose_bytes
-from ramnet.network.encoder import Encoder, Range, Test
-from ramnet.network.integers import Array, smallest_dtype
+from ramnet.integers import Array, Range, hull, smallest_dtype
+from ramnet.stages import Encoder, Test
 
 BLOCK = 512
 TILE = 16
@@ -41,7 +41,7 @@ class PlaneEncoder:
     def __init__(self, encoder: Encoder, input_ranges: Sequence[Range]) -> None:
         ranges = encoder.value_ranges(input_ranges)
         self.n_bits, self._projection = len(encoder), encoder.projection
-        self._dtype = smallest_dtype(min(low for low, _ in ranges), max(high for _, high in ranges))
+        self._dtype = smallest_dtype(*hull(ranges))
         self._unsigned = np.dtype(f"u{self._dtype.itemsize}")
         top = int(np.iinfo(self._unsigned).max)
         order = np.argsort(encoder.sources, kind="stable")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ramnet.engine.simd import convert, kernel, load, splat, store, where
-from ramnet.network.integers import Array
+from ramnet.integers import Array
 
 DIGITS = 15
 """The counts are int16."""

@@ -8,8 +8,9 @@ from ramnet.engine.bit_nodes import BitNodes
 from ramnet.engine.signed_nodes import SignedNodes
 from ramnet.engine.simd import convert, kernel, load, scratch, store
 from ramnet.engine.tally import DIGITS, tally
-from ramnet.network.integers import Array, width
-from ramnet.network.node import Node, column_classes
+from ramnet.integers import Array, width
+from ramnet.stages import DenseTable, Node
+from ramnet.stages.node import column_classes
 from ramnet.threads import chunks
 
 BATCH = 4096
@@ -24,9 +25,9 @@ class Voting:
         one_bit: list[Node] = []
         signed: list[Node] = []
         for node in nodes:
-            if len(node.wires) == 1 and node.hashes is None:
+            if len(node.wires) == 1 and isinstance(node.typed_table, DenseTable):
                 linear.append(node)
-            elif node.one_bit:
+            elif node.typed_table.one_bit:
                 one_bit.append(node)
             else:
                 signed.append(node)
@@ -38,7 +39,7 @@ class Voting:
         self._signed = SignedNodes(signed) if signed else None
 
     def _weigh(self, nodes: Sequence[Node]) -> "WeightedSum":
-        low, high = np.hstack([node.table.reshape(2, -1) for node in nodes]).astype(np.int32)
+        low, high = np.hstack([node.typed_table.matrix for node in nodes]).astype(np.int32)
         planes = np.repeat([node.wires[0] for node in nodes], [len(node.classes) for node in nodes])
         np.add.at(self._bias, classes := column_classes(nodes), low)
         return WeightedSum(planes, classes, high - low, len(self._bias))

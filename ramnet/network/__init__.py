@@ -1,11 +1,24 @@
 """The integer model. Its rules, R1 to R8, are in docs/model.md."""
 
-from ramnet.network.encoder import Encoder, Projection, Test
+from ramnet.integers import Array
 from ramnet.network.inputs import Converted, Input
-from ramnet.network.integers import Array
+from ramnet.network.model import Model, as_network
 from ramnet.network.network import Network
-from ramnet.network.node import Node
-from ramnet.network.reference import Trace
 from ramnet.network.schema import Schema
+from ramnet.network.trace import Trace
+from ramnet.stages import Encoder, Node, Projection, Test
 
-__all__ = ["Array", "Converted", "Encoder", "Input", "Network", "Node", "Projection", "Schema", "Test", "Trace"]
+__all__ = [
+    "Array",
+    "Converted",
+    "Encoder",
+    "Input",
+    "Model",
+    "Network",
+    "Node",
+    "Projection",
+    "Schema",
+    "Test",
+    "Trace",
+    "as_network",
+]

@@ -4,34 +4,74 @@ import math
 from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ramnet.errors import InputError
-from ramnet.network.integers import Array, smallest_dtype
+from ramnet.integers import Array, smallest_dtype
 from ramnet.network.labels import Lookup
 
 Kind = Literal["integer", "real", "category"]
 
 
 class Converted(NamedTuple):
-    """What R1 made, and how many values it had to change."""
+    """What the input rules made, and how many values they had to change.
+
+    Attributes
+    ----------
+    integers : array
+    saturated : int
+        Values outside the input's range.
+    filled : int
+        Missing values.
+    unseen : int
+        Values in none of the input's categories.
+    rounded : int
+        Values that had a fraction, given to an input with no fraction bits.
+
+    Examples
+    --------
+    >>> Input("x", bits=4).convert(np.array([0.5, 99, np.nan]))
+    Converted(integers=array([ 0, 15,  0], dtype=uint8), saturated=1, filled=1, unseen=0, rounded=1)
+    """
 
     integers: Array
     saturated: int = 0
     filled: int = 0
     unseen: int = 0
+    rounded: int = 0
 
 
 @dataclass(frozen=True)
 class Input:
-    """One input of the port: a `bits` wide integer, two's complement if `signed`.
+    """One input of the port, and the rule that makes its integer from a column's value.
 
-    An `integer` passes unchanged. A `real` x becomes floor(x · 2**fraction_bits). A `category` becomes its index in
-    `categories`, or `len(categories)` if it is not there. A missing value becomes `missing`; where that is None it
-    has a code of its own, the type's highest value, and other values saturate one below it.
+    Parameters
+    ----------
+    name : str
+        The column's name.
+    kind : "integer", "real" or "category"
+        An integer passes unchanged. A real x becomes floor(x · 2**fraction_bits). A category becomes its index in
+        `categories`, or `len(categories)` if it is not there.
+    bits : int, from 1 to 64
+        Values that do not fit saturate.
+    signed : bool
+        Whether the integer is in two's complement.
+    fraction_bits : int
+        For a real. It may be negative.
+    categories : sequence of str
+    missing : int or None
+        The integer for a missing value. With None it has a code of its own, the type's highest value, and other
+        values saturate one below that.
+
+    Examples
+    --------
+    >>> tilt = Input("tilt", kind="real", bits=10, signed=True, fraction_bits=6)
+    >>> tilt.convert(np.array([1.5, -0.01, 99.0])).integers.tolist()
+    [96, -1, 511]
     """
 
     name: str
@@ -113,6 +153,19 @@ class Input:
             raise InputError(f"a threshold of column {self.name!r} is not a number.")
         return [min(max(self._fixed_point(cell), self.lowest - 1), self.highest) for cell in cells]
 
+    def check_resolution(self, thresholds: ArrayLike) -> None:
+        """Refuse two different thresholds within the input's range that would become one integer."""
+        cells = np.array(thresholds, dtype=object).ravel().tolist()
+        ordered = sorted(zip(self.thresholds(cells), map(as_python_number, cells), strict=True))
+        for (fixed, lower), (next_fixed, upper) in pairwise(ordered):
+            if fixed == next_fixed and lower != upper and self.lowest <= fixed < self.highest:
+                enough = 1 - math.frexp(upper - lower)[1]
+                raise InputError(
+                    f"input {self.name!r} has {self.fraction_bits} fraction bits, so it cannot tell the thresholds "
+                    f'{lower} and {upper} apart. Give it kind="real" and fraction_bits={enough} or more, with bits to '
+                    "hold its range; or, if its values really lie on that grid, round the thresholds down to it."
+                )
+
     @property
     def _dtype(self) -> np.dtype[Any]:
         return smallest_dtype(self.lowest, self.highest)
@@ -132,10 +185,12 @@ class Input:
         absent = np.isnan(values)
         # The ceiling itself may not be a float; the power of two above the type always is.
         below, above = scaled < self.lowest, (scaled > self.ceiling) | (scaled >= self.highest + 1)
-        scaled[absent | below | above] = 0
+        has_no_value = absent | below | above
+        rounded = 0 if self.fraction_bits else int(((scaled != values) & ~has_no_value).sum())
+        scaled[has_no_value] = 0
         integers = scaled.astype(self._dtype)
         integers[below], integers[above], integers[absent] = self.lowest, self.ceiling, self.fill
-        return Converted(integers, saturated=int(below.sum() + above.sum()), filled=int(absent.sum()))
+        return Converted(integers, saturated=int(below.sum() + above.sum()), filled=int(absent.sum()), rounded=rounded)
 
     def _convert_objects(self, values: Array) -> Converted:
         cells = values.ravel().tolist()
@@ -145,11 +200,18 @@ class Input:
         known = {cell: None if is_missing(cell) else convert(cell) for cell in set(cells)}
         numbers = [known[cell] for cell in cells]
         integers = [self.fill if n is None else min(max(n, self.lowest), self.ceiling) for n in numbers]
+        drops_fractions = self.kind != "category" and not self.fraction_bits
+        fractional = {
+            cell
+            for cell, n in known.items()
+            if drops_fractions and n is not None and self.lowest <= n <= self.ceiling and n != as_python_number(cell)
+        }
         return Converted(
             np.array(integers, dtype=self._dtype).reshape(values.shape),
             saturated=sum(n is not None and n != kept for n, kept in zip(numbers, integers, strict=True)),
             filled=numbers.count(None),
             unseen=numbers.count(len(self.categories)) if self.kind == "category" else 0,
+            rounded=sum(cell in fractional for cell in cells) if fractional else 0,
         )
 
     @cached_property

@@ -1,26 +1,36 @@
 """`Network`: the one integer model that every learner makes and all hardware is built from."""
 
-import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, reduce
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ramnet import limits
-from ramnet.errors import InputError, LimitError
+from ramnet.errors import InputError
 from ramnet.files import PathLike
-from ramnet.network import file, reference
+from ramnet.integers import Array, Range, exact, hull, width
+from ramnet.network import file
 from ramnet.network.columns import Table, as_table, take_rows
-from ramnet.network.encoder import Encoder, Range, Test
-from ramnet.network.integers import Array, exact, width
 from ramnet.network.labels import Label
-from ramnet.network.node import Node, column_classes
 from ramnet.network.schema import Schema
+from ramnet.network.trace import Trace
+from ramnet.stages import (
+    BackEnd,
+    Encoder,
+    HiddenLayer,
+    HighestScore,
+    Node,
+    Output,
+    Projection,
+    ResultLayout,
+    Stage,
+    Votes,
+)
 from ramnet.threads import chunks, map_threads
 
 if TYPE_CHECKING:
@@ -29,21 +39,53 @@ if TYPE_CHECKING:
 CHUNK_VALUES = 1 << 23
 """Rows are converted and scored in chunks of about this many values, so that working memory is bounded."""
 
+S = TypeVar("S", bound=Stage)
+
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class Network:
-    """Input rules, an encoder, `hidden` layers of 1-bit nodes, the voting `nodes`, and a `bias` for each class.
+    """A frozen model in integers only: input rules, and a chain of stages from their integers to a decision.
 
-    `notes` are plain data about how the model was made. They are saved, but change no answer and are not hashed.
-    Networks are frozen, and equal when their hashes are.
+    Networks are equal when their hashes are. docs/model.md gives the rules that they follow.
+
+    Parameters
+    ----------
+    schema : Schema
+        The input rules and the classes.
+    encoder : Encoder
+        It makes bits of the inputs, or of its projection of them.
+    nodes : sequence of Node
+        The voting layer.
+    bias : array of shape (scores,), optional
+        What each score starts from; 0 by default.
+    hidden : sequence of sequences of Node
+        Layers of 1-bit nodes between the encoder and the voting layer.
+    notes : mapping, optional
+        Plain data about how the model was made. They are saved, but change no answer and are not hashed.
+    output : Output, optional
+        How the scores decide. By default each class has a score, and the highest wins.
+
+    Attributes
+    ----------
+    stages : tuple of Stage
+        The chain. The parameters above are attributes too, and are read from it.
+    ranges : tuple of lists of (lowest, highest)
+        What each stage can be given, over all that the port can carry; and last, what the output can give.
+
+    Examples
+    --------
+    >>> from ramnet import Encoder, Network, Node, Schema
+    >>> network = Network(Schema.uniform(1, ["cold", "hot"]), Encoder.thermometer([[30]]), [Node([0], [0, 1], vote=1)])
+    >>> network.predict([[12], [40]]).tolist()
+    ['cold', 'hot']
+    >>> [stage.kind for stage in network.stages]
+    ['encoder', 'votes', 'highest score']
     """
 
     schema: Schema
-    encoder: Encoder
-    nodes: tuple[Node, ...]
-    bias: Array
-    hidden: tuple[tuple[Node, ...], ...]
+    stages: tuple[Stage, ...]
     notes: Mapping[str, Any]
+    ranges: tuple[list[Range], ...]
 
     def __init__(
         self,
@@ -53,41 +95,38 @@ class Network:
         bias: ArrayLike | None = None,
         hidden: Sequence[Sequence[Node]] = (),
         notes: Mapping[str, Any] | None = None,
+        *,
+        output: Output | None = None,
     ) -> None:
-        vars(self).update(
-            schema=schema,
-            encoder=encoder,
-            nodes=tuple(nodes),
-            bias=exact([0] * len(schema.classes) if bias is None else bias, "the bias"),
-            hidden=tuple(tuple(layer) for layer in hidden),
-            notes=MappingProxyType(json.loads(json.dumps(dict(notes or {})))),
-        )
-        self._check_wiring()
-        self._check_votes()
+        output = output or HighestScore()
+        votes = Votes(nodes, [0] * len(output.score_names(schema.classes)) if bias is None else bias)
+        self._link(schema, [*encoder.stages, *map(HiddenLayer, hidden), votes, output], notes)
+
+    @classmethod
+    def from_stages(cls, schema: Schema, stages: Sequence[Stage], notes: Mapping[str, Any] | None = None) -> Self:
+        """The network of any chain of stages that starts at the schema's integers and ends in an output."""
+        network = cls.__new__(cls)
+        network._link(schema, stages, notes)
+        return network
+
+    def _link(self, schema: Schema, stages: Sequence[Stage], notes: Mapping[str, Any] | None) -> None:
+        """Set the fields, and check that each stage fits the one before it."""
+        plain_notes = MappingProxyType(json.loads(json.dumps(dict(notes or {}))))
+        vars(self).update(schema=schema, stages=tuple(stages), notes=plain_notes)
+        signal = "integers"
+        for stage in stages:
+            if signal not in stage.reads:
+                raise InputError(f"the {stage.kind} stage reads {' or '.join(stage.reads)}, but is given {signal}.")
+            signal = stage.gives
+        if signal != "decisions":
+            raise InputError("a network's last stage must be an output, such as HighestScore().")
+        if self.bias.shape != (len(self.score_names),):
+            raise InputError(f"the bias must have one value for each of the {len(self.score_names)} scores.")
+        ranges = [schema.ranges]
+        for stage in stages:
+            ranges.append(stage.output_ranges(ranges[-1]))
+        vars(self).update(ranges=tuple(ranges))
         limits.check_table_bits(self.table_bits)
-
-    def _check_wiring(self) -> None:
-        if self.encoder.sources.min() < 0 or self.encoder.sources.max() >= len(self.value_ranges):
-            raise InputError(f"the encoder's sources must be from 0 to {len(self.value_ranges) - 1}.")
-        for depth, (layer, n_bits) in enumerate(zip(self.layers, self.layer_inputs, strict=True)):
-            if not layer:
-                raise InputError(f"layer {depth} has no nodes. Every layer needs at least one.")
-            for index, node in enumerate(layer):
-                if min(node.wires) < 0 or max(node.wires) >= n_bits:
-                    raise InputError(f"node {index} of layer {depth} must read bits from 0 to {n_bits - 1}.")
-                if depth < len(self.hidden) and not (node.one_bit and len(node.shape) == 1 and node.vote is None):
-                    raise InputError(f"node {index} of hidden layer {depth} must have a 1-D table of 0/1 and no vote.")
-
-    def _check_votes(self) -> None:
-        count = len(self.classes)
-        if self.bias.shape != (count,):
-            raise InputError(f"the bias must have one value for each of the {count} classes.")
-        for index, node in enumerate(self.nodes):
-            if node.shape[1:] != (count,) and node.vote not in range(count):
-                raise InputError(f"node {index} must vote for one of the {count} classes, or hold an entry for each.")
-        lowest, highest = self.score_range
-        if width(min(lowest, -1), highest) > limits.SCORE_BITS:
-            raise LimitError(f"scores could reach {lowest} and {highest}; the limit is 32 bits. Use smaller entries.")
 
     @classmethod
     def from_arrays(
@@ -103,18 +142,90 @@ class Network:
     ) -> Self:
         """A LUT network that was made elsewhere.
 
-        Voting node i reads the bits `wiring[i]`, and adds `tables[i]` to class `votes[i]` or, without `votes`, a row
-        of it to all classes. `hidden` lists a (wiring, tables) pair for each layer before them. The first layer reads
-        the bits `x > t`, for each input's `thresholds` in turn. They are in the column's own units, and go through
-        its rule; without them each input gives the one bit `x > 0`.
+        Parameters
+        ----------
+        schema : Schema
+        wiring, tables : one array for each voting node
+            Node i reads the bits `wiring[i]` as an address into `tables[i]`.
+        votes : one class index for each node, optional
+            The class that its entry is added to. Without it, a table has a column for each class.
+        bias : array of shape (classes,), optional
+        thresholds : one array for each input, optional
+            The first layer reads the bits `x > t`, for each input's thresholds in turn. They are in the column's own
+            units, and two that its rule cannot tell apart are refused. By default each input gives the bit `x > 0`.
+        hidden : sequence of (wiring, tables)
+            The layers before the voting nodes.
+
+        Examples
+        --------
+        >>> schema = Schema.uniform(1, ["high", "low"], kind="real", bits=8, fraction_bits=7)
+        >>> network = Network.from_arrays(schema, [[0]], [[[0, 1], [1, 0]]], thresholds=[[0.5]])
+        >>> network.predict([[0.25], [0.75]]).tolist()
+        ['low', 'high']
         """
         if thresholds is None:
             thresholds = [[0]] * len(schema.inputs)
         if len(thresholds) != len(schema.inputs):
             raise InputError(f"there are {len(thresholds)} lists of thresholds for {len(schema.inputs)} inputs.")
+        for rule, each in zip(schema.inputs, thresholds, strict=True):
+            rule.check_resolution(each)
         fixed = [rule.thresholds(each) for rule, each in zip(schema.inputs, thresholds, strict=True)]
         layers = [_layer(*pair, None) for pair in hidden]
         return cls(schema, Encoder.thermometer(fixed), _layer(wiring, tables, votes), bias, layers)
+
+    def replace(self, **changes: Any) -> Self:
+        """A network with some of the constructor's arguments changed."""
+        schema, notes = changes.pop("schema", self.schema), changes.pop("notes", self.notes)
+        if not changes:
+            return self.from_stages(schema, self.stages, notes)
+        self._check_plain_chain("`replace`")
+        parts = {name: getattr(self, name) for name in ("encoder", "nodes", "bias", "hidden", "output")}
+        return type(self)(schema, notes=notes, **parts | changes)
+
+    def _check_plain_chain(self, name: str) -> None:
+        for stage in self.stages:
+            if not isinstance(stage, Projection | Encoder | HiddenLayer | Votes | Output):
+                raise InputError(f"{name} would lose the {stage.kind} stage. Use `Network.from_stages`.")
+
+    def lowered(self, back_end: BackEnd) -> "Network":
+        """This network in the stages that a back end knows. A stage or a table that it cannot have is refused."""
+        stages = back_end.accept(self.stages)
+        return self if stages == self.stages else Network.from_stages(self.schema, stages, self.notes)
+
+    def without_encoder(self) -> "Network":
+        """The network whose 1-bit inputs are this one's `used_bits`. It gives the same scores from those bits."""
+        place = {bit: index for index, bit in enumerate(self.used_bits.tolist())}
+        first = [node.rewired([place[wire] for wire in node.wires]) for node in self.layers[0]]
+        *hidden, nodes = (first, *self.layers[1:])
+        schema, encoder = Schema.uniform(len(place), self.classes, bits=1), Encoder.thermometer([[0]] * len(place))
+        return Network(schema, encoder, nodes, self.bias, hidden, self.notes, output=self.output)
+
+    # The chain's parts, by the constructor's names for them.
+
+    def _all(self, kind: type[S]) -> list[S]:
+        return [stage for stage in self.stages if isinstance(stage, kind)]
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        """The encoder, with the projection before it if there is one."""
+        [tests], projections = self._all(Encoder), self._all(Projection)
+        return Encoder(tests.sources, tests.tests, tests.operands, *projections) if projections else tests
+
+    @property
+    def hidden(self) -> tuple[tuple[Node, ...], ...]:
+        return tuple(stage.nodes for stage in self._all(HiddenLayer))
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        return self._all(Votes)[0].nodes
+
+    @property
+    def bias(self) -> Array:
+        return self._all(Votes)[0].bias
+
+    @property
+    def output(self) -> Output:
+        return self._all(Output)[0]  # type: ignore[type-abstract]
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -122,13 +233,15 @@ class Network:
 
     @property
     def layers(self) -> tuple[tuple[Node, ...], ...]:
-        """The hidden layers, then the voting one."""
-        return (*self.hidden, self.nodes)
+        """The nodes of each hidden layer, then those of the voting one."""
+        return tuple(stage.layer for stage in self.stages if stage.layer)
+
+    # Sizes.
 
     @property
     def layer_inputs(self) -> tuple[int, ...]:
         """How many bits each layer can read."""
-        return (len(self.encoder), *map(len, self.hidden))
+        return tuple(len(inputs) for stage, inputs in zip(self.stages, self.ranges, strict=False) if stage.layer)
 
     @cached_property
     def used_bits(self) -> Array:
@@ -137,24 +250,27 @@ class Network:
 
     @cached_property
     def value_ranges(self) -> list[Range]:
-        """The range of each value that the encoder tests, over everything that the port can carry."""
-        return self.encoder.value_ranges(self.schema.ranges)
+        """The range of each value that the encoder tests."""
+        return next(inputs for stage, inputs in zip(self.stages, self.ranges, strict=False) if stage.gives == "bits")
 
     @cached_property
+    def score_names(self) -> list[str]:
+        """The name of each score. The output says how many there are: usually one for each class."""
+        return self.output.score_names(self.classes)
+
+    @property
+    def n_scores(self) -> int:
+        return len(self.score_names)
+
+    @property
     def score_ranges(self) -> list[Range]:
-        """Bounds on each class's score (R6)."""
-        lowest, highest = np.zeros((2, len(self.classes)), dtype=np.int64)
-        classes = column_classes(self.nodes)
-        np.add.at(lowest, classes, np.concatenate([node.lowest for node in self.nodes]))
-        np.add.at(highest, classes, np.concatenate([node.highest for node in self.nodes]))
-        return [
-            (int(b) + int(low), int(b) + int(high)) for b, low, high in zip(self.bias, lowest, highest, strict=True)
-        ]
+        """Bounds on each score."""
+        return self.ranges[-2]
 
     @property
     def score_range(self) -> Range:
         """Bounds on all scores."""
-        return min(low for low, _ in self.score_ranges), max(high for _, high in self.score_ranges)
+        return hull(self.score_ranges)
 
     @property
     def n_nodes(self) -> int:
@@ -162,7 +278,7 @@ class Network:
 
     @property
     def table_bits(self) -> int:
-        return sum(node.size * node.entry_bits for layer in self.layers for node in layer)
+        return sum(node.typed_table.size * node.typed_table.entry_bits for layer in self.layers for node in layer)
 
     @property
     def wiring_bits(self) -> int:
@@ -172,47 +288,14 @@ class Network:
             for layer, n_bits in zip(self.layers, self.layer_inputs, strict=True)
         )
 
-    @cached_property
-    def hash(self) -> str:
-        """SHA-256, in hex, of everything that can change an answer (R8)."""
-        description, tensors = file.flatten(self.schema, self.encoder, self.layers, self.bias)
-        digest = hashlib.sha256(json.dumps(description, sort_keys=True).encode())
-        for name, tensor in sorted(tensors.items()):
-            digest.update(f"{name}{tensor.dtype}{tensor.shape}".encode())
-            digest.update(tensor.reshape(-1).data)
-        return digest.hexdigest()
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Network) and self.hash == other.hash
-
-    def __hash__(self) -> int:
-        return hash(self.hash)
-
-    def __repr__(self) -> str:
-        sizes = f"{len(self.schema.inputs)} inputs, {self.n_nodes} nodes, {len(self.classes)} classes"
-        return f"<Network {self.hash[:12]}: {sizes}>"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.schema, self.encoder, self.nodes, self.bias, self.hidden, dict(self.notes))
-
-    def replace(self, **changes: Any) -> Self:
-        """A network with some of the constructor's arguments changed."""
-        return replace(self, **changes)
-
-    def without_encoder(self) -> "Network":
-        """The network whose 1-bit inputs are this one's `used_bits`. It gives the same scores from those bits."""
-        place = {bit: index for index, bit in enumerate(self.used_bits.tolist())}
-        first = [node.rewired([place[wire] for wire in node.wires]) for node in self.layers[0]]
-        *hidden, nodes = (first, *self.layers[1:])
-        encoder = Encoder(range(len(place)), [Test.ABOVE] * len(place), [0] * len(place))
-        return Network(Schema.uniform(len(place), self.classes, bits=1), encoder, nodes, self.bias, hidden, self.notes)
+    # Evaluation by the compiled engine.
 
     def integers(self, X: Table) -> Array:
-        """R1: the (samples, inputs) integers that the port carries. `schema.convert` also counts what it changed."""
+        """The (samples, inputs) integers that the port carries. `schema.convert` also counts what it changed."""
         return self.schema.convert(X).integers
 
     def scores(self, X: Table, *, n_jobs: int | None = None) -> Array:
-        """(samples, classes) scores of raw columns, by the compiled engine."""
+        """The (samples, scores) scores of raw columns, on `n_jobs` threads; all cores by default."""
         return self._evaluate(X, n_jobs, decide=False)
 
     def decide(self, X: Table, *, n_jobs: int | None = None) -> Array:
@@ -226,52 +309,83 @@ class Network:
     def _evaluate(self, X: Table, n_jobs: int | None, *, decide: bool) -> Array:
         table, engine = as_table(X), self.engine
         self.schema.locate(table)
-        as_it_is = engine.takes_bytes and isinstance(table, np.ndarray) and table.dtype in (np.uint8, bool)
+        is_bytes = isinstance(table, np.ndarray) and table.dtype in (np.uint8, bool)
+        skips_rules = is_bytes and self.schema.only_saturates_bytes and engine.saturates_inputs
 
         def evaluate(part: Table) -> Array:
-            integers = part.view(np.uint8) if as_it_is else self.integers(part)
+            integers = part.view(np.uint8) if skips_rules else self.integers(part)
             return engine.decide(integers) if decide else engine.scores(integers)
 
         if len(table) <= 512:
             return evaluate(table)
-        result = np.empty(len(table) if decide else (len(table), len(self.classes)), dtype=np.int32)
+        result = np.empty(len(table) if decide else (len(table), self.n_scores), dtype=np.int32)
 
         def work(rows: slice) -> None:
             result[rows] = evaluate(take_rows(table, rows))
 
-        rows = max(CHUNK_VALUES // max(len(self.schema.inputs), len(self.classes)) // 512, 1) * 512
+        rows = max(CHUNK_VALUES // max(len(self.schema.inputs), self.n_scores) // 512, 1) * 512
         map_threads(work, chunks(len(table), rows), n_jobs)
         return result
 
     @cached_property
     def engine(self) -> "Engine":
-        """The compiled evaluator. `engine.scores(integers)` starts after R1."""
+        """The compiled evaluator. Its `scores` and `decide` take the port's integers."""
         from ramnet.engine import Engine  # numba is slow to load, and generating hardware does not need it.
 
-        return Engine(self)
+        return Engine(self.stages, self.schema.ranges)
+
+    # Evaluation by the reference.
 
     def reference_scores(self, integers: Array) -> Array:
-        """(samples, classes) scores of the port's integers, by the plain reference."""
-        _, layers = reference.stages(self.encoder, self.hidden, integers)
-        return reference.scores(self.nodes, self.bias, layers[-1])
+        """The (samples, scores) scores of the port's integers."""
+        return reduce(lambda signal, stage: stage.apply(signal), self.stages[:-1], integers)
 
-    def trace(self, X: Table) -> reference.Trace:
-        """Every stage for raw columns, by the plain reference. It holds every vote, so give it few samples."""
+    def trace(self, X: Table) -> Trace:
+        """What every stage gives for raw columns."""
         return self.trace_integers(self.integers(X))
 
-    def trace_integers(self, integers: Array) -> reference.Trace:
+    def trace_integers(self, integers: Array) -> Trace:
         """`trace`, starting from the port's integers."""
-        return reference.trace(self.encoder, self.hidden, self.nodes, self.bias, integers)
+        return Trace.of(self.stages, integers)
+
+    def result_layout(self, *, with_scores: bool) -> ResultLayout:
+        """How a result lies on the port of a core that does, or does not, give the scores."""
+        return self.output.layout(self.classes, with_scores=with_scores)
+
+    def pack_results(self, scores: Array, *, with_scores: bool) -> Array:
+        """The (results, bytes) bytes that a core must give for these (results, scores) scores."""
+        return self.result_layout(with_scores=with_scores).pack(self.output.apply(scores), scores)
+
+    # Identity, and the model file.
+
+    @cached_property
+    def hash(self) -> str:
+        """SHA-256, in hex, of everything that can change an answer."""
+        return file.Contents.of(self.schema, self.stages).hash()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Network) and self.hash == other.hash
+
+    def __hash__(self) -> int:
+        return hash(self.hash)
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.schema.inputs)} inputs, {self.n_nodes} nodes, {len(self.classes)} classes"
+        return f"<Network {self.hash[:12]}: {sizes}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_stages, (self.schema, self.stages, dict(self.notes))
 
     def save(self, path: PathLike) -> None:
-        file.save(path, *file.flatten(self.schema, self.encoder, self.layers, self.bias), self.hash, self.notes)
+        """Write the model file."""
+        file.save(path, file.Contents.of(self.schema, self.stages), self.hash, self.notes)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """The saved model. A file that is truncated, altered or from a later format is refused."""
-        with file.opened(path) as (description, tensors, expected_hash, notes):
-            schema, encoder, (*hidden, nodes), bias = file.unflatten(description, tensors)
-            network = cls(schema, encoder, nodes, bias, hidden, notes)
+        """The saved model. A file that is truncated, altered or from a later release is refused."""
+        with file.opened(path) as (contents, expected_hash, notes):
+            stages = contents.stages()
+            network = cls.from_stages(contents.schema(), stages, notes)
             if network.hash != expected_hash:
                 raise InputError("its contents do not match its hash")
         return network

@@ -1,24 +1,15 @@
 """How samples and results lie on a core's ports, as little-endian bytes."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ramnet.errors import InputError
-from ramnet.network.integers import Array
+from ramnet.integers import Array
 from ramnet.network.schema import Schema
+from ramnet.stages import HighestScore, ResultLayout
+from ramnet.stages import Results as Results
+from ramnet.stages.result import WORD_BITS
 
 ERROR_BIT = 16
-"""In a result's first word, the class index is below this bit and the error flag is at it."""
-
-
-class Results(NamedTuple):
-    decisions: Array
-    """(results,) class indices."""
-    errors: Array
-    """(results,) flags."""
-    scores: Array | None
-    """(results, classes), if the port carries them."""
 
 
 def input_offsets(schema: Schema) -> list[int]:
@@ -41,7 +32,23 @@ def _is_dense(schema: Schema) -> bool:
 
 
 def pack_samples(schema: Schema, integers: Array) -> Array:
-    """R1's (samples, inputs) integers as (samples, sample_bytes) bytes, with zero padding."""
+    """The bytes of each sample. They are not padded to a bus's beats: for a core, use `Manifest.pack`.
+
+    Parameters
+    ----------
+    schema : Schema
+    integers : array of shape (samples, inputs)
+        As `Network.integers` gives them.
+
+    Returns
+    -------
+    array of uint8, of shape (samples, bytes)
+
+    Examples
+    --------
+    >>> pack_samples(Schema.uniform(2, "ab", bits=12, signed=True), np.array([[-1, 258]])).tobytes().hex(" ")
+    'ff 0f 02 01'
+    """
     integers = np.asarray(integers)
     if integers.ndim != 2 or integers.shape[1] != len(schema.inputs) or integers.dtype.kind not in "biuO":
         raise InputError(
@@ -69,7 +76,18 @@ def pack_samples(schema: Schema, integers: Array) -> Array:
 
 
 def unpack_samples(schema: Schema, packed: Array) -> Array:
-    """The inverse of `pack_samples`. Padding is ignored."""
+    """The inverse of `pack_samples`. Padding is ignored.
+
+    Parameters
+    ----------
+    schema : Schema
+    packed : array of uint8, of shape (samples, bytes)
+
+    Examples
+    --------
+    >>> unpack_samples(Schema.uniform(1, "ab", bits=12, signed=True), np.array([[255, 15]], dtype=np.uint8)).tolist()
+    [[-1]]
+    """
     if _is_dense(schema):
         return np.unpackbits(packed, axis=1, count=len(schema.inputs), bitorder="little")
     integers = np.empty((len(packed), len(schema.inputs)), dtype=schema.dtype)
@@ -82,16 +100,38 @@ def unpack_samples(schema: Schema, packed: Array) -> Array:
 
 
 def pack_results(scores: Array, *, with_scores: bool) -> Array:
-    """The (results, result_bytes) bytes that a core must give for these (results, classes) scores."""
-    decisions = scores.argmax(axis=1)[:, None]
-    words = np.hstack([decisions, scores]) if with_scores else decisions
-    return np.ascontiguousarray(words, dtype="<i4").view(np.uint8)
+    """The bytes of results in which the highest score wins. `Network.pack_results` serves any output.
+
+    Parameters
+    ----------
+    scores : array of shape (results, classes)
+    with_scores : bool
+        Whether the port carries the scores.
+
+    Examples
+    --------
+    >>> pack_results(np.array([[3, 9]]), with_scores=False).tolist()
+    [[1, 0, 0, 0]]
+    """
+    output = HighestScore()
+    return output.layout(range(scores.shape[1]), with_scores=with_scores).pack(output.apply(scores), scores)
 
 
 def unpack_results(packed: Array) -> Results:
-    """Split (results, result_bytes) bytes into their fields."""
-    words = np.ascontiguousarray(packed, dtype=np.uint8).view("<i4")
-    head = words[:, 0]
-    return Results(
-        head & (1 << ERROR_BIT) - 1, (head >> ERROR_BIT & 1) == 1, words[:, 1:] if words.shape[1] > 1 else None
-    )
+    """Split results into their fields. They must have no padding: for a core's beats, use `Manifest.unpack`.
+
+    Parameters
+    ----------
+    packed : array of uint8, of shape (results, bytes)
+
+    Examples
+    --------
+    >>> results = unpack_results(pack_results(np.array([[3, 9]]), with_scores=True))
+    >>> results.decisions.tolist(), results.scores.tolist()
+    ([1], [[3, 9]])
+    """
+    packed = np.asarray(packed)
+    n_words, rest = divmod(8 * packed.shape[1], WORD_BITS)
+    if rest or not n_words:
+        raise InputError(f"a result is whole 32-bit words, not {packed.shape[1]} bytes. Use `Manifest.unpack`.")
+    return ResultLayout.of([f"score_{index}" for index in range(n_words - 1)]).unpack(packed)

@@ -13,19 +13,36 @@ from numpy.typing import ArrayLike
 
 from ramnet import limits
 from ramnet.errors import InputError
+from ramnet.integers import Array, hull, smallest_dtype
 from ramnet.network.columns import Table, as_table, column, column_names, find_columns
 from ramnet.network.inputs import Converted, Input
-from ramnet.network.integers import Array, smallest_dtype
 from ramnet.network.labels import Label, class_indices, in_order
 
 
 @dataclass(frozen=True)
 class Schema:
-    """`inputs` in port order and `classes` in index order (R1, R7).
+    """The input rules and the classes, which fix a core's ports; and where the inputs are found in a table.
 
-    The rest says where the inputs are found in a table, and does not touch the ports. If `named`, a table with column
-    names is matched by name. Any other table has `n_columns` columns, of which input i is number `positions[i]`.
-    `label` is the name of the training file's label column or, if it had no header, its position from 0.
+    Parameters
+    ----------
+    inputs : sequence of Input
+        In the order of the port.
+    classes : sequence of numbers or text
+        In the order of their indices: by value if all are numbers, and else as text.
+    named : bool
+        Whether a table that has column names is matched by name.
+    positions, n_columns
+        Any other table has `n_columns` columns, of which input i is number `positions[i]`. By default the columns
+        are the inputs.
+    label : str or int, optional
+        The name of the training file's label column or, if it had no header, its position from 0.
+
+    Examples
+    --------
+    >>> schema = Schema([Input("level", bits=12), Input("tilt", kind="real", fraction_bits=4)], ["good", "worn"])
+    >>> converted = schema.convert([[5000, 1.5]])
+    >>> converted.integers.tolist(), converted.saturated
+    ([[4095, 24]], 1)
     """
 
     inputs: tuple[Input, ...]
@@ -95,7 +112,7 @@ class Schema:
     @cached_property
     def dtype(self) -> np.dtype[Any]:
         """The dtype of R1's integers. It is `object` only when unsigned 64-bit inputs meet signed ones."""
-        return smallest_dtype(min(low for low, _ in self.ranges), max(high for _, high in self.ranges))
+        return smallest_dtype(*hull(self.ranges))
 
     def class_indices(self, labels: ArrayLike, *, allow_unknown: bool = False) -> Array:
         """Each label's class index; `1`, `1.0` and `"1"` all find the same class. An allowed unknown one is -1."""
@@ -121,7 +138,7 @@ class Schema:
         return self.positions
 
     def convert(self, X: Table) -> Converted:
-        """R1: raw columns to integers (samples, inputs), with a count of what was saturated, filled or unseen."""
+        """Raw columns as the port's (samples, inputs) integers, with counts of the values that had to change."""
         table = as_table(X)
         positions = self.locate(table)
         kind = table.dtype.kind if isinstance(table, np.ndarray) else "O"
@@ -141,6 +158,12 @@ class Schema:
     def is_whole_table(self) -> bool:
         """Whether the inputs are all of a table's columns, in their order."""
         return self.positions == tuple(range(self.n_columns))
+
+    @cached_property
+    def only_saturates_bytes(self) -> bool:
+        """Whether the input rules leave a table of bytes as it is, but for lowering values that are too high."""
+        unscaled = all(rule.is_quantity and not rule.fraction_bits for rule in self.inputs)
+        return self.is_whole_table and self.dtype == np.uint8 and unscaled
 
     @cached_property
     def _integer_groups(self) -> list[tuple[Input, Any, Array]]:

@@ -13,6 +13,7 @@ from numpy.testing import assert_array_equal
 
 from ramnet import Encoder, InputError, Network, Node, Schema
 from ramnet.network import Test as Comparison
+from ramnet.stages import DenseTable
 from tests.networks import random_integers, random_network
 
 
@@ -51,7 +52,7 @@ def test_counts_pass_a_byte(n_nodes):
 def test_single_wires_of_any_weight(seed, bits):
     rng = np.random.default_rng(seed)
     tables = rng.integers(-(2 ** (bits - 1)), 2 ** (bits - 1), (min(2 ** (32 - bits), 70), 2, 3))
-    nodes = Node.stacked(rng.integers(4, size=(len(tables), 1)), tables)
+    nodes = list(map(Node, rng.integers(4, size=(len(tables), 1)), tables))
     check(Network(Schema.uniform(2, "abc"), Encoder.thermometer([[63, 127]] * 2), nodes), 70, seed)
 
 
@@ -68,12 +69,11 @@ def test_bytes_that_r1_saturates(seed, bits, missing, test):
 
 
 @given(st.integers(0, 2**32), st.integers(1, 9), st.sampled_from([2, 3, 17]))
-def test_nodes_made_in_bulk_equal_plain_ones(seed, n_wires, n_classes):
+def test_a_table_made_from_packed_bits_equals_a_plain_one(seed, n_wires, n_classes):
     rng = np.random.default_rng(seed)
     table = rng.random((1 << n_wires, n_classes)) < rng.choice([0, 0.002, 0.5, 0.998, 1], n_classes)
-    packed = Node.packed(range(n_wires), np.packbits(table, bitorder="little"), n_classes)
-    for node in packed, *Node.stacked(np.arange(n_wires)[None], table[None]):
-        np.testing.assert_equal(vars(node), vars(Node(range(n_wires), table)))
+    packed = DenseTable.from_packed(np.packbits(table, bitorder="little"), len(table), n_classes)
+    np.testing.assert_equal(vars(packed), vars(DenseTable(table)))
 
 
 def test_partial_sums_may_pass_32_bits():

@@ -69,7 +69,7 @@ def rewritten(path, change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, _: header.update(format=2), "format 2.*Upgrade"),
+        (lambda header, _: header.update(format=3), "format 3.*Upgrade"),
         (lambda header, _: header["notes"].update(method="other"), "checksum"),
         (lambda header, _: header["model"].update(layers=10**12), "not a whole"),
         (lambda header, _: header["model"]["schema"].update(n_columns=10**12), "hash"),

@@ -12,7 +12,7 @@ from ramnet.network.packing import result_bytes, sample_bytes
 from ramnet_hdl.core import Core, cut
 from ramnet_hdl.families import FABRICS
 from ramnet_hdl.options import Options
-from ramnet_hdl.parallel.datapath import Datapath, NetworkCircuit
+from ramnet_hdl.parallel.datapath import NetworkCircuit, ParallelDatapath
 
 
 class ParallelCore(Core):
@@ -38,7 +38,7 @@ class ParallelCore(Core):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.datapath = datapath = Datapath(self.plan)
+        m.submodules.datapath = datapath = ParallelDatapath(self.plan)
         sample, latency = self.samples.payload, self.plan.latency
         taken = self.samples.valid & self.samples.ready
         m.d.comb += [datapath.sample.eq(sample.data), self.scores.eq(datapath.scores)]

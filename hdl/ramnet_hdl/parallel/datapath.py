@@ -1,5 +1,8 @@
 """The whole network as one feed-forward circuit, from a packed sample to the scores and the decision."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from amaranth import Cat, Module, Signal
 from amaranth.lib import data, wiring
@@ -8,49 +11,55 @@ from amaranth.lib.wiring import In, Out
 from ramnet.errors import LimitError
 from ramnet.network import Network
 from ramnet.network.packing import sample_bytes
+from ramnet.stages import BackEnd, Encoder, HiddenLayer, Projection, Stage, Votes
 from ramnet_hdl.core import check_sample_bits, score_shape
-from ramnet_hdl.logic.argmax import argmax
 from ramnet_hdl.logic.circuit import Circuit
 from ramnet_hdl.logic.sums import add
 from ramnet_hdl.options import Options
-from ramnet_hdl.parallel.encoder import encode, unpack
-from ramnet_hdl.parallel.nodes import Bits, hidden_layer, voting_layer
+from ramnet_hdl.outputs import OUTPUTS, decide
+from ramnet_hdl.parallel.encoder import encode, project, unpack
+from ramnet_hdl.parallel.nodes import TABLE_READERS, hidden_layer, voting_layer
 from ramnet_hdl.resources import Resources
 
 MAX_TABLE_BITS = 1 << 28
 MAX_SUMMED_BITS = 1_000_000
 
 
+_BUILDERS: dict[type[Stage], Callable[[Circuit, Network, Any, Any], Any]] = {
+    Projection: project,
+    Encoder: encode,
+    HiddenLayer: hidden_layer,
+    Votes: voting_layer,
+}
+"""Each adds a stage to the circuit. It is given the network, the stage, and what the stage before it gave."""
+PARALLEL = BackEnd("the parallel core", [*_BUILDERS, *OUTPUTS, *TABLE_READERS])
+
+
 class NetworkCircuit:
-    """The circuit, with its latency and cost. Making it is quick, and elaborates nothing."""
+    """A network's logic, with its latency and cost. Making it is quick, and elaborates nothing."""
 
     def __init__(self, network: Network, options: Options) -> None:
+        network = network.lowered(PARALLEL)
         _check_size(network)
         self.sample = Signal(8 * sample_bytes(network.schema), name="packed")
         self.score_shape = score_shape(*network.score_range)
         self.circuit = circuit = Circuit(options.family, options.levels)
         self.inputs = unpack(circuit, network.schema, self.sample)
-        bits: Bits = encode(circuit, network, self.inputs)
-        for depth, layer in enumerate(network.hidden):
-            bits = hidden_layer(circuit, depth, layer, bits)
-        # The sums leave out the least that any score can be, so the arg-max compares short unsigned words.
-        floor = network.score_range[0]
-        sums = []
-        for index, votes in enumerate(voting_layer(circuit, network.nodes, bits, len(network.classes))):
-            offset = votes.offset + int(network.bias[index]) - floor
-            width = max((network.score_ranges[index][1] - floor).bit_length(), 1)
-            sums.append(add(circuit, f"sum_{index}", [(word, 0) for word in votes.words], offset, width))
-        self.decision = argmax(circuit, sums)
-        scores = (add(circuit, f"score_{i}", [(word, 0)], floor, self.score_shape.width) for i, word in enumerate(sums))
+        signal: Any = dict(enumerate(self.inputs))
+        for stage in network.stages[:-1]:
+            signal = _BUILDERS[type(stage)](circuit, network, stage, signal)
+        self.decision = decide(circuit, network.output, signal)
+        lowest, width = network.score_range[0], self.score_shape.width
+        scores = (add(circuit, f"score_{i}", [(word, 0)], lowest, width) for i, word in enumerate(signal.words))
         self.scores = [bit for score in scores for bit in score]
         self.latency = circuit.latency([*self.decision, *self.scores])
 
     def resources(self, *, scores: bool) -> Resources:
         """Scores that no port carries are there for benches alone, and synthesis drops them."""
-        return self.circuit.resources([*self.decision, *self.scores * scores], self.latency)
+        return self.circuit.resources([*self.decision, *(self.scores if scores else [])], self.latency)
 
 
-class Datapath(wiring.Component):
+class ParallelDatapath(wiring.Component):
     """`decision` and `scores` follow `sample` by `plan.latency` clocks. There is no enable and no reset."""
 
     def __init__(self, plan: NetworkCircuit) -> None:
@@ -73,7 +82,7 @@ def _check_size(network: Network) -> None:
             f"the tables have {network.table_bits:,} bits; a parallel core's limit is {MAX_TABLE_BITS:,}. "
             "Use a smaller tuple size, or --method bloom."
         )
-    summed = sum(len(node.classes) * node.entry_bits for node in network.nodes)
+    summed = sum(len(node.classes) * node.typed_table.entry_bits for node in network.nodes)
     if projection := network.encoder.projection:
         summed += int(np.count_nonzero(projection.matrix, axis=0) @ [rule.bits for rule in network.schema.inputs])
     if summed > MAX_SUMMED_BITS:

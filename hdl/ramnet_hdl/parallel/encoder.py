@@ -1,15 +1,14 @@
 """R2 in logic: the projection, and the tests that make bits."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from amaranth import Value
 
-from ramnet.network import Network, Projection, Schema, Test
-from ramnet.network.encoder import Range
-from ramnet.network.integers import width
+from ramnet.integers import Range, width
+from ramnet.network import Encoder, Network, Projection, Schema, Test
 from ramnet.network.packing import input_offsets
 from ramnet_hdl.logic.circuit import Bit, Circuit, Word, constant
 from ramnet_hdl.logic.gates import greater, inverted, matches
@@ -34,6 +33,10 @@ class Number:
         return self.word[place] if place < len(self.word) else self.word[-1] if self.signed else 0
 
 
+Numbers = Mapping[int, Number]
+"""What the stage before gives, by index."""
+
+
 def unpack(circuit: Circuit, schema: Schema, sample: Value) -> list[Number]:
     """The inputs that a packed sample holds."""
     return [
@@ -42,16 +45,17 @@ def unpack(circuit: Circuit, schema: Schema, sample: Value) -> list[Number]:
     ]
 
 
-def encode(circuit: Circuit, network: Network, inputs: Sequence[Number]) -> dict[int, Bit]:
+def project(circuit: Circuit, network: Network, projection: Projection, numbers: Numbers) -> Numbers:
+    """The projection's values that some node depends on."""
+    inputs = list(numbers.values())
+    ranges = projection.sum_ranges([(number.lowest, number.highest) for number in inputs])
+    used = sorted(set(network.encoder.sources[network.used_bits].tolist()))
+    return {index: _weighted_sum(circuit, projection, index, inputs, ranges[index]) for index in used}
+
+
+def encode(circuit: Circuit, network: Network, encoder: Encoder, values: Numbers) -> dict[int, Bit]:
     """The encoder's bits that some node reads, by index."""
-    encoder = network.encoder
     used = network.used_bits.tolist()
-    sources = sorted(set(encoder.sources[used].tolist()))
-    if projection := encoder.projection:
-        ranges = projection.sum_ranges([(number.lowest, number.highest) for number in inputs])
-        values = {index: _project(circuit, projection, index, inputs, ranges[index]) for index in sources}
-    else:
-        values = {index: inputs[index] for index in sources}
 
     @cache
     def test(source: int, kind: int, operand: int) -> Bit:
@@ -63,9 +67,10 @@ def encode(circuit: Circuit, network: Network, inputs: Sequence[Number]) -> dict
 
 
 def _needs_input_register(circuit: Circuit, network: Network, bits: Iterable[Bit]) -> bool:
-    """Whether nodes straight on the port would leave Yosys time to spare, beside the slower clocks of long sums.
+    """Whether the nodes read the port directly, and feed long sums, on a Xilinx part.
 
-    For Xilinx it then splits each of the first counters' LUTs into smaller ones, and the core grows by a quarter.
+    The first pipeline stage then has less logic than the others. Yosys uses that slack to split each of the first
+    counters' LUTs into smaller ones, and the core grows by a quarter. A register at the port prevents it.
     """
     votes = Counter(voted for node in network.nodes for voted in node.classes)
     on_port = all(circuit.time(bit) == (0, 0) for bit in bits)
@@ -80,12 +85,14 @@ def _test(circuit: Circuit, name: str, x: Number, test: Test, operand: int) -> B
         return matches(circuit, name, word, other) if x.lowest <= operand <= x.highest else 0
     if not x.lowest <= operand < x.highest:
         return int(operand < x.lowest)
-    if x.signed:  # A sign bit counts against its number, and so for the other.
+    if x.signed:  # Swapping the two sign bits turns a signed comparison into an unsigned one.
         word[-1], other[-1] = other[-1], word[-1]
     return greater(circuit, name, word, other, most_luts=6)
 
 
-def _project(circuit: Circuit, projection: Projection, index: int, inputs: Sequence[Number], ends: Range) -> Number:
+def _weighted_sum(
+    circuit: Circuit, projection: Projection, index: int, inputs: Sequence[Number], ends: Range
+) -> Number:
     terms: list[tuple[Word, int]] = []
     offset = int(projection.offset[index])
     for x, weight in zip(inputs, projection.matrix[index].tolist(), strict=True):

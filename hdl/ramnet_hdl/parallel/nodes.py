@@ -1,88 +1,106 @@
-"""R3 to R5 in logic: hidden layers, and the votes that each class must add up."""
+"""R3 to R6 in logic: hidden layers, and the voting layer with its sums."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from ramnet.network import Array, Node
+from ramnet.network import Array, Network
+from ramnet.stages import BloomTable, DenseTable, HiddenLayer, Node, NodeTable, Votes
 from ramnet_hdl.logic.circuit import Bit, Circuit, Word
 from ramnet_hdl.logic.gates import matches, parity
+from ramnet_hdl.logic.sums import add
+from ramnet_hdl.outputs import Scores
 from ramnet_hdl.parallel.tables import read_table, readdressed, variables
 
 Bits = Mapping[int, Bit]
-"""What the layer before gives, by wire."""
+"""What the stage before gives, by wire."""
+MERGED_ADDRESS_BITS = 6
+"""Dense tables with no more address bits than this may be added up into one."""
 
 
-@dataclass
-class Votes:
-    """The votes for one class add up to `offset` plus the unsigned `words`."""
-
-    words: list[Word] = field(default_factory=list)
-    offset: int = 0
-
-
-def hidden_layer(circuit: Circuit, depth: int, nodes: Sequence[Node], bits: Bits) -> Bits:
-    words = (_read(circuit, f"hidden{depth}_{i}", node, bits, _columns(node))[0] for i, node in enumerate(nodes))
+def hidden_layer(circuit: Circuit, network: Network, layer: HiddenLayer, bits: Bits) -> Bits:
+    depth = network.hidden.index(layer.nodes)
+    words = (_read(circuit, f"hidden{depth}_{i}", node, bits)[0] for i, node in enumerate(layer.nodes))
     return {index: word[0] if word else 0 for index, word in enumerate(words)}
 
 
-def voting_layer(circuit: Circuit, nodes: Sequence[Node], bits: Bits, n_classes: int) -> list[Votes]:
-    votes = [Votes() for _ in range(n_classes)]
-    for members, address in _groups(nodes, bits, circuit.fabric.lut_inputs):
-        name, first = f"node_{members[0]}", nodes[members[0]]
+def voting_layer(circuit: Circuit, network: Network, votes: Votes, bits: Bits) -> Scores:
+    """The sums leave out the least that any score can be, so that the output compares short unsigned words."""
+    floor = network.score_range[0]
+    terms: list[list[tuple[Word, int]]] = [[] for _ in votes.bias]
+    offsets = [bias - floor for bias in votes.bias.tolist()]
+    for members, address in _groups(votes.nodes, bits, circuit.fabric.lut_inputs):
+        name, first = f"node_{members[0]}", votes.nodes[members[0]]
         if address is None:
-            least = first.lowest * (not first.one_bit)
-            words = _read(circuit, name, first, bits, _columns(first) - least if least.any() else _columns(first))
+            least = _least(first.typed_table)
+            words = _read(circuit, name, first, bits)
         else:
             table = np.zeros((1 << len(address), len(first.classes)), dtype=np.int64)
-            for node in (nodes[index] for index in members):
-                table += readdressed(_columns(node), [bits[wire] for wire in node.wires], address)
+            for node in (votes.nodes[index] for index in members):
+                table += readdressed(node.typed_table.matrix, [bits[wire] for wire in node.wires], address)
             least = table.min(axis=0)
             words = read_table(circuit, name, address, table - least)
-        for voted, word, offset in zip(first.classes, words, least.tolist(), strict=True):
-            votes[voted].words.append(word)
-            votes[voted].offset += offset
-    return votes
+        for index, word, offset in zip(first.classes, words, least.tolist(), strict=True):
+            terms[index].append((word, 0))
+            offsets[index] += offset
+    sums = [
+        add(circuit, f"sum_{index}", terms[index], offsets[index], max((highest - floor).bit_length(), 1))
+        for index, (_, highest) in enumerate(votes.score_ranges)
+    ]
+    return Scores(sums, network.score_range)
 
 
-def _columns(node: Node) -> Array:
-    return node.table.reshape(node.shape[0], -1)
+def _least(table: NodeTable) -> Array:
+    """What is taken off each column, so that its entries are unsigned."""
+    return np.zeros_like(table.lowest) if table.one_bit else table.lowest
 
 
-def _read(circuit: Circuit, name: str, node: Node, bits: Bits, table: Array) -> list[Word]:
-    """R3: the word from each column of `table`, at the node's address or as the AND at its hashes."""
-    inputs = [bits[wire] for wire in node.wires]
-    if node.hashes is None:
-        return read_table(circuit, name, inputs, table)
-    readings = []
-    for k, words in enumerate(node.hashes.tolist()):
-        address = [
+def _read(circuit: Circuit, name: str, node: Node, bits: Bits) -> list[Word]:
+    """What the node gives in each column, less `_least`."""
+    return TABLE_READERS[type(node.typed_table)](circuit, name, node.typed_table, [bits[wire] for wire in node.wires])
+
+
+def _read_dense(circuit: Circuit, name: str, table: DenseTable, address: Word) -> list[Word]:
+    least = _least(table)
+    return read_table(circuit, name, address, table.matrix - least if least.any() else table.matrix)
+
+
+def _read_bloom(circuit: Circuit, name: str, table: BloomTable, address: Word) -> list[Word]:
+    entries, readings = table.matrix, []
+    for k, words in enumerate(table.hashes.tolist()):
+        row = [
             parity(
-                circuit, f"{name}_hash{k}", [bit for bit, word in zip(inputs, words, strict=True) if word >> place & 1]
+                circuit, f"{name}_hash{k}", [bit for bit, word in zip(address, words, strict=True) if word >> place & 1]
             )
-            for place in range(len(table).bit_length() - 1)
+            for place in range(table.n_rows.bit_length() - 1)
         ]
-        readings.append([word[0] if word else 0 for word in read_table(circuit, f"{name}_read{k}", address, table)])
+        readings.append([word[0] if word else 0 for word in read_table(circuit, f"{name}_read{k}", row, entries)])
     return [[matches(circuit, name, column, [1] * len(column))] for column in zip(*readings, strict=True)]
 
 
+TABLE_READERS: dict[type[NodeTable], Callable[[Circuit, str, Any, Word], list[Word]]] = {
+    DenseTable: _read_dense,
+    BloomTable: _read_bloom,
+}
+
+
 def _groups(nodes: Sequence[Node], bits: Bits, lut_inputs: int) -> Iterator[tuple[list[int], Word | None]]:
-    """Nodes whose tables are added up into one, and its address. That is None for a node too large to share.
+    """Nodes whose tables are added up into one, and its address. That is None for a node that stays on its own.
 
     Nodes on the same bits always share a table. Small ones fill a LUT together, where that leaves fewer bits to add.
     """
     alike: dict[tuple[range, Word], list[int]] = defaultdict(list)
     for index, node in enumerate(nodes):
         address = variables([bits[wire] for wire in node.wires])
-        if node.hashes is None and len(address) <= 6:
+        if isinstance(node.typed_table, DenseTable) and len(address) <= MERGED_ADDRESS_BITS:
             alike[node.classes, address].append(index)
         else:
             yield [index], None
     filling: dict[range, tuple[list[int], Word]] = {}
     for (classes, wanted), members in alike.items():
-        if all(nodes[index].one_bit for index in members) and not 1 < len(wanted) <= lut_inputs // 3:
+        if all(nodes[index].typed_table.one_bit for index in members) and not 1 < len(wanted) <= lut_inputs // 3:
             yield members, wanted
             continue
         others, taken = filling.get(classes, ([], ()))

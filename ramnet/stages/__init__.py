@@ -1,0 +1,37 @@
+"""The stages that a `Network` is a chain of, and the nodes and tables in them. See docs/architecture.md."""
+
+from ramnet.stages.back_end import BackEnd, Unsupported
+from ramnet.stages.encoder import Encoder, Test
+from ramnet.stages.hidden import HiddenLayer
+from ramnet.stages.highest_score import HighestScore
+from ramnet.stages.node import Node
+from ramnet.stages.output import Output
+from ramnet.stages.projection import Projection
+from ramnet.stages.result import Field, ResultLayout, Results
+from ramnet.stages.stage import Stage
+from ramnet.stages.tables import BloomTable, DenseTable, NodeTable
+from ramnet.stages.votes import Votes
+
+STAGES: tuple[type[Stage], ...] = (Projection, Encoder, HiddenLayer, Votes, HighestScore)
+"""Every stage that a model file can hold."""
+
+__all__ = [
+    "STAGES",
+    "BackEnd",
+    "BloomTable",
+    "DenseTable",
+    "Encoder",
+    "Field",
+    "HiddenLayer",
+    "HighestScore",
+    "Node",
+    "NodeTable",
+    "Output",
+    "Projection",
+    "ResultLayout",
+    "Results",
+    "Stage",
+    "Test",
+    "Unsupported",
+    "Votes",
+]

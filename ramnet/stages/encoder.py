@@ -1,0 +1,159 @@
+"""R2: from numbers to the bits that nodes read."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, Self, final
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ramnet.errors import InputError
+from ramnet.integers import Array, Range, exact
+from ramnet.stages.projection import Projection
+from ramnet.stages.stage import Saved, Stage
+
+
+class Test(IntEnum):
+    """How the encoder makes a bit from a value x and an operand.
+
+    Attributes
+    ----------
+    ABOVE
+        x > operand.
+    EQUAL
+        x == operand.
+    BIT
+        Bit number `operand` of x in two's complement, from 0 to 63.
+
+    Examples
+    --------
+    >>> Encoder([0, 0], [Test.EQUAL, Test.BIT], [6, 0]).apply(np.array([[6], [7]])).tolist()
+    [[1, 0], [0, 1]]
+    """
+
+    __test__ = False  # Not a pytest class.
+
+    ABOVE = 0
+    EQUAL = 1
+    BIT = 2
+
+
+_TEST_WORDS = {Test.ABOVE: "thresholds", Test.EQUAL: "tests for equality", Test.BIT: "single bits"}
+
+
+@final
+@dataclass(frozen=True, eq=False, init=False)
+class Encoder(Stage):
+    """Bit i is `tests[i]` of value `sources[i]` with `operands[i]`.
+
+    Parameters
+    ----------
+    sources : array of shape (bits,)
+        The index of the value that each bit tests.
+    tests : array of shape (bits,)
+        Each is a `Test`.
+    operands : array of shape (bits,)
+        An operand may lie outside its value's range.
+    projection : Projection, optional
+        The values are its results, and without it the inputs. In a `Network` it is a stage of its own.
+
+    Examples
+    --------
+    >>> Encoder.thermometer([[3, 7], [0]]).apply(np.array([[5, 1]])).tolist()
+    [[1, 0, 1]]
+    """
+
+    kind = "encoder"
+    reads = ("integers", "values")
+    gives = "bits"
+    sources: Array
+    tests: Array
+    operands: Array
+    projection: Projection | None
+
+    def __init__(
+        self, sources: ArrayLike, tests: ArrayLike, operands: ArrayLike, projection: Projection | None = None
+    ) -> None:
+        vars(self).update(
+            sources=exact(sources, "sources"),
+            tests=exact(tests, "tests"),
+            operands=exact(operands, "operands"),
+            projection=projection,
+        )
+        if self.sources.ndim != 1 or not len(self) or not self.sources.shape == self.tests.shape == self.operands.shape:
+            raise InputError("an encoder needs at least one bit, and a source, a test and an operand for each.")
+        if not np.isin(self.tests, list(Test)).all():
+            raise InputError("an encoder's tests must be 0 (above), 1 (equal) or 2 (bit).")
+        picked = self.operands[self.tests == Test.BIT]
+        if ((picked < 0) | (picked > 63)).any():
+            raise InputError("a bit test must name a bit from 0 to 63.")
+
+    @classmethod
+    def thermometer(cls, thresholds: Sequence[ArrayLike], projection: Projection | None = None) -> Self:
+        """One bit `x > t` for each threshold t of each value, in that order."""
+        lists = [exact(each, "thresholds").ravel().tolist() for each in thresholds]
+        sources = [source for source, each in enumerate(lists) for _ in each]
+        return cls(sources, [Test.ABOVE] * len(sources), [t for each in lists for t in each], projection)
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    def __iter__(self) -> Iterator[tuple[int, int, int]]:
+        """The source, the test and the operand of each bit."""
+        return zip(self.sources.tolist(), self.tests.tolist(), self.operands.tolist(), strict=True)
+
+    def take(self, bits: ArrayLike) -> Self:
+        """The encoder that makes only these bits, in this order."""
+        bits = np.asarray(bits)
+        return type(self)(self.sources[bits], self.tests[bits], self.operands[bits], self.projection)
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        """The stages that it stands for in a network: its projection, if it has one, and its tests."""
+        if self.projection is None:
+            return (self,)
+        return self.projection, Encoder(self.sources, self.tests, self.operands)
+
+    def value_ranges(self, inputs: Sequence[Range]) -> list[Range]:
+        """The range of each value that the bits test, given the inputs' ranges."""
+        return list(inputs) if self.projection is None else self.projection.output_ranges(inputs)
+
+    def output_ranges(self, inputs: Sequence[Range]) -> list[Range]:
+        if self.projection is not None:
+            raise InputError("in a chain, a projection is a stage of its own. Give `*encoder.stages`.")
+        if self.sources.min() < 0 or self.sources.max() >= len(inputs):
+            raise InputError(f"the encoder's sources must be from 0 to {len(inputs) - 1}.")
+        return [(0, 1)] * len(self)
+
+    def apply(self, inputs: Array) -> Array:
+        values = inputs if self.projection is None else self.projection.apply(inputs)
+        bits = np.empty((len(values), len(self)), dtype=np.uint8, order="F")
+        for i, (source, test, operand) in enumerate(self):
+            x = values[:, source]
+            if test == Test.ABOVE:
+                bits[:, i] = x > operand
+            elif test == Test.EQUAL:
+                bits[:, i] = x == operand
+            else:
+                bits[:, i] = (x >> operand) & 1
+        return bits
+
+    def describe(self) -> str:
+        counts = sorted(Counter(self.tests.tolist()).items())
+        return f"{len(self):,} bits: " + ", ".join(f"{count:,} {_TEST_WORDS[test]}" for test, count in counts)
+
+    def save(self) -> Saved:
+        # Operands are a setting because those of unsigned 64-bit and of signed inputs share no tensor type.
+        return Saved({"operands": self.operands.tolist()}, {"sources": self.sources, "tests": self.tests})
+
+    @classmethod
+    def load(cls, saved: Saved) -> Self:
+        return cls(saved.tensors["sources"], saved.tensors["tests"], saved.settings["operands"])
+
+    def to_json(self) -> dict[str, Any]:
+        bits = [
+            {"value": source, "test": Test(test).name.lower(), "operand": operand} for source, test, operand in self
+        ]
+        return {"bits": bits}

@@ -1,0 +1,103 @@
+"""R3: a node, which reads some bits as an address into its table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ramnet import limits
+from ramnet.errors import InputError
+from ramnet.integers import Array, exact
+from ramnet.stages.tables import BloomTable, DenseTable, NodeTable
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Node:
+    """A RAM node: some wires, and the table that they address.
+
+    Parameters
+    ----------
+    wires : sequence of int
+        From 1 to 64 indices among the bits of the stage before. The first wire is the lowest address bit.
+    table : DenseTable, BloomTable or array
+        An array gives the entries. They are (rows,) for a hidden node and for one with a `vote`, and (rows, classes)
+        for a node that holds an entry for every class.
+    vote : int, optional
+        The index of the one class that the node votes for.
+    hashes : array of shape (k, wires), optional
+        With an array for `table`, the hash words that make it a `BloomTable`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> unlike = Node([0, 2], [0, 1, 1, 0], vote=1)
+    >>> unlike.read(np.array([[1, 1, 0], [1, 0, 1]])).tolist()
+    [[1], [0]]
+    """
+
+    wires: tuple[int, ...]
+    typed_table: NodeTable
+    vote: int | None
+
+    def __init__(
+        self,
+        wires: ArrayLike,
+        table: NodeTable | ArrayLike,
+        *,
+        vote: int | None = None,
+        hashes: ArrayLike | None = None,
+    ) -> None:
+        indices = exact(wires, "a node's wires")
+        if indices.ndim != 1 or not 1 <= len(indices) <= limits.MAX_WIRES:
+            raise InputError(f"a node needs a list of 1 to {limits.MAX_WIRES} wires, but has {indices.size}.")
+        if not isinstance(table, NodeTable):
+            table = DenseTable(table) if hashes is None else BloomTable(table, hashes)
+        elif hashes is not None:
+            raise InputError("`hashes` go with an array of entries. Give them to BloomTable, or leave them out.")
+        if len(table.shape) == 2 and vote is not None:
+            raise InputError("a table is (entries,), or else (entries, classes) for a node with no `vote`.")
+        table.check_wires(len(indices))
+        vars(self).update(wires=tuple(indices.tolist()), typed_table=table, vote=None if vote is None else int(vote))
+
+    @property
+    def classes(self) -> range:
+        """For a voting node, the index of the score that each of its table's columns adds to."""
+        return range(self.typed_table.n_columns) if self.vote is None else range(self.vote, self.vote + 1)
+
+    def addresses(self, bits: Array) -> Array:
+        """The reference: the address that each row of (samples, bits) presents."""
+        return np.asarray(sum(bits[:, wire].astype(np.uint64) << place for place, wire in enumerate(self.wires)))
+
+    def read(self, bits: Array) -> Array:
+        """The reference: (samples, columns), what the node gives for each row of (samples, bits)."""
+        return self.typed_table.read(self.addresses(bits))
+
+    def rewired(self, wires: ArrayLike) -> "Node":
+        """The same table behind as many other wires."""
+        return Node(wires, self.typed_table, vote=self.vote)
+
+    # The names below go once every caller reads the table itself.
+
+    table = property(lambda self: self.typed_table.entries)
+    hashes = property(lambda self: getattr(self.typed_table, "hashes", None))
+    shape = property(lambda self: self.typed_table.shape)
+    lowest = property(lambda self: self.typed_table.lowest)
+    highest = property(lambda self: self.typed_table.highest)
+    one_bit = property(lambda self: self.typed_table.one_bit)
+    entry_bits = property(lambda self: self.typed_table.entry_bits)
+    stored = property(lambda self: self.typed_table.stored)
+    size = property(lambda self: self.typed_table.size)
+
+    @classmethod
+    def stacked(cls, wiring: Array, tables: Array) -> list["Node"]:
+        return list(map(cls, wiring, tables))
+
+    @classmethod
+    def packed(cls, wires: Sequence[int], stored: Array, n_classes: int) -> "Node":
+        return cls(wires, DenseTable.from_packed(stored, 1 << len(wires), n_classes))
+
+
+def column_classes(nodes: Sequence[Node]) -> Array:
+    """The `classes` of all these voting nodes, end to end."""
+    return np.array([index for node in nodes for index in node.classes])
