@@ -5,6 +5,7 @@ import random
 import numpy as np
 
 from ramnet import Encoder, Input, Network, Node, Projection, Schema, Test
+from ramnet.stages import Tanimoto
 
 
 def random_network(
@@ -50,6 +51,17 @@ def random_network(
         n_bits = len(hidden[-1])
     nodes = [node(n_bits, True) for _ in range(drawn(n_nodes, [1, 2, 3, 5, 7, 20]))]
     return Network(schema, encoder, nodes, [rng.randint(-2, 2) for _ in range(n_classes)], hidden)
+
+
+def tanimoto_network(seed, *, n_classes=None, n_bits=None):
+    """Random templates over 1-bit inputs. Some are empty, some equal, and some classes have none."""
+    rng = np.random.default_rng(seed)
+    n_classes, n_bits = n_classes or int(rng.choice([2, 3, 5])), n_bits or int(rng.choice([1, 4, 9]))
+    templates = (rng.random((n_classes, n_bits)) < rng.choice([0, 0.3, 0.6, 0.6, 1], (n_classes, 1))).astype(int)
+    sizes = [size if index == 1 or rng.random() < 0.85 else None for index, size in enumerate(templates.sum(axis=1))]
+    nodes = [Node([bit], [[0] * (n_classes + 1), [*templates[:, bit], 1]]) for bit in range(n_bits)]
+    schema = Schema.uniform(n_bits, range(n_classes), bits=1)
+    return Network(schema, Encoder.thermometer([[0]] * n_bits), nodes, output=Tanimoto(sizes))
 
 
 def _random_encoder(rng, schema, with_projection):

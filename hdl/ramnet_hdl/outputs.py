@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ramnet.integers import Range
-from ramnet.stages import HighestScore, Output
+from ramnet.stages import HighestScore, Output, Tanimoto
 from ramnet_hdl.logic.argmax import argmax
-from ramnet_hdl.logic.circuit import Circuit, Word
+from ramnet_hdl.logic.circuit import Bit, Circuit, Word, constant
+from ramnet_hdl.logic.gates import greater, matches
+from ramnet_hdl.logic.sums import add
 
 
 class Scores(NamedTuple):
@@ -25,4 +27,54 @@ def _highest_score(circuit: Circuit, output: HighestScore, scores: Scores) -> Wo
     return argmax(circuit, scores.words)
 
 
-OUTPUTS: dict[type[Output], Callable[[Circuit, Any, Scores], Word]] = {HighestScore: _highest_score}
+class _Ratio(NamedTuple):
+    numerator: Word
+    denominator: Word
+    class_index: Word
+
+
+_OR, _AND, _SELECT = 0b1110, 0b1000, 0b11100100
+"""Truth tables. The last reads a condition, then the bit to give if it is 0, then the bit to give if it is 1."""
+
+
+def _tanimoto(circuit: Circuit, output: Tanimoto, scores: Scores) -> Word:
+    """A tournament of the classes' ratios, in which the lower index wins a tie."""
+    lowest, highest = scores.span
+    count_bits = max(highest.bit_length(), 1)
+    total_bits = max((highest + max(output.templates.values())).bit_length(), 1)
+    index_bits = (len(output.template_sizes) - 1).bit_length()
+    *shared, own = (add(circuit, "count", [(word, 0)], lowest, count_bits) for word in scores.words)
+    ratios = []
+    for index, size in output.templates.items():
+        numerator, denominator = shared[index], add(circuit, f"total_{index}", [(own, 0)], size, total_bits)
+        if size == 0:
+            is_empty = matches(circuit, "is_empty", own, [0] * count_bits)
+            numerator = _select(circuit, "numerator", is_empty, numerator, constant(1, count_bits))
+            denominator = [*circuit.lookup("denominator", [denominator[0], is_empty], [_OR]), *denominator[1:]]
+        ratios.append(_Ratio(numerator, denominator, constant(index, index_bits)))
+    while len(ratios) > 1:
+        pairs = (ratios[i : i + 2] for i in range(0, len(ratios), 2))
+        ratios = [_greater_ratio(circuit, *pair) if len(pair) == 2 else pair[0] for pair in pairs]
+    return ratios[0].class_index
+
+
+def _greater_ratio(circuit: Circuit, earlier: _Ratio, later: _Ratio) -> _Ratio:
+    left = _multiply(circuit, later.numerator, earlier.denominator)
+    right = _multiply(circuit, earlier.numerator, later.denominator)
+    later_wins = greater(circuit, "beats", left, right, most_luts=3)
+    return _Ratio(*(_select(circuit, "best", later_wins, a, b) for a, b in zip(earlier, later, strict=True)))
+
+
+def _multiply(circuit: Circuit, a: Word, b: Word) -> Word:
+    rows = [[circuit.lookup("partial_product", [a_bit, b_bit], [_AND])[0] for b_bit in b] for a_bit in a]
+    return add(circuit, "product", [(row, place) for place, row in enumerate(rows)], 0, len(a) + len(b))
+
+
+def _select(circuit: Circuit, name: str, condition: Bit, if_low: Word, if_high: Word) -> list[Bit]:
+    return [circuit.lookup(name, [condition, a, b], [_SELECT])[0] for a, b in zip(if_low, if_high, strict=True)]
+
+
+OUTPUTS: dict[type[Output], Callable[[Circuit, Any, Scores], Word]] = {
+    HighestScore: _highest_score,
+    Tanimoto: _tanimoto,
+}

@@ -10,9 +10,10 @@ from ramnet.stages.projection import Projection
 from ramnet.stages.result import Field, ResultLayout, Results
 from ramnet.stages.stage import Stage
 from ramnet.stages.tables import BloomTable, DenseTable, NodeTable
+from ramnet.stages.tanimoto import Tanimoto
 from ramnet.stages.votes import Votes
 
-STAGES: tuple[type[Stage], ...] = (Projection, Encoder, HiddenLayer, Votes, HighestScore)
+STAGES: tuple[type[Stage], ...] = (Projection, Encoder, HiddenLayer, Votes, HighestScore, Tanimoto)
 """Every stage that a model file can hold."""
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "ResultLayout",
     "Results",
     "Stage",
+    "Tanimoto",
     "Test",
     "Unsupported",
     "Votes",
