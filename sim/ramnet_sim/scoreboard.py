@@ -7,23 +7,32 @@ from typing import NamedTuple, SupportsInt
 import numpy as np
 
 from ramnet.errors import CheckFailed, InputError
+from ramnet.files import PathLike
 from ramnet.network import Array, Network
 from ramnet.network.columns import Table
 from ramnet.network.packing import (
     ERROR_BIT,
+    Results,
     pack_samples,
     result_bytes,
     sample_bytes,
     unpack_results,
     unpack_samples,
 )
+from ramnet_hdl.manifest import Manifest
 
 SHOWN = 64
 """A trace shows this many values of each stage."""
 
 
 class Mismatch(CheckFailed, AssertionError):
-    """A result that is wrong, missing or unasked for. Test runners see a failed assertion."""
+    """A result that is wrong, missing or unasked for. Test runners see a failed assertion.
+
+    Examples
+    --------
+    >>> issubclass(Mismatch, AssertionError)
+    True
+    """
 
 
 class _Expected(NamedTuple):
@@ -37,10 +46,45 @@ class Scoreboard:
     """Tell it each sample that goes in, and hand it each result that comes out, in order.
 
     The answers come from the plain reference. A wrong result raises `Mismatch`, with the sample's trace.
+
+    Parameters
+    ----------
+    network : Network
+        The model that the core should equal.
+    manifest : Manifest or path, optional
+        The NAME.json of a generated core. With it, samples and results are exactly the bus's bytes, by
+        `Manifest.pack` and `Manifest.unpack`. Without it, samples are not padded to beats, and a result that is long
+        enough for the scores is taken to have them.
+
+    Attributes
+    ----------
+    network : Network
+        The part of the model that is in the core.
+    checked : int
+        The results that have passed.
+
+    Examples
+    --------
+    >>> from ramnet import Schema
+    >>> xor = Network.from_arrays(Schema.uniform(2, ["same", "other"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> scoreboard = Scoreboard(xor)
+    >>> [sample.hex() for sample in scoreboard.expect([[0, 7], [5, 7]])]
+    ['0007', '0507']
+    >>> scoreboard.check(1, scores=[0, 1])
+    >>> scoreboard.check_packed(bytes(4))
+    >>> scoreboard.finish()
     """
 
-    def __init__(self, network: Network) -> None:
-        self.network = network
+    def __init__(self, network: Network, manifest: Manifest | PathLike | None = None) -> None:
+        self._model = self.network = network
+        self._manifest = manifest if isinstance(manifest, Manifest | None) else Manifest.read(manifest)
+        if self._manifest:
+            self.network = self._manifest.options.core_network(network)
+            if (self.network.schema.inputs, self.network.classes) != (self._manifest.inputs, self._manifest.classes):
+                raise InputError(
+                    f"the model's inputs or classes are not those of {self._manifest.name}. "
+                    "Give the model that the core was made from, or one trained with --like."
+                )
         self.checked = 0
         self._sent = 0
         self._queue: deque[_Expected] = deque()
@@ -52,11 +96,16 @@ class Scoreboard:
 
     def expect(self, X: Table) -> list[bytes]:
         """Expect rows of raw columns. Returns each as the port carries it, lowest byte first."""
-        return self.expect_integers(self.network.integers(X))
+        if self.network is self._model:
+            return self.expect_integers(self.network.integers(X))
+        return self.expect_integers(self._model.trace(X).bits[:, self._model.used_bits])
 
     def expect_integers(self, integers: Array) -> list[bytes]:
-        """`expect`, for (samples, inputs) integers that R1 has already made."""
-        packed = pack_samples(self.network.schema, integers)
+        """`expect`, for the (samples, inputs) integers that the port carries."""
+        if self._manifest:
+            packed = np.frombuffer(self._manifest.pack(integers), np.uint8).reshape(-1, self._manifest.sample_stride)
+        else:
+            packed = pack_samples(self.network.schema, integers)
         self._expect(packed)
         return [row.tobytes() for row in packed]
 
@@ -94,6 +143,11 @@ class Scoreboard:
 
     def check_packed(self, result: bytes) -> None:
         """Judge the next result as the port carries it, with or without scores. Its padding must be zero."""
+        fields = _unpack_exactly(self._manifest, result) if self._manifest else self._unpack_by_length(result)
+        scores = None if fields.scores is None else fields.scores[0].tolist()
+        self._judge(int(fields.decisions[0]), scores, bool(fields.errors[0]))
+
+    def _unpack_by_length(self, result: bytes) -> Results:
         full = result_bytes(self.network.schema, scores=True)
         if len(result) < 4:
             raise Mismatch(f"a result has at least 4 bytes, but this one has {len(result)}.")
@@ -101,8 +155,7 @@ class Scoreboard:
         fields = unpack_results(np.frombuffer(result, dtype=np.uint8)[None, :size])
         if any(result[size:]) or int.from_bytes(result[:4], "little") >> ERROR_BIT + 1:
             raise Mismatch(f"the padding of the result {result.hex(' ', -4)} is not zero.")
-        scores = None if fields.scores is None else fields.scores[0].tolist()
-        self._judge(int(fields.decisions[0]), scores, bool(fields.errors[0]))
+        return fields
 
     def _judge(self, decision: int | None, scores: list[int] | None, error: bool) -> None:
         if not self._queue:
@@ -131,9 +184,24 @@ class Scoreboard:
             raise Mismatch("no result was checked.")
 
 
+def _unpack_exactly(manifest: Manifest, result: bytes) -> Results:
+    if len(result) != manifest.result_stride:
+        raise Mismatch(f"a result has {manifest.result_stride} bytes on this bus, but this one has {len(result)}.")
+    try:
+        return manifest.unpack(result)
+    except InputError as error:
+        raise Mismatch(f"the core gave {result.hex(' ', -4)}, and {error}") from None
+
+
 def _result(decision: int | None, scores: list[int] | None, error: bool) -> str:
-    parts = [f"class index {decision}"] * (decision is not None) + [f"scores {scores}"] * (scores is not None)
-    return ", ".join(parts + ["error flag"] * error)
+    parts = []
+    if decision is not None:
+        parts.append(f"class index {decision}")
+    if scores is not None:
+        parts.append(f"scores {scores}")
+    if error:
+        parts.append("error flag")
+    return ", ".join(parts)
 
 
 def explain(network: Network, integers: Array) -> str:

@@ -2,7 +2,9 @@
 """Options, the manifest, and the files that follow from it."""
 
 import json
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -67,6 +69,26 @@ def test_finding_the_manifest_in_a_folder(manifest, tmp_path):
         Manifest.find(tmp_path, "unrelated")
     with pytest.raises(InputError, match="cannot read"):
         Manifest.find(tmp_path, "absent")
+
+
+@pytest.mark.parametrize(
+    ("fields", "clock", "reset", "level"),
+    [({"interface": "plain"}, "clk", "rst", 1), ({"arch": "folded", "trainable": True}, "aclk", "aresetn", 0)],
+)
+def test_the_pins_of_the_bus_are_the_verilogs_ports(tmp_path, fields, clock, reset, level):
+    network = Network.from_arrays(SCHEMA, [[0]], [[[0, 1], [1, 0]]])
+    manifest = generate(network, tmp_path, **fields)
+    top = (tmp_path / "ramnet_core.v").read_text().partition("module ramnet_core(")[2].partition("endmodule")[0]
+    declared = {name: direction for direction, name in re.findall(r"(?m)^  (input|output) (?:\[.*\] )?(\w+);", top)}
+    assert declared == manifest.pins.directions == {port.name: port.direction for port in manifest.ports}
+    assert (manifest.pins.clock, manifest.pins.reset, manifest.pins.reset_level) == (clock, reset, level)
+
+
+def test_a_manifest_from_the_first_release_is_read():
+    manifest = Manifest.read(Path(__file__).with_name("stored") / "first_release.json")
+    assert manifest.pack([[-5, 6, 999]]) == bytes.fromhex("fb0f 06 e703 000000")
+    assert manifest.unpack(np.array([1, -3, 8, 0], dtype="<i4")).scores.tolist() == [[-3, 8]]
+    assert manifest.pins.registers["wdata"] == manifest.port("s_axil_wdata").name
 
 
 def test_the_json_has_the_documented_keys(manifest):

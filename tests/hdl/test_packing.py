@@ -1,5 +1,7 @@
 """`Manifest.pack` and `Manifest.unpack`: from the port's integers to the bus, and back."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -9,6 +11,7 @@ from ramnet_hdl import Manifest, Options, build_core, generate
 from ramnet_hdl.edges import AxisEdge
 from tests.hdl.benches import exchange, run
 from tests.networks import random_integers
+from tests.pages import blocks
 
 SCHEMA = Schema([Input("a", bits=12, signed=True), Input("b", bits=3), Input("c", bits=16)], ["no", "yes"])
 NETWORK = Network.from_arrays(
@@ -19,6 +22,19 @@ NETWORK = Network.from_arrays(
 @pytest.fixture(scope="module")
 def manifest(tmp_path_factory):
     return generate(NETWORK, tmp_path_factory.mktemp("rtl"), bus_width=64, scores=True)
+
+
+def transfer(options, data, n_received):
+    """What a DMA engine gets back from a core for these bytes."""
+    size, edge, received = options.bus_width // 8, AxisEdge(build_core(NETWORK, options)), []
+    starts = range(0, len(data), size)
+    beats = [(int.from_bytes(data[at : at + size], "little"), at == starts[-1]) for at in starts]
+
+    async def bench(ctx):
+        received.extend((await exchange(ctx, edge, beats, n_received // size, stall=0.2))[1])
+
+    run(edge, bench)
+    return b"".join(beat.to_bytes(size, "little") for beat, _, _ in received)
 
 
 @pytest.mark.parametrize(
@@ -34,22 +50,23 @@ def manifest(tmp_path_factory):
 def test_one_transfer_of_packed_samples_gives_the_models_results(fields, tmp_path):
     options, integers = Options(**fields), random_integers(NETWORK, 25)
     generate(NETWORK, tmp_path, options)
-    manifest, size = Manifest.find(tmp_path), options.bus_width // 8
+    manifest = Manifest.find(tmp_path)
     data = manifest.pack(integers if options.encoder else NETWORK.trace(integers).bits[:, NETWORK.used_bits])
-    beats = [
-        (int.from_bytes(data[at : at + size], "little"), at + size == len(data)) for at in range(0, len(data), size)
-    ]
-    edge, received = AxisEdge(build_core(NETWORK, options)), []
-
-    async def bench(ctx):
-        received.extend((await exchange(ctx, edge, beats, 25 * manifest.result.beats, stall=0.2))[1])
-
-    run(edge, bench)
-    results = manifest.unpack(b"".join(beat.to_bytes(size, "little") for beat, _, _ in received))
+    results = manifest.unpack(transfer(options, data, 25 * manifest.result_stride))
     scores = NETWORK.reference_scores(integers)
     assert_array_equal(results.decisions, scores.argmax(axis=1))
     assert set(results.decisions) == {0, 1} and not results.errors.any()
     assert np.array_equal(results.scores, scores) if options.scores else results.scores is None
+
+
+def test_the_hosts_program_in_the_docs_gives_the_models_labels(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    options, X = Options(bus_width=64), random_integers(NETWORK, 9)
+    generate(NETWORK, "rtl", options)
+    [program] = [text for _, text in blocks("hardware.md") if "manifest.pack" in text]
+    names = {"network": NETWORK, "X": X, "transfer": partial(transfer, options)}
+    exec(program, names)
+    assert names["labels"] == NETWORK.schema.labels(NETWORK.reference_scores(X).argmax(axis=1)).tolist()
 
 
 def test_the_bytes_are_those_worked_out_by_hand(manifest):

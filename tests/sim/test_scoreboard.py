@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from ramnet import CheckFailed, InputError, pack_results
-from ramnet_hdl import Options
+from ramnet_hdl import Options, generate
 from ramnet_sim import Mismatch, Scoreboard
 from ramnet_sim.signoff import faults
-from ramnet_sim.signoff.cores import small_network
+from ramnet_sim.signoff.cores import small_network, tiny_network
 from ramnet_sim.simulators import Design, run_cocotb
 from tests.networks import random_integers
 
@@ -80,6 +80,23 @@ def test_a_check_of_nothing_is_refused(board):
         board.expect_packed(b"\0")
 
 
+@pytest.mark.parametrize("encoder", [True, False])
+def test_with_a_manifest_the_bytes_are_the_buss(tmp_path, encoder):
+    """A beat of 16 bytes is as long as a result with scores, which this core does not have."""
+    manifest = generate(SMALL, tmp_path, bus_width=128, encoder=encoder)
+    board = Scoreboard(SMALL, tmp_path / "ramnet_core.json")
+    port = X if encoder else SMALL.trace(X).bits[:, SMALL.used_bits]
+    assert b"".join(board.expect(X)) == manifest.pack(port) and manifest.sample_stride == 16
+    for wrong, said in (bytes(4), "16 bytes on this bus"), (bytes(15) + b"\1", "padding"):
+        with pytest.raises(Mismatch, match=said):
+            board.check_packed(wrong)
+    for decision in DECISIONS.tolist():
+        board.check_packed(decision.to_bytes(16, "little"))
+    board.finish()
+    with pytest.raises(InputError, match="not those of ramnet_core"):
+        Scoreboard(tiny_network(), manifest)
+
+
 BENCH = """
 import cocotb
 from ramnet_sim import CoreDriver, Scoreboard
@@ -96,6 +113,11 @@ async def samples(dut):
         await driver.reset()
     board.finish()
     assert board.checked == 30
+    integers, exact = random_integers(board.network, 5), Scoreboard(small_network(), driver.manifest)
+    for result in await driver.run(exact.expect(integers)):
+        exact.check_packed(result)
+    exact.finish()
+    assert (await driver.classify(integers)).scores.tolist() == board.network.reference_scores(integers).tolist()
 """
 
 

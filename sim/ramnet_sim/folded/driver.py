@@ -7,29 +7,54 @@ from cocotb.task import resume
 from cocotb.triggers import with_timeout
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiResp, AxiStreamFrame
 
-from ramnet.errors import CheckFailed
+from ramnet.errors import CheckFailed, InputError
 from ramnet_hdl.folded import learn_user
 from ramnet_sim.cosim.protocol import PERIOD_NS
 from ramnet_sim.driver import CoreDriver
 
 
 class BusError(CheckFailed):
-    """An error response to a register access."""
+    """An error response to a register access.
+
+    Examples
+    --------
+    >>> issubclass(BusError, CheckFailed)
+    True
+    """
 
 
 class FoldedDriver(CoreDriver):
     """A `CoreDriver` whose AXI4-Lite channels also stall at random.
 
-    `read` and `write` block, so give the driver to a `Device` and call that through cocotb's `bridge`:
+    `read` and `write` block, so give the driver to a `Device` and call that through cocotb's `bridge`.
 
-        device = await bridge(Device)(driver, network.schema)
-        await bridge(device.load)(network)
+    Parameters
+    ----------
+    dut, manifest, idle, stall, seed
+        As for `CoreDriver`. The core must be reloadable or trainable.
+
+    Examples
+    --------
+    >>> from cocotb.task import bridge
+    >>> from ramnet_hdl.folded import Device
+    >>> async def reload(dut, network):
+    ...     driver = FoldedDriver(dut, "rtl/ramnet_core.json")
+    ...     await driver.start()
+    ...     device = await bridge(Device)(driver, network.schema)
+    ...     await bridge(device.load)(network)
     """
 
     async def start(self) -> None:
         await super().start()
-        bus = AxiLiteBus.from_prefix(self.dut, "s_axil")
-        self._axil = AxiLiteMaster(bus, self.clock, self.dut.aresetn, reset_active_level=False)
+        pins = self.manifest.pins
+        if not pins.registers:
+            raise InputError(f"{self.manifest.name} has no registers. Add --reloadable, or use CoreDriver.")
+        address = self.manifest.port(pins.registers["awaddr"])
+        # An access waits for a sample, and CLEAR takes a clock for each word, of which the addresses are a bound.
+        clocks = self.manifest.latency + (1 << address.width) + 1000
+        self._timeout_ns = round(clocks * PERIOD_NS / (1 - self._idle) / (1 - self._stall))
+        bus = AxiLiteBus.from_prefix(self.dut, address.name.removesuffix("_awaddr"))
+        self._axil = AxiLiteMaster(bus, self.clock, self.dut[pins.reset], bool(pins.reset_level))
         writer, reader = self._axil.write_if, self._axil.read_if
         writer.log.setLevel("WARNING")
         reader.log.setLevel("WARNING")
@@ -57,9 +82,7 @@ class FoldedDriver(CoreDriver):
         resume(each)()
 
     async def _answer(self, access: Any) -> Any:
-        # An access waits for a sample, and CLEAR takes a clock for each word, of which the addresses are a bound.
-        clocks = self.manifest.latency + (1 << self.manifest.port("s_axil_awaddr").width) + 1000
-        answer = await with_timeout(access, round(clocks * PERIOD_NS / (1 - self._idle) / (1 - self._stall)), "ns")
+        answer = await with_timeout(access, self._timeout_ns, "ns")
         if answer.resp != AxiResp.OKAY:
             raise BusError(f"the core answered {answer.resp.name} at register 0x{answer.address:X}.")
         return answer

@@ -1,0 +1,62 @@
+"""The far end of each bus that a core can have, in cocotb. Pin names come from the manifest."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol
+
+from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
+
+from ramnet_hdl.manifest import Manifest
+from ramnet_hdl.options import Interface
+
+Pauses = Iterator[bool]
+"""For each clock, whether to wait."""
+
+
+class BusModel(Protocol):
+    def exchange(self, samples: Sequence[bytes]) -> Iterator[list[bytes]]:
+        """Send the samples. Take one step after each clock edge: it gives the results that have come since."""
+
+
+class AxisModel:
+    """cocotbext-axi's source and sink. Every sample is a frame of its own."""
+
+    def __init__(self, dut: Any, manifest: Manifest, idles: Pauses, stalls: Pauses) -> None:
+        pins = manifest.pins
+        timing = dut[pins.clock], dut[pins.reset], bool(pins.reset_level)
+        source, sink = (pins.streams[role].removesuffix("_tdata") for role in ("in_data", "out_data"))
+        self._source = AxiStreamSource(AxiStreamBus.from_prefix(dut, source), *timing)
+        self._sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, sink), *timing)
+        for end, pauses in (self._source, idles), (self._sink, stalls):
+            end.log.setLevel("WARNING")
+            end.set_pause_generator(pauses)
+
+    def exchange(self, samples: Sequence[bytes]) -> Iterator[list[bytes]]:
+        for sample in samples:
+            self._source.send_nowait(sample)
+        while True:
+            yield [bytes(self._sink.recv_nowait().tdata) for _ in range(self._sink.count())]
+
+
+class PlainModel:
+    """Plain wires. Results cannot be stalled."""
+
+    def __init__(self, dut: Any, manifest: Manifest, idles: Pauses, stalls: Pauses) -> None:
+        self._signals = {role: dut[name] for role, name in manifest.pins.streams.items()}
+        self._result_bytes, self._idles = manifest.result_stride, idles
+
+    def exchange(self, samples: Sequence[bytes]) -> Iterator[list[bytes]]:
+        signals, waiting = self._signals, iter(samples)
+        for idle in self._idles:
+            results = []
+            if signals["out_valid"].value:
+                results.append(int(signals["out_data"].value).to_bytes(self._result_bytes, "little"))
+            sample = None if idle else next(waiting, None)
+            signals["in_valid"].value = int(sample is not None)
+            signals["in_data"].value = int.from_bytes(sample or b"", "little")
+            yield results
+
+
+BUS_MODELS: dict[Interface, Callable[[Any, Manifest, Pauses, Pauses], BusModel]] = {
+    "axis": AxisModel,
+    "plain": PlainModel,
+}
