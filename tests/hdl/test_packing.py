@@ -1,6 +1,8 @@
 """`Manifest.pack` and `Manifest.unpack`: from the port's integers to the bus, and back."""
 
+import re
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,8 +13,8 @@ from ramnet_hdl import Manifest, Options, build_core, generate
 from ramnet_hdl.edges import AxisEdge
 from tests.hdl.benches import exchange, run
 from tests.networks import random_integers
-from tests.pages import blocks
 
+PAGE = Path(__file__).parents[2] / "docs/hardware.md"
 SCHEMA = Schema([Input("a", bits=12, signed=True), Input("b", bits=3), Input("c", bits=16)], ["no", "yes"])
 NETWORK = Network.from_arrays(
     SCHEMA, [[0, 1], [1, 2]], [[0, 3, 3, -1], [1, -2, 0, 4]], votes=[1, 0], thresholds=[[-9], [3], [30_000]]
@@ -63,7 +65,7 @@ def test_the_hosts_program_in_the_docs_gives_the_models_labels(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     options, X = Options(bus_width=64), random_integers(NETWORK, 9)
     generate(NETWORK, "rtl", options)
-    [program] = [text for _, text in blocks("hardware.md") if "manifest.pack" in text]
+    [program] = re.findall(r"(?s)```py\n(.*?)```", PAGE.read_text())
     names = {"network": NETWORK, "X": X, "transfer": partial(transfer, options)}
     exec(program, names)
     assert names["labels"] == NETWORK.schema.labels(NETWORK.reference_scores(X).argmax(axis=1)).tolist()
