@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -12,7 +13,8 @@ import pytest
 
 from ramnet.errors import InputError
 from ramnet_hdl import tools
-from ramnet_hdl.tools import catalogue, conda
+from ramnet_hdl.tools import cache, catalogue, conda
+from tests.boards.links import small_network
 
 
 def script(path, body):
@@ -84,6 +86,24 @@ def test_an_old_verilator_is_refused_until_ours_is_there(bare, fetched):
     assert tools.find("verilator").version == "99.1"
 
 
+def test_a_yosys_that_maps_gowins_block_ram_wrongly_is_refused(bare):
+    script(bare / "yosys", "echo Yosys 0.63+12")
+    with pytest.raises(tools.ToolError, match=r"is yosys 0\.63, but 0\.64 or later"):
+        tools.find("yosys")
+
+
+@pytest.mark.parametrize("command", [["generate", "-o", "out"], ["build", "--board", "arty-a7"]])
+def test_a_limit_on_address_space_is_named_as_the_cause(tmp_path, command):
+    small_network().save(tmp_path / "model")
+    limited = 'ulimit -v 4000000; exec "$0" -c "from ramnet_cli.main import main; main()" "$@"'
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "AMARANTH_USE_YOSYS": "builtin", "TMPDIR": str(tmp_path)}
+    done = subprocess.run(
+        ["sh", "-c", limited, sys.executable, *command, "model"], cwd=tmp_path, env=environment, capture_output=True
+    )
+    assert done.returncode == 2
+    assert re.fullmatch(rb"error: .* Wasmtime.*`ulimit -v` allows 3\.8 GiB.*ulimit -v unlimited\n", done.stderr)
+
+
 @pytest.mark.parametrize("body", ["exit 1", "echo hello", "kill -SEGV $$", "/bin/sleep 600"])
 def test_a_tool_that_gives_no_version_is_refused(bare, monkeypatch, body):
     monkeypatch.setattr(catalogue, "VERSION_TIMEOUT", 0.3)
@@ -108,7 +128,7 @@ def test_place_and_route_needs_the_boards_extra(monkeypatch):
 
 
 def test_only_missing_tools_are_fetched_and_only_once(bare, fetched):
-    script(bare / "yosys", "echo Yosys 0.60")
+    script(bare / "yosys", "echo Yosys 0.64")
     with ThreadPoolExecutor(2) as pool:
         added = sorted(pool.map(lambda _: tools.install(), range(2)))
     assert added == [[], ["gcc_impl_linux-64", "gxx_impl_linux-64", "iverilog", "verilator"]]
@@ -193,7 +213,8 @@ def test_a_failed_build_leaves_its_log_and_starts_afresh(bare, tmp_path):
     assert tools.cached_folder("x", ["a"], lambda folder: None) == log.parent and not log.exists()
 
 
-def test_only_our_own_unused_folders_are_pruned(bare):
+def test_only_our_own_unused_folders_are_pruned(bare, monkeypatch):
+    monkeypatch.setattr(cache, "HELD_FOLDERS", 1)
     old, used = (tools.cached_folder("x", [key], lambda folder: None) for key in "ab")
     (users := tools.cache_folder("x") / "my work").mkdir()
     for folder in old, used, users:
@@ -201,3 +222,39 @@ def test_only_our_own_unused_folders_are_pruned(bare):
     tools.cached_folder("x", ["b"], lambda folder: None)
     tools.work_folder("x")
     assert (old.exists(), used.exists(), users.exists()) == (False, True, True)
+
+
+def built(kind, key):
+    """A cached folder of 1,000 bytes."""
+    return tools.cached_folder(kind, [key], lambda folder: (folder / "file").write_bytes(bytes(1000)))
+
+
+def test_the_least_recently_used_builds_go_when_the_cache_is_full(bare, monkeypatch):
+    monkeypatch.setattr(cache, "HELD_FOLDERS", 0)
+    monkeypatch.setenv("RAMNET_CACHE_GIB", str(3500 / 2**30))
+    (users := tools.cache_folder("photos") / ("0" * 24)).mkdir()
+    (users / "large").write_bytes(bytes(10_000))
+    (logs := tools.work_folder("y")).joinpath("log").write_bytes(bytes(1000))
+    first, second = built("x", "a"), built("y", "b")
+    for age, folder in enumerate([second, first, logs, users], 1):
+        os.utime(folder, (time.time() - 100 * age,) * 2)
+    built("x", "a")
+    third, fourth = built("x", "c"), built("z", "d")
+    assert {folder for folder in (users, logs, first, second, third, fourth) if not folder.exists()} == {logs, second}
+    assert (built("y", "b") / "file").stat().st_size == 1000
+
+
+def test_a_build_that_any_command_is_using_stays_however_full_the_cache_is(bare, monkeypatch):
+    monkeypatch.setenv("RAMNET_CACHE_GIB", "0")
+    program = """
+from ramnet_hdl import tools
+print(tools.cached_folder("x", ["theirs"], lambda folder: (folder / "file").write_text("built")), flush=True)
+input()
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        theirs = Path(other.stdout.readline().decode().strip())
+        ours = built("x", "a")
+        assert (theirs / "file").exists()
+        other.communicate(b"\n")
+    built("x", "b")
+    assert (ours / "file").exists() and not theirs.exists()

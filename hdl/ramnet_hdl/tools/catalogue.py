@@ -33,7 +33,8 @@ PROGRAMS = {
     "verilator": Program("verilator", "5.052", installed_as="verilator_bin"),
     "iverilog": Program("iverilog", "12.0", "-V"),
     "vvp": Program("iverilog", "12.0", "-V"),
-    "yosys": Program("yosys", "0.50", "-V"),
+    # Before 0.64, Yosys may map a memory to Gowin block RAM that cannot be written.
+    "yosys": Program("yosys", "0.64", "-V"),
     "c++": Program("gxx_impl_linux-64", "10.0", installed_as="*-linux-gnu-g++"),
     "cc": Program("gcc_impl_linux-64", "10.0", installed_as="*-linux-gnu-gcc"),
 }

@@ -1,5 +1,8 @@
 """What can go wrong with a tool."""
 
+import re
+import resource
+
 from ramnet.errors import RamnetError
 
 
@@ -9,3 +12,15 @@ class ToolError(RamnetError):
 
 class ToolTimeout(ToolError):
     """A tool that was stopped because it ran past its time."""
+
+
+def check_address_space(output: str) -> None:
+    """Raise the real cause if this is what Wasmtime prints when it cannot reserve a WebAssembly tool's memory."""
+    if not (failure := re.search(r"mmap failed to \w+ (0x[0-9a-f]+) bytes", output)):
+        return
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    cause = "the system refused" if limit == resource.RLIM_INFINITY else f"`ulimit -v` allows {limit / 2**30:.1f} GiB"
+    raise ToolError(
+        f"Yosys and nextpnr run under Wasmtime, which reserves {int(failure[1], 16) / 2**30:.1f} GiB of address "
+        f"space beyond its own, and {cause}. Little of it is used, so raise the limit: ulimit -v unlimited"
+    )

@@ -13,7 +13,7 @@ from typing import Any
 from ramnet.errors import InputError
 from ramnet.files import PathLike
 from ramnet_hdl.tools.catalogue import environment, find
-from ramnet_hdl.tools.errors import ToolError, ToolTimeout
+from ramnet_hdl.tools.errors import ToolError, ToolTimeout, check_address_space
 from ramnet_hdl.tools.processes import child
 
 TIMEOUT_VARIABLE = "RAMNET_TIMEOUT_SCALE"
@@ -30,6 +30,7 @@ class Finished:
     def check(self) -> None:
         """Raise an error with the tool's first complaint, if it failed."""
         if self.status != 0:
+            check_address_space(self.output)
             how = f"crashed with signal {-self.status}" if self.status < 0 else f"failed with status {self.status}"
             complaints = (f": {line.strip()[:300]}" for line in self.output.splitlines() if "error" in line.lower())
             raise ToolError(f"{self.name} {how}{next(complaints, '.')}\nSee {self.log}")
