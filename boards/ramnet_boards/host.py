@@ -1,23 +1,21 @@
 """The host's side of a board."""
 
-import errno
-import os
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Self
 
 import numpy as np
 import serial
 from numpy.typing import ArrayLike
-from serial.tools.list_ports import comports
 
 from ramnet.errors import InputError
-from ramnet.limits import check_whole
 from ramnet.network import Array, Network
 from ramnet.network.columns import Table
 from ramnet.network.packing import Results, pack_samples, sample_bytes, unpack_results
 from ramnet.progress import Progress, silent
-from ramnet_boards.catalogue import MAX_BAUD, usual_bauds
-from ramnet_boards.link import Link, LinkError
+from ramnet_boards.catalogue import usual_bauds
+from ramnet_boards.link import Link
+from ramnet_boards.ports import find_link, open_port
 from ramnet_boards.protocol import BITS_PER_BYTE, WORD_BYTES, Feature, Kind, reply_bytes
 from ramnet_hdl.folded import Device
 from ramnet_hdl.folded.capacity import check_schema
@@ -43,10 +41,10 @@ class Connection:
         retry: float = RETRY,
         replace: bool = False,
     ) -> None:
-        self._port = _open(port) if isinstance(port, str) else port
+        self._port = open_port(port) if isinstance(port, str) else port
         try:
             bauds = [baud] if baud is not None else usual_bauds() if isinstance(port, str) else [port.baudrate]
-            self.link = _find_link(self._port, bauds, timeout, retry)
+            self.link = find_link(self._port, bauds, timeout, retry)
             check_schema(network.schema, self.link.identity.schema_hash)
             reloads = Feature.RELOADS in self.link.identity.features
             self._device = Device(_Registers(self.link), network.schema) if reloads else None
@@ -73,7 +71,8 @@ class Connection:
         return status.model_hash == network.hash and not status.modified
 
     def close(self) -> None:
-        self._port.close()
+        with suppress(Exception):  # A port that has gone has been reported already, and every reply is in.
+            self._port.close()
 
     def __enter__(self) -> Self:
         return self
@@ -150,32 +149,3 @@ class _Registers:
     def write(self, writes: Sequence[tuple[int, int]], /) -> None:
         requests = [(address, value.to_bytes(WORD_BYTES, "little")) for address, value in writes]
         list(self._link.exchange(Kind.WRITE, len(requests), requests.__getitem__))
-
-
-def _open(name: str) -> serial.SerialBase:
-    try:
-        return serial.Serial(name, exclusive=True)
-    except serial.SerialException as error:
-        remedies = {
-            errno.EACCES: "Add yourself to the group that owns it, which is often dialout",
-            errno.EAGAIN: "Close the other program that is using it",
-        }
-        ports = ", ".join(sorted(port.device for port in comports()))
-        remedy = remedies.get(error.errno, f"The serial ports here are {ports}" if ports else "Plug the board in")
-        cause = os.strerror(error.errno) if error.errno else "it is not a serial port"
-        raise LinkError(f"cannot open {name}: {cause}. {remedy}, or try without a board by --virtual.") from error
-
-
-def _find_link(port: serial.SerialBase, bauds: Sequence[int], timeout: float, retry: float) -> Link:
-    for baud in bauds:
-        try:
-            port.baudrate = check_whole("--baud", baud, 1, MAX_BAUD)
-            return Link(port, timeout=timeout, retry=retry)
-        except InputError:
-            raise
-        except (LinkError, ValueError):  # A bridge may not have the rate.
-            continue
-    raise LinkError(
-        f"no board answers on {port.port} at {' or '.join(map(str, bauds))} baud. Program it with `ramnet build "
-        "--program`, and check --baud and the port: a board with two has its UART on the second."
-    )

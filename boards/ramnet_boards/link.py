@@ -3,17 +3,20 @@
 import random
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import serial
 import sliplib
 
 from ramnet.errors import RamnetError
-from ramnet_boards.protocol import BITS_PER_BYTE, IN_TURN, NUMBERS, Identity, Kind, Reply, frame, pace
+from ramnet_boards.protocol import BITS_PER_BYTE, IN_TURN, NUMBERS, Identity, Kind, Reply, frame, longest_reply, pace
 
 POLL_SECONDS = 0.005
 WINDOW_SECONDS = 0.035
 """The requests in flight fill the wire for this long: twice the 16 ms for which a USB bridge may sit on a reply."""
 LEAST_WINDOW = 4
+BUFFER_BYTES = 8192
+"""The replies to the requests in flight must fit this. Linux holds about 9 kB from an FTDI bridge, and drops more."""
 
 Request = Callable[[int], tuple[int, bytes]]
 """Gives the argument and the payload of the request with an index."""
@@ -21,6 +24,20 @@ Request = Callable[[int], tuple[int, bytes]]
 
 class LinkError(RamnetError):
     """A port that cannot be used, or a board that does not answer."""
+
+
+class NoAnswer(LinkError):
+    """A port that works, but on which no board answers."""
+
+
+@contextmanager
+def port_errors(port: serial.SerialBase, action: str, remedy: str = "Check the board's cable") -> Iterator[None]:
+    """Turn any failure of the port into a `LinkError`. pyserial lets through errors of many types, termios's too."""
+    try:
+        yield
+    except Exception as error:
+        cause = str(error.args[-1] if error.args else type(error).__name__).rstrip(".")
+        raise LinkError(f"cannot {action} {port.port}: {cause}. {remedy}.") from error
 
 
 class Refused(RamnetError):
@@ -44,7 +61,8 @@ class Link:
         self._number = random.SystemRandom().randrange(NUMBERS)  # An earlier program's replies may still be coming.
         self._sizes = 0, 0
         self.retries = 0
-        port.timeout, port.write_timeout = POLL_SECONDS, timeout + 1
+        with port_errors(port, "set up"):
+            port.timeout, port.write_timeout = POLL_SECONDS, timeout + 1
         self.identity = Identity.unpack(self._identify().payload)
         self._sizes = self.identity.n_classes, self.identity.busy_bytes
 
@@ -64,12 +82,14 @@ class Link:
     def _replies(self, kind: Kind, first: int, count: int, request: Request) -> Iterator[Reply]:
         length = self.pace(kind, len(request(0)[1]) if count else 0)
         wire_seconds = BITS_PER_BYTE * length / self._port.baudrate
-        window = widest = min(max(int(WINDOW_SECONDS / wire_seconds), LEAST_WINDOW), NUMBERS // 4)
+        buffered = max(BUFFER_BYTES // longest_reply(kind, self._sizes[0]), 1)
+        window = widest = min(max(int(WINDOW_SECONDS / wire_seconds), LEAST_WINDOW), buffered)
         done = sent = furthest = 0
         went_back_at = None
         retry, patience = self._retry + 2 * wire_seconds, self._timeout + 2 * widest * wire_seconds
         if patience > self._port.write_timeout:  # Only on a slow line, since this sets the port up afresh.
-            self._port.write_timeout = patience
+            with port_errors(self._port, "set up"):
+                self._port.write_timeout = patience
         progressed = heard = time.monotonic()
         while done < count:
             indices = range(max(sent, done), min(done + window, count))
@@ -93,25 +113,22 @@ class Link:
                     progressed = heard = time.monotonic()
             now = time.monotonic()
             if now - progressed > patience:
-                raise LinkError(
+                raise NoAnswer(
                     f"the board on {self._port.port} stopped answering for {self._timeout:g} s, after {done:,} of "
                     f"{count:,} {kind.name} requests. Check its cable and power."
                 )
             if missing or now - heard > retry:
                 # A narrower window wastes less on a noisy line, and is easier on a bridge that drops bytes.
-                sent, went_back_at, window, heard = done, done, max(window // 2, LEAST_WINDOW), now
+                sent, went_back_at, heard = done, done, now
+                window = min(max(window // 2, LEAST_WINDOW), widest)
                 self.retries += 1
 
     def _write(self, frames: bytes) -> None:
-        try:
+        with port_errors(self._port, "write to"):
             self._port.write(frames)
-        except OSError as error:
-            raise LinkError(f"cannot write to {self._port.port}: {error}. Check the board's cable.") from error
 
     def _read(self) -> list[Reply]:
-        try:
+        with port_errors(self._port, "read from"):
             received = self._port.read(max(self._port.in_waiting, 1))
-        except OSError as error:
-            raise LinkError(f"cannot read from {self._port.port}: {error}. Check the board's cable.") from error
         *frames, self._unread = (self._unread + received).split(sliplib.END)
         return [reply for reply in map(Reply.unframe, frames) if reply]

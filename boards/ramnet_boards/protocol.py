@@ -78,13 +78,18 @@ def reply_bytes(kind: Kind, n_classes: int) -> int:
     return lengths.get(kind, 0)
 
 
+def longest_reply(kind: Kind, n_classes: int) -> int:
+    """A reply's bytes on the wire if every one of them is escaped."""
+    return 2 * (REPLY_HEAD.size + reply_bytes(kind, n_classes) + CRC_BYTES) + 2
+
+
 def pace(kind: Kind, payload_bytes: int, n_classes: int = 0, busy_bytes: int = 0) -> int:
     """The bytes that a request is padded to, so that the board has answered one by the end of the next.
 
-    The board then needs neither a queue nor flow control. The reply is taken to have every byte escaped.
+    The board then needs neither a queue nor flow control.
     """
-    answering = 2 * (REPLY_HEAD.size + reply_bytes(kind, n_classes) + CRC_BYTES) + 2
-    return max(REQUEST_HEAD.size + payload_bytes + CRC_BYTES + 2, answering + busy_bytes * (kind in WITH_SAMPLE))
+    answering = longest_reply(kind, n_classes) + (busy_bytes if kind in WITH_SAMPLE else 0)
+    return max(REQUEST_HEAD.size + payload_bytes + CRC_BYTES + 2, answering)
 
 
 def frame(kind: int, number: int, argument: int = 0, payload: bytes = b"", length: int = 0) -> bytes:

@@ -1,6 +1,8 @@
 """The real host code against the board design under Verilator."""
 
+import errno
 import os
+import termios
 import time
 from pathlib import Path
 
@@ -200,6 +202,56 @@ def test_a_board_that_falls_silent_or_goes_away_is_reported():
             list(link.exchange(Kind.READ, 1, lambda _: (0, b"")))
     with pytest.raises(LinkError, match="cable"):
         list(link.exchange(Kind.READ, 1, lambda _: (0, b"")))
+
+
+def test_the_replies_in_flight_fit_the_hosts_buffer_at_the_highest_rate(board):
+    """The port counts as a buffer would that is not read while the host writes."""
+    unanswered = [0]
+
+    def sending(data):
+        unanswered.append(unanswered[-1] + len(list(filter(None, data.split(b"\xc0")))))
+        return data
+
+    def receiving(data):
+        unanswered.append(unanswered[-1] - data.count(b"\xc0"))
+        return data
+
+    with Connection(NETWORK, FilteredPort(board, sending, receiving), baud=12_000_000, **PATIENCE) as host:
+        assert check_answers(host, samples(800)).mismatches == 0
+    assert 4000 < max(unanswered) * 2 * (9 + 16) < 9000
+
+
+class FaultyPort(serial.Serial):
+    """As pyserial 3.5 is with a recent C library: termios refuses a rate that has no constant of its own."""
+
+    def _set_special_baudrate(self, baudrate):
+        raise termios.error(errno.EINVAL, "Invalid argument")
+
+
+def test_a_rate_that_the_port_refuses_is_named(monkeypatch):
+    monkeypatch.setattr(serial, "Serial", FaultyPort)
+    master, slave = os.openpty()
+    with pytest.raises(LinkError, match=r"^cannot set 12000000 baud on .*: Invalid argument\. .*--baud 3000000"):
+        Connection(NETWORK, os.ttyname(slave), baud=12_000_000)
+    with pytest.raises(LinkError, match=r"at 3000000 or 115200 baud.*\n.*cannot set 12000000 baud"):
+        Connection(NETWORK, os.ttyname(slave), timeout=0.05)
+    os.close(master), os.close(slave)
+
+
+@pytest.mark.parametrize("method", ["open", "_reconfigure_port", "write", "read"])
+@pytest.mark.parametrize(
+    "error", [termios.error(errno.EIO, "Input/output error"), OSError(errno.EIO, "I/O"), TypeError()]
+)
+def test_any_error_from_the_port_is_a_message(monkeypatch, method, error):
+    def fail(*arguments, **options):
+        raise error
+
+    master, slave = os.openpty()
+    port = os.ttyname(slave) if method == "open" else serial.Serial(os.ttyname(slave))
+    monkeypatch.setattr(serial.Serial, method, fail)
+    with pytest.raises(LinkError, match=rf"^cannot .*{os.ttyname(slave)}: "):
+        Connection(NETWORK, port)
+    os.close(master), os.close(slave)
 
 
 def test_a_silent_port_is_given_up_on():
