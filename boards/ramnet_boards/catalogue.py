@@ -8,34 +8,21 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from amaranth.build import Platform, ResourceError
-from amaranth.vendor import GowinPlatform, LatticePlatform, SiliconBluePlatform
+from amaranth.build import Attrs, Platform, ResourceError
+from amaranth.vendor import GowinPlatform, LatticePlatform, SiliconBluePlatform, XilinxPlatform
 from amaranth_boards import arty_a7, icebreaker, tang_nano_9k, ulx3s
+from amaranth_boards.resources import LEDResources
 
 from ramnet.errors import InputError
 from ramnet.limits import check_whole
 from ramnet_boards.gateware.uart import LEAST_CLOCKS_PER_BIT
 from ramnet_hdl.options import Family
+from ramnet_hdl.parts import PARTS
 from ramnet_hdl.resources import Resources
 
 MAX_BAUD = 12_000_000
 BAUDS = (MAX_BAUD, 6_000_000, 3_000_000, 2_000_000, 1_000_000, 460_800, 115_200, 9600)
 """Rates that USB bridges make exactly, or nearly."""
-
-SIZES = {
-    "iCE40HX1K": Resources(1280, 1280, 16),
-    "iCE40UP5K": Resources(5280, 5280, 30),
-    "iCE40LP8K": Resources(7680, 7680, 32),
-    "iCE40HX8K": Resources(7680, 7680, 32),
-    "LFE5U-12F": Resources(12_096, 12_096, 32),
-    "LFE5U-25F": Resources(24_288, 24_288, 56),
-    "LFE5U-45F": Resources(43_848, 43_848, 108),
-    "LFE5U-85F": Resources(83_640, 83_640, 208),
-    "GW1NR-9C": Resources(8640, 6480, 26),
-    "xc7a35ti": Resources(20_800, 41_600, 100),
-    "xc7a100ti": Resources(63_400, 126_800, 270),
-}
-"""By device. Block RAMs are of 4 kbit on the iCE40, and else of 18."""
 
 
 @cache
@@ -45,19 +32,39 @@ def _instance(platform: Callable[[], Platform]) -> Platform:
 
 @dataclass(frozen=True)
 class Board:
-    """An Amaranth `platform` class with a default clock and a `uart`, and what that does not say."""
+    """A development board: an Amaranth platform, and the facts about it that Amaranth does not hold.
+
+    Parameters
+    ----------
+    platform : type
+        An Amaranth platform class with a default clock and a `UARTResource` number 0.
+    bridge_baud : int
+        The fastest rate to use by default with the bridge between its UART and USB.
+    programmer : tuple of str
+        The command that takes the bitstream as its last argument. Without one, the platform's own method is used.
+    size : Resources, optional
+        The FPGA's LUTs, flip-flops and block RAMs. By default they are looked up in `ramnet_hdl.parts.PARTS`. If the
+        part is not there, only the tools can tell what fits.
+    held_high : tuple of (str, str)
+        Pins that the design must drive high, each as a resource and its subsignal.
+    name : str
+        What messages call it.
+
+    Examples
+    --------
+    >>> from amaranth_boards.icestick import ICEStickPlatform
+    >>> from ramnet_boards import Board
+    >>> board = Board(ICEStickPlatform, bridge_baud=3_000_000, programmer=("iceprog",))
+    >>> board.family, board.size.luts, board.baud()
+    ('ice40', 1280, 3000000)
+    """
 
     platform: type[Platform]
     bridge_baud: int = 115_200
-    """The fastest rate of the bridge between its UART and USB."""
     programmer: tuple[str, ...] = ()
-    """The command that takes the bitstream as its last argument. Without one, the platform's own method is used."""
     size: Resources | None = None
-    """If None, that of its device in `SIZES`. Where that is unknown too, only the tools can tell what fits."""
     held_high: tuple[tuple[str, str], ...] = ()
-    """Pins that the design must drive high, each as a resource and its subsignal."""
     name: str = "board"
-    """What `find_board` knows it by."""
 
     def __post_init__(self) -> None:
         try:
@@ -67,7 +74,8 @@ class Board:
             raise InputError(
                 f"{self.name} cannot be used: {error}. It needs a default clock, and a UARTResource number 0."
             ) from error
-        object.__setattr__(self, "size", self.size or SIZES.get(self.device))
+        if self.size is None and self.device in PARTS:
+            object.__setattr__(self, "size", PARTS[self.device].size)
 
     @property
     def _sample(self) -> Any:
@@ -81,10 +89,17 @@ class Board:
         )
 
     @property
-    def family(self) -> Family:
-        """The family that the logic is cut for. Other makers' parts get that whose LUTs are most like theirs."""
-        families: dict[type, Family] = {SiliconBluePlatform: "ice40", GowinPlatform: "gowin", LatticePlatform: "ecp5"}
-        return next((family for maker, family in families.items() if isinstance(self._sample, maker)), "xilinx")
+    def family(self) -> Family | None:
+        """The FPGA's family, or None for one that ramnet has no model of, such as MachXO2, Nexus or Cyclone."""
+        if isinstance(self._sample, LatticePlatform):
+            return "ecp5" if self._sample.family == "ecp5" else None
+        families: dict[type, Family] = {SiliconBluePlatform: "ice40", GowinPlatform: "gowin", XilinxPlatform: "xilinx"}
+        return next((family for vendor, family in families.items() if isinstance(self._sample, vendor)), None)
+
+    @property
+    def logic_family(self) -> Family:
+        """The family that the core is generated for: the board's own, or else one with LUTs of the likely size."""
+        return self.family or ("ecp5" if isinstance(self._sample, LatticePlatform) else "xilinx")
 
     @property
     def clock_hz(self) -> float:
@@ -104,13 +119,26 @@ class _ICEBreaker(icebreaker.ICEBreakerPlatform):
     resources = (*icebreaker.ICEBreakerPlatform.resources, *icebreaker.ICEBreakerPlatform.break_off_pmod)
 
 
+class _TangNano9k(tang_nano_9k.TangNano9kPlatform):
+    """Its LEDs are in the 1.8 V bank, which amaranth-boards declares as 3.3 V."""
+
+    resources = (
+        *(resource for resource in tang_nano_9k.TangNano9kPlatform.resources if resource.name != "led"),
+        *LEDResources(pins="10 11 13 14 15 16", invert=True, attrs=Attrs(IO_TYPE="LVCMOS18")),
+    )
+
+
 def _loader(name: str) -> tuple[str, ...]:
     return "openFPGALoader", "-b", name
 
 
 def _ulx3s(platform: type[Platform]) -> Board:
-    """With its boot pin high, the board's ESP32 leaves the FPGA's configuration alone."""
-    return Board(platform, 3_000_000, _loader("ulx3s"), held_high=(("esp32", "gpio0"),))
+    """With its boot pin, GPIO0, high, the board's ESP32 leaves the FPGA's configuration alone.
+
+    That is pin L2 up to version 3.0, and F1 on 3.1.6 and 3.1.7. amaranth-boards knows only the first layout, in which
+    F1 is the ESP32's enable. Driving both high suits either.
+    """
+    return Board(platform, 3_000_000, _loader("ulx3s"), held_high=(("esp32", "gpio0"), ("esp32", "en")))
 
 
 BOARDS = {
@@ -121,21 +149,33 @@ BOARDS = {
         "ulx3s-25f": _ulx3s(ulx3s.ULX3S_25F_Platform),
         "ulx3s-45f": _ulx3s(ulx3s.ULX3S_45F_Platform),
         "ulx3s-85f": _ulx3s(ulx3s.ULX3S_85F_Platform),
-        "tang-nano-9k": Board(tang_nano_9k.TangNano9kPlatform, 3_000_000, _loader("tangnano9k")),
-        "arty-a7": Board(arty_a7.ArtyA7_35Platform, 12_000_000, _loader("arty_a7_35t")),
-        "arty-a7-100": Board(arty_a7.ArtyA7_100Platform, 12_000_000, _loader("arty_a7_100t")),
+        "tang-nano-9k": Board(_TangNano9k, 3_000_000, _loader("tangnano9k")),
+        "arty-a7": Board(arty_a7.ArtyA7_35Platform, 3_000_000, _loader("arty_a7_35t")),
+        "arty-a7-100": Board(arty_a7.ArtyA7_100Platform, 3_000_000, _loader("arty_a7_100t")),
     }.items()
 }
 _ALIASES = {"ulx3s-12f": "ulx3s", "arty": "arty-a7", "arty-a7-35": "arty-a7"}
 
 
 def usual_bauds() -> list[int]:
-    """The rates that `ramnet build` chooses by itself."""
-    return list(dict.fromkeys([*(board.baud() for board in BOARDS.values()), Board.bridge_baud]))
+    """The rates to look for a board at: those that `ramnet build` chooses by itself, and the bridges' fastest."""
+    return list(dict.fromkeys([*(board.baud() for board in BOARDS.values()), MAX_BAUD, Board.bridge_baud]))
 
 
 def find_board(name: "str | Board") -> Board:
-    """A listed board, however its name is spaced or cased, or `module:Name` of an Amaranth platform or a `Board`."""
+    """Look a board up by name.
+
+    Parameters
+    ----------
+    name : str or Board
+        A name in `BOARDS`, however it is spaced or cased, or `module:Name` of an Amaranth platform class or a `Board`.
+
+    Examples
+    --------
+    >>> from ramnet_boards import find_board
+    >>> find_board("Tang Nano 9K").device
+    'GW1NR-9C'
+    """
     if isinstance(name, Board):
         return name
     if ":" in name:

@@ -56,6 +56,8 @@ class Choice:
         if self.options.family == "ice40":
             # Its flip-flops can be reached only through a LUT, and about half follow no logic.
             needs["luts"] += needs["flip_flops"] // 2
+        if self.board.family is None:
+            needs["block_rams"] = 0  # We do not know the size of its blocks, so only the tools can count them.
         room = {name: size if name == "block_rams" else int(USABLE * size) for name, size in has.items()}
         return [
             f"{needs[name]:,} {unit} where there is room for {room[name]:,}"
@@ -111,8 +113,8 @@ def _cores(network: Network, board: Board, baud: int | None, fields: dict[str, A
     """The cores that `fields` allow, smallest first; the parallel one only if no folded one fits."""
     # A slow clock leaves time for more logic between registers. That pays on an iCE40, where each takes a LUT's place;
     # for an ECP5 or a Gowin, Yosys would spend many LUTs on shortening such paths.
-    levels = 4 if board.family == "ice40" and board.clock_hz <= 30e6 else 2
-    common = {"bus_width": 8, "scores": True, "family": board.family, "levels": levels}
+    levels = 4 if board.logic_family == "ice40" and board.clock_hz <= 30e6 else 2
+    common = {"bus_width": 8, "scores": True, "family": board.logic_family, "levels": levels}
     rate = board.baud(baud)
 
     def core(**shape: Any) -> Choice:
@@ -143,7 +145,7 @@ def _remedies(smallest: Choice, fields: dict[str, Any]) -> Iterator[str]:
 
     def fits(smaller: Network = network, options: Options = options, board: Board = board) -> bool:
         try:
-            options = replace(options, family=board.family)
+            options = replace(options, family=board.logic_family)
             return not Choice(smaller, board, options, 0, estimate(smaller, options) + LINK).overflows
         except InputError:
             return False

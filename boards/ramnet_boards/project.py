@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from amaranth import ClockSignal, Elaboratable, Instance, Module, ResetSignal, Signal
+from amaranth.back.verilog import YosysError
 from amaranth.build import Platform
 from amaranth.lib import io
 
@@ -13,6 +14,7 @@ from ramnet.files import write_files
 from ramnet_boards.catalogue import Board
 from ramnet_boards.gateware.top import LEDS, MODULE, Gateware
 from ramnet_hdl import tools
+from ramnet_hdl.tools.errors import check_address_space
 
 NAME = "ramnet"
 """Of the top module and of its files."""
@@ -33,11 +35,16 @@ class Project:
     def of_verilog(cls, verilog: str, board: Board) -> Self:
         platform = board.platform()
         platform.add_file(f"{MODULE}.v", verilog)
-        plan = platform.prepare(_Pins(board), NAME, emit_src=False)
+        try:
+            plan = platform.prepare(_Pins(board), NAME, emit_src=False)
+        except YosysError as error:  # For a vendor's tools, Amaranth runs Yosys to write the top level.
+            check_address_space(str(error))
+            cause = str(error).strip().rpartition("\n")[2]
+            raise tools.ToolError(f"Amaranth's Yosys could not write the top level: {cause}") from error
         project = cls(dict(plan.files), json.loads(plan.files[f"{plan.script}.json"])["commands"])
         if not project.is_open:
             return project
-        # Amaranth's scripts would not do what we do, so they are left out.
+        # Amaranth's build scripts lack our changes to the commands, so they are left out.
         files = {name: text for name, text in project.files.items() if not name.startswith(plan.script)}
         synthesis, placement, packing = project.commands
         return cls(files, [synthesis, _amended(placement, board), packing])
@@ -64,9 +71,9 @@ class Project:
 
 
 def _amended(nextpnr: list[str], board: Board) -> list[str]:
-    """nextpnr is told the clock, which Amaranth does not do for Gowin, and reports to us, who judge the timing."""
+    """Add the clock, which Amaranth leaves out for Gowin, and a report, from which `build` judges the timing."""
     if nextpnr[0] == "nextpnr-gowin":
-        # The himbaechel architecture has taken over Gowin's parts, and spells these two options its own way.
+        # nextpnr-himbaechel, which has replaced nextpnr-gowin, takes these two options through --vopt.
         for name in ("family", "cst"):
             at = nextpnr.index(f"--{name}")
             nextpnr = [*nextpnr[:at], "--vopt", f"{name}={nextpnr[at + 1]}", *nextpnr[at + 2 :]]
@@ -86,8 +93,9 @@ class _Pins(Elaboratable):
         for number in range(count_leds(platform)):
             m.submodules[f"led{number}"] = led = io.Buffer("o", platform.request("led", number, dir="-"))
             m.d.comb += led.o.eq(leds[number])
+        held = {resource: platform.request(resource, dir="-") for resource in dict(self._board.held_high)}
         for resource, subsignal in self._board.held_high:
-            pin = io.Buffer("o", getattr(platform.request(resource, dir="-"), subsignal))
+            pin = io.Buffer("o", getattr(held[resource], subsignal))
             m.submodules[f"{resource}_{subsignal}"] = pin
             m.d.comb += pin.o.eq(1)
         clocking: dict[str, Any] = {"i_clk": ClockSignal(), "i_rst": ResetSignal(allow_reset_less=True)}

@@ -6,9 +6,9 @@ from ramnet_hdl.options import Family
 
 
 class Shape(NamedTuple):
-    """A block RAM set up as `depth` words of `width` bits, which are written `grain` bits at a time.
+    """A block RAM set up as `depth` words of `width` bits, with a write enable for every `grain` bits.
 
-    It counts as `blocks` block RAMs, and Yosys weighs it at `cost`.
+    It counts as `blocks` block RAMs, and has the `cost` that Yosys's memory library gives it.
     """
 
     depth: int
@@ -50,7 +50,7 @@ def mapping(depth: int, width: int, family: Family, *, rom: bool) -> Mapping:
 
     def using(shape: Shape) -> Mapping:
         banks, grain = -(-depth // shape.depth), 1 if rom else shape.grain
-        # Banks lie side by side in the blocks' words, wherever they can be written apart.
+        # Several banks share a block's word if each has write enables of its own.
         count = -(-banks * (width + -width % grain) // shape.width)
         selecting = (banks - 1) * width + (0 if rom or banks == 1 else banks)
         return Mapping(count * shape.cost + selecting / 2, count * shape.blocks, banks)

@@ -7,20 +7,26 @@ from ramnet_hdl.options import Family
 
 @dataclass(frozen=True)
 class Fabric:
+    """A family's logic cells. The fractional costs are averages of what Yosys makes."""
+
     lut_inputs: int
     adder_inputs: int
-    """The inputs left for other logic in the LUT that feeds one position of a carry chain."""
+    """How many inputs of the LUT that feeds one bit of a carry chain are free for other logic."""
     chain_ends: int
-    """The LUTs that a carry chain takes beyond one for each position."""
+    """The extra LUTs that it takes to enter and leave a carry chain."""
     select_luts: float
-    """The LUTs that Yosys spends on each two-way choice in a table too large for one. Some families have it wired."""
+    """LUTs for each 2:1 multiplexer in a table too large for one LUT. 0 where dedicated multiplexers are used."""
     compare_luts: float
-    """The LUTs that it spends on each place of a comparator on a carry chain."""
+    """LUTs for each bit of a comparator on a carry chain."""
     threshold_luts: float
-    """Its LUTs for each one in a long comparison with a constant. It cuts those of one input afresh, together."""
+    """Yosys's LUTs for each LUT that we plan in a wide comparison with a constant.
+
+    It is not 1 because Yosys maps all the comparisons of one input again, and shares logic between them.
+    """
     mapping_loss: float
-    """Yosys's LUTs for each one planned. Where it can join LUTs into wider ones, it trades some area for speed."""
+    """Yosys's LUTs for each LUT that we plan. Above 1 where it merges LUTs into wider ones to shorten paths."""
     lut_ram: bool
+    """Whether LUTs can serve as distributed RAM."""
 
 
 _LUT4 = Fabric(

@@ -3,39 +3,33 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ramnet.errors import LimitError
 from ramnet.files import write_files
 from ramnet_hdl import tools
 from ramnet_hdl.manifest import Manifest
-from ramnet_hdl.options import Family
-from ramnet_hdl.resources import Resources
+from ramnet_hdl.parts import PARTS
 from ramnet_hdl.synthesis import Synthesis
 
 
-@dataclass(frozen=True)
-class Part:
-    name: str
-    size: Resources
+class _Package(NamedTuple):
+    """A part in the package and speed grade that it is placed for."""
+
+    device: str
     arguments: str
     """For nextpnr."""
+    grade: str = ""
 
 
-PARTS: dict[Family, tuple[Part, ...]] = {
-    "ice40": (Part("iCE40UP5K", Resources(5280, 5280, 30), "--up5k --package sg48"),),
-    "ecp5": tuple(
-        Part(f"LFE5U-{size}F-6", Resources(luts, luts, blocks), f"--{size}k --package CABGA381 --speed 6")
-        for size, luts, blocks in ((25, 24_288, 56), (45, 43_848, 108), (85, 83_640, 208))
-    ),
-    "gowin": (
-        Part(
-            "GW1NR-9C",
-            Resources(8640, 6480, 26),
-            "--device GW1NR-LV9QN88PC6/I5 --vopt family=GW1N-9C --vopt cst=pins.cst",
-        ),
-    ),
-}
-"""The parts that can be placed, smallest first. nextpnr has no released support for Xilinx."""
+_PACKAGES = (
+    _Package("iCE40UP5K", "--up5k --package sg48"),
+    *(_Package(f"LFE5U-{size}F", f"--{size}k --package CABGA381 --speed 6", "-6") for size in (25, 45, 85)),
+    _Package("GW1NR-9C", "--device GW1NR-LV9QN88PC6/I5 --vopt family=GW1N-9C --vopt cst=pins.cst"),
+)
+"""Smallest first."""
+PLACED_FAMILIES = {PARTS[package.device].family for package in _PACKAGES}
+"""nextpnr has no released support for Xilinx."""
 
 # Only Gowin's placer needs to be told the pins.
 _GOWIN_PINS = {"clk": 52, "signature": 35} | {
@@ -55,12 +49,13 @@ class Placement:
 def place(synthesis: Synthesis, seed: int = 1) -> Placement:
     """Place the core on the smallest part that holds it, or raise a `LimitError`. The result is cached."""
     family, used = synthesis.manifest.options.family, synthesis.resources
-    if family not in PARTS:
+    if family not in PLACED_FAMILIES:
         raise LimitError(f"nextpnr cannot place {family} parts. Use NAME_ooc.tcl from `ramnet generate` in Vivado.")
-    part = next((part for part in PARTS[family] if used.fits(part.size)), None)
+    packages = [package for package in _PACKAGES if PARTS[package.device].family == family]
+    part = next((package for package in packages if used.fits(PARTS[package.device].size)), None)
     if part is None:
-        largest = PARTS[family][-1]
-        raise LimitError(f"the core takes {used}, and the {largest.name} has {largest.size}. Try --arch folded.")
+        largest = packages[-1].device
+        raise LimitError(f"the core takes {used}, and the {largest} has {PARTS[largest].size}. Try --arch folded.")
     placer = tools.find(f"nextpnr-{family}")
     script = f"read_verilog netlist.v harness.v; {synthesis.recipe.replace(' -noiopads', '')} -top __harness"
     arguments = (
@@ -79,7 +74,8 @@ def place(synthesis: Synthesis, seed: int = 1) -> Placement:
 
     folder = tools.cached_folder("placement", [synthesis.tool, str(placer), script, arguments, *files.values()], build)
     clocks = json.loads((folder / "report.json").read_text())["fmax"].values()
-    return Placement(part.name, min(clock["achieved"] for clock in clocks), str(placer), folder / "nextpnr.log")
+    fmax_mhz = min(clock["achieved"] for clock in clocks)
+    return Placement(part.device + part.grade, fmax_mhz, str(placer), folder / "nextpnr.log")
 
 
 def _harness(manifest: Manifest) -> str:
@@ -91,9 +87,9 @@ def _harness(manifest: Manifest) -> str:
     clock, *ports = manifest.ports
     connections, sizes = [f".{clock.name}(clk)"], {"input": 8, "output": 0}
     for port in sorted(ports, key=lambda port: port.width):
-        start = sizes[port.direction] + (-sizes[port.direction] % 8 if port.width >= 8 else 0) * (
-            port.direction == "input"
-        )
+        start = sizes[port.direction]
+        if port.direction == "input" and port.width >= 8:
+            start += -start % 8  # Start on a byte of the shift register.
         connections.append(f".{port.name}({port.direction}s[{start} +: {port.width}])")
         sizes[port.direction] = start + port.width
     return f"""\

@@ -5,7 +5,22 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Resources:
-    """Counts in the family's own cells. docs/resources.md says which cells count as what."""
+    """What a design takes of an FPGA, or what an FPGA has, in the family's own cells.
+
+    Parameters
+    ----------
+    luts, flip_flops, block_rams : int
+        docs/resources.md says which cells count as which.
+
+    Examples
+    --------
+    >>> from ramnet_hdl import Resources
+    >>> total = Resources(luts=900, block_rams=3) + Resources(luts=400, flip_flops=250)
+    >>> print(total)
+    1,300 LUTs, 250 flip-flops and 3 block RAMs
+    >>> total.fits(Resources(1280, 1280, 16))
+    False
+    """
 
     luts: int = 0
     flip_flops: int = 0

@@ -31,6 +31,8 @@ _BLOCK_RAMS = {r"RAMB18E1|SB_RAM40_4K\w*|P?DPW?16KD|(SP|DP|SDP)(X9)?B?": 1, "RAM
 
 @dataclass(frozen=True)
 class Synthesis:
+    """What Yosys made of a core, from `synthesize`."""
+
     resources: Resources
     cells: dict[str, int]
     """Every cell of the netlist by type, among them carry chains and LUT RAM."""
@@ -42,7 +44,28 @@ class Synthesis:
 
 
 def synthesize(network: Network, options: Options | None = None, **fields: Any) -> Synthesis:
-    """Generate the core and map it to `options.family`. The result is cached."""
+    """Generate a model's core, and map it to an FPGA family with Yosys. The result is cached.
+
+    Parameters
+    ----------
+    network : Network
+        The model.
+    options : Options, optional
+        The core's options. `options.family` chooses the recipe.
+    **fields
+        Fields of `Options` to change, such as `family="ice40"`.
+
+    Returns
+    -------
+    Synthesis
+        The `resources`, every kind of cell in `cells`, and the path of the `netlist`.
+
+    Examples
+    --------
+    >>> from ramnet import Network
+    >>> from ramnet_hdl import synthesize
+    >>> print(synthesize(Network.load("digits.ramnet"), family="ice40").resources)  # doctest: +SKIP
+    """
     options = replace(options or Options(), **fields)
     manifest, files = render(network, options)
     folder = map_verilog(files[f"{options.name}.v"], options.name, options.family)

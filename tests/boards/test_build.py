@@ -93,9 +93,15 @@ def test_gowins_placer_is_told_the_family_the_pins_and_the_clock():
         assert words in " ".join(project.commands[1])
 
 
-def test_the_ulx3s_drives_its_esp32s_boot_pin_and_no_other():
+def test_the_ulx3s_drives_the_esp32s_boot_pin_of_each_version_and_no_other():
     pins = Project.of(choose(small_network(), "ulx3s").gateware(), BOARDS["ulx3s"]).files["ramnet.lpf"]
-    assert re.findall(r'LOCATE COMP "esp32\w+" SITE "(\w+)"', pins) == ["L2"]
+    assert re.findall(r'LOCATE COMP "esp32\w+" SITE "(\w+)"', pins) == ["L2", "F1"]
+
+
+def test_the_tang_nanos_leds_are_in_its_bank_of_1_8_volts():
+    pins = Project.of_verilog("", BOARDS["tang-nano-9k"]).files["ramnet.cst"]
+    standards = re.findall(r'IO_PORT "([a-z]+)\w+" IO_TYPE=(\w+)', pins)
+    assert sorted(standards) == [("clk", "LVCMOS33"), *[("led", "LVCMOS18")] * 6, *[("uart", "LVCMOS33")] * 2]
 
 
 def test_a_missing_programmer_is_found_before_the_build(ramnet, small, install):

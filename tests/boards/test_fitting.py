@@ -6,11 +6,13 @@ import re
 
 import numpy as np
 import pytest
+from amaranth_boards.ulx3s import ULX3S_12F_Platform
 
 from ramnet import Encoder, Network, Node, Schema
 from ramnet.errors import InputError, LimitError
-from ramnet_boards import BOARDS, choose, find_board
+from ramnet_boards import BOARDS, Board, choose, find_board
 from ramnet_boards.fitting import DoesNotFit, best_fit
+from ramnet_hdl import Resources
 from tests.boards.links import small_network
 
 
@@ -25,7 +27,7 @@ def image_network(n_nodes, n_wires=6, n_inputs=784):
 
 def test_boards_are_listed_with_the_fastest_rate_that_bridge_and_clock_allow(ramnet):
     listed = {row["board"]: row for row in json.loads(ramnet("boards", "--json").out)["boards"]}
-    rates = {"icebreaker": 3_000_000, "ulx3s": 3_000_000, "tang-nano-9k": 3_000_000, "arty-a7": 12_000_000}
+    rates = {"icebreaker": 3_000_000, "ulx3s": 3_000_000, "tang-nano-9k": 3_000_000, "arty-a7": 3_000_000}
     assert {name: listed[name]["baud"] for name in rates} == rates
     assert (listed["icebreaker"]["device"], listed["icebreaker"]["block_rams"]) == ("iCE40UP5K", 30)
     assert [line.split()[0] for line in ramnet("boards").out.splitlines()[1:]] == list(BOARDS)
@@ -41,6 +43,17 @@ def test_a_name_may_be_typed_as_its_maker_prints_it(typed, name):
 def test_any_platform_with_a_uart_is_a_board():
     board = find_board("amaranth_boards.icestick:ICEStickPlatform")
     assert (board.family, board.size.block_rams, board.baud()) == ("ice40", 16, 115_200)
+
+
+class Nexus(ULX3S_12F_Platform):
+    device = "LIFCL-40"
+
+
+def test_a_lattice_part_of_another_family_is_not_held_to_an_ecp5s_block_rams():
+    size = Resources(luts=30_000, flip_flops=30_000, block_rams=1)
+    other, ecp5 = Board(Nexus, size=size), Board(ULX3S_12F_Platform, size=size)
+    assert (other.family, ecp5.family) == (None, "ecp5")
+    assert best_fit(small_network(), other, arch="folded") and not best_fit(small_network(), ecp5, arch="folded")
 
 
 @pytest.mark.parametrize(

@@ -40,9 +40,9 @@ class Target:
     max_latency: int | None = None
 
     def __post_init__(self) -> None:
-        if self.board and self.family not in (None, self.board.family):
-            raise InputError(f"the {self.board.name} is of the family {self.board.family}. Leave out --family.")
-        object.__setattr__(self, "family", self.board.family if self.board else self.family or Options.family)
+        if self.board and self.family not in (None, self.board.logic_family):
+            raise InputError(f"the {self.board.name} decides the family. Leave out --family.")
+        object.__setattr__(self, "family", self.board.logic_family if self.board else self.family or Options.family)
 
     def __str__(self) -> str:
         limits = {"LUTs": self.max_luts, "block RAMs": self.max_block_rams, "clocks": self.max_latency}

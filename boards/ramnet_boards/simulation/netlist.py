@@ -48,7 +48,7 @@ def netlist_design(gateware: Gateware, board: Board) -> Design:
 
 
 def _cell_library(board: Board) -> dict[str, str]:
-    library = tools.find("yosys").path.resolve().parent.parent / "share/yosys" / board.family
+    library = tools.find("yosys").path.resolve().parent.parent / "share/yosys" / board.logic_family
 
     def read(path: Path) -> str:
         # Verilator cannot ask whether an I/O cell's port is unconnected. Those that we use are connected.

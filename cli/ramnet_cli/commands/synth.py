@@ -22,7 +22,7 @@ def synth(
     Example: ramnet synth digits.ramnet --family ecp5 --bus-width 64
     """
     from ramnet.network import Network
-    from ramnet_hdl.placement import PARTS, place
+    from ramnet_hdl.placement import PLACED_FAMILIES, place
     from ramnet_hdl.synthesis import synthesize
     from ramnet_hdl.tools import ToolError
 
@@ -41,7 +41,7 @@ def synth(
             "recipe": synthesis.recipe,
         }
         problem = None
-        if placing and options.family in PARTS:
+        if placing and options.family in PLACED_FAMILIES:
             progress("Placing and routing", 0, None)
             try:
                 placement = place(synthesis)
