@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ramnet.data import embedded
 from ramnet.data.labels import spelling_key
 from ramnet.data.numbers import Notation, doubtful_point, factorize, parse
 from ramnet.data.sheet import Block, Sheet
@@ -92,5 +93,7 @@ def not_a_number(sheet: Sheet, line: int, column: int, text: str) -> InputError:
     elif Notation.POINT.spells(text) or Notation.COMMA.spells(text):
         fault = "is not written like the file's other numbers. Use one decimal mark throughout, and no thousands marks"
     else:
-        fault = "is not a plain number, in a column of numbers. Correct it, or leave the cell empty if it is missing"
+        fault = embedded.describe(text) or (
+            "is not a plain number, in a column of numbers. Correct it, or leave the cell empty if it is missing"
+        )
     return InputError(f"{sheet.place(line, column)}: {text[:60]!r} {fault}.")
