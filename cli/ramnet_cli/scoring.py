@@ -1,17 +1,19 @@
 """Running a model over a data file, for the commands that predict, evaluate and report."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ramnet import Network
-from ramnet.data import TextOptions, sample_chunks
+from ramnet.data import TextOptions
 from ramnet.data.labels import join_labels
-from ramnet.network import Array, Converted, reference
+from ramnet.data.samples import SampleFile
+from ramnet.network import Array, Converted
 from ramnet.network.columns import Table, take_rows
 from ramnet.threads import chunks, map_threads
-from ramnet_cli.console import progress_bar, say_changes
+from ramnet_cli.console import progress_bar, say, say_changes
 
 PIECE_VALUES = 1 << 21
 SMALL_JOB = 50_000_000
@@ -22,10 +24,12 @@ SMALL_JOB = 50_000_000
 class Scored:
     decisions: Array
     scores: Array
-    """(samples, classes), or (samples, 0) if they were not kept."""
+    """(samples, scores), or (samples, 0) if they were not kept."""
     y: Array
     files: tuple[str, ...]
     image_shape: tuple[int, ...] | None
+    ids: tuple[tuple[str, Array], ...] = ()
+    """The line numbers and copied columns that were asked for, each with its name."""
 
 
 def score_file(
@@ -37,23 +41,33 @@ def score_file(
     need_labels: bool = False,
     keep_scores: bool = False,
     text: TextOptions | None = None,
+    ids: Sequence[str] = (),
+    line_numbers: bool = False,
 ) -> Scored:
-    """Score a file of any size, and say what the input rules had to change."""
+    """Score a file of any size, and say which rows were skipped and what the input rules had to change."""
     pieces: list[tuple[Array, Array, Converted]] = []
-    y, n_rows = [], 0
+    y, files, copied, n_rows = [], list[str](), [], 0
+    file = SampleFile(path, network.schema, label=label, labels=labels, text=text)
     with progress_bar() as progress:
-        for part in sample_chunks(path, network.schema, label=label, labels=labels, need_labels=need_labels, text=text):
+        for part in file.chunks(need_labels=need_labels, ids=ids, line_numbers=line_numbers):
             n_rows += len(part.X)
             pieces += _score(network, part.X, keep_scores, _is_small(network, n_rows))
             y.append(part.y)
+            files += part.files
+            copied.append([cells for _, cells in part.ids])
             progress(f"{n_rows:,} rows", 0, None)
     decisions, scores, changes = zip(*pieces, strict=True)
+    for note in file.describe_skipped():
+        say(f"note: {note}")
     say_changes(*changes)
-    return Scored(np.concatenate(decisions), np.concatenate(scores), join_labels(y), part.files, part.image_shape)
+    joined = tuple(zip((name for name, _ in part.ids), map(np.concatenate, zip(*copied, strict=True)), strict=True))
+    return Scored(
+        np.concatenate(decisions), np.concatenate(scores), join_labels(y), tuple(files), part.image_shape, joined
+    )
 
 
 def _is_small(network: Network, n_rows: int) -> bool:
-    votes = n_rows * (network.n_nodes * len(network.classes) + len(network.encoder))
+    votes = n_rows * (network.n_nodes * network.n_scores + len(network.encoder))
     return votes + network.table_bits <= SMALL_JOB
 
 
@@ -64,6 +78,6 @@ def _score(network: Network, X: Table, keep_scores: bool, small: bool) -> list[t
         converted = network.schema.convert(take_rows(X, rows))
         scores = evaluate(converted.integers)
         kept = scores if keep_scores else np.empty((len(scores), 0), dtype=scores.dtype)
-        return reference.decide(scores).astype(np.uint16), kept, converted._replace(integers=np.empty(0))
+        return network.output.apply(scores).astype(np.uint16), kept, converted._replace(integers=np.empty(0))
 
-    return map_threads(work, chunks(len(X), max(PIECE_VALUES // max(X.shape[1], len(network.classes)), 512)))
+    return map_threads(work, chunks(len(X), max(PIECE_VALUES // max(X.shape[1], network.n_scores), 512)))

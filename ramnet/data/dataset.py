@@ -29,6 +29,8 @@ class Dataset:
     files: tuple[str, ...] = ()
     """For images, the file of each sample."""
     placement: Placement | None = None
+    ids: tuple[tuple[str, Array], ...] = ()
+    """Columns that tell the samples apart, each with its name, if any were asked for."""
 
     def placed(self, schema: Schema) -> Schema:
         """A schema that was fitted on `X`, as one that takes files like this one, left-out columns and all."""

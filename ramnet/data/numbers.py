@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ramnet.integers import smallest_dtype
 from ramnet.network import Array
-from ramnet.network.integers import smallest_dtype
 
 EXACT = 2**53
 """Floats hold every whole number below this."""

@@ -10,11 +10,12 @@ from ramnet.data import labels as labelling
 from ramnet.data.columns import Numeric, frame
 from ramnet.data.formats import open_data
 from ramnet.data.numbers import factorize
-from ramnet.data.samples import sample_chunks
+from ramnet.data.samples import SampleFile
 from ramnet.data.selection import Selection
 from ramnet.data.sheet import Matrix, Sheet
 from ramnet.data.source import check_size
 from ramnet.data.survey import Survey
+from ramnet.data.text import TextOptions
 from ramnet.errors import InputError
 from ramnet.files import PathLike
 from ramnet.network import Array, Input, Schema
@@ -34,11 +35,13 @@ class Patterns:
     summary: tuple[str, ...] = ()
 
     @classmethod
-    def read(cls, path: PathLike, threshold: float = 0, label: str | None = None) -> Self:
+    def read(
+        cls, path: PathLike, threshold: float = 0, label: str | None = None, text: TextOptions | None = None
+    ) -> Self:
         """The label is the column `label`, else the one named "label", else the first column of text, if any."""
         if math.isnan(threshold):
             raise InputError("the threshold is NaN. Give a number.")
-        data = open_data(path, None, label, None)
+        data = open_data(path, None, label, None, text)
         check_size(data.size, data.name)
         if isinstance(data, Sheet) or label is not None:
             return cls._of_sheet(data.as_sheet() if isinstance(data, Matrix) else data, threshold, label)
@@ -47,7 +50,9 @@ class Patterns:
 
     @classmethod
     def _of_sheet(cls, sheet: Sheet, threshold: float, choice: str | None) -> Self:
-        label = labelling.named_column(sheet, "label") if choice is None else labelling.chosen_column(sheet, choice)
+        label: int | None = sheet.width - 1
+        if not sheet.labels_apart:
+            label = labelling.named_column(sheet, "label") if choice is None else labelling.chosen_column(sheet, choice)
         survey = Survey(sheet, None, [position for position in range(sheet.width) if position != label], silent)
         if label is None:
             label = next((column.position for column in survey.columns if column.is_text), None)
@@ -61,14 +66,17 @@ class Patterns:
             labels += [] if label is None else _texts(*factorize(block.columns[label]))
         # Some labels stand in as classes, to find the label column among queries that have no header.
         some = in_order({"0", "1", *labels[:1000]})
-        place = selection.placement(label, labels_apart=False)
+        place = selection.placement(label, sheet.labels_apart)
         schema = Schema(tuple(Input(str(key)) for key in columns), some, **vars(place))
-        return cls(np.vstack(bits), labels or None, threshold, schema, tuple(selection.summary()[1:]))
+        return cls(
+            np.vstack(bits), labels or None, threshold, schema, (*selection.summary()[1:], *sheet.describe_skipped())
+        )
 
-    def queries(self, path: PathLike) -> Array:
-        """The bits of a file whose columns are the library's, matched as `predict` matches them."""
-        parts = (part.X for part in sample_chunks(path, self.schema))
-        return np.vstack([_above(X, self.threshold)[:, self.schema.locate(X)] for X in parts])
+    def queries(self, path: PathLike, text: TextOptions | None = None) -> tuple[Array, list[str]]:
+        """The bits of a file whose columns are matched as `predict` matches them, and notes on its skipped rows."""
+        file = SampleFile(path, self.schema, label=None, labels=None, text=text)
+        parts = (part.X for part in file.chunks(need_labels=False))
+        return np.vstack([_above(X, self.threshold)[:, self.schema.locate(X)] for X in parts]), file.describe_skipped()
 
 
 def _above(X: Table, threshold: float) -> Array:

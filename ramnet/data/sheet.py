@@ -1,8 +1,9 @@
 """The two forms that every file format is read into: a sheet of cells, or an array of numbers."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,8 @@ BLOCK_VALUES = 1 << 21
 
 LINES_PER_FILE = 1 << 40
 """In a folder of tables, a row's line number is its line plus this times the index of its file."""
+LISTED_SPANS = 100
+"""A message lists this many runs of skipped lines."""
 
 Record = tuple[int, list[str]]
 """A line or row number, and the cells that start there."""
@@ -49,6 +52,27 @@ class Block:
         return cls([pa.array(cells, pa.string()) for cells in columns], np.array([line for line, _ in records]))
 
 
+class SkippedRows:
+    """The lines of a table that are no samples, by reason. It fills as the table is read, however often that is."""
+
+    def __init__(self) -> None:
+        self._batches: dict[str, dict[int, Array]] = {}
+        self.doubt: str | None = None
+        """What to tell the user about a row that was kept, though it may be no sample."""
+
+    def add(self, reason: str, lines: Sequence[int] | Array) -> None:
+        if len(lines):
+            self._batches.setdefault(reason, {})[int(lines[0])] = np.asarray(lines)
+
+    def extend(self, other: "SkippedRows", offset: int) -> None:
+        for reason, lines in other.by_reason().items():
+            self.add(reason, lines + offset)
+        self.doubt = self.doubt or other.doubt
+
+    def by_reason(self) -> dict[str, Array]:
+        return {reason: np.unique(np.concatenate([*each.values()])) for reason, each in self._batches.items()}
+
+
 @dataclass(frozen=True, eq=False)
 class Sheet:
     """A table below its header. `blocks` reads it from the top at each call."""
@@ -71,6 +95,7 @@ class Sheet:
     """Whether the last column is not the table's own, but holds labels from another file or from file names."""
     files: tuple[str, ...] = ()
     """For a folder of tables, the path of each within it."""
+    skipped: SkippedRows = field(default_factory=SkippedRows)
 
     def file_indices(self, block: Block) -> Array:
         """For each row, the index in `files` of the table that it came from."""
@@ -81,7 +106,26 @@ class Sheet:
         return repr(self.header[column]) if self.header and self.header[column] else str(column + 1)
 
     def place(self, line: int, column: int) -> str:
-        return f"{self.name}, {self.unit} {line}, column {self.title(column)}"
+        index, line = divmod(line, LINES_PER_FILE)
+        name = Path(self.name, self.files[index]) if self.files else self.name
+        return f"{name}, {self.unit} {line}, column {self.title(column)}"
+
+    def describe_skipped(self) -> list[str]:
+        """A line for each reason that rows were skipped for, once the sheet has been read to its end."""
+        notes = []
+        for reason, lines in self.skipped.by_reason().items():
+            starts = np.flatnonzero(np.diff(lines, prepend=-1) > 1)
+            firsts, lasts = lines[starts], np.append(lines[starts[1:] - 1], lines[-1])
+            spans = [self._span(*span) for span in zip(firsts[:LISTED_SPANS], lasts, strict=False)]
+            if len(starts) > LISTED_SPANS:
+                spans.append("…")
+            count = f"1 {self.unit}" if len(lines) == 1 else f"{len(lines):,} {self.unit}s"
+            notes.append(f"{self.name}: {count} skipped ({reason}): {', '.join(spans)}")
+        return [*notes, f"{self.name}: {self.skipped.doubt}"] if self.skipped.doubt else notes
+
+    def _span(self, first: int, last: int) -> str:
+        file = f"{self.files[first // LINES_PER_FILE]}:" if self.files else ""
+        return f"{file}{first % LINES_PER_FILE}" + (f"-{last % LINES_PER_FILE}" if last > first else "")
 
     def no_rows(self) -> InputError:
         return InputError(f"{self.name} has no rows of data. Give a file with a row for each sample.")
@@ -119,6 +163,8 @@ class Matrix:
     labels: pa.Array | None = None
     image_shape: tuple[int, ...] | None = None
     files: tuple[str, ...] = ()
+    groups: pa.Array | None = None
+    """For each sample, the subject, machine or day that it came from."""
 
     @property
     def size(self) -> int:

@@ -1,13 +1,14 @@
 """Taking columns out of arrays and data frames without changing a value, and without importing pandas."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from ramnet.errors import InputError
-from ramnet.network.integers import Array
-from ramnet.network.labels import loose
+from ramnet.integers import Array
+from ramnet.network.labels import value_key
 
 Table = Any
 """Samples in rows: a pandas DataFrame, or anything that NumPy can make a 2-D array of."""
@@ -53,18 +54,24 @@ def take_rows(table: Table, rows: slice | Array) -> Table:
     return table[rows] if isinstance(table, np.ndarray) else table.iloc[rows]
 
 
+def name_key(name: str) -> Decimal | str:
+    """The same for two spellings of a column's name: `Mass` and ` mass`, or `690`, `690.0` and `690,0`."""
+    as_point = value_key(name.replace(",", "."))
+    return as_point if isinstance(as_point, Decimal) else value_key(name)
+
+
 def find_columns(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
-    """The position in `names` of each wanted name. Letter case and spaces count only where they tell names apart."""
+    """The position in `names` of each wanted name. Its exact spelling counts only where it tells names apart."""
     exactly: dict[str, list[int]] = {}
-    loosely: dict[str, list[int]] = {}
+    loosely: dict[Decimal | str, list[int]] = {}
     taken = set(wanted)
     for position, name in enumerate(names):
         exactly.setdefault(name, []).append(position)
         if name not in taken:
-            loosely.setdefault(loose(name), []).append(position)
+            loosely.setdefault(name_key(name), []).append(position)
     positions: dict[int, str] = {}
     for name in wanted:
-        found = exactly.get(name) or loosely.get(loose(name))
+        found = exactly.get(name) or loosely.get(name_key(name))
         if not found:
             shown = ", ".join(map(repr, names[:8])) + (", …" if len(names) > 8 else "")
             raise InputError(f"column {name!r} is missing; the table has {shown}. Add or rename it.")

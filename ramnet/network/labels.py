@@ -1,4 +1,4 @@
-"""Class labels: their order (R7), and finding them in a class list whichever file type they came from."""
+"""Class labels: their order, and finding them in a class list whichever file type they came from."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ramnet.errors import InputError
-from ramnet.network.integers import Array
+from ramnet.integers import Array
 
 Label = bool | int | float | str
 
@@ -27,8 +27,14 @@ def loose(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def value_key(label: Label) -> Decimal | str:
+    """The same for labels of equal value, such as `1` and `"1.0"`, or of equal `loose` text."""
+    number = None if "_" in str(label) else as_number(label)  # Python reads 1_0 as 10.
+    return loose(str(label)) if number is None else number
+
+
 def in_order(labels: Iterable[Label]) -> tuple[Label, ...]:
-    """The distinct labels: by value when all are numbers, else as text."""
+    """The distinct labels: by value when all are numbers, else as text. This is rule R7 of docs/model.md."""
     distinct = {label.item() if isinstance(label, np.generic) else label for label in labels}
     by_text = sorted(distinct, key=str)
     if any(as_number(label) is None for label in by_text):
@@ -43,18 +49,13 @@ class Lookup:
         self._exact = {str(entry): index for index, entry in enumerate(entries)}
         self._near: dict[Decimal | str, int] = {}
         for index, entry in enumerate(entries):
-            key = self._key(entry)
+            key = value_key(entry)
             self._near[key] = -1 if key in self._near else index
-
-    @staticmethod
-    def _key(entry: Label) -> Decimal | str:
-        number = as_number(entry)
-        return loose(str(entry)) if number is None else number
 
     def index(self, entry: Label) -> int:
         """The entry's position, or -1."""
         found = self._exact.get(str(entry))
-        return self._near.get(self._key(entry), -1) if found is None else found
+        return self._near.get(value_key(entry), -1) if found is None else found
 
 
 def class_indices(classes: Sequence[Label], labels: ArrayLike, *, allow_unknown: bool = False) -> Array:

@@ -7,12 +7,13 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
 from ramnet import Input, Network, Schema
 from ramnet_cli import scoring
-from tests.networks import random_integers, random_network
+from tests.networks import random_integers, random_network, tanimoto_network
 
 CLASSES = ["+1", "007", "=1+1", "NA"]
 COMMAND = [sys.executable, "-c", "from ramnet_cli.main import main; main()"]
@@ -47,6 +48,64 @@ def test_what_the_input_rules_changed_is_said(ramnet, model, tmp_path):
     printed = ramnet("predict", model, table(tmp_path, "a,b\n300,-1\n?,0\n"))
     assert printed.out == "label\n007\n+1\n"
     assert printed.err == "note: 2 values out of range, saturated; 1 value missing, filled\n"
+
+
+def test_every_skipped_line_is_listed(ramnet, model, tmp_path):
+    path = table(tmp_path, "A title\n\na,b\nmm,kg\n0,0\n,\n\n9,0\n# paused\na,b\n0,9\n\n")
+    printed = ramnet("predict", model, path, "--line-numbers")
+    assert printed.out == "line,label\n5,+1\n8,007\n11,'=1+1\n"
+    assert printed.err.replace(f"note: {path}: ", "").splitlines() == [
+        "2 lines skipped (above the table): 1-2",
+        "1 line skipped (units): 4",
+        "3 lines skipped (empty): 6-7, 12",
+        "1 line skipped (comment): 9",
+        "1 line skipped (the header again): 10",
+    ]
+
+
+@pytest.mark.parametrize(("suffix", "listed"), [("csv", "3, 5"), ("xlsx", "3, 5"), ("parquet", "2, 4")])
+def test_a_table_gives_the_same_lines_in_every_format(ramnet, model, tmp_path, suffix, listed):
+    rows = pd.DataFrame({"a": [9, None, 0, None, None], "b": [0, None, 0, None, 9]})
+    save = {"csv": rows.to_csv, "xlsx": rows.to_excel, "parquet": rows.to_parquet}[suffix]
+    save(path := tmp_path / f"gaps.{suffix}", index=False)
+    printed = ramnet("predict", model, path)
+    assert printed.out == "label\n007\n+1\n'=1+1\n"
+    assert f"skipped (empty): {listed}\n" in printed.err
+
+
+def test_a_header_that_the_model_never_had_is_listed(ramnet, tmp_path):
+    Network.from_arrays(Schema.uniform(2, "pq"), [[0]], [[0, 1]], votes=[1]).save(tmp_path / "m.ramnet")
+    printed = ramnet("predict", tmp_path / "m.ramnet", table(tmp_path, "u,v\n1,2\n"))
+    assert (printed.out, "1 line skipped (a header): 1" in printed.err) == ("label\nq\n", True)
+
+
+def test_id_columns_are_copied_as_typed(ramnet, model, tmp_path, monkeypatch):
+    monkeypatch.setattr("ramnet.data.formats.delimited.BLOCK_CHARACTERS", 1)
+    path = table(tmp_path, "a,b,Part,label\n0,0,0042,x\n9,0,=cmd,\n")
+    printed = ramnet("predict", model, path, "--id", "part", "--id", "4")
+    assert printed.out == "Part,input_label,label\n0042,x,+1\n'=cmd,,007\n"
+    assert "has no column 'serial'" in ramnet("predict", model, path, "--id", "serial", status=2).err
+
+
+def test_rows_of_a_folder_name_their_file(ramnet, model, tmp_path):
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new/x.csv").write_text("a,b\n0,0\n")
+    (tmp_path / "new/y.csv").write_text("b,a\n\n0,9\n")
+    assert (
+        ramnet("predict", model, tmp_path / "new", "--line-numbers").out == "line,label,file\n2,+1,x.csv\n3,007,y.csv\n"
+    )
+
+
+def test_a_tanimoto_model_gives_its_own_decisions_and_scores(ramnet, tmp_path):
+    network = tanimoto_network(1)
+    network.save(tmp_path / "m.ramnet")
+    np.save(tmp_path / "x.npy", integers := random_integers(network, 50))
+    header, *rows = csv.reader(
+        io.StringIO(ramnet("predict", tmp_path / "m.ramnet", tmp_path / "x.npy", "--scores").out)
+    )
+    assert header == ["label", *network.score_names]
+    assert [row[0] for row in rows] == list(map(str, network.predict(integers)))
+    assert [list(map(int, row[1:])) for row in rows] == network.reference_scores(integers).tolist()
 
 
 def test_a_bad_row_leaves_no_half_of_a_table(ramnet, model, tmp_path, monkeypatch):

@@ -31,6 +31,12 @@ def test_matches_come_nearest_first_and_the_earlier_row_wins_a_tie(search, libra
     assert printed.out == "query,rank,match,label,distance\n1,1,2,007,1\n1,2,3,NA,1\n1,3,1,'=x,2\n"
 
 
+def test_skipped_queries_are_listed_and_the_layout_can_be_given(search):
+    printed = search("x\n1:0\n0:1\n", "x\n0:1\n:\n1:0\n", "--separator", ":", "--skip", 1, "--no-header")
+    assert printed.out == "query,rank,match,distance\n1,1,2,0\n2,1,1,0\n"
+    assert "queries.csv: 1 line skipped (empty): 3" in printed.err
+
+
 def test_a_library_may_name_every_row_or_none(search):
     rows = [",".join(f"{n:011b}") for n in range(1500)]
     named = "".join(f"compound {n},{row}\n" for n, row in enumerate(rows))

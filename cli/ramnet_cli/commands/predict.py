@@ -5,29 +5,61 @@ from typing import Annotated
 
 import typer
 
+from ramnet.data import TextOptions
 from ramnet_cli.arguments import Data, LabelColumn, Model
+from ramnet_cli.text_options import with_text_options
 
 WithScores = Annotated[bool, typer.Option("--scores", help="Add a column with each class's score.")]
+IdColumns = Annotated[
+    list[str] | None, typer.Option("--id", metavar="COL", help="Copy this column into the output. May be given again.")
+]
+LineNumbers = Annotated[
+    bool, typer.Option("--line-numbers", help="Add a column with each sample's line or row number.")
+]
 ROWS_AT_ONCE = 10_000
 
 
-def predict(model: Model, data: Data, scores: WithScores = False, label: LabelColumn = None) -> None:
+@with_text_options
+def predict(
+    model: Model,
+    data: Data,
+    scores: WithScores = False,
+    ids: IdColumns = None,
+    line_numbers: LineNumbers = False,
+    label: LabelColumn = None,
+    *,
+    text: TextOptions,
+) -> None:
     """Print each sample's predicted label, as CSV.
 
-    Columns are matched by name. A label column, if there is one, is ignored.
+    Columns are matched by name. A label column, if there is one, is ignored. Skipped rows are listed on stderr.
 
-    Example: ramnet predict iris.ramnet flowers.csv --scores > predictions.csv
+    Example: ramnet predict iris.ramnet flowers.csv --id specimen --scores > predictions.csv
     """
+    import numpy as np
+
     from ramnet import Network
     from ramnet.data.writing import csv_text
+    from ramnet.network import Array
     from ramnet.threads import chunks
     from ramnet_cli.scoring import score_file
 
     network = Network.load(model)
     # Nothing is printed until the whole file has been read, so that a bad row leaves no half of a table.
-    scored = score_file(network, data, label=label, keep_scores=scores)
-    header = ["label", *(f"score_{name}" for name in network.classes if scores), *["file"] * bool(scored.files)]
-    sys.stdout.write(csv_text(header, []))
+    scored = score_file(
+        network, data, label=label, keep_scores=scores, text=text, ids=ids or (), line_numbers=line_numbers
+    )
+    results = {"label": network.schema.labels(scored.decisions)}
+    if scores:
+        results |= dict(zip(network.score_names, scored.scores.T, strict=True))
+    if scored.files:
+        results["file"] = np.array(scored.files, dtype=object)
+    columns: dict[str, Array] = {}
+    for name, cells in scored.ids:
+        while name in results or name in columns:
+            name = f"input_{name}"
+        columns[name] = cells
+    columns |= results
+    sys.stdout.write(csv_text(columns, []))
     for rows in chunks(len(scored.decisions), ROWS_AT_ONCE):
-        columns = [network.schema.labels(scored.decisions[rows]).tolist(), *scored.scores[rows].T.tolist()]
-        sys.stdout.write(csv_text(None, zip(*columns, *[scored.files[rows]] * bool(scored.files), strict=True)))
+        sys.stdout.write(csv_text(None, zip(*(cells[rows].tolist() for cells in columns.values()), strict=True)))

@@ -7,12 +7,15 @@ from typing import Annotated, Literal
 
 import typer
 
+from ramnet.data import TextOptions
 from ramnet_cli.arguments import AsJson, LabelColumn
 from ramnet_cli.console import say
+from ramnet_cli.text_options import with_text_options
 
 Distance = Literal["hamming", "normalised", "tanimoto"]
 
 
+@with_text_options
 def search(
     library: Annotated[Path, typer.Argument(metavar="LIBRARY", help="A data file of patterns, labelled or not.")],
     queries: Annotated[Path, typer.Argument(metavar="QUERIES", help="A data file with the library's columns.")],
@@ -23,6 +26,8 @@ def search(
     threshold: Annotated[float, typer.Option(metavar="T", help="A value above this is a 1.")] = 0,
     label: LabelColumn = None,
     as_json: AsJson = False,
+    *,
+    text: TextOptions,
 ) -> None:
     """Find each query's nearest patterns in a library, and print them as CSV.
 
@@ -34,13 +39,14 @@ def search(
     from ramnet.data.patterns import Patterns
     from ramnet.data.writing import csv_text
 
-    patterns = Patterns.read(library, threshold, label)
-    for line in patterns.summary:
+    patterns = Patterns.read(library, threshold, label, text)
+    bits, skipped = patterns.queries(queries, text)
+    for line in (*patterns.summary, *skipped):
         say(line)
-    indices, distances = Library(patterns.bits, distance).search(patterns.queries(queries), min(k, len(patterns.bits)))
+    indices, distances = Library(patterns.bits, distance).search(bits, min(k, len(patterns.bits)))
     lengths = (distances.astype(int) if distance == "hamming" else distances).tolist()
     names = patterns.labels
-    header = ["query", "rank", "match", *["label"] * bool(names), "distance"]
+    header = ["query", "rank", "match", *(["label"] if names else []), "distance"]
     rows = (
         [query + 1, rank + 1, match + 1, *([names[match]] if names else []), lengths[query][rank]]
         for query, matches in enumerate(indices.tolist())

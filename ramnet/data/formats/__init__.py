@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from ramnet.data.formats import arrays, delimited, images, tables
+from ramnet.data.formats import arrays, delimited, folders, images, series, tables
 from ramnet.data.labels import LABEL_NAMES
 from ramnet.data.numbers import trim
 from ramnet.data.sheet import Matrix, Sheet, check_label_count
@@ -37,12 +37,17 @@ def open_data(
     """The contents of a file or folder. Labels from the file `labels` become a sheet's last column."""
     if label is not None and labels is not None:
         raise InputError("--label names a column and --labels a file. Give only one of them.")
+    text = text or TextOptions()
     with _reading(path):
-        data = _open(Path(path), schema, label)
+        data = _open(Path(path), text, schema, label)
     if labels is None:
         return data
+    if isinstance(data, Sheet) and data.files:
+        raise InputError(
+            f"--labels does not go with a folder of tables, such as {path}. Give each table a label column."
+        )
     with _reading(labels):
-        column = _open_labels(Source(Path(labels)))
+        column = _open_labels(Source(Path(labels), text))
     if isinstance(data, Sheet):
         return data.with_labels(column)
     check_label_count(data.name, len(data.X), len(column))
@@ -63,18 +68,33 @@ def _reading(path: PathLike) -> Iterator[None]:
         raise InputError(f"cannot read {path}: {str(error).rstrip('.')[:200]}. {remedy}.") from error
 
 
-def _open(path: Path, schema: Schema | None, label: str | None) -> Sheet | Matrix:
-    if path.is_dir() or (path.suffix.lower() in images.SUFFIXES and path.is_file()):
-        return images.read_images(path, schema)
-    source = Source(path)
+def _open(path: Path, text: TextOptions, schema: Schema | None, label: str | None) -> Sheet | Matrix:
+    if not path.is_dir():
+        return _open_file(path, text, schema, label)
+    files = folders.list_files(path)
+    pictures = list(filter(images.is_picture, files))
+    if sum(map(folders.is_table, files)) > len(pictures):
+        return folders.read_tables(path, files, lambda file: open_data(file, schema, label, None, text), schema, label)
+    if not pictures:
+        raise InputError(
+            f"{path} is a folder with no pictures and no tables. Give a data file, or a folder with a table or a "
+            "subfolder for each class."
+        )
+    return images.read_images(path, pictures, schema)
+
+
+def _open_file(path: Path, text: TextOptions, schema: Schema | None, label: str | None) -> Sheet | Matrix:
+    if images.is_picture(path) and path.is_file():
+        return images.read_images(path, [Path(path.name)], schema)
+    source = Source(path, text)
     if (array := arrays.read_array(source)) is not None:
         return arrays.as_matrix(source.name, array, None, schema)
     magic = source.head(16)
     if magic.startswith(b"PK\x03\x04"):
         with zipfile.ZipFile(source.path) as archive:
-            source.check_swelling(sum(member.file_size for member in archive.infolist()))
+            source.check_unpacked_size(sum(member.file_size for member in archive.infolist()))
             if "xl/workbook.xml" in archive.namelist():
-                return tables.read_excel(source, schema, label)
+                return tables.read_excel(source, text, schema, label)
             if "content.xml" in archive.namelist():
                 raise InputError(f"{path} is an OpenDocument file. Save it as .xlsx or CSV.")
             return arrays.read_npz(source, archive, schema)
@@ -85,12 +105,15 @@ def _open(path: Path, schema: Schema | None, label: str | None) -> Sheet | Matri
     for start, what in _FOREIGN.items():
         if magic.startswith(start):
             raise InputError(f"{path} is {what}.")
-    lines = delimited.head_lines(source)
+    lines = source.head_lines()
+    if series.is_ts(lines):
+        cases, labels = series.read_ts(source)
+        return arrays.as_matrix(source.name, cases[:, :, 0] if cases.shape[2:] == (1,) else cases, labels, schema)
     if tables.is_arff(lines):
         return tables.read_arff(source)
     if tables.is_libsvm(lines):
         return tables.read_libsvm(source, schema)
-    return delimited.read_delimited(source, lines, schema, label)
+    return delimited.read_delimited(source, text, schema, label)
 
 
 def _open_labels(source: Source) -> pa.Array:
@@ -98,7 +121,7 @@ def _open_labels(source: Source) -> pa.Array:
     check_size(source.size, source)
     if (array := arrays.read_array(source)) is not None:
         return arrays.as_labels(source.name, array)
-    with delimited.open_text(source) as text:
+    with source.open_text() as text:
         labels = [label.strip('"') for label in map(trim, text) if label]
     has_header = labels and labels[0].lower() in (*LABEL_NAMES, "labels", "y") and labels.count(labels[0]) == 1
     return pa.array(labels[1:] if has_header else labels, pa.string())

@@ -2,6 +2,7 @@
 
 import math
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -38,10 +39,18 @@ def read_npz(source: Source, archive: zipfile.ZipFile, schema: Schema | None) ->
         )
     check_size(members["x"].file_size, source)
     arrays = {}
-    for key in members.keys() & {"x", "y"}:
+    for key in members.keys() & {"x", "y", "groups"}:
         with archive.open(members[key]) as file:
             arrays[key] = np.lib.format.read_array(file, allow_pickle=False)
-    return as_matrix(source.name, arrays["x"], as_labels(source.name, arrays["y"]) if "y" in arrays else None, schema)
+    matrix = as_matrix(source.name, arrays["x"], as_labels(source.name, arrays["y"]) if "y" in arrays else None, schema)
+    if (groups := arrays.get("groups")) is None:
+        return matrix
+    if groups.ndim == 0 or not groups.size == len(groups) == len(matrix.X) or groups.dtype.kind not in "biufUS":
+        raise InputError(
+            f"{source} has {len(matrix.X):,} samples, but its groups have shape {groups.shape} and type "
+            f"{groups.dtype}. Give one number or text a sample."
+        )
+    return replace(matrix, groups=as_labels(source.name, groups))
 
 
 def as_matrix(name: str, array: Array, labels: pa.Array | None, schema: Schema | None) -> Matrix:

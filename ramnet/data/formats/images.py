@@ -11,14 +11,19 @@ from ramnet.data.source import check_size
 from ramnet.errors import InputError
 from ramnet.network import Array, Schema
 
-SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+_SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 
 
-def read_images(path: Path, schema: Schema | None) -> Matrix:
-    """Pixels row by row: grey levels, or red, green and blue if any picture has colour and the model takes it."""
-    folder, files = (path, _list(path)) if path.is_dir() else (path.parent, [Path(path.name)])
-    if not files:
-        raise InputError(f"{path} is a folder with no pictures. Give a data file, or a subfolder of pictures a class.")
+def is_picture(file: Path) -> bool:
+    return file.suffix.lower() in _SUFFIXES
+
+
+def read_images(path: Path, files: list[Path], schema: Schema | None) -> Matrix:
+    """Pixels row by row: grey levels, or red, green and blue if any picture has colour and the model takes it.
+
+    `files` are relative to the folder `path`, or are the name of the one picture `path`.
+    """
+    folder = path if path.is_dir() else path.parent
     pictures: list[Array] = []
     for file in files:
         pictures.append(_pixels(folder / file, schema))
@@ -35,13 +40,6 @@ def read_images(path: Path, schema: Schema | None) -> Matrix:
     labels = pa.array([file.parts[0] if len(file.parts) > 1 else "" for file in files]) if labelled else None
     X = np.stack(pictures).reshape(len(files), -1)
     return Matrix(str(path), X, labels, pictures[0].shape, tuple(file.as_posix() for file in files))
-
-
-def _list(folder: Path) -> list[Path]:
-    # Going down one level by name follows class folders that are links, which rglob would not.
-    found = [file for top in folder.iterdir() for file in (top.rglob("*") if top.is_dir() else [top])]
-    files = (file.relative_to(folder) for file in found if file.suffix.lower() in SUFFIXES and file.is_file())
-    return sorted(file for file in files if not any(part.startswith((".", "__MACOSX")) for part in file.parts))
 
 
 def _pixels(path: Path, schema: Schema | None) -> Array:

@@ -1,5 +1,8 @@
 import pytest
 
+from ramnet.data import TextOptions
+from ramnet.data.formats import open_data
+
 
 @pytest.fixture
 def file(tmp_path):
@@ -11,3 +14,15 @@ def file(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def cells(file):
+    """Reads a table with these text options, and gives its header and its rows."""
+
+    def read(contents, **options):
+        sheet = open_data(file(contents), None, None, None, TextOptions(**options))
+        rows = [row for block in sheet.blocks() for row in zip(*(c.to_pylist() for c in block.columns), strict=True)]
+        return sheet.header, list(map(list, rows))
+
+    return read

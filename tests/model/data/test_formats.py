@@ -13,6 +13,7 @@ from PIL import Image
 
 from ramnet import InputError, LimitError, Schema
 from ramnet.data import read_samples, read_training, source
+from ramnet.data.formats import open_data
 from ramnet.schema_fitting import fit_schema
 
 BIG = 2**53 + 1
@@ -183,8 +184,8 @@ def test_a_missing_file_is_named(tmp_path):
         read_training(tmp_path / "nowhere.csv")
 
 
-def test_a_compressed_file_that_swells_is_refused(file, monkeypatch):
-    monkeypatch.setattr(source, "FREE_SWELLING", 1 << 20)
+def test_a_compressed_file_that_unpacks_to_too_much_is_refused(file, monkeypatch):
+    monkeypatch.setattr(source, "MIN_UNPACKED_LIMIT", 1 << 20)
     zeros = np.zeros((1 << 20, 4), dtype=np.uint8)
     for contents in gzip.compress(b"0,0,1\n" * (1 << 20)), saved(np.savez_compressed, X=zeros, y=zeros[:, 0]):
         with pytest.raises(LimitError, match="unpacks to more than 1 MiB"):
@@ -210,3 +211,10 @@ def test_the_size_limit_can_be_set(file, monkeypatch):
     monkeypatch.setenv("RAMNET_MAX_DATA_GIB", "1e-8")
     with pytest.raises(LimitError, match="train in chunks, or raise RAMNET_MAX_DATA_GIB"):
         read_training(file("a,label\n5,x\n7,y\n"))
+
+
+def test_an_npz_file_may_have_groups(file):
+    path = file(saved(np.savez, X=IMAGES, y=LABELS, groups=["p", "p", "q", "q"]))
+    assert open_data(path, None, None, None).groups.to_pylist() == ["p", "p", "q", "q"]
+    with pytest.raises(InputError, match=r"4 samples, but its groups have shape \(2,\)"):
+        read_training(file(saved(np.savez, X=IMAGES, y=LABELS, groups=[1, 2])))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ramnet import Input, InputError, Schema
-from ramnet.data import read_samples
+from ramnet.data import TextOptions, read_samples
 from ramnet.data.formats import delimited
 
 INPUTS = Input("Size", bits=64), Input("code", kind="category", categories=("007", "7", "North"), missing=None)
@@ -88,3 +88,53 @@ def test_an_array_needs_no_row_numbers(tmp_path):
 def test_a_file_that_does_not_fit_the_model_is_refused(file, schema, contents, message):
     with pytest.raises(InputError, match=re.escape(message)):
         read_samples(file(contents), schema)
+
+
+def test_a_repeated_column_is_taken_if_it_is_equal_or_lies_as_in_training(file):
+    assert read_samples(file("Size,code,Size\n5,7,5.0\n"), NAMED).X.to_numpy().tolist() == [[5, "7"]]
+    assert read_samples(file("Size,Size,code\n9,5,7\n"), NAMED).X.to_numpy().tolist() == [[5, "7"]]
+
+
+WAVELENGTHS = [400, 410, 420, 430, 440]
+SPECTRA = Schema([Input(str(name)) for name in WAVELENGTHS], ["blue", "red"], label="kind")
+
+
+@pytest.mark.parametrize("form", ["{}", "{}.0", "{},00", "{:.3e}"])
+def test_a_header_of_numbers_is_matched_by_value(file, form):
+    header = ";".join(map(form.format, reversed(WAVELENGTHS)))
+    assert read_samples(file(f"{header}\n5;9;3;2;7\n"), SPECTRA).X.to_numpy().tolist() == [[7, 2, 3, 9, 5]]
+
+
+@pytest.mark.parametrize(
+    "header", ["400,410,420,430,441", "420,410,400,441,430", "401,411,421,431,441", "400,410,420,430,441,kind"]
+)
+def test_a_renamed_number_in_the_header_is_refused(file, header):
+    contents = header + "\n" + ",".join("593271"[: header.count(",") + 1]) + "\n"
+    with pytest.raises(InputError, match=r"column '4[04]0' is missing"):
+        read_samples(file(contents), SPECTRA, text=TextOptions(header=True))
+    with pytest.raises(InputError, match=r"column '440' is missing|--header or --no-header"):
+        read_samples(file(contents), SPECTRA)
+
+
+def test_spectra_need_no_header(file):
+    assert len(read_samples(file("5,410,3,2,7\n1,2,3,4,5\n"), SPECTRA).X) == 2
+
+
+SHAPES = [
+    Input("colour", kind="category", categories=("blue", "red")),
+    Input("shape", kind="category", categories=("round", "square")),
+]
+
+
+@pytest.mark.parametrize("first", ["green,oval", "green,square", "green,"])
+def test_a_model_trained_without_a_header_does_not_guess_one(file, first):
+    data = read_samples(file(f"{first}\nred,square\nblue,round\n"), Schema(SHAPES, [0, 1], named=False))
+    assert len(data.X) == 3
+    assert any("line 1 was read as a sample" in note for note in data.summary) == (first == "green,oval")
+
+
+def test_a_model_trained_with_a_header_asks_about_unknown_words(file):
+    with pytest.raises(InputError, match="--header or --no-header"):
+        read_samples(file("hue,form\nred,square\n"), Schema(SHAPES, [0, 1]))
+    with pytest.raises(InputError, match="column 'shape' is missing"):
+        read_samples(file("colour,form\nred,square\n"), Schema(SHAPES, [0, 1]))

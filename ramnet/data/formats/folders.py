@@ -1,0 +1,132 @@
+"""A folder of tables, read as one. Each table is a recording, and its file or subfolder may name its class."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+
+from ramnet.data.labels import LABEL_NAMES, named_column, some
+from ramnet.data.numbers import Notation, parse
+from ramnet.data.sheet import LINES_PER_FILE, Block, Matrix, Sheet, SkippedRows
+from ramnet.errors import InputError
+from ramnet.network import Schema
+from ramnet.network.columns import find_columns
+from ramnet.network.labels import loose
+
+FILE_LABEL = "file"
+"""What --label takes to mean the names of the files."""
+_SUFFIXES = {".arff", ".csv", ".dat", ".data", ".log", ".parquet", ".tab", ".tsv", ".txt", ".xlsx"}
+_PARTS = {"train", "training", "test", "testing", "val", "valid", "validation"}
+
+
+def list_files(folder: Path) -> list[Path]:
+    """The files at any depth, relative to the folder, without hidden ones and Excel's lock files."""
+    # Going down one level by name follows class folders that are links, which rglob would not.
+    found = [file for top in folder.iterdir() for file in (top.rglob("*") if top.is_dir() else [top])]
+    files = (file.relative_to(folder) for file in found if file.is_file())
+    return sorted(file for file in files if not any(part.startswith((".", "__MACOSX", "~$")) for part in file.parts))
+
+
+def is_table(file: Path) -> bool:
+    file = _unzipped(file)
+    return file.suffix.lower() in _SUFFIXES and file.stem.lower() not in ("readme", "license", "licence")
+
+
+def _unzipped(file: Path) -> Path:
+    return file.with_suffix("") if file.suffix.lower() == ".gz" else file
+
+
+def read_tables(
+    folder: Path,
+    files: list[Path],
+    open_file: Callable[[Path], Sheet | Matrix],
+    schema: Schema | None,
+    label: str | None,
+) -> Sheet:
+    """The tables among `files`, one below the other. Unless they have a label column, their classes are added."""
+    tables, others = [file for file in files if is_table(file)], [file for file in files if not is_table(file)]
+    sheets = [data if isinstance(data := open_file(folder / file), Sheet) else _no_table(data) for file in tables]
+    first = sheets[0]
+    orders = [_column_order(sheet, first) for sheet in sheets]
+    classes = [file.parts[0] if len(file.parts) > 1 else _unzipped(file).stem for file in tables]
+    by_name = _classes_are_file_names(folder, first, classes, schema, label)
+    notations = {sheet.notation: sheet for sheet in sheets if sheet.notation is not Notation.PLAIN}
+    if len(notations) > 1:
+        raise InputError(
+            f"{notations[Notation.COMMA].name} has decimal commas, but {notations[Notation.POINT].name} has decimal "
+            "points. Save the tables of one folder alike."
+        )
+    skipped = SkippedRows()
+
+    def blocks() -> Iterator[Block]:
+        for index, (sheet, order) in enumerate(zip(sheets, orders, strict=True)):
+            block = None
+            for block in sheet.blocks():
+                columns = [block.columns[position].cast(pa.string()) for position in order]
+                if by_name:
+                    columns.append(pa.repeat(classes[index], len(block)))
+                yield Block(columns, block.lines + index * LINES_PER_FILE)
+            if block is None:
+                raise sheet.no_rows()
+            skipped.extend(sheet.skipped, index * LINES_PER_FILE)
+
+    notes = [f"{len(tables):,} tables", *dict.fromkeys(note for sheet in sheets for note in sheet.notes)]
+    if by_name:
+        notes.append("classes from the names of the files or subfolders")
+    if others:
+        notes.append(f"not read: {some(others, 4)}")
+    return Sheet(
+        str(folder),
+        [*first.header, FILE_LABEL] if first.header and by_name else first.header,
+        first.width + 1 if by_name else first.width,
+        blocks,
+        sum(sheet.size for sheet in sheets),
+        next(iter(notations), Notation.PLAIN),
+        point_in_doubt=all(sheet.point_in_doubt for sheet in sheets),
+        categories=first.categories,
+        unit=first.unit,
+        notes=tuple(notes),
+        labels_apart=by_name,
+        files=tuple(file.as_posix() for file in tables),
+        skipped=skipped,
+    )
+
+
+def _no_table(matrix: Matrix) -> Sheet:
+    raise InputError(f"{matrix.name} is an array, among tables. Move it out of the folder, or give it by itself.")
+
+
+def _column_order(sheet: Sheet, first: Sheet) -> list[int]:
+    """Where the columns of the folder's `first` table are in this one."""
+    remedy = "Give all the tables of a folder the same columns, and move other files out of it."
+    if sheet.width != first.width:
+        raise InputError(f"{sheet.name} has {sheet.width} columns, but {first.name} has {first.width}. {remedy}")
+    if bool(sheet.header) != bool(first.header):
+        raise InputError(f"only one of {first.name} and {sheet.name} has a header. {remedy}")
+    if sheet.header == first.header:
+        return list(range(sheet.width))
+    try:
+        return find_columns(first.names, sheet.names)
+    except InputError as error:
+        raise InputError(f"{sheet.name} differs from {first.name}: {error}") from None
+
+
+def _classes_are_file_names(
+    folder: Path, first: Sheet, classes: list[str], schema: Schema | None, label: str | None
+) -> bool:
+    if label is not None:
+        return label == FILE_LABEL and named_column(first, label) is None
+    if schema:
+        if isinstance(schema.label, str) and first.header:
+            return named_column(first, schema.label) is None
+        return schema.label is None or first.width <= schema.n_columns
+    if any(loose(name) in LABEL_NAMES for name in first.names):
+        return False
+    ends_in_text = any(parse(block.columns[-1], first.notation).words.any() for block in islice(first.blocks(), 1))
+    if ends_in_text or _PARTS.issuperset(map(loose, classes)):
+        raise InputError(
+            f"{folder}: the classes could be the names {some(dict.fromkeys(classes), 4)}, or the last column, "
+            f"{first.title(first.width - 1)}. Say which with --label {FILE_LABEL} or --label last."
+        )
+    return True
