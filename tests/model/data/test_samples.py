@@ -77,7 +77,7 @@ def test_an_array_needs_no_row_numbers(tmp_path):
     ("schema", "contents", "message"),
     [
         (NAMED, "Size,other,third\n5,7,7\n", "column 'code' is missing"),
-        (NAMED, "Size,code,code\n5,7,7\n", "column 'code' appears 2 times"),
+        (NAMED, "Size,code,code\n5,7,North\n", "column 'code': the column appears 2 times"),
         (NAMED, "Size,code\n5,7\nfive,7\n", "line 3, column 'Size': 'five' is not a plain number"),
         (NAMED, "Size,code\n", "no rows of data"),
         (NAMED, "0,1,5,7\n", "not clear which is the label"),
