@@ -136,7 +136,7 @@ def test_a_first_row_that_could_be_either_is_asked_about(cells, contents):
 
 
 def test_two_separators_that_fit_equally_are_asked_about(cells):
-    with pytest.raises(InputError, match="by semicolons or by bars. Say which with --separator"):
+    with pytest.raises(InputError, match=r"by semicolons or by bars\. Say which with --separator"):
         cells("a;b|c\nx;u|p\ny|v;q\nz|v|q;;\nz;v\nz|v\n")
 
 
