@@ -16,8 +16,14 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-kernel = njit(nogil=True, cache=True, error_model="numpy")
-"""The decorator of every compiled function."""
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """The decorator of every compiled function."""
+    options = {"nogil": True, "error_model": "numpy"}
+    try:
+        return njit(function, cache=True, **options)
+    except RuntimeError:  # numba has no folder that it may write, as in a read-only container. Compile in each run.
+        return njit(function, **options)
 
 
 @kernel

@@ -167,9 +167,12 @@ class Network:
             thresholds = [[0]] * len(schema.inputs)
         if len(thresholds) != len(schema.inputs):
             raise InputError(f"there are {len(thresholds)} lists of thresholds for {len(schema.inputs)} inputs.")
+        fixed = [rule.thresholds(each) for rule, each in zip(schema.inputs, thresholds, strict=True)]
         for rule, each in zip(schema.inputs, thresholds, strict=True):
             rule.check_resolution(each)
-        fixed = [rule.thresholds(each) for rule, each in zip(schema.inputs, thresholds, strict=True)]
+        # With one threshold for each input, a rule that is too coarse shows only across the inputs.
+        if len({(rule.fraction_bits, t) for rule, each in zip(schema.inputs, fixed, strict=True) for t in each}) == 1:
+            schema.inputs[0].check_resolution([t for each in thresholds for t in np.ravel(each)])
         layers = [_layer(*pair, None) for pair in hidden]
         return cls(schema, Encoder.thermometer(fixed), _layer(wiring, tables, votes), bias, layers)
 

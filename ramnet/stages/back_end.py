@@ -9,7 +9,15 @@ from ramnet.stages.tables import NodeTable
 
 
 class Unsupported(LimitError):
-    """A back end was given a stage or a table that it does not know."""
+    """A back end was given a stage or a table that it does not know. It is a `LimitError`.
+
+    Examples
+    --------
+    >>> from ramnet.stages import HighestScore
+    >>> BackEnd("this core", []).accept([HighestScore()])
+    Traceback (most recent call last):
+    ramnet.stages.back_end.Unsupported: this core does not support the model's highest score stage. ...
+    """
 
 
 @dataclass(frozen=True)
