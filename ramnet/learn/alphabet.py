@@ -31,7 +31,8 @@ def check_symbols(schema: Schema, integers: Array, alphabet: object) -> None:
 
 def narrow_schema(schema: Schema, alphabet: int) -> Schema:
     """Inputs as wide as their symbols, so that a larger value saturates, and is counted, instead of wrapping."""
-    return replace(schema, inputs=tuple(replace(rule, bits=_bits(rule, alphabet)) for rule in schema.inputs))
+    rules = (replace(rule, bits=_bits(rule, alphabet), signed=False) for rule in schema.inputs)
+    return replace(schema, inputs=tuple(rules))
 
 
 def symbol_encoder(schema: Schema, alphabet: int) -> Encoder:

@@ -16,6 +16,7 @@ from ramnet.errors import InputError
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
 from ramnet.features.thresholds import fit_encoder
+from ramnet.learn.split import HeldBackBy, number_groups
 from ramnet.network import Array, Encoder, Network, Node, Projection, Schema
 from ramnet.network.columns import Table, as_table
 from ramnet.network.labels import loose
@@ -66,6 +67,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         X: Table,
         y: ArrayLike,
         *,
+        groups: ArrayLike | None = None,
         X_val: Table | None = None,
         y_val: ArrayLike | None = None,
         progress: Progress = silent,
@@ -78,18 +80,27 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         # Rules that were fitted to an array of their own type leave it as it is, and a pass over it is saved.
         as_it_is = self.schema is None and isinstance(table, np.ndarray) and table.dtype == schema.dtype != object
         rows = Rows(table, schema.class_indices(labels)) if as_it_is else Rows.of(schema, table, labels)
-        return self.fit_rows(schema, rows, validation, progress)
+        return self.fit_rows(schema, rows, validation, progress, groups=groups)
 
-    def fit_schema(self, X: Table, y: ArrayLike) -> Schema:
+    def fit_schema(self, X: Table, y: ArrayLike, *, input_bits: int | None = None, signed: bool = False) -> Schema:
         """The schema that `fit` would use if it were given none."""
-        return fit_schema(X, y)
+        return fit_schema(X, y, input_bits=input_bits, signed=signed)
 
-    def fit_rows(self, schema: Schema, rows: Rows, validation: Rows | None = None, progress: Progress = silent) -> Self:
+    def fit_rows(
+        self,
+        schema: Schema,
+        rows: Rows,
+        validation: Rows | None = None,
+        progress: Progress = silent,
+        *,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """`fit`, from after R1."""
         if not len(rows.targets) or (rows.targets == rows.targets[0]).all():
             raise InputError("the rows hold only 1 class. A classifier needs rows of at least two classes.")
+        numbers = None if groups is None else number_groups(groups, len(rows.targets))[1]
         self._start(schema, rows)
-        self._learn(rows, validation, progress)
+        self._learn(rows, validation, numbers, progress)
         return self
 
     def predict(self, X: Table) -> Array:
@@ -107,7 +118,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _learn(self, rows: Rows, validation: Rows | None, progress: Progress) -> None:
+    def _learn(self, rows: Rows, validation: Rows | None, groups: Array | None, progress: Progress) -> None:
         """Train, and end with `_finish`."""
         raise NotImplementedError
 
@@ -136,6 +147,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         """Fix the schema, the encoder and the random stream."""
         self.schema_, self.classes_ = schema, schema.labels(range(len(schema.classes)))
         self._seed = int(check_random_state(getattr(self, "random_state", 0)).randint(2**31))
+        self.held_back_by_: HeldBackBy | None = None
         self._notes: dict[str, Any] = {"method": self.method}
         self.encoder_ = self.thresholds if isinstance(self.thresholds, Encoder) else self._fit_encoder(rows)
 

@@ -13,7 +13,7 @@ from ramnet.features.projection import KarhunenLoeve
 from ramnet.learn.base import ClassWeight, Rows, Thresholds
 from ramnet.learn.beam import Wires
 from ramnet.learn.counting import CountingClassifier
-from ramnet.learn.counts import Counts, count_ones
+from ramnet.learn.histograms import AddressHistogram, count_ones
 from ramnet.learn.wiring import random_tuples
 from ramnet.network import Array, Node, Schema
 from ramnet.network.columns import Table
@@ -76,9 +76,11 @@ class BayesClassifier(CountingClassifier):
         tuples = random_tuples(n_bits, size, None, np.random.default_rng(self._seed))
         limits.check_table_bits(sum(1 << len(each) for each in tuples) * n_classes * bits, f"tuple size {size}")
         self._ones: Array = np.zeros((n_classes, n_bits), dtype=np.int64)
-        self._counts: dict[Wires, Counts] = {each: Counts(1 << len(each), n_classes) for each in tuples if size > 1}
+        self._counts: dict[Wires, AddressHistogram] = {
+            each: AddressHistogram(1 << len(each), n_classes) for each in tuples if size > 1
+        }
 
-    def _count(self, planes: Array, targets: Array) -> None:
+    def _count(self, planes: Array, targets: Array, folds: Array | None) -> None:
         self._ones += count_ones(planes, targets, len(self.classes_))
         for wires, counts in self._counts.items():
             counts.add(addresses(planes, len(targets), np.array(wires, dtype=np.uint32)), targets)
@@ -91,7 +93,7 @@ class BayesClassifier(CountingClassifier):
         bias = np.log(priors / priors.sum())
         if self._counts:
             # Each table is centred on 0, to make the most of its bits, and the bias takes up the difference.
-            def log_frequencies(counts: Counts) -> Array:
+            def log_frequencies(counts: AddressHistogram) -> Array:
                 return np.asarray(np.log(counts.dense() + alpha) - np.log(sizes + alpha * counts.shape[0]))
 
             ends = np.array([(logs.min(), logs.max()) for logs in map(log_frequencies, self._counts.values())])

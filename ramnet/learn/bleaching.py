@@ -7,15 +7,15 @@ from ramnet.learn.base import balanced
 from ramnet.limits import check_whole
 from ramnet.network import Array
 
-PROBE_ROWS = 2560
+VALIDATION_ROWS = 2560
 """The choice is made on at most about this many rows, shared equally among the classes."""
 MOST_COUNT = 2**31 - 1
 BATCH = 16
 """Nodes are scored this many at a time, so that a level's scores stay in the cache."""
 
 
-def probe_quota(n_classes: int) -> int:
-    return max(min(PROBE_ROWS, 2**18 // n_classes) // n_classes, 1)
+def rows_per_class(n_classes: int) -> int:
+    return max(min(VALIDATION_ROWS, 2**18 // n_classes) // n_classes, 1)
 
 
 def fixed_bleach(bleach: object, weights: Array) -> Array:

@@ -11,14 +11,13 @@ from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
 from ramnet.learn.base import ClassWeight, NetworkClassifier, Rows, Thresholds
 from ramnet.learn.beam import Wires
-from ramnet.learn.bleaching import BleachSearch, fixed_bleach, probe_quota
-from ramnet.learn.bloom_counts import HashedRows, Trial, hash_words
-from ramnet.learn.split import rank_in_class
+from ramnet.learn.bleaching import BleachSearch, fixed_bleach, rows_per_class
+from ramnet.learn.bloom_tables import CrossValidation, HashedRows, hash_words
+from ramnet.learn.split import FOLDS, Split, rank_in_class
 from ramnet.learn.wiring import random_tuples
 from ramnet.network import Array, Node, Schema, Test
 from ramnet.progress import Progress
 
-FOLDS = 5
 TRIED_SIZES = 10, 14, 19, 26, 36, 48
 
 
@@ -66,7 +65,7 @@ class BloomClassifier(NetworkClassifier):
     def _default_thresholds(self, n_values: int) -> int:
         return min(max(2048 // n_values, 2), 15)
 
-    def _learn(self, rows: Rows, validation: Rows | None, progress: Progress) -> None:
+    def _learn(self, rows: Rows, validation: Rows | None, groups: Array | None, progress: Progress) -> None:
         sizes, rng = self._sizes(rows.targets), np.random.default_rng(self._seed)
         tried = TRIED_SIZES if self.tuple_size is None else [self.tuple_size]
         wirings = [self._tuples(limits.check_whole("the tuple size", n, 1, limits.MAX_WIRES), rng) for n in tried]
@@ -84,7 +83,7 @@ class BloomClassifier(NetworkClassifier):
         if self.bleach is not None and len(wirings) == 1:
             tuples, self.bleach_ = wirings[0], fixed_bleach(self.bleach, weights)
         else:
-            trial, outcomes = self._trial(hashed, rows, validation, order), []
+            trial, outcomes = self._cross_validation(hashed, rows, validation, groups, order), []
             for done, each in enumerate(wirings):
                 progress("Choosing the tuple size and the bleach", done, len(wirings))
                 outcomes.append(self._judge(trial, each, sizes, weights))
@@ -107,21 +106,34 @@ class BloomClassifier(NetworkClassifier):
             size = math.ceil(size * n_bits / (n_bits + unbuilt))
         return random_tuples(n_bits, size, self.n_tuples, rng)
 
-    def _trial(self, hashed: HashedRows, rows: Rows, validation: Rows | None, order: Array) -> Trial:
-        quota, none = probe_quota(len(self.classes_)), order[:0]
+    def _cross_validation(
+        self, hashed: HashedRows, rows: Rows, validation: Rows | None, groups: Array | None, order: Array
+    ) -> CrossValidation:
+        """`order` is the random order in which rows are counted."""
+        quota, none = rows_per_class(len(self.classes_)), order[:0]
         if validation is not None:
-            probe = validation.take(rank_in_class(validation.targets) < quota)
-            always, folds = order, [(none, np.arange(len(probe.targets)))]
-        else:
+            self.held_back_by_ = "validation"
+            tested = validation.take(rank_in_class(validation.targets) < quota)
+            always, folds = order, [(none, np.arange(len(tested.targets)))]
+        elif (split := Split.of(*rows, groups)).by == "rows":
+            self.held_back_by_ = "rows"
             ranks = rank_in_class(rows.targets[order])
             held, fold = order[ranks < quota], ranks[ranks < quota] % FOLDS
-            probe, always = rows.take(held), order[ranks >= quota]
+            tested, always = rows.take(held), order[ranks >= quota]
             folds = [(held[fold != f], np.flatnonzero(fold == f)) for f in range(FOLDS)]
-        return Trial(hashed, hashed._replace(planes=self._planes(probe.integers), targets=probe.targets), always, folds)
+        else:
+            self.held_back_by_ = split.by
+            fold = split.folds(FOLDS, np.random.default_rng(self._seed))
+            testable = order[fold[order] >= 0]
+            held = testable[rank_in_class(rows.targets[testable]) < quota]
+            tested, always = rows.take(held), none
+            folds = [(order[fold[order] != f], np.flatnonzero(fold[held] == f)) for f in np.unique(fold[held])]
+        planes = self._planes(tested.integers)
+        return CrossValidation(hashed, hashed._replace(planes=planes, targets=tested.targets), always, folds)
 
-    def _judge(self, trial: Trial, tuples: list[Wires], sizes: Array, weights: Array) -> tuple[float, Array]:
+    def _judge(self, trial: CrossValidation, tuples: list[Wires], sizes: Array, weights: Array) -> tuple[float, Array]:
         """The weight of the rows that these tuples would get right, and the bleach for that."""
-        targets = trial.probe.targets
+        targets = trial.tested.targets
         if self.bleach is None:
             search = BleachSearch(targets, sizes, weights)
             for wires in tuples:

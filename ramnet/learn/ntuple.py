@@ -1,6 +1,6 @@
 """The standard n-tuple classifier (WiSARD)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,10 +16,11 @@ from ramnet.learn import alphabet as symbols
 from ramnet.learn import wiring
 from ramnet.learn.base import ClassWeight, Rows, Thresholds
 from ramnet.learn.beam import Wires
-from ramnet.learn.bleaching import BleachSearch, fixed_bleach, probe_quota
+from ramnet.learn.bleaching import BleachSearch, fixed_bleach, rows_per_class
 from ramnet.learn.counting import CountingClassifier
-from ramnet.learn.counts import Counts
-from ramnet.learn.split import Probe
+from ramnet.learn.histograms import AddressHistogram
+from ramnet.learn.leave_out import FoldHistograms, RowSample, without_own_row
+from ramnet.learn.split import HeldBackBy, StreamFolds
 from ramnet.network import Array, Encoder, Schema
 from ramnet.network.columns import Table
 from ramnet.threads import map_threads
@@ -79,12 +80,12 @@ class NTupleClassifier(CountingClassifier):
         """For each node, the (entries, classes) number of writes."""
         return [counts.dense() for counts in self._counts]
 
-    def fit_schema(self, X: Table, y: ArrayLike) -> Schema:
-        schema = super().fit_schema(X, y)
+    def fit_schema(self, X: Table, y: ArrayLike, *, input_bits: int | None = None, signed: bool = False) -> Schema:
+        schema = super().fit_schema(X, y, input_bits=input_bits, signed=signed)
         if self.alphabet is None:
             return schema
         symbols.check_symbols(schema, schema.convert(X).integers, self.alphabet)
-        return symbols.narrow_schema(schema, self.alphabet)
+        return schema if input_bits or signed else symbols.narrow_schema(schema, self.alphabet)
 
     def _check(self, X: Table, *, reset: bool = False) -> Table:
         table = super()._check(X, reset=reset)
@@ -110,8 +111,10 @@ class NTupleClassifier(CountingClassifier):
             tuples = [tuple(int(bit) for i in each for bit in np.flatnonzero(sources == i)) for each in tuples]
         self._check_size([len(each) for each in tuples])
         self._wires = [np.array(each, dtype=np.uint32) for each in tuples]
-        self._counts = [Counts(1 << len(each), len(self.classes_)) for each in tuples]
-        self._probe = Probe(probe_quota(len(self.classes_)), len(tuples), self._seed)
+        self._counts = [AddressHistogram(1 << len(each), len(self.classes_)) for each in tuples]
+        self._sample, self._by_fold = self._new_sample(), FoldHistograms(self._counts, len(self.classes_))
+        if self.bleach is None:
+            self._folds = StreamFolds()
 
     def _check_size(self, sizes: list[int]) -> None:
         bits = sum(1 << min(size, 512) for size in sizes) * len(self.classes_)
@@ -144,16 +147,19 @@ class NTupleClassifier(CountingClassifier):
             self.n_jobs,
         )
 
-    def _count(self, planes: Array, targets: Array) -> None:
-        admitted = self._probe.admit(targets) if self.bleach is None else np.arange(0)
+    def _count(self, planes: Array, targets: Array, folds: Array | None) -> None:
+        admitted = self._sample.admit(targets, folds) if self.bleach is None else np.arange(0)
+        columns = None if folds is None else self._by_fold.add_rows(targets, folds)
 
         def work(node: int) -> Array:
             presented = addresses(planes, len(targets), self._wires[node])
-            probed: Array = presented[admitted]
+            sampled: Array = presented[admitted]
+            if columns is not None:
+                self._by_fold.add_addresses(node, presented, columns)
             self._counts[node].add(presented, targets)
-            return probed
+            return sampled
 
-        self._probe.store(np.array(map_threads(work, range(len(self._wires)), self.n_jobs)))
+        self._sample.store(np.array(map_threads(work, range(len(self._wires)), self.n_jobs)))
 
     def _derive(self, validation: Rows | None) -> None:
         weights = self._class_weights(self.class_count_)
@@ -167,15 +173,24 @@ class NTupleClassifier(CountingClassifier):
         self._finish(nodes, None, self.class_count_)
 
     def _search(self, validation: Rows | None, weights: Array) -> Array:
-        probe = self._probe
-        if validation is not None:
-            probe = Probe(probe.quota, len(self._wires), self._seed)
-            integers = validation.integers[probe.admit(validation.targets)]
-            planes = self._planes(integers)
-            probe.store(np.array([addresses(planes, len(integers), wires) for wires in self._wires]))
-        search = BleachSearch(probe.targets, self.class_count_, weights)
-        for counts, presented in zip(self._counts, probe.addresses, strict=True):
-            seen = counts.at(presented)
-            seen[np.arange(len(seen)), probe.targets] -= validation is None
-            search.add(seen)
+        self.held_back_by_, targets, counts = self._unseen_counts(validation)
+        search = BleachSearch(targets, self.class_count_, weights)
+        for each in counts:
+            search.add(each)
         return search.best()
+
+    def _unseen_counts(self, validation: Rows | None) -> tuple[HeldBackBy, Array, Iterable[Array]]:
+        """How rows are held back, their targets, and each node's counts at their addresses, had they been unseen."""
+        if validation is not None:
+            sample = self._new_sample()
+            integers = validation.integers[sample.admit(validation.targets)]
+            planes = self._planes(integers)
+            presented = (addresses(planes, len(integers), wires) for wires in self._wires)
+            return "validation", sample.targets, map(AddressHistogram.at, self._counts, presented)
+        sample, rows = self._sample, self._by_fold.testable(self._sample)
+        if self._folds and self._folds.by and len(rows):
+            return self._folds.by, sample.targets[rows], self._by_fold.without_own_fold(sample, rows)
+        return "rows", sample.targets, without_own_row(self._counts, sample)
+
+    def _new_sample(self) -> RowSample:
+        return RowSample(rows_per_class(len(self.classes_)), len(self._wires), self._seed)

@@ -10,7 +10,7 @@ from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
 from ramnet.learn.base import Rows, Thresholds
 from ramnet.learn.counting import CountingClassifier
-from ramnet.learn.counts import count_ones
+from ramnet.learn.histograms import count_ones
 from ramnet.network import Array, Network, Node, Schema
 from ramnet.network.columns import Table
 from ramnet.search import DISTANCES, Library
@@ -97,7 +97,7 @@ class TemplateClassifier(CountingClassifier):
                 raise InputError(f"{name} {value!r} is unknown. Use one of {', '.join(known)}.")
         self._ones = np.zeros((len(self.classes_), len(self.encoder_)), dtype=np.int64)
 
-    def _count(self, planes: Array, targets: Array) -> None:
+    def _count(self, planes: Array, targets: Array, folds: Array | None) -> None:
         self._ones += count_ones(planes, targets, len(self.classes_))
 
     def _derive(self, validation: Rows | None) -> None:

@@ -12,17 +12,19 @@ from ramnet.features.cost import comparator_luts
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
 from ramnet.learn.base import ClassWeight, NetworkClassifier, Rows, Thresholds, balanced
-from ramnet.learn.counts import count_ones
+from ramnet.learn.histograms import count_ones
 from ramnet.learn.learned import settings as defaults
 from ramnet.learn.learned.backfit import Backfit, Voter
-from ramnet.learn.learned.pool import Pool
+from ramnet.learn.learned.pool import MOST_CHECKED, Pool
 from ramnet.learn.learned.schedule import Schedule
-from ramnet.learn.split import hold_back
+from ramnet.learn.split import Split, hold_back
 from ramnet.network import Array, Encoder, Node, Schema
 from ramnet.network.columns import Table
 from ramnet.progress import Progress
 
-HELD_SHARE, MOST_HELD = 0.1, 10_000
+HELD_SHARE = 0.1
+HELD_SHARE_OF_GROUPS = 0.2
+"""Groups and stretches differ more than single rows do, so it takes more of them to give a steady figure."""
 
 
 class LearnedNTupleClassifier(NetworkClassifier):
@@ -105,13 +107,13 @@ class LearnedNTupleClassifier(NetworkClassifier):
         # Halfway to balanced, so that a rare class has thresholds near its values.
         return super()._fit_encoder(rows, np.sqrt(balanced(self._sizes(rows.targets)))[rows.targets])
 
-    def _learn(self, rows: Rows, validation: Rows | None, progress: Progress) -> None:
+    def _learn(self, rows: Rows, validation: Rows | None, groups: Array | None, progress: Progress) -> None:
         rng, sizes = np.random.default_rng(self._seed), self._sizes(rows.targets)
         self._keep_varying_bits(rows, rng)
         n_rows, n_bits = len(rows.targets), len(self.encoder_)
         n_nodes = self.n_nodes or defaults.default_nodes(n_rows, len(sizes))
         n_copies = defaults.default_copies(n_rows, n_bits, n_nodes, images=self.augment)
-        _, held = hold_back(rows.targets, 0 if validation else min(HELD_SHARE, MOST_HELD / n_rows), rng)
+        held = self._hold_back(rows, validation, groups, rng)
         pool = Pool(
             self.schema_, self.encoder_, rows, held, validation, n_copies=n_copies, rng=rng, n_jobs=self.n_jobs,
             image_shape=self.image_shape if self.augment else None, progress=progress,
@@ -131,6 +133,16 @@ class LearnedNTupleClassifier(NetworkClassifier):
                 self.temperature_, self.validation_score_ = schedule.temperature, schedule.accuracy
                 self.n_iter_, self.settings_ = schedule.sweeps_made, search.settings
                 self._build(schedule.best, sizes)
+
+    def _hold_back(self, rows: Rows, validation: Rows | None, groups: Array | None, rng: np.random.Generator) -> Array:
+        """The training rows that only the last sweeps learn."""
+        if validation is not None:
+            self.held_back_by_ = "validation"
+            return hold_back(rows.targets, 0, rng)[1]
+        split = Split.of(*rows, groups)
+        self.held_back_by_ = split.by
+        share = min(HELD_SHARE, MOST_CHECKED / len(rows.targets)) if split.by == "rows" else HELD_SHARE_OF_GROUPS
+        return split.hold_back(share, rng)[1]
 
     def _keep_varying_bits(self, rows: Rows, rng: np.random.Generator) -> None:
         """Leave out constant bits, and shuffle the rest so that any block of them is a fair sample."""

@@ -15,6 +15,8 @@ from ramnet.progress import Progress
 from ramnet.threads import chunks, map_threads
 
 NEIGHBOUR_BITS = 2048
+MOST_CHECKED = 10_000
+"""About this many held-back rows are enough to judge a sweep on."""
 
 
 class Pool:
@@ -45,7 +47,7 @@ class Pool:
         self._stride = n_rows if n_rows < 8 * BLOCK else -(-n_rows // BLOCK) * BLOCK
         end = -(-self._stride * (n_copies + 1) // BLOCK) * BLOCK
         extra = validation.targets if validation else rows.targets[:0]
-        self.checked = end + np.arange(len(extra)) if validation else held
+        self.checked = end + np.arange(len(extra)) if validation else held[:: max(len(held) // MOST_CHECKED, 1)]
         self.learned = np.delete(np.arange(n_rows), held)
         self._planes = new_planes(end + len(extra), len(encoder))
         self._planes[:] = 0

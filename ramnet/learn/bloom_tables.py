@@ -45,23 +45,23 @@ class HashedRows(NamedTuple):
         return counters
 
 
-class Trial(NamedTuple):
-    """Cross-validation. Raising only the smallest counters cannot be undone, so each fold counts its own rows."""
+class CrossValidation(NamedTuple):
+    """Raising only the smallest counters cannot be undone, so each fold counts its own rows."""
 
     training: HashedRows
-    probe: HashedRows
+    tested: HashedRows
     always: Array
     """The training rows that every fold counts."""
     folds: list[tuple[Array, Array]]
-    """For each, the other training rows that it counts, and the probe rows that it reads."""
+    """For each, the other training rows that it counts, and the tested rows that it reads."""
 
     def counts(self, wires: Wires) -> Array:
-        """(probe rows, classes): the least of the counters that each row addresses, without the row itself."""
-        places, probed = self.training.places(wires), self.probe.places(wires)
+        """(tested rows, classes): the least of the counters that each row addresses, without the row itself."""
+        places, read_places = self.training.places(wires), self.tested.places(wires)
         start = self.training.counted(places, self.always)
-        seen = np.empty((len(self.probe.targets), start.shape[1]), dtype=np.int64)
+        seen = np.empty((len(self.tested.targets), start.shape[1]), dtype=np.int64)
         for taken, read in self.folds:
-            seen[read] = self.training.counted(places, taken, start)[probed[:, read]].min(axis=0)
+            seen[read] = self.training.counted(places, taken, start)[read_places[:, read]].min(axis=0)
         return seen
 
 

@@ -1,4 +1,4 @@
-"""Counting what the rows of each class present to a node."""
+"""Histograms, for each class, of the bits that are set and of the addresses that a node is given."""
 
 import numpy as np
 
@@ -31,7 +31,7 @@ def _count_ones(planes: Array, targets: Array, ones: Array) -> None:
                     ones[c, bit] += total
 
 
-class Counts:
+class AddressHistogram:
     """One node's (entries, classes) counts. Only those above 0 are stored, since long tuples leave most at 0.
 
     The latest rows wait unsorted, since the standard algorithm asks only which counts are above 0.
