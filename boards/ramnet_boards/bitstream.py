@@ -27,7 +27,7 @@ _FULL = r"Unable to (place|find .*placement)|Failed to (expand region|route|find
 
 @dataclass(frozen=True)
 class Build:
-    """Without a `bitstream`, `folder` has only the project, for a maker's tools to build."""
+    """Without a `bitstream`, `folder` has only the project, for a vendor's tools to build."""
 
     choice: Choice
     folder: Path
@@ -58,9 +58,34 @@ def replaced_files(board: Board) -> list[str]:
 
 
 def build(choice: Choice, folder: PathLike, progress: Progress = silent) -> Build:
-    """Write the board design and its project to `folder` and, if the tools allow, the bitstream. Runs are cached.
+    """Write a board design and its project and, if the tools are here, its bitstream. The tools' runs are cached.
 
-    Missed timing is a `CheckFailed`. Whatever happens, no earlier bitstream is left beside the new design.
+    Parameters
+    ----------
+    choice : Choice
+        The core and the board, from `choose`.
+    folder : path
+        Where the files go. No earlier bitstream is left beside the new design, even if this build fails.
+    progress : callable, optional
+        Called as `progress(task, done, total)` at each step.
+
+    Returns
+    -------
+    Build
+        The path of the `bitstream`, or None if a vendor's tools must build the project; `fmax_mhz`; `utilisation`.
+
+    Raises
+    ------
+    CheckFailed
+        If timing is missed, or the design does not fit after all.
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> from ramnet_boards import build, choose
+    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> print(build(choose(network, "icebreaker"), "out").bitstream)  # doctest: +SKIP
+    out/ramnet.bin
     """
     folder, board = Path(folder), choice.board
     progress("Generating", 0, None)

@@ -1,4 +1,4 @@
-"""Running data through a board, and holding its answers to the model's."""
+"""Running data through a board, and comparing its answers with the model's."""
 
 import time
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ramnet.network import Array, Network, reference
+from ramnet.network import Array, Network
 from ramnet.network.columns import Table
 from ramnet.progress import Progress, silent
 from ramnet.threads import chunks
@@ -14,11 +14,11 @@ from ramnet_boards.host import Connection
 from ramnet_sim.folded import Counters
 
 CHUNK_ROWS = 2048
-"""The reference holds every vote of the rows that it is given."""
+"""The reference keeps every node's votes in memory, so it is given this many rows at a time."""
 
 
 @dataclass(frozen=True)
-class Run:
+class AnswerCheck:
     decisions: Array
     """The board's class indices."""
     mismatches: int
@@ -26,13 +26,13 @@ class Run:
     seconds: float
 
 
-def check_answers(board: Connection, X: Table, *, scores: bool = True, progress: Progress = silent) -> Run:
+def check_answers(board: Connection, X: Table, *, scores: bool = True, progress: Progress = silent) -> AnswerCheck:
     """Classify on the board, and compare each class, and with `scores` each score, with the plain reference's."""
     network, start = board.network, time.perf_counter()
     results = board.results(X, scores=scores, progress=progress)
     seconds, integers = time.perf_counter() - start, network.integers(X)
     right = np.concatenate([network.reference_scores(integers[rows]) for rows in chunks(len(X), CHUNK_ROWS)])
-    decisions = reference.decide(right)
+    decisions = network.output.apply(right)
     wrong = results.errors | (results.decisions != decisions)
     if results.scores is not None:
         wrong |= (results.scores != right).any(axis=1)
@@ -42,11 +42,11 @@ def check_answers(board: Connection, X: Table, *, scores: bool = True, progress:
         first = f"sample {at} is class index {decisions[at]} in the model, and {results.decisions[at]} on the board."
         if results.scores is not None:
             first += f"\nmodel: {right[at].tolist()}\nboard: {results.scores[at].tolist()}"
-    return Run(results.decisions, int(wrong.sum()), first, seconds)
+    return AnswerCheck(results.decisions, int(wrong.sum()), first, seconds)
 
 
 @dataclass(frozen=True)
-class Lesson:
+class LearningResult:
     network: Network
     """As read back from the board."""
     counters: int
@@ -56,7 +56,7 @@ class Lesson:
 
 def check_learning(
     board: Connection, X: Table, y: ArrayLike, *, clear: bool = False, progress: Progress = silent
-) -> Lesson:
+) -> LearningResult:
     """Learn on a board that holds its model as loaded, and compare every counter with the reference's.
 
     With `clear`, the tables are emptied first.
@@ -76,4 +76,4 @@ def check_learning(
     progress("Reading back", 0, None)
     pairs = zip(board.device.counts(network), golden.counts, strict=True)
     mismatches = sum(int((held != right).sum()) for held, right in pairs)
-    return Lesson(board.read_back(), sum(table.size for table in golden.counts), mismatches, seconds)
+    return LearningResult(board.read_back(), sum(table.size for table in golden.counts), mismatches, seconds)

@@ -1,31 +1,44 @@
 """Which core to put on a board, from estimates alone."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ramnet.errors import CheckFailed, InputError, LimitError
-from ramnet.network import Network, Node
+from ramnet.network import Model, Network, Node, as_network
 from ramnet.network.packing import sample_bytes
+from ramnet.stages import DenseTable
 from ramnet_boards.catalogue import BOARDS, Board, find_board
 from ramnet_boards.gateware.top import Gateware, busy_bytes
 from ramnet_boards.protocol import Kind, pace
 from ramnet_hdl import Options, Resources, estimate
-from ramnet_hdl.folded.plan import Plan
+from ramnet_hdl.folded import FoldedDesign, can_fold
 from ramnet_hdl.options import flag
 
 LANES = (1, 2, 3, 4, 6, 8, 12, 16)
 LINK = Resources(luts=850, flip_flops=420)
 """What the link adds to a core, at most."""
 USABLE = 0.85
-"""The share of a part's logic that an estimate may fill: it may be that much too low, and a full part routes badly."""
+"""The share of a part's logic that an estimate may fill. Estimates can be 15% low, and a full part routes badly."""
 _UNITS = {"luts": "LUTs", "flip_flops": "flip-flops", "block_rams": "block RAMs"}
 
 
 class DoesNotFit(CheckFailed):
-    """A model that is too large for a board."""
+    """A model that is too large for a board. The message says what overflows, and what would fit.
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> from ramnet_boards import DoesNotFit, choose
+    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> try:
+    ...     choose(network, "icebreaker", reloadable=True, max_nodes=20_000)
+    ... except DoesNotFit as error:
+    ...     print(str(error).partition(":")[0])
+    the model does not fit the icebreaker
+    """
 
 
 @dataclass(frozen=True)
@@ -40,9 +53,10 @@ class Choice:
 
     def __str__(self) -> str:
         options = self.options
-        kind = "trainable " if options.trainable else "reloadable " * options.reloadable
-        lanes = f" with {options.lanes} lane{'s' * (options.lanes > 1)}" * (options.arch == "folded")
-        return f"{kind}{options.arch} core{lanes}"
+        if options.arch == "parallel":
+            return "parallel core"
+        kind = "trainable " if options.trainable else "reloadable " if options.reloadable else ""
+        return f"{kind}folded core with {options.lanes} {'lane' if options.lanes == 1 else 'lanes'}"
 
     def gateware(self) -> Gateware:
         return Gateware.of(self.network, self.options, self.board, self.baud)
@@ -54,7 +68,7 @@ class Choice:
             return []
         needs, has = asdict(self.resources), asdict(self.board.size)
         if self.options.family == "ice40":
-            # Its flip-flops can be reached only through a LUT, and about half follow no logic.
+            # Each flip-flop sits behind a LUT. About half have no logic before them, and so take a LUT of their own.
             needs["luts"] += needs["flip_flops"] // 2
         if self.board.family is None:
             needs["block_rams"] = 0  # We do not know the size of its blocks, so only the tools can count them.
@@ -70,17 +84,45 @@ class Choice:
         """Whether the core is done with a sample in the time that the next takes to arrive."""
         if self.options.arch == "parallel":
             return True
-        latency, clocks_per_bit = Plan(self.network, self.options).latency, self.board.clock_hz / self.baud
+        latency, clocks_per_bit = FoldedDesign(self.network, self.options).latency, self.board.clock_hz / self.baud
         request = pace(Kind.DECIDE, sample_bytes(self.network.schema))
-        return busy_bytes(latency, len(self.network.classes), clocks_per_bit) <= request
+        return busy_bytes(self.network, latency, clocks_per_bit) <= request
 
 
-def choose(network: Network, board: str | Board, *, baud: int | None = None, **fields: Any) -> Choice:
-    """The core to build, or `DoesNotFit` with what would. `fields` are any of `Options` that are not left to us.
+def choose(network: Model, board: str | Board, *, baud: int | None = None, **fields: Any) -> Choice:
+    """Choose the core to build for a board, from estimates alone.
 
     The link is slower than any parallel core, so a folded one comes first: it is far smaller, and quicker to build.
+
+    Parameters
+    ----------
+    network : Network, or a fitted estimator
+    board : str or Board
+        As for `find_board`.
+    baud : int, optional
+        The UART's rate. By default it is the board's usual one.
+    **fields
+        Fields of `ramnet_hdl.Options` to fix, such as `lanes=2` or `reloadable=True`.
+
+    Returns
+    -------
+    Choice
+        The core's `options`, the `baud`, the estimated `resources`, and `gateware()` for the Verilog.
+
+    Raises
+    ------
+    DoesNotFit
+        With what overflows, and the changes that would make it fit.
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> from ramnet_boards import choose
+    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> print(choose(network, "icebreaker", reloadable=True))
+    reloadable folded core with 1 lane
     """
-    board = find_board(board)
+    network, board = as_network(network), find_board(board)
     fields = {name: value for name, value in fields.items() if value is not None and value is not False}
     if choice := best_fit(network, board, baud, **fields):
         return choice
@@ -111,8 +153,8 @@ def best_fit(network: Network, board: Board, baud: int | None = None, **fields: 
 
 def _cores(network: Network, board: Board, baud: int | None, fields: dict[str, Any]) -> Iterator[Choice]:
     """The cores that `fields` allow, smallest first; the parallel one only if no folded one fits."""
-    # A slow clock leaves time for more logic between registers. That pays on an iCE40, where each takes a LUT's place;
-    # for an ECP5 or a Gowin, Yosys would spend many LUTs on shortening such paths.
+    # A slow clock allows more logic levels, and so fewer registers. That saves cells on an iCE40, where a register
+    # takes a logic cell. For an ECP5 or a Gowin, Yosys would spend many LUTs on shortening the longer paths.
     levels = 4 if board.logic_family == "ice40" and board.clock_hz <= 30e6 else 2
     common = {"bus_width": 8, "scores": True, "family": board.logic_family, "levels": levels}
     rate = board.baud(baud)
@@ -122,9 +164,10 @@ def _cores(network: Network, board: Board, baud: int | None, fields: dict[str, A
         return Choice(network, board, options, rate, estimate(network, options) + LINK)
 
     must_fold = fields.get("arch") == "folded" or any(name not in (*common, "arch") for name in fields)
-    folds = must_fold or not (fields.get("arch") or network.hidden or network.encoder.projection)
+    may_fold = must_fold or ("arch" not in fields and can_fold(network))
+    lane_counts = (fields["lanes"],) if "lanes" in fields else LANES
     folded: list[Choice] = []
-    for lanes in [fields["lanes"]] if "lanes" in fields else LANES * folds:
+    for lanes in lane_counts if may_fold else ():
         folded.append(core(arch="folded", lanes=lanes))
         yield folded[-1]
         if board.size and folded[-1].resources.block_rams > 2 * board.size.block_rams:
@@ -135,16 +178,17 @@ def _cores(network: Network, board: Board, baud: int | None, fields: dict[str, A
 
 
 def _may_fit_as_logic(network: Network, board: Board) -> bool:
-    """A bound that spares the estimate of a huge parallel core, which takes long."""
+    """A quick test that rules out a huge parallel core, whose estimate would take long."""
     return board.size is None or (network.table_bits <= 64 * board.size.luts and network.n_nodes <= board.size.luts)
 
 
 def _remedies(smallest: Choice, fields: dict[str, Any]) -> Iterator[str]:
-    """Changes that have each been tried on the estimates."""
+    """Changes with which, by the estimates, the model would fit."""
     network, board, options = smallest.network, smallest.board, smallest.options
 
-    def fits(smaller: Network = network, options: Options = options, board: Board = board) -> bool:
+    def fits(nodes: Sequence[Node] = (), options: Options = options, board: Board = board) -> bool:
         try:
+            smaller = network.replace(nodes=nodes) if nodes else network
             options = replace(options, family=board.logic_family)
             return not Choice(smaller, board, options, 0, estimate(smaller, options) + LINK).overflows
         except InputError:
@@ -154,17 +198,17 @@ def _remedies(smallest: Choice, fields: dict[str, Any]) -> Iterator[str]:
         least = len(network.nodes)
         if most := _largest(range(least, options.max_nodes), lambda n: fits(options=replace(options, max_nodes=n))):
             yield f"with --max-nodes {most}"
-    elif most := _largest(range(1, len(network.nodes)), lambda n: fits(network.replace(nodes=network.nodes[:n]))):
+    elif most := _largest(range(1, len(network.nodes)), lambda n: fits(network.nodes[:n])):
         yield f"trained with --nodes {most}"
-    if all(node.hashes is None for node in network.nodes):
+    if all(isinstance(node.typed_table, DenseTable) for node in network.nodes):
         sizes = range(2, max(len(node.wires) for node in network.nodes))
-        if most := _largest(sizes, lambda n: fits(network.replace(nodes=[_cut(node, n) for node in network.nodes]))):
+        if most := _largest(sizes, lambda n: fits([_cut(node, n) for node in network.nodes])):
             yield f"trained with --tuple-size {most} and no more than its {len(network.nodes):,} nodes"
     for name, value in fields.items():
         others = {other: fields[other] for other in fields if other != name}
         with suppress(InputError):
             if best_fit(network, board, **others):
-                yield f"without {flag(name)}" + f" {value}" * (value is not True)
+                yield f"without {flag(name)}" if value is True else f"without {flag(name)} {value}"
     if options.trainable and (options.counter_bits or 2) > 1 and fits(options=replace(options, counter_bits=1)):
         yield "with --counter-bits 1"
     if options.arch == "parallel":
@@ -180,4 +224,4 @@ def _largest(values: range, fits: Callable[[int], bool]) -> int | None:
 
 
 def _cut(node: Node, n_wires: int) -> Node:
-    return Node(node.wires[:n_wires], node.table[: 1 << n_wires], vote=node.vote)
+    return Node(node.wires[:n_wires], node.typed_table.entries[: 1 << n_wires], vote=node.vote)

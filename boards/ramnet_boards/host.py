@@ -9,14 +9,15 @@ import serial
 from numpy.typing import ArrayLike
 
 from ramnet.errors import InputError
-from ramnet.network import Array, Network
+from ramnet.network import Array, Model, Network, as_network
 from ramnet.network.columns import Table
-from ramnet.network.packing import Results, pack_samples, sample_bytes, unpack_results
+from ramnet.network.packing import pack_samples, sample_bytes
 from ramnet.progress import Progress, silent
+from ramnet.stages import Results
 from ramnet_boards.catalogue import usual_bauds
 from ramnet_boards.link import Link
 from ramnet_boards.ports import find_link, open_port
-from ramnet_boards.protocol import BITS_PER_BYTE, WORD_BYTES, Feature, Kind, reply_bytes
+from ramnet_boards.protocol import BITS_PER_BYTE, WORD_BYTES, Feature, Kind
 from ramnet_hdl.folded import Device
 from ramnet_hdl.folded.capacity import check_schema
 
@@ -25,15 +26,41 @@ RETRY = 0.1
 
 
 class Connection:
-    """A board that runs `network`. One that holds another model is loaded with it, or refused if it cannot be.
+    """A board on a serial port. If it holds another model, `network` is loaded into it, or it is refused.
 
-    `port` is a device such as "/dev/ttyUSB1", or an open pyserial port. Without `baud`, the boards' usual rates are
-    tried. `timeout` and `retry` are those of `Link`. What a board has learned is overwritten only with `replace`.
+    Parameters
+    ----------
+    network : Network, or a fitted estimator
+        The model that the board is to run.
+    port : str or serial.Serial
+        A device such as "/dev/ttyUSB1", or an open pyserial port.
+    baud : int, optional
+        By default the boards' usual rates are tried, or the rate of an open port is kept.
+    timeout : float
+        The seconds without progress after which the link gives up.
+    retry : float
+        The seconds without any reply after which requests are sent again.
+    replace : bool
+        Whether to overwrite what the board has learned since it was loaded.
+
+    Attributes
+    ----------
+    network : Network
+        The model that was last loaded.
+    loaded : bool
+        Whether the model had to be loaded on connecting.
+
+    Examples
+    --------
+    >>> from ramnet import Network
+    >>> from ramnet_boards import Connection
+    >>> with Connection(Network.load("digits.ramnet"), "/dev/ttyUSB1") as board:  # doctest: +SKIP
+    ...     labels = board.predict(X)
     """
 
     def __init__(
         self,
-        network: Network,
+        network: Model,
         port: str | serial.SerialBase,
         *,
         baud: int | None = None,
@@ -41,6 +68,7 @@ class Connection:
         retry: float = RETRY,
         replace: bool = False,
     ) -> None:
+        network = as_network(network)
         self._port = open_port(port) if isinstance(port, str) else port
         try:
             bauds = [baud] if baud is not None else usual_bauds() if isinstance(port, str) else [port.baudrate]
@@ -50,7 +78,6 @@ class Connection:
             self._device = Device(_Registers(self.link), network.schema) if reloads else None
             self.network = network
             self.loaded = not self._holds(network, replace)
-            """Whether the model had to be loaded."""
             if self.loaded:
                 self.load(network)
         except BaseException:
@@ -96,8 +123,8 @@ class Connection:
         """The board's `decisions` for raw columns, and its `scores` if they are asked for."""
         kind = Kind.SCORE if scores else Kind.DECIDE
         packed = b"".join(self._send(kind, X, [0] * len(X), "Classifying", progress))
-        size = reply_bytes(kind, len(self.network.classes))
-        return unpack_results(np.frombuffer(packed, dtype=np.uint8).reshape(-1, size))
+        layout = self.network.result_layout(with_scores=scores)
+        return layout.unpack(np.frombuffer(packed, dtype=np.uint8).reshape(-1, layout.bytes))
 
     def learn(self, X: Table, y: ArrayLike, progress: Progress = silent) -> None:
         """Have the board learn each sample once, in order."""
@@ -112,6 +139,7 @@ class Connection:
             raise InputError("this board cannot learn. Build and program it with --trainable.")
 
     def _send(self, kind: Kind, X: Table, arguments: Sequence[int], task: str, progress: Progress) -> list[bytes]:
+        # The link carries bytes, so a sample needs no padding to whole beats.
         samples = pack_samples(self.network.schema, self.network.integers(X))
         replies = []
         for reply in self.link.exchange(kind, len(samples), lambda i: (arguments[i], samples[i].tobytes())):
@@ -126,8 +154,9 @@ class Connection:
             raise InputError("this board's model is fixed. Build and program it with --reloadable or --trainable.")
         return self._device
 
-    def load(self, network: Network) -> None:
+    def load(self, network: Model) -> None:
         """Replace the model with another of the same schema."""
+        network = as_network(network)
         self.device.load(network)
         self.network = network
 

@@ -64,7 +64,7 @@ class Link:
         with port_errors(port, "set up"):
             port.timeout, port.write_timeout = POLL_SECONDS, timeout + 1
         self.identity = Identity.unpack(self._identify().payload)
-        self._sizes = self.identity.n_classes, self.identity.busy_bytes
+        self._sizes = self.identity.n_scores, self.identity.busy_bytes
 
     def pace(self, kind: Kind, payload_bytes: int) -> int:
         """The least bytes that such a request takes on the wire."""

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import sliplib
 
 from ramnet.errors import InputError
+from ramnet.stages import ResultLayout
 
 VERSION = 1
 REQUEST_HEAD = struct.Struct("<BHI")
@@ -35,7 +36,7 @@ class Kind(IntEnum):
 
 WITH_SAMPLE = (Kind.DECIDE, Kind.SCORE, Kind.LEARN)
 IN_TURN = (Kind.LEARN, Kind.WRITE)
-"""These change the board, so it carries one out only if its number is the board's turn, and then counts the turn on."""
+"""Requests that change the board. Each is carried out only if its number is the *turn*: the next sequence number."""
 
 
 class Feature(IntFlag):
@@ -45,10 +46,10 @@ class Feature(IntFlag):
 
 @dataclass(frozen=True)
 class Identity:
-    """What a board says of itself."""
+    """The reply to IDENTIFY."""
 
     features: Feature
-    n_classes: int
+    n_scores: int
     busy_bytes: int
     """How long the core takes over a sample, in bytes on the wire."""
     schema_hash: str
@@ -57,38 +58,38 @@ class Identity:
 
     def pack(self) -> bytes:
         hashes = bytes.fromhex(self.schema_hash), bytes.fromhex(self.model_hash)
-        return _IDENTITY.pack(VERSION, self.features, self.n_classes, self.busy_bytes, *hashes)
+        return _IDENTITY.pack(VERSION, self.features, self.n_scores, self.busy_bytes, *hashes)
 
     @classmethod
     def unpack(cls, payload: bytes) -> Self:
         if len(payload) != _IDENTITY.size or payload[0] != VERSION:
             raise InputError("the board was built by another version of ramnet. Build and program it again.")
-        _, features, n_classes, busy_bytes, schema_hash, model_hash = _IDENTITY.unpack(payload)
-        return cls(Feature(features), n_classes, busy_bytes, schema_hash.hex(), model_hash.hex())
+        _, features, n_scores, busy_bytes, schema_hash, model_hash = _IDENTITY.unpack(payload)
+        return cls(Feature(features), n_scores, busy_bytes, schema_hash.hex(), model_hash.hex())
 
 
-def reply_bytes(kind: Kind, n_classes: int) -> int:
+def reply_bytes(kind: Kind, n_scores: int) -> int:
     """The length of a reply's payload."""
     lengths = {
         Kind.IDENTIFY: _IDENTITY.size,
-        Kind.DECIDE: WORD_BYTES,
-        Kind.SCORE: WORD_BYTES * (1 + n_classes),
+        Kind.DECIDE: ResultLayout.of([]).bytes,
+        Kind.SCORE: ResultLayout.of(["score"] * n_scores).bytes,
         Kind.READ: WORD_BYTES,
     }
     return lengths.get(kind, 0)
 
 
-def longest_reply(kind: Kind, n_classes: int) -> int:
+def longest_reply(kind: Kind, n_scores: int) -> int:
     """A reply's bytes on the wire if every one of them is escaped."""
-    return 2 * (REPLY_HEAD.size + reply_bytes(kind, n_classes) + CRC_BYTES) + 2
+    return 2 * (REPLY_HEAD.size + reply_bytes(kind, n_scores) + CRC_BYTES) + 2
 
 
-def pace(kind: Kind, payload_bytes: int, n_classes: int = 0, busy_bytes: int = 0) -> int:
+def pace(kind: Kind, payload_bytes: int, n_scores: int = 0, busy_bytes: int = 0) -> int:
     """The bytes that a request is padded to, so that the board has answered one by the end of the next.
 
     The board then needs neither a queue nor flow control.
     """
-    answering = longest_reply(kind, n_classes) + (busy_bytes if kind in WITH_SAMPLE else 0)
+    answering = longest_reply(kind, n_scores) + (busy_bytes if kind in WITH_SAMPLE else 0)
     return max(REQUEST_HEAD.size + payload_bytes + CRC_BYTES + 2, answering)
 
 

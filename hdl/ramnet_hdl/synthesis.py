@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ramnet.files import write_files
-from ramnet.network import Network
+from ramnet.network import Model, as_network
 from ramnet_hdl import tools
 from ramnet_hdl.generator import render
 from ramnet_hdl.manifest import Manifest
@@ -43,13 +43,12 @@ class Synthesis:
     manifest: Manifest
 
 
-def synthesize(network: Network, options: Options | None = None, **fields: Any) -> Synthesis:
+def synthesize(network: Model, options: Options | None = None, **fields: Any) -> Synthesis:
     """Generate a model's core, and map it to an FPGA family with Yosys. The result is cached.
 
     Parameters
     ----------
-    network : Network
-        The model.
+    network : Network, or a fitted estimator
     options : Options, optional
         The core's options. `options.family` chooses the recipe.
     **fields
@@ -67,7 +66,7 @@ def synthesize(network: Network, options: Options | None = None, **fields: Any) 
     >>> print(synthesize(Network.load("digits.ramnet"), family="ice40").resources)  # doctest: +SKIP
     """
     options = replace(options or Options(), **fields)
-    manifest, files = render(network, options)
+    manifest, files = render(as_network(network), options)
     folder = map_verilog(files[f"{options.name}.v"], options.name, options.family)
     cells = mapped_cells(folder)
     return Synthesis(

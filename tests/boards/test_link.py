@@ -58,7 +58,7 @@ def test_a_thousand_faults_give_no_wrong_answer_and_no_sample_is_learned_twice(b
         assert host.link.retries == 0
 
 
-def test_every_cut_and_every_flipped_byte_of_a_lesson_changes_nothing(board):
+def test_every_cut_and_every_flipped_byte_of_a_learn_request_changes_nothing(board):
     with board.connect(NETWORK) as host, serial.Serial(board.port, board.baud) as raw:
         whole = frame(Kind.LEARN, 0, 1, bytes([0xC0, 1, 0xDB, 250, 100, 7]))
         spoiled = [whole[:cut] + b"\xc0" for cut in range(1, len(whole) - 1)] + [whole[:-1] + b"\0\xc0"]
@@ -128,12 +128,12 @@ def test_a_half_loaded_board_refuses_samples_until_a_host_loads_it(board):
 
 def test_what_a_board_has_learned_is_overwritten_only_on_request(board):
     with board.connect(NETWORK) as host:
-        lesson = check_learning(host, samples(30), np.arange(30) % 3, clear=True)
-    assert (lesson.counters, lesson.mismatches) == (72, 0)
+        learned = check_learning(host, samples(30), np.arange(30) % 3, clear=True)
+    assert (learned.counters, learned.mismatches) == (72, 0)
     with pytest.raises(InputError, match="--replace"):
         board.connect(NETWORK)
     with board.connect(NETWORK, replace=True) as host:
-        assert host.read_back() == NETWORK != lesson.network
+        assert host.read_back() == NETWORK != learned.network
 
 
 def test_a_model_that_the_board_cannot_hold_is_refused(board):
@@ -145,7 +145,7 @@ def test_a_model_that_the_board_cannot_hold_is_refused(board):
 
 def test_the_leds_show_the_last_class(board):
     X = samples(100)
-    decisions = NETWORK.reference_scores(X).argmax(axis=1)
+    decisions = NETWORK.decide(X)
     with board.connect(NETWORK) as host:
         for decision in 2, 0, 1:
             assert host.predict(X[decisions == decision][:1]).tolist() == [decision]

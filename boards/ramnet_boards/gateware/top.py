@@ -21,20 +21,25 @@ from ramnet_boards.gateware.server import Server
 from ramnet_boards.gateware.uart import Receiver, Transmitter
 from ramnet_boards.protocol import BITS_PER_BYTE, Feature, Identity
 from ramnet_hdl import Options, build_core
-from ramnet_hdl.edges import AxisEdge
+from ramnet_hdl.edges import beats
 from ramnet_hdl.folded import Capacity
 from ramnet_hdl.verilog import to_verilog
 
 MODULE = "ramnet_board"
 LEDS = 10
 """Enough for any class index."""
-SERVER_CLOCKS = 16
-"""More than the server adds to a core's time."""
+SERVER_CLOCKS = 12
+"""An upper bound on the clocks that the server adds to a core's latency."""
 
 
-def busy_bytes(latency: int, n_classes: int, clocks_per_bit: float) -> int:
-    """The time from a request's end until its result has been drained, but for sending it, in bytes on the wire."""
-    return math.ceil((latency + 4 * n_classes + SERVER_CLOCKS) / (BITS_PER_BYTE * clocks_per_bit))
+def busy_clocks(network: Network, latency: int) -> int:
+    """How long a sample keeps the server busy, apart from sending the reply. A result drains a byte a clock."""
+    return latency + network.result_layout(with_scores=True).bytes + SERVER_CLOCKS
+
+
+def busy_bytes(network: Network, latency: int, clocks_per_bit: float) -> int:
+    """That time as a number of bytes on the wire."""
+    return math.ceil(busy_clocks(network, latency) / (BITS_PER_BYTE * clocks_per_bit))
 
 
 class BoardDesign(wiring.Component):
@@ -45,19 +50,23 @@ class BoardDesign(wiring.Component):
 
     def __init__(self, network: Network, options: Options, clock_hz: float, baud: int) -> None:
         self._clock_hz, self._clocks_per_bit = clock_hz, clock_hz / baud
-        self.edge = AxisEdge(build_core(network, options))
-        n_classes = len(network.classes)
-        features = Feature.RELOADS * (options.reloadable or options.trainable) | Feature.LEARNS * options.trainable
-        busy = busy_bytes(self.edge.latency, n_classes, self._clocks_per_bit)
-        self.identity = Identity(Feature(features), n_classes, busy, network.schema.hash, network.hash)
+        self.core = build_core(network, options)
+        self.latency = beats.latency(self.core)
+        features = Feature(0)
+        if options.writable:
+            features |= Feature.RELOADS
+        if options.trainable:
+            features |= Feature.LEARNS
+        busy = busy_bytes(network, self.latency, self._clocks_per_bit)
+        self.identity = Identity(features, network.n_scores, busy, network.schema.hash, network.hash)
         super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1), "leds": Out(LEDS)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.receiver = receiver = Receiver(self._clocks_per_bit)
         m.submodules.unframer = unframer = Unframer()
-        m.submodules.parser = parser = Parser(sample_bytes(self.edge.core.schema))
-        m.submodules.server = server = Server(self.edge, self.identity)
+        m.submodules.parser = parser = Parser(sample_bytes(self.core.schema))
+        m.submodules.server = server = Server(self.core, self.identity)
         m.submodules.framer = framer = Framer()
         m.submodules.transmitter = transmitter = Transmitter(self._clocks_per_bit)
         wiring.connect(m, receiver.received, unframer.wire)
@@ -84,7 +93,7 @@ class Gateware:
     clock_hz: float
     baud: int
     quiet_clocks: int
-    """The longest that the design can work on a request without a sign on its pins."""
+    """The longest that the design can work on a request with no activity on its pins."""
 
     FILE: ClassVar = "board.json"
 
@@ -95,7 +104,7 @@ class Gateware:
         comments = [f"A classifier behind a UART at {baud} baud, for a clock of {clock_hz / 1e6:g} MHz."]
         verilog = to_verilog(design, MODULE, [design.rx, design.tx, design.leds], [*comments, f"Model {network.hash}"])
         clearing = Capacity.of(network, options).tables.depth if options.trainable else 0
-        quiet_clocks = design.edge.latency + 4 * len(network.classes) + clearing + 1000
+        quiet_clocks = busy_clocks(network, design.latency) + clearing + 1000
         return cls(verilog, board.name, options, clock_hz, baud, quiet_clocks)
 
     def files(self) -> dict[str, str]:

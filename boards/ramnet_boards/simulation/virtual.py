@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib import resources
 from typing import IO, Any, cast
 
-from ramnet.network import Network
+from ramnet.network import Model
 from ramnet_boards.catalogue import Board
 from ramnet_boards.gateware.top import MODULE, Gateware
 from ramnet_boards.host import Connection
@@ -26,7 +26,7 @@ class VirtualBoard:
     baud: int
     _process: subprocess.Popen[bytes]
 
-    def connect(self, network: Network, **settings: Any) -> Connection:
+    def connect(self, network: Model, **settings: Any) -> Connection:
         """A `Connection` that allows for the speed of a simulation."""
         return Connection(network, self.port, baud=self.baud, **{**PATIENCE, **settings})
 
@@ -40,9 +40,31 @@ class VirtualBoard:
 def virtual_board(
     gateware: Gateware, *, netlist: Board | None = None, rate_error: float = 0.0
 ) -> Iterator[VirtualBoard]:
-    """Run the Verilog until the block ends or, with a board as `netlist`, the cells that go into its bitstream.
+    """Simulate a board design under Verilator, behind a pseudo-terminal, until the `with` block ends.
 
-    The bridge's rate is off by the fraction `rate_error`.
+    Parameters
+    ----------
+    gateware : Gateware
+        The design, from `choose(...).gateware()`.
+    netlist : Board, optional
+        Simulate the cells that go into this board's bitstream, in place of the Verilog.
+    rate_error : float
+        The fraction by which the simulated USB bridge's rate is off.
+
+    Yields
+    ------
+    VirtualBoard
+        With the `port`, `connect(network)` for a `Connection` to it, and `leds()`.
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> from ramnet_boards import choose, virtual_board
+    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> with virtual_board(choose(network, "icebreaker").gateware()) as board:  # doctest: +SKIP
+    ...     with board.connect(network) as host:
+    ...         print(host.predict([[0, 1], [1, 1]]))
+    ['yes' 'no']
     """
     design = netlist_design(gateware, netlist) if netlist else Design(MODULE, {f"{MODULE}.v": gateware.verilog})
     program = build_harness(design, {"bridge.cpp": resources.files(__package__).joinpath("bridge.cpp").read_text()})

@@ -3,10 +3,12 @@ from typing import Annotated, Literal
 
 import typer
 
+from ramnet.data import TextOptions
 from ramnet_cli.arguments import AsJson, LabelColumn, LabelsFile, Model
 from ramnet_cli.console import printable, progress_bar, say_changes, show
 from ramnet_cli.core_options import with_core_options
 from ramnet_cli.outputs import Force, Outputs
+from ramnet_cli.text_options import with_text_options
 from ramnet_hdl.options import Options
 
 _ENDINGS = {
@@ -19,6 +21,7 @@ _ENDINGS = {
 
 
 @with_core_options
+@with_text_options
 def export(
     options: Options,
     model: Model,
@@ -37,6 +40,8 @@ def export(
     labels: LabelsFile = None,
     force: Force = False,
     as_json: AsJson = False,
+    *,
+    text: TextOptions,
 ) -> None:
     """Write the reference model for your own benches and firmware.
 
@@ -53,7 +58,7 @@ def export(
     if data:
         from ramnet.data import read_samples  # It loads pandas.
 
-        X = read_samples(data, network.schema, label=label, labels=labels).X
+        X = read_samples(data, network.schema, label=label, labels=labels, text=text).X
         say_changes(network.schema.convert(X))
     with progress_bar() as progress:
         progress("exporting", 0, None)

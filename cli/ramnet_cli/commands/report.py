@@ -5,10 +5,12 @@ from typing import Annotated
 
 import typer
 
+from ramnet.data import TextOptions
 from ramnet_cli.arguments import Data, LabelColumn, LabelsFile, Model
 from ramnet_cli.console import progress_bar, say
 from ramnet_cli.core_options import with_core_options
 from ramnet_cli.outputs import Force, Outputs
+from ramnet_cli.text_options import with_text_options
 from ramnet_hdl.options import Options
 
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The page to write.")]
@@ -16,6 +18,7 @@ Synth = Annotated[bool, typer.Option("--synth", help="Also count the resources w
 
 
 @with_core_options
+@with_text_options
 def report(
     options: Options,
     model: Model,
@@ -25,6 +28,8 @@ def report(
     labels: LabelsFile = None,
     synth: Synth = False,
     force: Force = False,
+    *,
+    text: TextOptions,
 ) -> None:
     """Write one self-contained HTML page for a design review.
 
@@ -40,7 +45,7 @@ def report(
 
     Outputs(model, data, labels, force=force).check(output)
     network = Network.load(model)
-    scored = score_file(network, data, label=label, labels=labels, need_labels=True, keep_scores=True)
+    scored = score_file(network, data, label=label, labels=labels, text=text, need_labels=True, keep_scores=True)
     with progress_bar() as progress:
         hardware = Hardware.of(network, options, synth, progress)
     write_file(output, render(network, scored, hardware, model.name, data.absolute().name))

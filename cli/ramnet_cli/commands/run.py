@@ -4,10 +4,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ramnet.data import TextOptions
 from ramnet.errors import CheckFailed, InputError
 from ramnet_cli.arguments import AsJson, Data, LabelColumn, LabelsFile, Model, option
 from ramnet_cli.console import progress_bar, say, say_changes, show
 from ramnet_cli.outputs import Force, Outputs
+from ramnet_cli.text_options import with_text_options
 
 if TYPE_CHECKING:
     from ramnet.data import Dataset
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 VIRTUAL, LEARNING = "Without a board", "Learning on the chip"
 
 
+@with_text_options
 def run(
     model: Model,
     data: Data,
@@ -41,6 +44,8 @@ def run(
     clear: Annotated[bool, option(LEARNING, "--clear", None, "Learn from empty tables.")] = False,
     output: Annotated[Path | None, option(LEARNING, "--output -o", "MODEL", "Save what was learned.")] = None,
     force: Force = False,
+    *,
+    text: TextOptions,
 ) -> None:
     """Classify on a board, or on its simulation, and check every answer against the model.
 
@@ -62,7 +67,7 @@ def run(
     from ramnet_boards.protocol import Kind
 
     network = Network.load(model)
-    given = _read(network, data, label, labels, need_labels=learn or bool(label or labels))
+    given = _read(network, data, label, labels, text, need_labels=learn or bool(label or labels))
     X, y = take_rows(given.X, slice(rows)), given.y[:rows]
     say_changes(network.schema.convert(X))
     figures: dict[str, Any] = {}
@@ -79,13 +84,13 @@ def run(
         stack.enter_context(board)
         figures |= {"baud": board.baud, "loaded": board.loaded}
         if learn:
-            lesson = check_learning(board, X, y, clear=clear, progress=progress)
-            figures |= {"learned": len(X), "counters": lesson.counters}
-            if lesson.mismatches:
-                raise CheckFailed(f"{lesson.mismatches:,} of the board's counters differ from the reference's.")
+            learned = check_learning(board, X, y, clear=clear, progress=progress)
+            figures |= {"learned": len(X), "counters": learned.counters}
+            if learned.mismatches:
+                raise CheckFailed(f"{learned.mismatches:,} of the board's counters differ from the reference's.")
             if output:
-                lesson.network.save(output)
-            board.network = lesson.network
+                learned.network.save(output)
+            board.network = learned.network
         checked = check_answers(board, X, scores=scores, progress=progress)
         if len(y):
             figures["accuracy"] = Evaluation.of_labels(network.classes, y, checked.decisions).accuracy
@@ -103,16 +108,18 @@ def run(
         raise CheckFailed(checked.first_mismatch)
 
 
-def _read(network: "Network", data: Path, label: str | None, labels: Path | None, need_labels: bool) -> "Dataset":
+def _read(
+    network: "Network", data: Path, label: str | None, labels: Path | None, text: TextOptions, need_labels: bool
+) -> "Dataset":
     """With labels, if the file has any."""
     from ramnet.data import read_samples
 
     try:
-        return read_samples(data, network.schema, label=label, labels=labels, need_labels=True)
+        return read_samples(data, network.schema, label=label, labels=labels, need_labels=True, text=text)
     except InputError as error:
         if need_labels:
             raise
-        unlabelled = read_samples(data, network.schema)
+        unlabelled = read_samples(data, network.schema, text=text)
         say(f"note: no accuracy, since {error}")
         return unlabelled
 
@@ -130,10 +137,11 @@ def _gateware(network: "Network", virtual: str, holding: Path | None, baud: int 
     if holding:
         held = Network.load(holding)
         nodes = [*held.nodes, *network.nodes]
+        tables = [node.typed_table for node in nodes]
         room = {
             "max_nodes": max(len(held.nodes), len(network.nodes)),
             "max_tuple_size": max(len(node.wires) for node in nodes),
-            "max_entry_bits": max(node.entry_bits if node.one_bit else max(node.entry_bits, 2) for node in nodes),
+            "max_entry_bits": max(1 if table.one_bit else max(table.entry_bits, 2) for table in tables),
         }
     choice = choose(held, virtual, baud=baud, reloadable=bool(holding), trainable=learn, **room)
     say(f"simulating a {choice} on the {choice.board.name}")
