@@ -12,14 +12,14 @@ from ramnet_hdl.options import Arch, Family, Interface, Options, flag
 _CORE, _FOLDED = "The core", "The folded core"
 _DECLARED: dict[str, tuple[Any, str, str]] = {
     "name": (str, _CORE, "The name of the top module and of its files."),
-    "arch": (Arch, _CORE, "All nodes as logic, or tables in block RAM that a few lanes walk."),
+    "arch": (Arch, _CORE, "All nodes as logic, or tables in block RAM that a few lanes read in turn."),
     "interface": (Interface, _CORE, "AXI4-Stream, or a fixed latency with no back-pressure."),
     "encoder": (bool, _CORE, "With --no-encoder, the port takes the encoder's bits."),
     "bus_width": (int | None, _CORE, "TDATA's width in bits. Without it, a sample is one beat."),
-    "scores": (bool, _CORE, "Put every class's score in the result."),
-    "family": (Family, _CORE, "The FPGA family whose LUTs the logic is cut for."),
+    "scores": (bool, _CORE, "Put every score in the result."),
+    "family": (Family, _CORE, "The FPGA family whose LUT size the logic is planned for."),
     "levels": (int, _CORE, "Logic levels between registers: 1 for the highest clock, 0 for the lowest latency."),
-    "lanes": (int, _FOLDED, "Lanes that walk the nodes at once."),
+    "lanes": (int, _FOLDED, "The nodes that are evaluated at once."),
     "reloadable": (bool, _FOLDED, "Add an AXI4-Lite port that loads other models."),
     "trainable": (bool, _FOLDED, "Learn from labelled samples on the chip."),
     "max_nodes": (int | None, _FOLDED, "The most nodes that can be loaded."),

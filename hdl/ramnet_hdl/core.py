@@ -1,20 +1,42 @@
 """What every core looks like from inside: Amaranth streams, with no bus names."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Shape, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ramnet.errors import LimitError
-from ramnet.network import Schema
-from ramnet.network.integers import width
-from ramnet.network.packing import result_bytes, sample_bytes
+from ramnet.integers import width
+from ramnet.network import Network, Schema
+from ramnet.network.packing import sample_bytes
+from ramnet.stages import ResultLayout
+from ramnet.stages.result import WORD_BITS
 from ramnet_hdl.options import MAX_SIGNAL_BITS, Options
 
 REGISTER_BITS = 32
 USER_BITS = 16
 """The width of the label that goes with a sample into a trainable core."""
+
+
+class Beats(NamedTuple):
+    """A sample or a result on the bus: `n_beats` beats of `bits` bits."""
+
+    bits: int
+    n_beats: int
+
+
+def sample_beats(schema: Schema, options: Options) -> Beats:
+    return _beats(sample_bytes(schema), options)
+
+
+def result_beats(network: Network, options: Options) -> Beats:
+    return _beats(network.result_layout(with_scores=options.scores).bytes, options)
+
+
+def _beats(n_bytes: int, options: Options) -> Beats:
+    bits = options.bus_width or 8 * n_bytes
+    return Beats(bits, -(-8 * n_bytes // bits))
 
 
 def sample_layout(schema: Schema) -> data.StructLayout:
@@ -24,16 +46,16 @@ def sample_layout(schema: Schema) -> data.StructLayout:
 
 def beat_layout(schema: Schema, options: Options) -> data.StructLayout:
     """Beat number `index` of a sample. `end` marks the sample's final beat, and `error` one that came too soon."""
-    bits, beats = cut(sample_bytes(schema), options)
+    bits, beats = sample_beats(schema, options)
     user_bits = USER_BITS if options.trainable else 0
     return data.StructLayout({"data": bits, "index": range(beats), "end": 1, "last": 1, "error": 1, "user": user_bits})
 
 
-def result_layout(schema: Schema, score_shape: Shape, options: Options) -> data.StructLayout:
+def result_payload(network: Network, score_shape: Shape, options: Options) -> data.StructLayout:
     """`scores` is empty unless the options ask for them. With `error`, the decision and the scores mean nothing."""
-    count = len(schema.classes)
-    scores = data.ArrayLayout(score_shape, count if options.scores else 0)
-    return data.StructLayout({"decision": range(count), "last": 1, "error": 1, "scores": scores})
+    [(lowest, highest)] = network.ranges[-1]
+    scores = data.ArrayLayout(score_shape, network.n_scores if options.scores else 0)
+    return data.StructLayout({"decision": range(lowest, highest + 1), "last": 1, "error": 1, "scores": scores})
 
 
 def register_port(address_bits: int) -> wiring.Signature:
@@ -54,24 +76,27 @@ def register_port(address_bits: int) -> wiring.Signature:
     )
 
 
+def packed_result(layout: ResultLayout, result: data.View) -> Value:
+    """A `result_payload` with each field where the output stage puts it. The error flag is left at 0."""
+    parts, end = [], 0
+    for field, value in zip((layout.decision, *layout.scores), (result.decision, *result.scores), strict=True):
+        parts += [Const(0, field.offset - end), _extended(value, field.bits)]
+        end = field.offset + field.bits
+    return Cat(*parts, Const(0, 8 * layout.bytes - end))
+
+
 def score_words(scores: data.View) -> Value:
-    """A signed 32-bit word for each class."""
-    return Cat(Cat(score, score[-1].replicate(32 - len(score))) for score in scores)
+    """A signed 32-bit word for each score."""
+    return Cat(_extended(score, WORD_BITS) for score in scores)
 
 
-def result_words(result: data.View) -> Value:
-    """The packed result, but for its error flag."""
-    return Cat(result.decision, Const(0, 32 - len(result.decision)), score_words(result.scores))
+def _extended(value: Value, bits: int) -> Value:
+    fill = value[-1] if value.shape().signed else Const(0, 1)
+    return Cat(value, fill.replicate(bits - len(value)))
 
 
 def score_shape(lowest: int, highest: int) -> Shape:
     return signed(width(min(lowest, -1), highest))
-
-
-def cut(n_bytes: int, options: Options) -> tuple[int, int]:
-    """The width of the beats that carry so many bytes, and their number."""
-    bits = options.bus_width or 8 * n_bytes
-    return bits, -(-8 * n_bytes // bits)
 
 
 def check_sample_bits(bits: int) -> None:
@@ -86,10 +111,12 @@ class Core(wiring.Component):
     """A classifier between streams, in the `sync` domain. Every sample yields one result, in order.
 
     Ports: `samples`, a stream of `sample_layout`, or else `beats`, one of `beat_layout`; `results`, a stream of
-    `result_layout`; and for benches `scores`, with `scores_valid` high for one clock for each result, no later than it.
-    A core that is given `address_bits` also has `registers`, a `register_port`.
+    `result_payload`; and for benches `scores`, with `scores_valid` high for one clock for each result, no later than
+    it. A core that is given `address_bits` also has `registers`, a `register_port`.
     """
 
+    network: Network
+    """The part of the model that is in the core."""
     latency: int
     """Clocks from the edge that takes a sample, or its last beat, to the edge that can take its result."""
     interval: int
@@ -97,23 +124,25 @@ class Core(wiring.Component):
 
     def __init__(
         self,
-        schema: Schema,
+        network: Network,
         options: Options,
         score_shape: Shape,
         *,
         beats: bool = False,
         address_bits: int = 0,
     ) -> None:
-        self.schema, self.options, self.takes_beats = schema, options, beats
-        self.sample_beat_bits, self.sample_beats = cut(sample_bytes(schema), options)
-        self.result_beat_bits, self.result_beats = cut(result_bytes(schema, scores=options.scores), options)
+        self.network, self.options, self.takes_beats = network, options, beats
+        self.schema = schema = network.schema
+        self.result_layout = network.result_layout(with_scores=options.scores)
+        self.sample_beat_bits, self.sample_beats = sample_beats(schema, options)
+        self.result_beat_bits, self.result_beats = result_beats(network, options)
         check_sample_bits(self.sample_beat_bits if beats else 8 * sample_bytes(schema))
         source = beat_layout(schema, options) if beats else sample_layout(schema)
         super().__init__(
             {
                 "beats" if beats else "samples": In(stream.Signature(source)),
-                "results": Out(stream.Signature(result_layout(schema, score_shape, options))),
-                "scores": Out(data.ArrayLayout(score_shape, len(schema.classes))),
+                "results": Out(stream.Signature(result_payload(network, score_shape, options))),
+                "scores": Out(data.ArrayLayout(score_shape, network.n_scores)),
                 "scores_valid": Out(1),
                 **({"registers": In(register_port(address_bits))} if address_bits else {}),
             }

@@ -3,11 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from ramnet.network import Network, Schema
-from ramnet.network.integers import width
-from ramnet.network.packing import input_offsets, result_bytes, sample_bytes
+from ramnet.network import Model, Network, Schema, as_network
+from ramnet.network.packing import input_offsets
 from ramnet_hdl import folded
-from ramnet_hdl.core import cut, score_shape
+from ramnet_hdl.core import result_beats, result_payload, sample_beats, score_shape
 from ramnet_hdl.families import FABRICS
 from ramnet_hdl.options import Options
 from ramnet_hdl.parallel.core import queue_depth
@@ -15,21 +14,41 @@ from ramnet_hdl.parallel.datapath import NetworkCircuit
 from ramnet_hdl.resources import Resources
 
 
-def estimate(network: Network, options: Options | None = None, **fields: Any) -> Resources:
-    """About what `synthesize` would count, the bus included. A network that the core cannot hold is refused."""
+def estimate(network: Model, options: Options | None = None, **fields: Any) -> Resources:
+    """About what `synthesize` would count, the bus included. A network that the core cannot hold is refused.
+
+    Parameters
+    ----------
+    network : Network or fitted estimator
+        The model.
+    options : Options, optional
+        The core's options; the defaults if left out.
+    **fields
+        Fields of `Options` to change, such as `bus_width=64`.
+
+    Returns
+    -------
+    Resources
+        LUTs, flip-flops and block RAMs of `options.family`. docs/resources.md says how close they come.
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> estimate(network, family="ice40").block_rams
+    0
+    """
     options = replace(options or Options(), **fields)
-    network = options.core_network(network)
-    schema = network.schema
-    result_bits = width(0, len(schema.classes) - 1) + 2
-    result_bits += options.scores * len(schema.classes) * score_shape(*network.score_range).width
+    network = options.core_network(as_network(network))
+    result_bits = result_payload(network, score_shape(*network.score_range), options).size
     if options.arch == "folded":
-        return folded.estimate(network, options) + _edge(schema, options, result_bits)
-    plan = NetworkCircuit(network, options)
-    datapath = plan.resources(scores=options.scores) + Resources(flip_flops=plan.latency)
+        return folded.estimate(network, options) + _edge(network, options, result_bits)
+    logic = NetworkCircuit(network, options)
+    datapath = logic.resources(scores=options.scores) + Resources(flip_flops=logic.latency)
     if not options.back_pressure:
         return datapath
-    queue = _queue(queue_depth(schema, options, plan), result_bits, options) + Resources(flip_flops=2 * plan.latency)
-    return datapath + queue + _gatherer(schema, options, plan) + _edge(schema, options, result_bits)
+    queue = _queue(queue_depth(network, options, logic), result_bits, options) + Resources(flip_flops=2 * logic.latency)
+    return datapath + queue + _input_register(network.schema, options, logic) + _edge(network, options, result_bits)
 
 
 def _queue(depth: int, bits: int, options: Options) -> Resources:
@@ -40,26 +59,26 @@ def _queue(depth: int, bits: int, options: Options) -> Resources:
     return control + Resources(luts=round(0.75 * (depth - 1) * bits) + depth, flip_flops=depth * bits)
 
 
-def _gatherer(schema: Schema, options: Options, plan: NetworkCircuit) -> Resources:
-    """Each wire of the bus shifts as far back as the earliest beat in which the datapath reads it."""
-    bus_width, n_beats = cut(sample_bytes(schema), options)
+def _input_register(schema: Schema, options: Options, logic: NetworkCircuit) -> Resources:
+    """The shift register that gathers beats. Each bit of the bus is kept back to the first beat in which it is read."""
+    bus_width, n_beats = sample_beats(schema, options)
     if n_beats == 1:
         return Resources()
-    used = plan.circuit.used([*plan.decision, *plan.scores])
+    used = logic.circuit.used([*logic.decision, *logic.scores])
     lengths: dict[int, int] = {}
-    for number, offset in zip(plan.inputs, input_offsets(schema), strict=True):
+    for number, offset in zip(logic.inputs, input_offsets(schema), strict=True):
         for place, bit in enumerate(number.word, offset):
             if bit in used:
                 lengths.setdefault(place % bus_width, n_beats - place // bus_width)
     return Resources(luts=3, flip_flops=sum(lengths.values()) + 3)
 
 
-def _edge(schema: Schema, options: Options, result_bits: int) -> Resources:
+def _edge(network: Network, options: Options, result_bits: int) -> Resources:
     """The two beat counters, and the logic that picks a result's beat and zeroes a flagged one."""
-    in_beats = cut(sample_bytes(schema), options)[1]
-    out_bits, out_beats = cut(result_bytes(schema, scores=options.scores), options)
+    in_beats = sample_beats(network.schema, options).n_beats
+    out_bits, out_beats = result_beats(network, options)
     count_bits = (in_beats - 1).bit_length() + (out_beats - 1).bit_length()
-    picking = 0.4 if FABRICS[options.family].lut_inputs == 6 else 0.8
+    mux_luts_per_bit = 0.4 if FABRICS[options.family].lut_inputs == 6 else 0.8
     gated = min(result_bits, out_bits) if in_beats > 1 or options.arch == "folded" else 0
-    luts = 2 * count_bits + max(gated, round(picking * result_bits) if out_beats > 1 else 0)
+    luts = 2 * count_bits + max(gated, round(mux_luts_per_bit * result_bits) if out_beats > 1 else 0)
     return Resources(luts=luts, flip_flops=count_bits)

@@ -8,13 +8,14 @@ from amaranth import ClockDomain, Elaboratable, Module, Signal
 
 from ramnet.errors import InputError
 from ramnet.files import PathLike, write_files
-from ramnet.network import Network
-from ramnet.network.packing import ERROR_BIT, input_offsets, result_bytes, sample_bytes
+from ramnet.network import Model, Network, as_network
+from ramnet.network.packing import input_offsets, sample_bytes
+from ramnet.stages import Field
 from ramnet_hdl.core import Core, score_words
 from ramnet_hdl.edges import Edge, edge_type
 from ramnet_hdl.folded import FoldedCore
 from ramnet_hdl.integration import integration_files
-from ramnet_hdl.manifest import Field, Layout, Manifest, Port
+from ramnet_hdl.manifest import Layout, Manifest, Port
 from ramnet_hdl.options import Options
 from ramnet_hdl.parallel.core import ParallelCore
 from ramnet_hdl.verilog import to_verilog
@@ -22,15 +23,54 @@ from ramnet_hdl.verilog import to_verilog
 _TOP_WIRES = "clk", "rst", "scores", "scores_valid"
 
 
-def generate(network: Network, folder: PathLike, options: Options | None = None, **fields: Any) -> Manifest:
-    """Write NAME.v, NAME.json and the files that go with them. `fields` are those of `Options`, such as `name=`."""
+def generate(network: Model, folder: PathLike, options: Options | None = None, **fields: Any) -> Manifest:
+    """Write NAME.v, NAME.json and the files that go with them.
+
+    Parameters
+    ----------
+    network : Network or fitted estimator
+        The model.
+    folder : path
+        Where the files go. It is made if need be.
+    options : Options, optional
+        The core's options; the defaults if left out.
+    **fields
+        Fields of `Options` to change, such as `bus_width=64`.
+
+    Returns
+    -------
+    Manifest
+        What NAME.json holds.
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> generate(network, "rtl", name="xor2", bus_width=8).sample.beats
+    2
+    """
     manifest, files = render(network, replace(options or Options(), **fields))
     write_files(folder, files)
     return manifest
 
 
-def render(network: Network, options: Options) -> tuple[Manifest, dict[str, str]]:
-    """What `generate` writes: the manifest, and the text of each file by name."""
+def render(network: Model, options: Options) -> tuple[Manifest, dict[str, str]]:
+    """What `generate` writes: the manifest, and the text of each file by name.
+
+    Parameters
+    ----------
+    network : Network or fitted estimator
+    options : Options
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> manifest, files = render(network, Options(name="xor2"))
+    >>> list(files)
+    ['xor2.v', 'xor2.json', 'xor2.veo', 'xor2_pkg.vhd', 'xor2.core', 'xor2_ooc.tcl']
+    """
+    network = as_network(network)
     top = Top(build_edge(network, options))
     if options.name in (*top.ports, *_TOP_WIRES):
         # Verilator refuses a top module that is named like one of its own signals.
@@ -46,14 +86,27 @@ def render(network: Network, options: Options) -> tuple[Manifest, dict[str, str]
     return manifest, files | integration_files(manifest) | top.edge.core.files()
 
 
-def build_core(network: Network, options: Options) -> Core:
-    """The Amaranth core, without a bus."""
+def build_core(network: Model, options: Options) -> Core:
+    """The Amaranth core that `options.arch` names, without a bus.
+
+    Parameters
+    ----------
+    network : Network or fitted estimator
+    options : Options
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> type(build_core(network, Options(arch="folded"))).__name__
+    'FoldedCore'
+    """
     if options.arch == "parallel":
         return ParallelCore(network, options)
     return FoldedCore(network, options)
 
 
-def build_edge(network: Network, options: Options) -> Edge:
+def build_edge(network: Model, options: Options) -> Edge:
     """The Amaranth core inside the adapter for its bus."""
     return edge_type(options)(build_core(network, options))
 
@@ -83,8 +136,6 @@ def _describe(network: Network, top: Top) -> Manifest:
     schema, options = core.schema, core.options
     inputs = zip(schema.inputs, input_offsets(schema), strict=True)
     sample = [Field(rule.name, offset, rule.bits, rule.signed) for rule, offset in inputs]
-    scores = [Field(f"score_{label}", 32 * (1 + i), 32, True) for i, label in enumerate(schema.classes)]
-    result = [Field("class", 0, ERROR_BIT, False), Field("error", ERROR_BIT, 1, False), *scores * options.scores]
     return Manifest(
         name=options.name,
         hash=network.hash,
@@ -96,7 +147,7 @@ def _describe(network: Network, top: Top) -> Manifest:
             Port(name, direction, len(top.ports[name])) for name, direction in top.edge.pins.directions.items()
         ),
         classes=schema.classes,
-        result=Layout(result_bytes(schema, scores=options.scores), core.result_beats, tuple(result)),
+        result=Layout(core.result_layout.bytes, core.result_beats, core.result_layout.fields),
         sample=Layout(sample_bytes(schema), core.sample_beats, tuple(sample)),
         inputs=schema.inputs,
         details=core.details(),

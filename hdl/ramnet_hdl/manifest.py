@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike
 from ramnet.errors import InputError
 from ramnet.files import PathLike
 from ramnet.network import Array, Input, Schema
-from ramnet.network.packing import Results, pack_samples, unpack_results
+from ramnet.network.packing import pack_samples
+from ramnet.stages import Field as Field
+from ramnet.stages import ResultLayout, Results
 from ramnet_hdl.edges import Pins, edge_type
 from ramnet_hdl.options import Options
 
@@ -21,19 +23,11 @@ FORMAT = "ramnet core 1"
 
 @dataclass(frozen=True)
 class Port:
+    """A port of the top module."""
+
     name: str
     direction: Literal["input", "output"]
     width: int
-
-
-@dataclass(frozen=True)
-class Field:
-    """`bits` bits of a sample or a result, from bit `offset` up."""
-
-    name: str
-    offset: int
-    bits: int
-    signed: bool
 
 
 @dataclass(frozen=True)
@@ -47,26 +41,58 @@ class Layout:
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
-    """docs/hardware.md describes each key."""
+    """A generated core's ports, timing and bit layouts. `generate` returns one, and `read` and `find` load one.
+
+    Parameters
+    ----------
+    format : str
+        The version of the file.
+    name : str
+        The top module's name.
+    hash, schema_hash : str
+        Of the model that was given, and of its input rules and classes; also where the core leaves out its encoder.
+    latency : int
+        Clocks from the edge that takes a sample's last beat to the edge that can take its result's first.
+    interval : int
+        Clocks from one sample to the next, when neither side waits.
+    options : Options
+        As given to `generate`.
+    ports : tuple of Port
+        The `name`, `direction` and `width` of each.
+    classes : tuple
+        The label of each class index.
+    result, sample : Layout
+        The `bytes`, `beats` and `fields` of each.
+    inputs : tuple of Input
+        The rule that converts a column to each field of a sample.
+    details : dict
+        What is particular to the architecture.
+
+    Examples
+    --------
+    >>> from ramnet_hdl import generate
+    >>> from ramnet import Network, Schema
+    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> manifest = generate(network, "rtl", bus_width=64)
+    >>> manifest.pack(network.integers([[0, 7], [5, 7]])).hex(" ", 8)
+    '0007000000000000 0507000000000000'
+    >>> manifest.unpack(bytes.fromhex("0100000000000000 0000000000000000")).decisions.tolist()
+    [1, 0]
+    """
 
     format: str = FORMAT
     name: str
     hash: str
-    """The hash of the model that was given, also where the core leaves out its encoder."""
     schema_hash: str
     latency: int
-    """Clocks from the edge that takes a sample's last beat to the edge that can take its result's first."""
     interval: int
-    """Clocks from one sample to the next, when neither side waits."""
     options: Options
     ports: tuple[Port, ...]
     classes: tuple[Any, ...]
     result: Layout
     sample: Layout
     inputs: tuple[Input, ...]
-    """The rule (R1) that makes each field of a sample."""
     details: dict[str, Any]
-    """What is particular to the architecture."""
 
     @property
     def pins(self) -> Pins:
@@ -149,11 +175,10 @@ class Manifest:
                 "are not a whole number of them. Give every beat of each result, with its padding."
             )
         rows = octets.reshape(-1, self.result_stride)
-        results = unpack_results(rows[:, : self.result.bytes])
-        in_fields = sum((1 << field.bits) - 1 << field.offset for field in self.result.fields)
-        padding = ~np.frombuffer(in_fields.to_bytes(self.result_stride, "little"), dtype=np.uint8)
+        layout = ResultLayout(self.result.fields)
+        results = layout.unpack(rows)
         for cause, wrong in (
-            ("its padding is not zero", (rows & padding).any(axis=1)),
+            ("its padding is not zero", layout.has_stray_bits(rows)),
             (f"its class index is not below {len(self.classes)}", results.decisions >= len(self.classes)),
         ):
             if wrong.any():
@@ -164,9 +189,11 @@ class Manifest:
         return results
 
     def to_json(self) -> str:
+        """The text of NAME.json."""
         return msgspec.json.format(msgspec.json.encode(self), indent=2).decode() + "\n"
 
     def port(self, name: str) -> Port:
+        """The port with this name."""
         return next(port for port in self.ports if port.name == name)
 
     @classmethod

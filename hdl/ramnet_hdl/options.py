@@ -21,29 +21,61 @@ _FOLDED_ONLY = ("lanes", "reloadable", "trainable", "max_nodes", "max_tuple_size
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The options of `ramnet generate`, which docs/hardware.md describes. Those that do not go together are refused."""
+    """The options of `ramnet generate`. Those that do not go together are refused.
+
+    Parameters
+    ----------
+    name : str, default "ramnet_core"
+        The name of the top module and of its files.
+    arch : {"parallel", "folded"}, default "parallel"
+        All nodes as logic, or tables in block RAM that a few lanes read in turn.
+    interface : {"axis", "plain"}, default "axis"
+        AXI4-Stream, or a fixed latency with no back-pressure.
+    encoder : bool, default True
+        If false, the core is that of `network.without_encoder()`, and its port takes bits.
+    bus_width : int, optional
+        The width of the data in bits, both ways; a multiple of 8. By default a sample is one beat, and so is a result.
+    scores : bool, default False
+        Put every score in the result.
+    family : {"xilinx", "ice40", "ecp5", "gowin"}, default "xilinx"
+        The FPGA family whose LUT size the logic is planned for. The Verilog is portable whichever is named.
+    levels : int, default 2
+        The most levels of logic between registers. With 0, a parallel core registers only its result.
+    lanes : int, default 1
+        The nodes that a folded core evaluates at once.
+    reloadable : bool, default False
+        Give a folded core registers through which it loads other models.
+    trainable : bool, default False
+        Make it reloadable, and let it learn from labelled samples.
+    max_nodes, max_tuple_size, max_entry_bits : int, optional
+        A reloadable core's capacity. By default it is the model's own size.
+    counter_bits : int, optional
+        The width of a trainable core's counters; 8 by default.
+
+    Examples
+    --------
+    >>> Options(arch="folded", trainable=True).writable
+    True
+    >>> Options(lanes=4)
+    Traceback (most recent call last):
+    ramnet.errors.InputError: --lanes is an option of the folded core. Add --arch folded.
+    """
 
     name: str = "ramnet_core"
     arch: Arch = "parallel"
     interface: Interface = "axis"
     encoder: bool = True
-    """If false, the core is that of `network.without_encoder()`."""
     bus_width: int | None = None
-    """TDATA's width in bits, both ways. If None, a sample is one beat, and so is a result."""
     scores: bool = False
     family: Family = "xilinx"
-    """The FPGA family whose LUTs the logic is cut for. The Verilog is portable whichever is named."""
     levels: int = 2
-    """The most levels of logic between the parallel core's registers. With 0, only its result is registered."""
     lanes: int = 1
     reloadable: bool = False
     trainable: bool = False
     max_nodes: int | None = None
-    """With the next two, a reloadable core's capacity. None stands for the model's own size."""
     max_tuple_size: int | None = None
     max_entry_bits: int | None = None
     counter_bits: int | None = None
-    """The width of a trainable core's counters."""
 
     def __post_init__(self) -> None:
         check_name(self.name)
@@ -51,7 +83,7 @@ class Options:
             if getattr(self, field) not in get_args(choices):
                 raise InputError(f"{flag(field)} is {getattr(self, field)!r}. Use {' or '.join(get_args(choices))}.")
         for field in ("levels", "bus_width", "lanes", "max_nodes", "max_tuple_size", "max_entry_bits", "counter_bits"):
-            value, least = getattr(self, field), int(field != "levels")
+            value, least = getattr(self, field), 0 if field == "levels" else 1
             if value != getattr(Options, field) and (type(value) is not int or value < least):
                 raise InputError(f"{flag(field)} is {value!r}. Use a whole number, {least} or more.")
         if self.bus_width is not None and (self.bus_width % 8 or self.bus_width > MAX_SIGNAL_BITS):

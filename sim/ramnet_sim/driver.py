@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ramnet.errors import InputError
 from ramnet.files import PathLike
-from ramnet.network.packing import Results
+from ramnet.stages import Results
 from ramnet_hdl.manifest import Manifest
 from ramnet_sim.bus_models import BUS_MODELS, Pauses
 from ramnet_sim.cosim.protocol import PERIOD_NS

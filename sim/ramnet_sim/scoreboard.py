@@ -1,24 +1,18 @@
 """A scoreboard for any bench: it holds the model's answers in order, and knows nothing of buses or simulators."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, SupportsInt
 
 import numpy as np
 
 from ramnet.errors import CheckFailed, InputError
 from ramnet.files import PathLike
-from ramnet.network import Array, Network
+from ramnet.network import Array, Model, Network, as_network
 from ramnet.network.columns import Table
-from ramnet.network.packing import (
-    ERROR_BIT,
-    Results,
-    pack_samples,
-    result_bytes,
-    sample_bytes,
-    unpack_results,
-    unpack_samples,
-)
+from ramnet.network.packing import pack_samples, sample_bytes, unpack_samples
+from ramnet.network.trace import Trace
+from ramnet.stages import Results
 from ramnet_hdl.manifest import Manifest
 
 SHOWN = 64
@@ -39,6 +33,7 @@ class _Expected(NamedTuple):
     number: int
     integers: Array | None
     """None for a frame that ended early."""
+    decision: int
     scores: list[int]
 
 
@@ -49,7 +44,7 @@ class Scoreboard:
 
     Parameters
     ----------
-    network : Network
+    network : Network or fitted estimator
         The model that the core should equal.
     manifest : Manifest or path, optional
         The NAME.json of a generated core. With it, samples and results are exactly the bus's bytes, by
@@ -66,7 +61,7 @@ class Scoreboard:
     Examples
     --------
     >>> from ramnet import Schema
-    >>> xor = Network.from_arrays(Schema.uniform(2, ["same", "other"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> xor = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
     >>> scoreboard = Scoreboard(xor)
     >>> [sample.hex() for sample in scoreboard.expect([[0, 7], [5, 7]])]
     ['0007', '0507']
@@ -75,11 +70,11 @@ class Scoreboard:
     >>> scoreboard.finish()
     """
 
-    def __init__(self, network: Network, manifest: Manifest | PathLike | None = None) -> None:
-        self._model = self.network = network
+    def __init__(self, network: Model, manifest: Manifest | PathLike | None = None) -> None:
+        self._model = self.network = as_network(network)
         self._manifest = manifest if isinstance(manifest, Manifest | None) else Manifest.read(manifest)
         if self._manifest:
-            self.network = self._manifest.options.core_network(network)
+            self.network = self._manifest.options.core_network(self._model)
             if (self.network.schema.inputs, self.network.classes) != (self._manifest.inputs, self._manifest.classes):
                 raise InputError(
                     f"the model's inputs or classes are not those of {self._manifest.name}. "
@@ -120,15 +115,16 @@ class Scoreboard:
 
     def expect_error(self) -> None:
         """Expect the flagged result of a frame that ended inside a sample."""
-        self._push(None, [0] * len(self.network.classes))
+        self._push(None, 0, [0] * self.network.n_scores)
 
     def _expect(self, packed: Array) -> None:
         integers = unpack_samples(self.network.schema, packed)
-        for row, scores in zip(integers, self.network.reference_scores(integers).tolist(), strict=True):
-            self._push(row, scores)
+        scores = self.network.reference_scores(integers)
+        for each in zip(integers, self.network.output.apply(scores).tolist(), scores.tolist(), strict=True):
+            self._push(*each)
 
-    def _push(self, integers: Array | None, scores: list[int]) -> None:
-        self._queue.append(_Expected(self._sent, integers, scores))
+    def _push(self, integers: Array | None, decision: int, scores: list[int]) -> None:
+        self._queue.append(_Expected(self._sent, integers, decision, scores))
         self._sent += 1
 
     def check(
@@ -148,20 +144,21 @@ class Scoreboard:
         self._judge(int(fields.decisions[0]), scores, bool(fields.errors[0]))
 
     def _unpack_by_length(self, result: bytes) -> Results:
-        full = result_bytes(self.network.schema, scores=True)
-        if len(result) < 4:
-            raise Mismatch(f"a result has at least 4 bytes, but this one has {len(result)}.")
-        size = full if len(result) >= full else 4
-        fields = unpack_results(np.frombuffer(result, dtype=np.uint8)[None, :size])
-        if any(result[size:]) or int.from_bytes(result[:4], "little") >> ERROR_BIT + 1:
+        layout = self.network.result_layout(with_scores=True)
+        if len(result) < layout.bytes:
+            layout = self.network.result_layout(with_scores=False)
+        if len(result) < layout.bytes:
+            raise Mismatch(f"a result has at least {layout.bytes} bytes, but this one has {len(result)}.")
+        row = np.frombuffer(result, dtype=np.uint8)[None]
+        if layout.has_stray_bits(row)[0]:
             raise Mismatch(f"the padding of the result {result.hex(' ', -4)} is not zero.")
-        return fields
+        return layout.unpack(row)
 
     def _judge(self, decision: int | None, scores: list[int] | None, error: bool) -> None:
         if not self._queue:
             raise Mismatch(f"a result came ({_result(decision, scores, error)}), but no sample is waiting for one.")
-        number, integers, right_scores = self._queue.popleft()
-        right_decision, right_error = right_scores.index(max(right_scores)), integers is None
+        number, integers, right_decision, right_scores = self._queue.popleft()
+        right_error = integers is None
         if decision not in (None, right_decision) or scores not in (None, right_scores) or error != right_error:
             lines = [
                 f"sample {number} differs.",
@@ -207,17 +204,22 @@ def _result(decision: int | None, scores: list[int] | None, error: bool) -> str:
 def explain(network: Network, integers: Array) -> str:
     """The trace of one sample's port integers as text, a line for each stage."""
     trace = network.trace_integers(np.asarray(integers)[None])
-    stages = {"integers": _listed(trace.integers[0].tolist())}
-    if network.encoder.projection:
-        stages["values"] = _listed(trace.values[0].tolist())
-    stages["bits"] = _listed(trace.bits[0].tolist(), "")
-    for depth, bits in enumerate(trace.hidden):
-        stages[f"hidden {depth}"] = _listed(bits[0].tolist(), "")
-    stages["addresses"] = _listed(trace.addresses[0].tolist())
+    lines = [("integers", _listed(trace.integers[0].tolist()))]
+    for stage, _, outputs in trace.steps[:-1]:
+        if stage.gives == "scores":
+            lines += _explain_scores(network, trace)
+        else:
+            separator = "" if stage.gives in ("bits", "hidden") else " "
+            lines.append((stage.gives, _listed(outputs[0].tolist(), separator)))
+    return "\n".join(f"{title + ':':<10} {text}" for title, text in lines)
+
+
+def _explain_scores(network: Network, trace: Trace) -> Iterator[tuple[str, str]]:
+    yield "addresses", _listed(trace.addresses[0].tolist())
     for index, bias in enumerate(network.bias[:SHOWN].tolist()):
+        title = f"class {index}" if index < len(network.classes) else network.score_names[index]
         votes = [f"{node}:{vote:+}" for node, vote in enumerate(trace.votes[0, :, index].tolist()) if vote]
-        stages[f"class {index}"] = f"{trace.scores[0, index]} from bias {bias} and node:vote {_listed(votes) or 'none'}"
-    return "\n".join(f"{stage + ':':<10} {text}" for stage, text in stages.items())
+        yield title, f"{trace.scores[0, index]} from bias {bias} and node:vote {_listed(votes) or 'none'}"
 
 
 def _listed(values: Sequence[object], separator: str = " ") -> str:

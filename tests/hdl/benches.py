@@ -5,8 +5,8 @@ import random
 import numpy as np
 from amaranth.sim import Simulator
 
-from ramnet import Network, Schema, pack_results, pack_samples
-from ramnet_hdl import Options, ParallelCore, generate, tools
+from ramnet import Network, Schema, pack_samples
+from ramnet_hdl import Options, ParallelCore, build_core, generate, tools
 from ramnet_hdl.edges import AxisEdge
 
 
@@ -59,7 +59,7 @@ def assert_exact(network, integers, **fields):
     expected = network.reference_scores(integers)
     assert len(integers) > 0
     np.testing.assert_array_equal(scores, expected)
-    np.testing.assert_array_equal(decisions, expected.argmax(axis=1))
+    np.testing.assert_array_equal(decisions, network.output.apply(expected))
 
 
 def beats(packed, bus_width, padding=b"\0"):
@@ -73,7 +73,9 @@ def beats(packed, bus_width, padding=b"\0"):
 
 
 def expected_beats(network, integers, options):
-    return beats(pack_results(network.reference_scores(integers), with_scores=options.scores), options.bus_width)
+    return beats(
+        network.pack_results(network.reference_scores(integers), with_scores=options.scores), options.bus_width
+    )
 
 
 async def exchange(ctx, edge, sent, count, idle=0.0, stall=0.0, seed=0):
@@ -115,6 +117,19 @@ def over_axis(network, options, sent, count, **traffic):
     return edge, *found
 
 
+def transfer(network, options, data, n_received):
+    """What a DMA engine gets back from a core for these bytes."""
+    size, edge, received = options.bus_width // 8, AxisEdge(build_core(network, options)), []
+    starts = range(0, len(data), size)
+    beats = [(int.from_bytes(data[at : at + size], "little"), at == starts[-1]) for at in starts]
+
+    async def bench(ctx):
+        received.extend((await exchange(ctx, edge, beats, n_received // size, stall=0.2))[1])
+
+    run(edge, bench)
+    return b"".join(beat.to_bytes(size, "little") for beat, _, _ in received)
+
+
 def icarus(folder, bench, *files):
     """What a Verilog bench prints, line by line."""
     (folder / "bench.v").write_text(bench)
@@ -147,4 +162,4 @@ def assert_verilog_exact(folder, cores, **fields):
     assert "X" not in lines
     for name, (network, integers) in cores.items():
         found = [int(line.split()[1], 16) for line in lines if line.split()[0] == name]
-        assert found == as_numbers(pack_results(network.reference_scores(integers), with_scores=True)) != []
+        assert found == as_numbers(network.pack_results(network.reference_scores(integers), with_scores=True)) != []

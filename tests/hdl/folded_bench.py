@@ -3,6 +3,7 @@
 import random
 from collections import deque
 
+import numpy as np
 from amaranth import ClockDomain, Module
 from amaranth.sim import Simulator
 
@@ -124,7 +125,7 @@ class Bench:
                     self.taken_at.append(self.clock)
             if valid and ready:
                 scores = self._scores.popleft()
-                assert result.error or result.decision == scores.index(max(scores))
+                assert result.error or result.decision == self.core.network.output.apply(np.array([scores]))[0]
                 assert result.error or list(result.scores) == (scores if self.core.options.scores else [])
                 self.results.append(FLAGGED if result.error else scores)
                 self.lasts.append(result.last)

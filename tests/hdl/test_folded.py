@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ramnet import Encoder, Input, InputError, LimitError, Network, Node, Schema, Test
-from ramnet.network.reference import encode
 from ramnet_hdl import Options
 from ramnet_hdl.folded import Capacity, FoldedCore
 from ramnet_hdl.folded.comparisons import Compare, comparison
@@ -111,7 +110,7 @@ def test_a_lanes_comparison_equals_the_encoders(bits, signed, test, seed):
     operands = range(64) if test == Test.BIT else [end + step for end in ends for step in (-45, -1, 0, 1, 45)]
     values = [x for end in ends for x in (end - 1, end, end + 1) if rule.lowest <= x <= rule.highest]
     encoder = Encoder([0] * len(operands), [test] * len(operands), list(operands))
-    expected = encode(encoder, np.array(values, dtype=object)[:, None])
+    expected = encoder.apply(np.array(values, dtype=object)[:, None])
     for column, operand in enumerate(operands):
         kind, held = comparison(rule, test, operand)
         assert -1 <= held < 2**bits
@@ -164,7 +163,7 @@ def test_without_the_encoder_a_projection_can_stay_outside():
 @pytest.mark.parametrize(
     ("features", "options", "message"),
     [
-        ({"n_hidden": 1}, {}, "2 layers.*--arch parallel"),
+        ({"n_hidden": 1}, {}, "hidden layer stage.*--arch parallel"),
         ({"projection": True}, {}, "projection.*--arch parallel"),
         ({}, {"lanes": 65}, "--lanes is 65; the limit is 64"),
         ({}, {"max_nodes": 9}, "Add --reloadable"),

@@ -1,20 +1,17 @@
 """`Manifest.pack` and `Manifest.unpack`: from the port's integers to the bus, and back."""
 
-import re
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 from ramnet import Input, InputError, Network, Schema
-from ramnet_hdl import Manifest, Options, build_core, generate
-from ramnet_hdl.edges import AxisEdge
-from tests.hdl.benches import exchange, run
+from ramnet_hdl import Manifest, Options, generate
+from tests.hdl.benches import transfer
 from tests.networks import random_integers
+from tests.pages import blocks
 
-PAGE = Path(__file__).parents[2] / "docs/hardware.md"
 SCHEMA = Schema([Input("a", bits=12, signed=True), Input("b", bits=3), Input("c", bits=16)], ["no", "yes"])
 NETWORK = Network.from_arrays(
     SCHEMA, [[0, 1], [1, 2]], [[0, 3, 3, -1], [1, -2, 0, 4]], votes=[1, 0], thresholds=[[-9], [3], [30_000]]
@@ -24,19 +21,6 @@ NETWORK = Network.from_arrays(
 @pytest.fixture(scope="module")
 def manifest(tmp_path_factory):
     return generate(NETWORK, tmp_path_factory.mktemp("rtl"), bus_width=64, scores=True)
-
-
-def transfer(options, data, n_received):
-    """What a DMA engine gets back from a core for these bytes."""
-    size, edge, received = options.bus_width // 8, AxisEdge(build_core(NETWORK, options)), []
-    starts = range(0, len(data), size)
-    beats = [(int.from_bytes(data[at : at + size], "little"), at == starts[-1]) for at in starts]
-
-    async def bench(ctx):
-        received.extend((await exchange(ctx, edge, beats, n_received // size, stall=0.2))[1])
-
-    run(edge, bench)
-    return b"".join(beat.to_bytes(size, "little") for beat, _, _ in received)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +38,7 @@ def test_one_transfer_of_packed_samples_gives_the_models_results(fields, tmp_pat
     generate(NETWORK, tmp_path, options)
     manifest = Manifest.find(tmp_path)
     data = manifest.pack(integers if options.encoder else NETWORK.trace(integers).bits[:, NETWORK.used_bits])
-    results = manifest.unpack(transfer(options, data, 25 * manifest.result_stride))
+    results = manifest.unpack(transfer(NETWORK, options, data, 25 * manifest.result_stride))
     scores = NETWORK.reference_scores(integers)
     assert_array_equal(results.decisions, scores.argmax(axis=1))
     assert set(results.decisions) == {0, 1} and not results.errors.any()
@@ -65,8 +49,8 @@ def test_the_hosts_program_in_the_docs_gives_the_models_labels(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     options, X = Options(bus_width=64), random_integers(NETWORK, 9)
     generate(NETWORK, "rtl", options)
-    [program] = re.findall(r"(?s)```py\n(.*?)```", PAGE.read_text())
-    names = {"network": NETWORK, "X": X, "transfer": partial(transfer, options)}
+    [program] = [text for _, text in blocks("hardware.md", "py")]
+    names = {"network": NETWORK, "X": X, "transfer": partial(transfer, NETWORK, options)}
     exec(program, names)
     assert names["labels"] == NETWORK.schema.labels(NETWORK.reference_scores(X).argmax(axis=1)).tolist()
 

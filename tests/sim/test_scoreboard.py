@@ -11,7 +11,7 @@ from ramnet_sim import Mismatch, Scoreboard
 from ramnet_sim.signoff import faults
 from ramnet_sim.signoff.cores import small_network, tiny_network
 from ramnet_sim.simulators import Design, run_cocotb
-from tests.networks import random_integers
+from tests.networks import random_integers, tanimoto_network
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SMALL = small_network()
@@ -95,6 +95,18 @@ def test_with_a_manifest_the_bytes_are_the_buss(tmp_path, encoder):
     board.finish()
     with pytest.raises(InputError, match="not those of ramnet_core"):
         Scoreboard(tiny_network(), manifest)
+
+
+def test_the_decision_is_the_output_stages():
+    network = tanimoto_network(6, n_classes=3, n_bits=9)
+    board, integers = Scoreboard(network), random_integers(network, 20)
+    board.expect_integers(integers)
+    scores = network.reference_scores(integers)
+    assert (network.output.apply(scores) != scores.argmax(axis=1)).any()
+    for result in network.pack_results(scores[:-1], with_scores=True):
+        board.check_packed(result.tobytes())
+    with pytest.raises(Mismatch, match=f"sample_ones: {scores[-1, -1]} from bias 0"):
+        board.check(scores=scores[-1] + 1)
 
 
 BENCH = """

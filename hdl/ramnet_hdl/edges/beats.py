@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import stream
 
-from ramnet.network.packing import ERROR_BIT
-from ramnet_hdl.core import Core, beat_layout, result_words
+from ramnet_hdl.core import Core, beat_layout, packed_result
+from ramnet_hdl.signals import pick, pieces
 
 
 def latency(core: Core) -> int:
@@ -36,7 +36,7 @@ def give_results(m: Module, core: Core, bus: Mapping[str, Signal]) -> None:
     """Send results beat by beat through the `out_*` signals. A flagged result is all zero but for the flag."""
     results, n_beats, size = core.results, core.result_beats, core.result_beat_bits
     result = results.payload
-    words = result_words(result)
+    words = packed_result(core.result_layout, result)
     beat_out = Signal(range(n_beats), name="beat_out") if n_beats > 1 else Const(0, 1)
     is_final = beat_out == n_beats - 1
     m.d.comb += [bus["out_valid"].eq(results.valid), results.ready.eq(bus["out_ready"] & is_final)]
@@ -48,12 +48,10 @@ def give_results(m: Module, core: Core, bus: Mapping[str, Signal]) -> None:
             m.d.sync += beat_out.eq(Mux(is_final, 0, beat_out + 1))
     packed = Signal(len(words), name="result_words")
     m.d.comb += packed.eq(words)
-    choices = [packed[start : start + size] for start in range(0, len(packed), size)]
-    for upper in beat_out if n_beats > 1 else ():
-        pairs = (choices[i : i + 2] for i in range(0, len(choices), 2))
-        choices = [Mux(upper, pair[1], pair[0]) if len(pair) == 2 else pair[0] for pair in pairs]
-    flag = Cat(Const(0, ERROR_BIT % size), beat_out == ERROR_BIT // size)
-    m.d.comb += bus["out_data"].eq(Mux(result.error, flag, choices[0]))
+    shown = pick(pieces(packed, size), beat_out)
+    flag_beat, flag_bit = divmod(core.result_layout.error.offset, size)
+    flag = Cat(Const(0, flag_bit), beat_out == flag_beat)
+    m.d.comb += bus["out_data"].eq(Mux(result.error, flag, shown))
 
 
 def _needs_gathering(core: Core) -> bool:

@@ -2,7 +2,7 @@
 
 from amaranth import Module
 
-from ramnet_hdl.core import result_words
+from ramnet_hdl.core import packed_result
 from ramnet_hdl.edges.edge import Edge, Pins
 from ramnet_hdl.options import Options
 
@@ -35,5 +35,6 @@ class PlainEdge(Edge):
         m = Module()
         m.submodules.core = core = self.core
         m.d.comb += [core.samples.payload.data.eq(self.in_data), core.samples.valid.eq(self.in_valid)]
-        m.d.comb += [self.out_data.eq(result_words(core.results.payload)), self.out_valid.eq(core.results.valid)]
+        result = packed_result(core.result_layout, core.results.payload)
+        m.d.comb += [self.out_data.eq(result), self.out_valid.eq(core.results.valid)]
         return m

@@ -1,14 +1,18 @@
 """What a folded core can hold, and the sizes of its memories, which follow from that."""
 
+import hashlib
+import json
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
 
 from ramnet import limits
 from ramnet.errors import InputError, LimitError
-from ramnet.network import Network, Schema
-from ramnet.network.integers import width
+from ramnet.integers import width
+from ramnet.network import Model, Network, Schema, as_network
+from ramnet.stages import HighestScore, Output
 from ramnet_hdl.folded.comparisons import unread_bits
+from ramnet_hdl.folded.support import FOLDED, check_trainable, hashes_of
 from ramnet_hdl.options import Options
 
 MAX_LANES = 64
@@ -28,11 +32,40 @@ class Size(NamedTuple):
 
 @dataclass(frozen=True)
 class Capacity:
-    """`nodes` slots that are all alike. Slot i is walked by lane i % lanes, in round i // lanes.
+    """What a folded core can hold. `Capacity.of` works it out, and a `Device` reads it from the core.
 
-    A slot has `tuple_size` wires, and a table of 2**`address_bits` rows that is read at `hashes` hashes of them, or
-    at the wires themselves if `hashes` is 0. A row has an entry for every class if `shared`, and else one. An entry is
-    0 or 1 if `entry_bits` is 1, and else signed. A core with `counter_bits` learns: it holds counters, not entries.
+    Parameters
+    ----------
+    schema : Schema
+        The inputs and the classes.
+    lanes, nodes : int
+        There are `nodes` slots, all alike, each for one node. Lane i % lanes evaluates slot i, in round i // lanes.
+    tuple_size : int
+        The wires of a slot.
+    address_bits : int
+        A slot's table has 2 to this power rows.
+    hashes : int
+        The table is read at so many hashes of the wires, or at the wires themselves if this is 0.
+    entry_bits : int
+        An entry is 0 or 1 if this is 1, and else signed.
+    shared : bool
+        Whether a row has an entry for every score. If not it has one, and the slot names its score.
+    counter_bits : int
+        If this is not 0 the core learns, and holds counters in place of entries.
+    score_bits, n_scores : int
+        The width and the number of the scores.
+    output_hash : str or None
+        Identifies the output stage, which is logic and cannot be reloaded. None if the highest score wins.
+    unread_bits : int, default 0
+        The inputs' low bits that are not stored, because the core's thresholds are fixed and ignore them.
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> capacity = Capacity.of(network, Options(arch="folded", reloadable=True, lanes=2, max_nodes=9))
+    >>> capacity.nodes, capacity.tuple_size, capacity.rounds
+    (9, 2, 5)
     """
 
     schema: Schema = field(repr=False)
@@ -46,15 +79,16 @@ class Capacity:
     shared: bool
     counter_bits: int
     score_bits: int
+    n_scores: int
+    output_hash: str | None
     unread_bits: int = 0
-    """A core whose thresholds are fixed does not store the low bits of the inputs that they ignore."""
 
     @classmethod
-    def of(cls, network: Network, options: Options) -> Self:
+    def of(cls, network: Model, options: Options) -> Self:
         """The capacity of the core that these options ask for. What cannot be built is refused."""
-        _check_foldable(network)
+        network = options.core_network(as_network(network)).lowered(FOLDED)
         _check_options(network, options)
-        nodes, need = network.nodes, _Need.of(network)
+        nodes, need = network.nodes, _SlotSize.of(network)
         n_nodes = options.max_nodes or len(nodes)
         tuple_size = options.max_tuple_size or need.tuple_size
         entry_bits = options.max_entry_bits or need.entry_bits
@@ -75,6 +109,8 @@ class Capacity:
             shared=any(node.vote is None for node in nodes),
             counter_bits=(options.counter_bits or DEFAULT_COUNTER_BITS) if options.trainable else 0,
             score_bits=min(width(min(lowest, -1), highest), limits.SCORE_BITS),
+            n_scores=network.n_scores,
+            output_hash=_output_hash(network.output),
             unread_bits=0 if options.writable else unread_bits(network),
         )
         capacity.check(network)
@@ -85,23 +121,28 @@ class Capacity:
             )
         return capacity
 
-    def check(self, network: Network) -> None:
+    def check(self, network: Model) -> None:
         """Refuse a network that this core cannot run."""
-        _check_foldable(network)
+        network = as_network(network).lowered(FOLDED)
         check_schema(network.schema, self.schema.hash)
-        need = _Need.of(network)
+        if _output_hash(network.output) != self.output_hash:
+            raise InputError(
+                f"the model's {network.output.kind} output differs from the core's, in its kind or its constants. "
+                "The output is logic, which a load cannot change. Generate a core from this model."
+            )
+        need = _SlotSize.of(network)
         slots = len(network.nodes) if self.shared else sum(len(node.classes) for node in network.nodes)
         lowest, highest = network.score_range
         if self.counter_bits:
             lowest, highest = int(network.bias.min()), int(network.bias.max(initial=0)) + slots
-        afresh = "Generate a core from this model"
+        regenerate = "Generate a core from this model"
         for what, needed, held, remedy in (
             ("nodes", slots, self.nodes, f"Train with fewer --nodes, or generate with --max-nodes {slots}"),
-            ("hashes a node", need.hashes, self.hashes, afresh),
+            ("hashes a node", need.hashes, self.hashes, regenerate),
             ("wires a node", need.tuple_size, self.tuple_size, f"Generate with --max-tuple-size {need.tuple_size}"),
-            ("address bits a table", need.address_bits, self.address_bits, afresh),
+            ("address bits a table", need.address_bits, self.address_bits, regenerate),
             ("bits an entry", need.entry_bits, self.entry_bits, f"Generate with --max-entry-bits {need.entry_bits}"),
-            ("bits a score", width(min(lowest, -1), highest), self.score_bits, afresh),
+            ("bits a score", width(min(lowest, -1), highest), self.score_bits, regenerate),
         ):
             if needed > held:
                 raise LimitError(f"the model needs {needed:,} {what}, but the core holds {held:,}. {remedy}.")
@@ -122,7 +163,7 @@ class Capacity:
     @property
     def columns(self) -> int:
         """The entries in a row."""
-        return self.n_classes if self.shared else 1
+        return self.n_scores if self.shared else 1
 
     @property
     def cell_bits(self) -> int:
@@ -159,11 +200,11 @@ class Capacity:
 
     @property
     def vote_bits(self) -> int:
-        return 0 if self.shared else width(0, self.n_classes - 1)
+        return 0 if self.shared else width(0, self.n_scores - 1)
 
     @property
     def votes(self) -> Size:
-        """The class that each lane's node votes for: a word for each round."""
+        """The score that each lane's node votes for: a word for each round."""
         return Size(self.rounds, self.lanes * self.vote_bits)
 
     @property
@@ -172,8 +213,8 @@ class Capacity:
         return sum(depth * bits for depth, bits in [self.votes, *[samples, self.wiring, self.tables] * self.lanes])
 
 
-class _Need(NamedTuple):
-    """The most that any of a network's nodes asks of a slot."""
+class _SlotSize(NamedTuple):
+    """The smallest slot that holds each of a network's nodes."""
 
     tuple_size: int
     address_bits: int
@@ -182,34 +223,21 @@ class _Need(NamedTuple):
 
     @classmethod
     def of(cls, network: Network) -> Self:
-        nodes = network.nodes
+        tables = [node.typed_table for node in network.nodes]
         return cls(
-            max(len(node.wires) for node in nodes),
-            max(node.shape[0] for node in nodes).bit_length() - 1,
-            max(0 if node.hashes is None else len(node.hashes) for node in nodes),
-            max(1 if node.one_bit else max(node.entry_bits, 2) for node in nodes),
+            max(len(node.wires) for node in network.nodes),
+            max(table.n_rows for table in tables).bit_length() - 1,
+            max(0 if words is None else len(words) for words in map(hashes_of, network.nodes)),
+            max(1 if table.one_bit else max(table.entry_bits, 2) for table in tables),
         )
 
 
-def can_fold(network: Network) -> bool:
-    """Whether the folded core can run a network of this kind, whatever its size."""
-    try:
-        _check_foldable(network)
-    except InputError:
-        return False
-    return True
-
-
-def _check_foldable(network: Network) -> None:
-    if network.hidden:
-        raise InputError(
-            f"the model has {len(network.layers)} layers, but the folded core runs one. Use --arch parallel."
-        )
-    if network.encoder.projection:
-        raise InputError(
-            "the model starts with a projection, which the folded core cannot hold. Use --arch parallel, or "
-            "--no-encoder and make the bits outside the core."
-        )
+def _output_hash(output: Output) -> str | None:
+    if output == HighestScore():
+        return None
+    settings, tensors = output.save()
+    description = [output.kind, settings, {name: tensor.tolist() for name, tensor in tensors.items()}]
+    return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()
 
 
 def _check_options(network: Network, options: Options) -> None:
@@ -229,14 +257,6 @@ def _check_options(network: Network, options: Options) -> None:
         check_trainable(network)
         if (options.max_entry_bits or 1) > 1:
             raise InputError("a trainable core's entries have 1 bit. Drop --max-entry-bits, and set --counter-bits.")
-
-
-def check_trainable(network: Network) -> None:
-    if not all(node.one_bit and node.vote is None and node.hashes is None for node in network.nodes):
-        raise InputError(
-            "a core learns only in plain nodes that hold a 0 or 1 for every class, and the model has others. "
-            "Train with --method ntuple, or use a core that is only --reloadable."
-        )
 
 
 def check_schema(schema: Schema, core_hash: str) -> None:

@@ -1,4 +1,4 @@
-"""R2's tests as a lane makes them: on a value v, which is an input less the lowest of its type."""
+"""The encoder's tests as a lane makes them: on a value v, which is an input less the lowest of its type."""
 
 from enum import IntEnum
 

@@ -6,20 +6,21 @@ from operator import or_
 
 from amaranth import Cat, Const, Elaboratable, Module, Mux, Signal, Value
 
-from ramnet.network import Network
 from ramnet_hdl.core import REGISTER_BITS, register_port
 from ramnet_hdl.folded.capacity import Capacity
+from ramnet_hdl.folded.image import MemoryImage
+from ramnet_hdl.folded.memories import Ram
 from ramnet_hdl.folded.registers import (
     CAPACITY_FIELDS,
     IDENTITY_WORDS,
-    MAGIC,
     Block,
     Command,
     address_width,
     hash_words,
+    magic,
     register_map,
 )
-from ramnet_hdl.folded.store import Ram, pick, pieces
+from ramnet_hdl.signals import pick, pieces
 
 
 def decoded_blocks(capacity: Capacity) -> dict[str, Block]:
@@ -29,16 +30,16 @@ def decoded_blocks(capacity: Capacity) -> dict[str, Block]:
     return {block.name: block for block in (identity, *others)}
 
 
-class Control(Elaboratable):
+class RegisterFile(Elaboratable):
     """Serves the accesses of `port` between walks: it raises `hold`, and waits until the lanes are not `busy`.
 
     `memories` are the lanes' RAMs for each block that has them, and `registers` are the words of the other writable
-    blocks. Those start as the network's, and keep their values through a reset, as do `loaded` and `modified`.
+    blocks. Those start as the image's, and keep their values through a reset, as do `loaded` and `modified`.
     `learned` is high for a clock when the lanes have learned a sample as class `label`.
-    A reset ends a load, since it may have swallowed a write: the model stays unloaded until the next whole one.
+    A reset ends a load, since a write may have been lost in it: the model stays unloaded until the next whole one.
     """
 
-    def __init__(self, network: Network, capacity: Capacity, used: int, memories: Mapping[str, Sequence[Ram]]) -> None:
+    def __init__(self, image: MemoryImage, capacity: Capacity, memories: Mapping[str, Sequence[Ram]]) -> None:
         self._capacity, self._memories, self._blocks = capacity, memories, decoded_blocks(capacity)
         self.port = register_port(address_width(self._blocks)).flip().create(path=("port",))
         self.busy = Signal()
@@ -49,9 +50,9 @@ class Control(Elaboratable):
         self._modified = Signal(name="modified", reset_less=True)
         self._loading = Signal(name="loading")
         inits = {
-            "used": [used],
-            "model_hash": hash_words(network.hash),
-            "bias": [bias % (1 << capacity.score_bits) for bias in network.bias.tolist()],
+            "used": [image.nodes],
+            "model_hash": hash_words(image.model_hash),
+            "bias": [bias % (1 << capacity.score_bits) for bias in image.bias.tolist()],
             "bleach": [1] * capacity.n_classes,
         }
         self.registers = {
@@ -106,7 +107,7 @@ class Control(Elaboratable):
                 m.next = "fetch"
                 if self._capacity.counter_bits:
                     with m.If(command & (data[:2] == Command.CLEAR)):
-                        # Half-cleared tables are no model, should a reset come.
+                        # The model counts as unloaded meanwhile, in case a reset leaves it half cleared.
                         m.d.sync += [self.loaded.eq(0), self._modified.eq(1), address.eq(tables.base), data.eq(0)]
                         m.next = "clear"
             if self._capacity.counter_bits:
@@ -170,11 +171,14 @@ class Control(Elaboratable):
     def _read(self) -> Value:
         capacity = self._capacity
         words = {
-            "identity": [Const(MAGIC), *(Const(int(getattr(capacity, name))) for name in CAPACITY_FIELDS)],
+            "identity": [Const(magic(capacity)), *(Const(int(getattr(capacity, name))) for name in CAPACITY_FIELDS)],
             "status": [Cat(self.loaded, self._modified, self._loading)],
             "schema_hash": [Const(word) for word in hash_words(capacity.schema.hash)],
             **self.registers,
         }
+        if capacity.output_hash:
+            words["output_hash"] = [Const(word) for word in hash_words(capacity.output_hash)]
+            words["scores"] = [Const(capacity.n_scores)]
         values = {name: pick(each, self._fields(self._blocks[name])[1]) for name, each in words.items()}
         for name, rams in self._memories.items():
             part, _, lane, _ = self._fields(self._blocks[name])

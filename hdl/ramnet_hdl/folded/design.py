@@ -3,41 +3,64 @@
 from amaranth import Cat, Signal, signed
 from amaranth.lib import data
 
-from ramnet.network import Network
-from ramnet.network.packing import result_bytes
-from ramnet_hdl.core import cut
+from ramnet.network import Model, as_network
+from ramnet_hdl.core import result_beats
+from ramnet_hdl.folded.accumulators import sum_stage
 from ramnet_hdl.folded.capacity import Capacity
 from ramnet_hdl.folded.intake import Chunking
-from ramnet_hdl.folded.tally import sum_stage
-from ramnet_hdl.logic.argmax import argmax
+from ramnet_hdl.folded.support import FOLDED
 from ramnet_hdl.logic.circuit import Circuit
 from ramnet_hdl.options import Options
+from ramnet_hdl.outputs import Scores, decide
 
 
 class FoldedDesign:
-    """`latency` and `interval` are the core's. `circuit` makes the `decision` from `scores` in `deciding` clocks."""
+    """A folded core's sizes and timing. Making one is quick, and elaborates nothing.
 
-    def __init__(self, network: Network, options: Options) -> None:
+    Parameters
+    ----------
+    network : Network or fitted estimator
+    options : Options
+
+    Attributes
+    ----------
+    capacity : Capacity
+    latency, interval : int
+        The core's, in clocks.
+    circuit, scores, decision, decision_clocks
+        The output stage's logic, the register that it reads, the bits that it gives, and its latency.
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> design = FoldedDesign(network.replace(nodes=network.nodes * 40), Options(arch="folded", lanes=2))
+    >>> design.interval  # 20 rounds of 2 wires
+    40
+    """
+
+    def __init__(self, network: Model, options: Options) -> None:
+        network = options.core_network(as_network(network)).lowered(FOLDED)
         self.capacity = capacity = Capacity.of(network, options)
-        self.writable = options.writable
         self.n_stages = sum_stage(capacity) + 1
 
-        self.scores = Signal(data.ArrayLayout(signed(capacity.score_bits), capacity.n_classes), reset_less=True)
+        self.scores = Signal(data.ArrayLayout(signed(capacity.score_bits), capacity.n_scores), reset_less=True)
         self.circuit = Circuit(options.family, options.levels)
-        in_order = [self.circuit.input("biased", Cat(score[:-1], ~score[-1])) for score in self.scores]
-        self.decision = argmax(self.circuit, in_order)
-        self.deciding = self.circuit.latency(self.decision)
+        # Inverting a score's sign bit takes away the lowest value of its type.
+        words = [self.circuit.input("biased", Cat(score[:-1], ~score[-1])) for score in self.scores]
+        half = 1 << capacity.score_bits - 1
+        self.decision = decide(self.circuit, network.output, Scores(words, (-half, half - 1)))
+        self.decision_clocks = self.circuit.latency(self.decision)
 
-        walk = capacity.wiring.depth
-        self.latency = walk + self.n_stages + self.deciding + 2
-        result_beats = cut(result_bytes(network.schema, scores=options.scores), options)[1]
-        computing = max(
+        walk_clocks, out_beats = capacity.wiring.depth, result_beats(network, options).n_beats
+        self.latency = walk_clocks + self.n_stages + self.decision_clocks + 2
+        compute_interval = max(
             # With one step a round, a clock must be left in which the sums go back to the biases.
-            walk + (capacity.steps == 1),
+            walk_clocks + 1 if capacity.steps == 1 else walk_clocks,
             # The scores stay in their register until their result has left.
-            self.deciding + result_beats + 1,
+            self.decision_clocks + out_beats + 1,
             # A walk cannot stall, so it starts only when the result of the last but one has left.
-            (self.latency + result_beats) // 2,
+            (self.latency + out_beats) // 2,
         )
-        self.chunking = Chunking.of(capacity, options, computing)
-        self.interval = max(computing, self.chunking.chunks + 1)
+        self.chunking = Chunking.of(capacity, options, compute_interval)
+        self.interval = max(compute_interval, self.chunking.chunks + 1)

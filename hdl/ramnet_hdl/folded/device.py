@@ -1,18 +1,20 @@
 """The host's side of a reloadable core, over any bus that reads and writes 32-bit registers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ramnet.errors import CheckFailed, InputError
-from ramnet.network import Array, Network, Node, Schema
-from ramnet_hdl.folded.capacity import Capacity, check_schema, check_trainable
+from ramnet.network import Array, Model, Network, Node, Schema, as_network
+from ramnet_hdl.folded.capacity import Capacity, check_schema
 from ramnet_hdl.folded.registers import (
     CAPACITY_FIELDS,
     IDENTITY_WORDS,
     MAGIC,
+    OUTPUT_MAGIC,
     Command,
     State,
     Write,
@@ -21,10 +23,23 @@ from ramnet_hdl.folded.registers import (
     load_writes,
     register_map,
 )
+from ramnet_hdl.folded.support import check_trainable
 
 
 class Bus(Protocol):
-    """Accesses at byte addresses from the core's base, in order. Each call waits, and raises on an error response."""
+    """Accesses at byte addresses from the core's base, in order. Each call waits, and raises on an error response.
+
+    Examples
+    --------
+    >>> class MemoryMapped:
+    ...     def __init__(self, words):  # the core's address window, as an array of uint32
+    ...         self.words = words
+    ...     def read(self, addresses):
+    ...         return [int(self.words[address // 4]) for address in addresses]
+    ...     def write(self, writes):
+    ...         for address, value in writes:
+    ...             self.words[address // 4] = value
+    """
 
     def read(self, addresses: Sequence[int], /) -> list[int]: ...
 
@@ -32,41 +47,82 @@ class Bus(Protocol):
 
 
 class Status(NamedTuple):
+    """What a reloadable core holds.
+
+    Parameters
+    ----------
+    loaded : bool
+        Whether the core holds a whole model. If not, it flags every result.
+    modified : bool
+        Whether the core has learned, been cleared or had its bleach set since that model was loaded.
+    model_hash : str or None
+        That model's hash.
+
+    Examples
+    --------
+    >>> Status(loaded=False, modified=False, model_hash=None).loaded
+    False
+    """
+
     loaded: bool
-    """Whether the core holds a whole model. If not, it flags every result."""
     modified: bool
-    """Whether the core has learned, been cleared or had its bleach set since that model was loaded."""
     model_hash: str | None
 
 
 class Device:
-    """The core on a bus. One that was made for another schema is refused.
+    """A reloadable or trainable core on a bus.
 
     The core orders register accesses and samples as they reach it, so wait for the results of samples that are to
     be learned before clearing or reading back.
+
+    Parameters
+    ----------
+    bus : Bus
+        Anything with `read(addresses)` and `write([(address, value), …])` for the core's 32-bit registers.
+    schema : Schema
+        That of the models to load. A core that was made for another is refused.
+
+    Attributes
+    ----------
+    capacity : Capacity
+        As read from the core.
+
+    Examples
+    --------
+    >>> device = Device(bus, network.schema)  # doctest: +SKIP
+    >>> device.load(network, check=True)  # doctest: +SKIP
+    >>> device.status().model_hash == network.hash  # doctest: +SKIP
+    True
     """
 
     def __init__(self, bus: Bus, schema: Schema) -> None:
         self._bus = bus
         magic, *sizes = bus.read(range(0, 4 * IDENTITY_WORDS, 4))
-        if magic != MAGIC:
+        if magic not in (MAGIC, OUTPUT_MAGIC):
             raise InputError(
                 f"the first register reads 0x{magic:08X}, not 0x{MAGIC:08X}, so this is no reloadable core. "
                 "Check the base address, and generate with --reloadable."
             )
         fields: dict[str, Any] = dict(zip(CAPACITY_FIELDS, sizes, strict=True))
-        self.capacity = Capacity(schema, **{**fields, "shared": bool(fields["shared"])})
+        fields["shared"] = bool(fields["shared"])
+        self.capacity = Capacity(schema, **fields, n_scores=len(schema.classes), output_hash=None)
+        if magic == OUTPUT_MAGIC:
+            # These two registers are at the same addresses whatever they hold.
+            self._blocks = register_map(replace(self.capacity, output_hash="not yet read"))
+            [n_scores], output_hash = self._read("scores"), self._hash("output_hash")
+            self.capacity = replace(self.capacity, n_scores=n_scores, output_hash=output_hash)
         self._blocks = register_map(self.capacity)
         check_schema(schema, self._hash("schema_hash"))
 
     def status(self) -> Status:
+        """Whether the core holds a model, which, and whether it has changed since."""
         state = State(*self._read("status"))
         if State.LOADED not in state:
             return Status(False, False, None)
         return Status(True, State.MODIFIED in state, self._hash("model_hash"))
 
     def load(
-        self, network: Network, *, counts: Sequence[Array] | None = None, bleach: ArrayLike = 1, check: bool = False
+        self, network: Model, *, counts: Sequence[Array] | None = None, bleach: ArrayLike = 1, check: bool = False
     ) -> None:
         """Replace the model; see `load_writes`. With `check`, read every word back before the model goes into use."""
         begin, *words, commit = load_writes(network, self.capacity, counts=counts, bleach=bleach)
@@ -89,9 +145,9 @@ class Device:
         """Set the least count that votes: one number, or one for each class."""
         self._bus.write(bleach_writes(self.capacity, bleach))
 
-    def counts(self, network: Network) -> list[Array]:
+    def counts(self, network: Model) -> list[Array]:
         """The (entries, classes) counters of each node of `network`, which is the model that was loaded."""
-        capacity, tables = self.capacity, self._blocks["tables"]
+        network, capacity, tables = as_network(network), self.capacity, self._blocks["tables"]
         check_learns(capacity)
         check_trainable(network)
         if (held := self.status().model_hash) != network.hash:
@@ -101,19 +157,21 @@ class Device:
             )
         counts = []
         for slot, node in enumerate(network.nodes):
-            turn, lane = divmod(slot, capacity.lanes)
-            first = turn << capacity.address_bits
-            values = self._bus.read(tables.addresses(lane, range(first, first + node.shape[0])))
-            counts.append(tables.contents(values).reshape(*node.shape, -1) @ (1 << np.arange(capacity.counter_bits)))
+            round_index, lane = divmod(slot, capacity.lanes)
+            first = round_index << capacity.address_bits
+            values = self._bus.read(tables.addresses(lane, range(first, first + node.typed_table.n_rows)))
+            bits = tables.contents(values).reshape(*node.typed_table.shape, -1)
+            counts.append(bits @ (1 << np.arange(capacity.counter_bits)))
         return counts
 
-    def read_back(self, network: Network) -> Network:
+    def read_back(self, network: Model) -> Network:
         """The network that the core now computes: `network`, which was loaded, with the bleached counters."""
+        network = as_network(network)
         counts, bleach = self.counts(network), self._read("bleach")
         nodes = [Node(node.wires, table >= bleach) for node, table in zip(network.nodes, counts, strict=True)]
         sign = 1 << self.capacity.score_bits - 1
         bias = [(word ^ sign) - sign for word in self._read("bias")]
-        # What else the notes say of the training is no longer so.
+        # The other notes describe the training that the chip has since changed.
         notes = {key: network.notes[key] for key in ("method", "image_shape") if key in network.notes}
         return network.replace(nodes=nodes, bias=bias, notes=notes)
 

@@ -6,12 +6,12 @@ from ramnet_hdl.folded.capacity import Capacity
 from ramnet_hdl.folded.comparisons import Compare
 from ramnet_hdl.folded.registers import (
     CAPACITY_FIELDS,
-    MAGIC,
     Block,
     Command,
     State,
     address_width,
     hash_words,
+    magic,
     register_map,
 )
 
@@ -40,6 +40,10 @@ def _wire_fields(capacity: Capacity) -> list[tuple[str, int, int]]:
     return list(zip(fields, accumulate(fields.values(), initial=0), fields.values(), strict=False))
 
 
+def _c_array(digest: str) -> str:
+    return "{" + ", ".join(f"0x{word:08X}u" for word in hash_words(digest)) + "}"
+
+
 def c_header(name: str, capacity: Capacity) -> str:
     """Macros for the byte offsets and the constants. Only the core's name, an identifier, comes from the user."""
     prefix = name.upper()
@@ -56,8 +60,9 @@ def c_header(name: str, capacity: Capacity) -> str:
         lines += [define(f"{macro}_{index.upper()}S", count) for index, count, _ in indices]
         if block.name in CAPACITY_FIELDS:
             lines.append(define(macro, int(getattr(capacity, block.name))))
-    schema_hash = ", ".join(f"0x{word:08X}u" for word in hash_words(capacity.schema.hash))
-    lines += ["", define("MAGIC", f"0x{MAGIC:08X}u"), define("SCHEMA_HASH", f"{{{schema_hash}}}")]
+    lines += ["", define("MAGIC", f"0x{magic(capacity):08X}u"), define("SCHEMA_HASH", _c_array(capacity.schema.hash))]
+    if capacity.output_hash:
+        lines += [define("OUTPUT_HASH", _c_array(capacity.output_hash)), define("SCORES", capacity.n_scores)]
     for group, constants in (("STATUS", State), ("COMMAND", Command), ("TEST", Compare)):
         lines += ["", *(define(f"{group}_{key}", each.value) for key, each in constants.__members__.items())]
     lines += ["", "/* The fields of a wiring word. */"]
@@ -76,7 +81,8 @@ def markdown(name: str, capacity: Capacity) -> str:
         rows.append("| " + " | ".join(map(str, [*cells, block.text + value])) + " |")
     fields = [f"| {field} | {lowest} | {bits} |" for field, lowest, bits in _wire_fields(capacity)]
     steps, cell = capacity.steps, "counter" if capacity.counter_bits else "entry"
-    row = f"one {cell} for each class, class 0 lowest" if capacity.shared else f"one {cell}"
+    score = "score" if capacity.output_hash else "class"
+    row = f"one {cell} for each {score}, {score} 0 lowest" if capacity.shared else f"one {cell}"
     votes = f"Word r of VOTES has {capacity.vote_bits} bits for each lane, lane 0 lowest.\n"
     hashes = f"""
 A node's table is read at {capacity.hashes} rows, which are ANDed. Row j is the XOR of the fields hash<j> of the wires

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ramnet.network import Array, Network, Node
 from ramnet_hdl.folded.capacity import Capacity
 from ramnet_hdl.folded.comparisons import NEVER, Compare, comparisons
+from ramnet_hdl.folded.support import FOLDED, hashes_of
 
 
 class _Slot(NamedTuple):
@@ -20,9 +21,11 @@ class _Slot(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Image:
+class MemoryImage:
     """`wiring` and `tables` hold a memory for each lane. The first `nodes` slots are in use."""
 
+    model_hash: str
+    bias: Array
     nodes: int
     wiring: list[Array]
     tables: list[Array]
@@ -31,7 +34,8 @@ class Image:
     @classmethod
     def of(cls, network: Network, capacity: Capacity, counts: Sequence[Array] | None = None) -> Self:
         """The image of a network that the capacity holds. `counts` stand in for its nodes' tables."""
-        tables = [node.table for node in network.nodes] if counts is None else counts
+        model_hash, network = network.hash, network.lowered(FOLDED)
+        tables = [node.typed_table.entries for node in network.nodes] if counts is None else counts
         slots = [slot for pair in zip(network.nodes, tables, strict=True) for slot in _slots(*pair, capacity)]
         lanes, total = capacity.lanes, capacity.rounds * capacity.lanes
         rows = np.zeros((total, 1 << capacity.address_bits, capacity.columns, capacity.cell_bits), dtype=np.uint8)
@@ -40,6 +44,8 @@ class Image:
         votes = [slot.vote for slot in slots] + [0] * (total - len(slots))
         wires = _wires(network, [slot.node for slot in slots], capacity)
         return cls(
+            model_hash,
+            network.bias,
             len(slots),
             [wires[lane::lanes].reshape(capacity.wiring) for lane in range(lanes)],
             [rows[lane::lanes].reshape(capacity.tables) for lane in range(lanes)],
@@ -48,17 +54,17 @@ class Image:
 
 
 def _slots(node: Node, table: Array, capacity: Capacity) -> list[_Slot]:
-    """A node takes a slot for each class that it votes for, unless the slots have a column for every class."""
+    """A node takes a slot for each score that it adds to, unless the slots have a column for every score."""
     columns = table.reshape(len(table), -1)
     if not capacity.shared:
         return [_Slot(node, columns[:, [index]], vote) for index, vote in enumerate(node.classes)]
     if node.vote is not None:
-        columns = np.pad(columns, [(0, 0), (node.vote, capacity.n_classes - 1 - node.vote)])
+        columns = np.pad(columns, [(0, 0), (node.vote, capacity.n_scores - 1 - node.vote)])
     return [_Slot(node, columns, 0)]
 
 
 def _wires(network: Network, nodes: Sequence[Node], capacity: Capacity) -> Array:
-    """(slots, steps, bits of a wiring word). Steps that a node does not need test for what is never so."""
+    """(slots, steps, bits of a wiring word). Spare steps get a test that is always false."""
 
     def word(source: int, compare: Compare, operand: int) -> Array:
         return np.array([source, compare, (operand >> capacity.unread_bits) % 2**capacity.value_bits], dtype=np.uint64)
@@ -71,7 +77,8 @@ def _wires(network: Network, nodes: Sequence[Node], capacity: Capacity) -> Array
         slot[:n, :3] = [words[wire] for wire in node.wires]
         if capacity.hashes:
             # A plain address is a hash too, and reading a row again does not change the AND.
-            hashes = 1 << np.arange(n) if node.hashes is None else node.hashes
+            hashes = hashes_of(node)
+            hashes = 1 << np.arange(n) if hashes is None else hashes
             slot[:n, 3:] = np.resize(hashes, (capacity.hashes, n)).T
     widths = capacity.wire_fields.values()
     return np.concatenate([to_bits(fields[:, :, index], bits) for index, bits in enumerate(widths)], axis=2)

@@ -10,17 +10,26 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ramnet.network import Schema
-from ramnet.network.packing import sample_bytes
-from ramnet_hdl.core import cut
+from ramnet_hdl.core import sample_beats
 from ramnet_hdl.folded.capacity import Capacity, Size
-from ramnet_hdl.folded.store import pick, pieces
 from ramnet_hdl.options import Options
+from ramnet_hdl.signals import pick, pieces
 
 MAX_CHUNK_BITS = 256
 
 
 def learn_user(class_index: int) -> int:
-    """The TUSER that has a trainable core learn a sample as this class."""
+    """The TUSER that has a trainable core learn a sample as this class.
+
+    Parameters
+    ----------
+    class_index : int
+
+    Examples
+    --------
+    >>> bin(learn_user(2))
+    '0b101'
+    """
     return class_index << 1 | 1
 
 
@@ -47,7 +56,7 @@ class Chunking:
     def of(cls, capacity: Capacity, options: Options, clocks: int) -> Self:
         """The narrowest chunks that load a sample in under so many clocks, as far as the bus and the inputs allow."""
         schema = capacity.schema
-        beat_bits, beats = cut(sample_bytes(schema), options)
+        beat_bits, beats = sample_beats(schema, options)
         sizes = set(_padded_sizes(schema))
         widest = math.gcd(MAX_CHUNK_BITS, beat_bits if beats > 1 else 0)
         chunk_bits = math.gcd(widest, *sizes)
@@ -126,25 +135,25 @@ class Intake(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        plan, beat, job = self._chunking, self.beats.payload, self.jobs.payload
-        chunk = Signal(range(plan.chunks_per_beat))
-        piece = Signal(range(plan.most_pieces))
-        word = Signal(range(plan.words))
+        chunking, beat, job = self._chunking, self.beats.payload, self.jobs.payload
+        chunk = Signal(range(chunking.chunks_per_beat))
+        piece = Signal(range(chunking.most_pieces))
+        word = Signal(range(chunking.words))
         buffer = Signal()
         free = Signal()
         take = Signal()
         ends_word = Signal()
         ends_beat = Signal()
 
-        kinds = [self._kind(m, word, place) for place in range(plan.per_word)]
-        sizes = dict(zip(((rule.bits, rule.signed) for rule in plan.schema.inputs), plan.sizes, strict=True))
-        last_pieces = [Const((sizes[kind] - 1) // plan.chunk_bits) for kind in plan.kinds]
-        last_chunks = [Const(plan.chunks_per_beat - 1), Const((plan.chunks - 1) % plan.chunks_per_beat)]
+        kinds = [self._kind(m, word, place) for place in range(chunking.per_word)]
+        sizes = dict(zip(((rule.bits, rule.signed) for rule in chunking.schema.inputs), chunking.sizes, strict=True))
+        last_pieces = [Const((sizes[kind] - 1) // chunking.chunk_bits) for kind in chunking.kinds]
+        last_chunks = [Const(chunking.chunks_per_beat - 1), Const((chunking.chunks - 1) % chunking.chunks_per_beat)]
         m.d.comb += [
             free.eq(self.enable & ~self.jobs.valid),
             take.eq(free & self.beats.valid),
             ends_word.eq(piece == pick(last_pieces, kinds[0])),
-            ends_beat.eq(chunk == pick(last_chunks, beat.index == plan.beats - 1)),
+            ends_beat.eq(chunk == pick(last_chunks, beat.index == chunking.beats - 1)),
             self.beats.ready.eq(free & ends_beat),
         ]
         with m.If(self.jobs.ready):
@@ -160,36 +169,39 @@ class Intake(wiring.Component):
                 m.d.sync += [job.buffer.eq(buffer), job.last.eq(beat.last), job.error.eq(beat.error)]
                 if len(beat.user):
                     learn, label = beat.user[0], beat.user[1:]
-                    unknown = learn & (label >= len(plan.schema.classes))
+                    unknown = learn & (label >= len(chunking.schema.classes))
                     m.d.sync += [job.learn.eq(learn), job.label.eq(label), job.error.eq(beat.error | unknown)]
 
         # A reset does not stop a word on its way, so a job that starts as the reset comes finds its sample whole.
-        raw = Signal(plan.most_pieces * plan.chunk_bits, reset_less=True)
+        raw = Signal(chunking.most_pieces * chunking.chunk_bits, reset_less=True)
         raw_kinds = [Signal.like(kind, name=f"raw_kind{place}", reset_less=True) for place, kind in enumerate(kinds)]
         raw_write = Signal(reset_less=True)
         raw_address = Signal.like(self.write.addr, reset_less=True)
-        offered = beat.data.word_select(chunk, plan.chunk_bits)
-        for index, bits in enumerate(pieces(raw, plan.chunk_bits)):
+        offered = beat.data.word_select(chunk, chunking.chunk_bits)
+        for index, bits in enumerate(pieces(raw, chunking.chunk_bits)):
             with m.If(take & (piece == index)):
                 m.d.sync += bits.eq(offered)
         m.d.sync += [late.eq(kind) for late, kind in zip(raw_kinds, kinds, strict=True)]
         m.d.sync += [raw_write.eq(take & ends_word), raw_address.eq(Cat(buffer, word))]
 
         write = Signal.like(self.write, reset_less=True)
-        inputs = zip(pieces(raw, len(raw) // plan.per_word), raw_kinds, strict=True)
-        values = [pick([self._value(bits, *each) for each in plan.kinds], kind) for bits, kind in inputs]
+        inputs = zip(pieces(raw, len(raw) // chunking.per_word), raw_kinds, strict=True)
+        values = [pick([self._value(bits, *each) for each in chunking.kinds], kind) for bits, kind in inputs]
         m.d.sync += [write.en.eq(raw_write), write.addr.eq(raw_address), write.data.eq(Cat(values))]
         m.d.comb += self.write.eq(write)
         return m
 
     def _kind(self, m: Module, word: Value, place: int) -> Signal:
         """The index in `kinds` of the type of the input at this place in the word."""
-        plan = self._chunking
-        kind = Signal(range(len(plan.kinds)), name=f"kind{place}")
-        indices = [plan.kinds.index((rule.bits, rule.signed)) for rule in plan.schema.inputs[place :: plan.per_word]]
+        chunking = self._chunking
+        kind = Signal(range(len(chunking.kinds)), name=f"kind{place}")
+        indices = [
+            chunking.kinds.index((rule.bits, rule.signed))
+            for rule in chunking.schema.inputs[place :: chunking.per_word]
+        ]
         for bit in range(len(kind)):
             table = sum((index >> bit & 1) << at for at, index in enumerate(indices))
-            m.d.comb += kind[bit].eq(Const(table, plan.words).bit_select(word, 1))
+            m.d.comb += kind[bit].eq(Const(table, chunking.words).bit_select(word, 1))
         return kind
 
     def _value(self, raw: Value, bits: int, signed: bool) -> Value:

@@ -8,7 +8,8 @@ from amaranth.lib import data
 
 from ramnet_hdl.folded.capacity import Capacity
 from ramnet_hdl.folded.intake import Chunking
-from ramnet_hdl.folded.store import Ram, Rom, block_ram, pick, pieces
+from ramnet_hdl.folded.memories import Ram, Rom, block_ram
+from ramnet_hdl.signals import delayed, pick, pieces
 
 # The stages of the pipeline. A memory's word is registered two stages after its address.
 SAMPLE, COMPARE, GATHER = 2, 4, 5
@@ -125,11 +126,3 @@ class Lane(Elaboratable):
             tables.update_address.eq(delayed(m, tables.address, 3, "row_address")),
             tables.update_data.eq(raised),
         ]
-
-
-def delayed(m: Module, value: Value, clocks: int, name: str) -> Value:
-    for clock in range(clocks if len(value) else 0):
-        register = Signal(value.shape(), name=f"{name}_{clock + 1}", reset_less=True)
-        m.d.sync += register.eq(value)
-        value = register
-    return value

@@ -9,14 +9,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ramnet.errors import InputError, LimitError
-from ramnet.network import Array, Network
-from ramnet.network.integers import exact, width
+from ramnet.integers import exact, width
+from ramnet.network import Array, Model, Network, as_network
 from ramnet_hdl.core import REGISTER_BITS
-from ramnet_hdl.folded.capacity import Capacity, check_trainable
-from ramnet_hdl.folded.image import Image, to_bits
+from ramnet_hdl.folded.capacity import Capacity
+from ramnet_hdl.folded.image import MemoryImage, to_bits
+from ramnet_hdl.folded.support import check_trainable
 
 MAGIC = int.from_bytes(b"RAM1", "big")
 """The first register. Its last byte is the version of the map."""
+OUTPUT_MAGIC = int.from_bytes(b"RAM2", "big")
+"""The first register of a core whose decision is not the highest score. Its map adds SCORES and OUTPUT_HASH.
+
+A host that does not know to check those does not know this number either, and so cannot load a model wrongly.
+"""
 
 CAPACITY_FIELDS = {
     "lanes": "The lanes. Slot i belongs to lane i % LANES, and to round i / LANES.",
@@ -109,8 +115,26 @@ def _power_of_two(count: int) -> int:
     return 1 << (count - 1).bit_length()
 
 
+def magic(capacity: Capacity) -> int:
+    return OUTPUT_MAGIC if capacity.output_hash else MAGIC
+
+
 def register_map(capacity: Capacity) -> dict[str, Block]:
-    """The blocks by name, in address order."""
+    """The blocks of a reloadable core's registers by name, in address order.
+
+    Parameters
+    ----------
+    capacity : Capacity
+
+    Examples
+    --------
+    >>> from ramnet_hdl import Options
+    >>> from ramnet import Network, Schema
+    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> blocks = register_map(Capacity.of(network, Options(arch="folded", reloadable=True)))
+    >>> hex(blocks["command"].base), [hex(address) for address in blocks["bias"].addresses()]
+    ('0x2c', ['0x80', '0x84'])
+    """
     blocks: dict[str, Block] = {}
 
     def add(name: str, access: Access, text: str, *size: int, greatest: int | None = None) -> None:
@@ -119,7 +143,7 @@ def register_map(capacity: Capacity) -> dict[str, Block]:
         blocks[name] = replace(block, base=end + -end % block.span, greatest=greatest)
 
     classes = capacity.n_classes
-    add("magic", "read", f"0x{MAGIC:08X}.")
+    add("magic", "read", f"0x{magic(capacity):08X}.")
     for name, text in CAPACITY_FIELDS.items():
         add(name, "read", text)
     add("status", "read", "Bit 0: LOADED. Bit 1: MODIFIED since the model was loaded. Bit 2: LOADING.", 1, 1, 3)
@@ -127,7 +151,11 @@ def register_map(capacity: Capacity) -> dict[str, Block]:
     add("used", "load", "The slots in use, from slot 0 on.", 1, 1, width(0, capacity.nodes), greatest=capacity.nodes)
     add("schema_hash", "read", "The schema's hash, its first eight hex digits first.", 1, HASH_WORDS)
     add("model_hash", "load", "The loaded model's hash, likewise.", 1, HASH_WORDS)
-    add("bias", "load", "Each class's bias.", 1, classes, capacity.score_bits)
+    if capacity.output_hash:
+        add("output_hash", "read", "The hash of the output stage, which a loaded model must share.", 1, HASH_WORDS)
+        add("scores", "read", "The number of scores.")
+    score = "score" if capacity.output_hash else "class"
+    add("bias", "load", f"Each {score}'s bias.", 1, capacity.n_scores, capacity.score_bits)
     if bits := capacity.counter_bits:
         add("bleach", "live", "For each class, the least count that votes.", 1, classes, bits, greatest=2**bits - 1)
     if not capacity.shared:
@@ -146,24 +174,47 @@ def hash_words(digest: str) -> list[int]:
 
 
 def load_writes(
-    network: Network, capacity: Capacity, *, counts: Sequence[Array] | None = None, bleach: ArrayLike = 1
+    network: Model, capacity: Capacity, *, counts: Sequence[Array] | None = None, bleach: ArrayLike = 1
 ) -> list[Write]:
     """The writes, in order, that load a network into a core. A network that does not fit is refused.
 
-    A trainable core's counters start from the network's entries, with a bleach of 1. To go on from where training
-    stopped, give the `counts` of each node and the `bleach` that made the network from them.
+    Parameters
+    ----------
+    network : Network or fitted estimator
+    capacity : Capacity
+        The core's.
+    counts : list of arrays of shape (rows, classes), optional
+        For a trainable core, each node's counts, to go on from where training stopped. Without them the counters
+        start from the network's entries.
+    bleach : int or array of shape (classes,), default 1
+        The least count that votes. With `counts`, it must give the network's entries.
+
+    Returns
+    -------
+    list of (address, value)
+        Byte offsets from the core's base, and 32-bit values.
+
+    Examples
+    --------
+    >>> from ramnet_hdl import Options
+    >>> from ramnet import Network, Schema
+    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> writes = load_writes(network, Capacity.of(network, Options(arch="folded", reloadable=True)))
+    >>> writes[0], writes[-1]  # BEGIN and COMMIT
+    ((44, 1), (44, 2))
     """
+    network = as_network(network)
     capacity.check(network)
     blocks = register_map(capacity)
     if counts is not None:
         counts = _capped_counts(network, capacity, counts, bleach)
     elif np.any(np.asarray(bleach) != 1):
         raise InputError("a bleach other than 1 would change the network. Give its counts too.")
-    image = Image.of(network, capacity, counts)
+    image = MemoryImage.of(network, capacity, counts)
     rounds = -(-image.nodes // capacity.lanes)
     writes = [(blocks["command"].base, int(Command.BEGIN)), (blocks["used"].base, image.nodes)]
-    writes += zip(blocks["model_hash"].addresses(), hash_words(network.hash), strict=True)
-    writes += blocks["bias"].writes(to_bits(network.bias, capacity.score_bits))
+    writes += zip(blocks["model_hash"].addresses(), hash_words(image.model_hash), strict=True)
+    writes += blocks["bias"].writes(to_bits(image.bias, capacity.score_bits))
     if capacity.counter_bits:
         writes += bleach_writes(capacity, bleach)
     if not capacity.shared:
@@ -200,8 +251,8 @@ def _capped_counts(network: Network, capacity: Capacity, counts: Sequence[Array]
     check_trainable(network)
     levels = [level for _, level in bleach_writes(capacity, bleach)]
     counts = [exact(table, "the counts") for table in counts]
-    if [table.shape for table in counts] != [node.shape for node in network.nodes] or not all(
-        table.min() >= 0 and np.array_equal(table >= levels, node.table)
+    if [table.shape for table in counts] != [node.typed_table.shape for node in network.nodes] or not all(
+        table.min() >= 0 and np.array_equal(table >= levels, node.typed_table.entries)
         for table, node in zip(counts, network.nodes, strict=True)
     ):
         raise InputError("these counts and this bleach do not make the network's tables. Take all three from one fit.")

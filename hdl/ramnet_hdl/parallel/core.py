@@ -7,43 +7,68 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import data
 from amaranth.lib.memory import Memory
 
-from ramnet.network import Network, Schema
-from ramnet.network.packing import result_bytes, sample_bytes
-from ramnet_hdl.core import Core, cut
+from ramnet.network import Model, Network, as_network
+from ramnet_hdl.core import Core, result_beats, sample_beats
 from ramnet_hdl.families import FABRICS
 from ramnet_hdl.options import Options
 from ramnet_hdl.parallel.datapath import NetworkCircuit, ParallelDatapath
 
 
 class ParallelCore(Core):
-    """Takes a sample every clock, and gives its result `latency` clocks later. The ports are those of `Core`.
+    """Takes a sample every clock, and gives its result `latency` clocks later.
 
     The datapath never stops, so no enable has to reach all of its registers. Results wait in a queue instead, and
     `samples.ready`, a register, is high while the queue has room for all that is under way.
     With `interface="plain"` there is no queue: `samples.ready` is always high, and `results.ready` is ignored.
+
+    Parameters
+    ----------
+    network : Network or fitted estimator
+        The model.
+    options : Options, optional
+        The core's options; the defaults if left out.
+    **fields
+        Fields of `Options` to change, such as `bus_width=64`.
+
+    Attributes
+    ----------
+    samples : stream, in
+        Its payload has `data`, one packed sample; and `last` and `error`, which come out again with the result.
+    results : stream, out
+        Its payload has `decision`, `last`, `error` and, with `scores=True`, `scores`.
+    latency, interval : int
+        Clocks from a sample to its result, and from one sample to the next.
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> core = ParallelCore(network, scores=True)
+    >>> len(core.samples.payload.data), len(core.results.payload.scores), core.interval
+    (16, 2, 1)
     """
 
     interval = 1
 
-    def __init__(self, network: Network, options: Options | None = None, **fields: Any) -> None:
+    def __init__(self, network: Model, options: Options | None = None, **fields: Any) -> None:
         options = replace(options or Options(), **fields)
-        network = network if options.encoder else network.without_encoder()
-        self.plan = NetworkCircuit(network, options)
-        self.queue_depth = queue_depth(network.schema, options, self.plan)
-        self.latency = self.plan.latency + (self.queue_depth > 0)
-        super().__init__(network.schema, options, self.plan.score_shape)
+        network = options.core_network(as_network(network))
+        self.logic = NetworkCircuit(network, options)
+        self.queue_depth = queue_depth(network, options, self.logic)
+        self.latency = self.logic.latency + 1 if self.queue_depth else self.logic.latency
+        super().__init__(network, options, self.logic.score_shape)
 
     def details(self) -> dict[str, Any]:
-        return {"datapath_latency": self.plan.latency, "queue_depth": self.queue_depth}
+        return {"datapath_latency": self.logic.latency, "queue_depth": self.queue_depth}
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.datapath = datapath = ParallelDatapath(self.plan)
-        sample, latency = self.samples.payload, self.plan.latency
+        m.submodules.datapath = datapath = ParallelDatapath(self.logic)
+        sample, latency = self.samples.payload, self.logic.latency
         taken = self.samples.valid & self.samples.ready
         m.d.comb += [datapath.sample.eq(sample.data), self.scores.eq(datapath.scores)]
 
-        def beside_datapath(name: str, bit: Signal) -> Signal:
+        def delayed_like_datapath(name: str, bit: Signal) -> Signal:
             line, arrived = (
                 Signal(latency, name=f"{name}_line", reset_less=name != "valid"),
                 Signal(name=f"arrived_{name}"),
@@ -54,9 +79,9 @@ class ParallelCore(Core):
 
         arrived = Signal.like(self.results.payload)
         m.d.comb += [
-            self.scores_valid.eq(beside_datapath("valid", taken)),
-            arrived.last.eq(beside_datapath("last", sample.last)),
-            arrived.error.eq(beside_datapath("error", sample.error)),
+            self.scores_valid.eq(delayed_like_datapath("valid", taken)),
+            arrived.last.eq(delayed_like_datapath("last", sample.last)),
+            arrived.error.eq(delayed_like_datapath("error", sample.error)),
             arrived.decision.eq(datapath.decision),
         ]
         if self.options.scores:
@@ -91,11 +116,10 @@ class ParallelCore(Core):
         m.d.sync += self.samples.ready.eq((n_taken - n_given)[: len(n_taken)] < depth - 1)
 
 
-def queue_depth(schema: Schema, options: Options, plan: NetworkCircuit) -> int:
+def queue_depth(network: Network, options: Options, logic: NetworkCircuit) -> int:
     """A power of two that holds all results under way at the full rate of the bus."""
-    if options.interface == "plain":
+    if not options.back_pressure:
         return 0
-    sample_beats = cut(sample_bytes(schema), options)[1]
-    result_beats = cut(result_bytes(schema, scores=options.scores), options)[1]
-    under_way = -(-(plan.latency + result_beats) // max(sample_beats, result_beats))
+    n_in, n_out = sample_beats(network.schema, options).n_beats, result_beats(network, options).n_beats
+    under_way = -(-(logic.latency + n_out) // max(n_in, n_out))
     return 1 << (under_way + 1).bit_length()

@@ -6,8 +6,9 @@ from amaranth import Elaboratable, Module, Mux, Signal, Value, signed
 from amaranth.lib import data
 
 from ramnet_hdl.folded.capacity import Capacity
-from ramnet_hdl.folded.lane import delayed, entry_stage
-from ramnet_hdl.folded.store import Ram, Rom, pieces
+from ramnet_hdl.folded.lane import entry_stage
+from ramnet_hdl.folded.memories import Ram, Rom
+from ramnet_hdl.signals import delayed, pieces
 
 FAN_IN = 4
 """The terms that are added between two registers."""
@@ -21,10 +22,10 @@ def sum_stage(capacity: Capacity) -> int:
     return entry_stage(capacity) + levels
 
 
-class Tally(Elaboratable):
+class Accumulators(Elaboratable):
     """`sums` start from the `bias` a clock before a walk's first votes, and are its scores a clock after its last.
 
-    `votes` says which class each lane's entry is for; it is None if the lanes have an entry for every class.
+    `votes` says which score each lane's entry is for; it is None if the lanes have an entry for every score.
     Sums wrap on the way, which does no harm, since the scores fit.
     """
 
@@ -39,7 +40,7 @@ class Tally(Elaboratable):
     ) -> None:
         self._capacity, self._stages, self._entries, self._votes, self._bias = capacity, stages, entries, votes, bias
         shape = signed(capacity.score_bits)
-        self.sums = [Signal(shape, name=f"sum{index}", reset_less=True) for index in range(capacity.n_classes)]
+        self.sums = [Signal(shape, name=f"sum{index}", reset_less=True) for index in range(capacity.n_scores)]
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -51,7 +52,7 @@ class Tally(Elaboratable):
             m.d.comb += self._votes.address.eq(self._stages[entry_stage(capacity) - 2].round)
             votes = pieces(delayed(m, self._votes.data, 1, "votes"), capacity.vote_bits)
             rows = [
-                [Mux(vote == index, entry, 0) for index in range(capacity.n_classes)]
+                [Mux(vote == index, entry, 0) for index in range(capacity.n_scores)]
                 for entry, vote in zip(self._entries, votes, strict=True)
             ]
         for total, bias, column in zip(self.sums, self._bias, zip(*rows, strict=True), strict=True):

@@ -9,7 +9,7 @@ from ramnet_hdl.folded.capacity import Capacity
 from ramnet_hdl.folded.intake import job_layout
 
 
-class Walk(Elaboratable):
+class Sequencer(Elaboratable):
     """Takes a job at most every `interval` clocks while `may_start`, and issues a step a clock for it, never stalling.
 
     `stages[i]` describes the step that was issued i clocks ago, and `wire` is the wiring address of `stages[0]`.

@@ -1,0 +1,27 @@
+"""Small pieces of Amaranth that several designs use."""
+
+from collections.abc import Sequence
+
+from amaranth import Module, Mux, Signal, Value
+
+
+def pick(values: Sequence[Value], index: Value) -> Value:
+    """`values[index]` as a tree of multiplexers. An index past the end gives one of the values."""
+    for bit in index:
+        pairs = [values[start : start + 2] for start in range(0, len(values), 2)]
+        values = [Mux(bit, pair[1], pair[0]) if len(pair) == 2 else pair[0] for pair in pairs]
+    return values[0]
+
+
+def pieces(value: Value, bits: int) -> list[Value]:
+    """`value` cut into pieces of `bits` bits, lowest first. The last may be shorter."""
+    return [value[start : start + bits] for start in range(0, len(value), bits)]
+
+
+def delayed(m: Module, value: Value, clocks: int, name: str) -> Value:
+    """`value` after a chain of registers that have no reset."""
+    for clock in range(clocks if len(value) else 0):
+        register = Signal(value.shape(), name=f"{name}_{clock + 1}", reset_less=True)
+        m.d.sync += register.eq(value)
+        value = register
+    return value
