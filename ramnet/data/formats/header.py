@@ -80,9 +80,10 @@ class FirstRows:
         new = {column for column in text if self._counts[column][row[column]] <= min(copies, 1)}
         # In a column of sample names every cell is new, so only a column whose cells repeat is evidence.
         repeating = {column for column in text if 2 * len(self._counts[column]) <= len(self.rows) + 2}
-        n_named, has_many_rows = len(names & self._numeric), len(self.rows) >= 10
+        n_named = len(names & self._numeric)
+        stands_out = len(self.rows) >= 10 and len(set(row)) == len(row)  # Names differ, and few rows show nothing.
         if len(new) < len(text):
-            if not self._numeric and has_many_rows and 2 * len(new & repeating) > len(repeating):
+            if not self._numeric and stands_out and 2 * len(new & repeating) > len(repeating):
                 return None
             return n_named == len(self._numeric) > 1
         if not self._numeric or 2 * n_named > len(self._numeric) or _counts_columns(row):
@@ -90,7 +91,7 @@ class FirstRows:
         if _is_axis(row) and (n_named or repeating):
             return True
         only_rare_cell = any(list(self._counts[column].values()).count(1) == 1 for column in repeating)
-        return None if self._is_only_axis(row) or (has_many_rows and (n_named or only_rare_cell)) else False
+        return None if self._is_only_axis(row) or (stands_out and (n_named or only_rare_cell)) else False
 
     def _differs_from_model(self, row: list[str], schema: Schema) -> bool | None:
         values = {name_key(str(each)) for rule in schema.inputs for each in rule.categories}

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 
 from ramnet import limits
 from ramnet.data.formats.header import FirstRows
+from ramnet.data.labels import some
 from ramnet.data.numbers import trim
 from ramnet.data.sheet import Record, SkippedRows
 from ramnet.data.text import TextOptions
 from ramnet.errors import InputError
 from ramnet.network import Schema
+from ramnet.network.columns import name_key
 
 HEAD_ROWS = 500
 """The layout is judged from at most this many rows."""
@@ -68,10 +70,7 @@ def find_layout(
     elif text.header:
         header = table.aligned(comments.get(top, rows[top]))
     elif in_doubt and (not schema or schema.named):
-        raise InputError(
-            f"{name}, {unit} {lines[top]}: {', '.join(rows[top][:6])[:80]!r} could be the names of the columns, or a "
-            "sample. Say which with --header or --no-header."
-        )
+        raise _header_or_sample(f"{name}, {unit} {lines[top]}", rows[top], schema)
     if header and len(header) != width:
         raise InputError(
             f"{name}, {unit} {lines[top]}: the header has {len(header)} names, but the rows below have {width} "
@@ -99,6 +98,15 @@ def find_layout(
         width -= 1
     first_line = lines[start - 1] + 1 if header else lines[top]
     return Layout(header and header[:width], width, first_line, skipped, tuple(notes))
+
+
+def _header_or_sample(place: str, row: list[str], schema: Schema | None) -> InputError:
+    found = set(map(name_key, row))
+    missing = [rule.name for rule in schema.inputs if name_key(rule.name) not in found] if schema else []
+    header = f"a header in which column {missing[0]!r} is missing" if missing else "the header"
+    return InputError(
+        f"{place}: {some(row, 6)} could be a sample, or {header}. Say which with --header or --no-header."
+    )
 
 
 def _comment(row: list[str], width: int) -> list[str] | None:
