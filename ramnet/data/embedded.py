@@ -74,8 +74,10 @@ def describe(cell: str) -> str | None:
     """What is wrong with a cell that has a number inside text, and the remedy. None for any other cell."""
     if prefix := _time_prefix(cell):
         return f"starts with the time prefix {prefix!r}. Remove it, or record with the time stamps switched off"
-    if not is_word(cell) or not (form := _form(cell)):
+    if not is_word(cell) or cell.startswith("#") or not (form := _form(cell)):  # Such as a spreadsheet's #DIV/0!
         return None
+    if form in ("(\0)", "\0-"):
+        return "is not a plain number. If it is negative, write it with a minus sign in front"
     if _NAMED.fullmatch(form):
         return "has a name or a prefix before its number. Put the names in a header, and only numbers below it"
     if _WITH_UNIT.fullmatch(form):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from ramnet.data.labels import LABEL_NAMES
 from ramnet.data.numbers import Notation, is_number, is_word
@@ -27,7 +27,9 @@ class FirstRows:
             *LABEL_NAMES,
             *(name_key(each) for each in given if isinstance(each, str) and is_word(each)),
         }
-        self._input_names = {name_key(rule.name) for rule in schema.inputs} if schema and schema.named else set()
+        inputs, classes = (schema.inputs, schema.classes) if schema else ((), ())
+        self._input_names = {name_key(rule.name) for rule in inputs if schema and schema.named}
+        self._known_values = {name_key(str(each)) for each in chain(classes, *(rule.categories for rule in inputs))}
 
     def aligned(self, row: list[str]) -> list[str]:
         """A header at the table's width, if they differ only by empty cells, or by the name that R leaves out."""
@@ -41,10 +43,11 @@ class FirstRows:
         return len(row) == len(self._counts) and all(row[column] for column in self._used)
 
     def is_title(self, row: list[str]) -> bool:
-        """Whether the row is too short for a sample and has no number, or is a lone word above numbers."""
-        if len(row) < len(self._counts):
-            return not any(map(is_number, row))
-        return len(self._used) > 1 and 0 in self._numeric and is_word(row[0]) and not any(row[1:])
+        """Whether the row is far too short for a sample and has no number, or is one word that no sample has."""
+        if len(row) != len(self._counts):
+            return 2 * len(row) <= len(self._counts) and not any(map(is_number, row))
+        is_new = self._counts[0][row[0]] == 1 and name_key(row[0]) not in self._known_values
+        return is_new and is_word(row[0]) and not any(row[1:]) and len(self._used) > (1 if 0 in self._numeric else 2)
 
     def is_units(self, row: list[str]) -> bool:
         """Whether the row holds no number, no category and no label, but only short words or dashes."""
@@ -94,9 +97,7 @@ class FirstRows:
         return None if self._is_only_axis(row) or (stands_out and (n_named or only_rare_cell)) else False
 
     def _differs_from_model(self, row: list[str], schema: Schema) -> bool | None:
-        values = {name_key(str(each)) for rule in schema.inputs for each in rule.categories}
-        values.update(name_key(str(each)) for each in schema.classes)
-        words = [name_key(cell) for cell in row if is_word(cell)]
+        words, values = [name_key(cell) for cell in row if is_word(cell)], self._known_values
         if (self._label_names | self._input_names).intersection(words) - values:
             return True
         n_numeric = sum(rule.kind != "category" for rule in schema.inputs)

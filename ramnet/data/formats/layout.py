@@ -51,10 +51,13 @@ def find_layout(
     if not table.rows:
         raise InputError(f"{name} is empty, but for comments. Give a row for each sample.")
 
+    may_be_title = text.skip is None
+    top = next((i for i, row in enumerate(rows) if i not in comments and not (may_be_title and table.is_title(row))), 0)
+
     # Go down to the first sample. Of the rows above it that could be the header, the best one is.
     candidates: dict[int, list[str]] = {}
     in_doubt = False
-    for index, row in enumerate(rows[: None if text.skip is None else 1] if text.header is not False else []):
+    for index, row in enumerate([] if text.header is False else rows if may_be_title else rows[: top + 1]):
         names = table.aligned(comments.get(index, row))
         verdict = table.is_header(names)
         if verdict and (index not in comments or len(names) == width):
@@ -62,13 +65,12 @@ def find_layout(
         elif index not in comments and (verdict is None or table.is_full(row)):
             in_doubt = verdict is None and not candidates
             break
-    untitled = (i for i, row in enumerate(rows) if i not in comments and not table.is_title(row))
-    top, header = next(untitled, 0) if text.skip is None else 0, None
+    header = None
     if candidates:
         top = max(candidates, key=lambda index: (table.header_rank(candidates[index]), index not in comments))
         header = candidates[top]
     elif text.header:
-        header = table.aligned(comments.get(top, rows[top]))
+        header = table.aligned(rows[top])
     elif in_doubt and (not schema or schema.named):
         raise _header_or_sample(f"{name}, {unit} {lines[top]}", rows[top], schema)
     if header and len(header) != width:

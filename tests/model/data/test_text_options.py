@@ -94,6 +94,7 @@ def test_bad_options_are_refused(cells, options, message):
         ("a;b\tc\nx;1\t2\n", {"separator": "tab"}, ["a;b", "c"], ["x;1", "2"]),
         ("Run,7\nx,label\n1,a\n2,b\n", {"skip": 1}, ["x", "label"], ["1", "a"]),
         ("junk\n" * 20_000 + "x,label\n1,a\n", {"skip": 20_000}, ["x", "label"], ["1", "a"]),
+        ("# By hand\nx,label\n1,a\n2,b\n", {"skip": 0}, ["x", "label"], ["1", "a"]),
         ("x,label\n1,a\n2,b\n", {"skip": 1}, None, ["1", "a"]),
         ("7,5,0\n1,9,1\n2,2,0\n", {"header": True}, ["7", "5", "0"], ["1", "9", "1"]),
         ("A title\n7,5,0\n1,9,1\n2,2,0\n", {"header": True}, ["7", "5", "0"], ["1", "9", "1"]),
