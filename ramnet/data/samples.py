@@ -31,7 +31,7 @@ def read_samples(
     need_labels: bool = False,
     text: TextOptions | None = None,
 ) -> Dataset:
-    """Read a file for a model that exists.
+    r"""Read a file for a model that exists.
 
     Parameters
     ----------
@@ -84,7 +84,7 @@ def sample_chunks(
     need_labels: bool = False,
     text: TextOptions | None = None,
 ) -> Iterator[Dataset]:
-    """Read a file that may be larger than memory for a model that exists, some rows at a time.
+    r"""Read a file that may be larger than memory for a model that exists, some rows at a time.
 
     Parameters
     ----------

@@ -15,7 +15,7 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 
 @dataclass(frozen=True, kw_only=True)
 class TextOptions:
-    """How to read a table. What is left as None is worked out from the file.
+    r"""How to read a table. What is left as None is worked out from the file.
 
     Parameters
     ----------
@@ -33,7 +33,7 @@ class TextOptions:
     --------
     >>> from pathlib import Path
     >>> from ramnet.data import TextOptions, read_training
-    >>> _ = Path("log.txt").write_text("Run 7\\n5:thé\\n9:café\\n", encoding="cp1252")
+    >>> _ = Path("log.txt").write_text("Run 7\n5:thé\n9:café\n", encoding="cp1252")
     >>> text = TextOptions(encoding="cp1252", separator=":", header=False, skip=1)
     >>> read_training("log.txt", text=text).y.tolist()
     ['thé', 'café']

@@ -22,11 +22,8 @@ class FirstRows:
         self._used = [column for column, counts in enumerate(self._counts) if any(counts)]
         lower_half = rows[len(rows) // 2 :]
         self._numeric = {column for column in self._used if any(is_number(row[column]) for row in lower_half)}
-        given = label, schema and schema.label
-        self._label_names = {
-            *LABEL_NAMES,
-            *(name_key(each) for each in given if isinstance(each, str) and is_word(each)),
-        }
+        given = [each for each in (label, schema and schema.label) if isinstance(each, str) and is_word(each)]
+        self._label_names = set(map(name_key, [*LABEL_NAMES, *given]))
         inputs, classes = (schema.inputs, schema.classes) if schema else ((), ())
         self._input_names = {name_key(rule.name) for rule in inputs if schema and schema.named}
         self._known_values = {name_key(str(each)) for each in chain(classes, *(rule.categories for rule in inputs))}
@@ -34,13 +31,15 @@ class FirstRows:
     def aligned(self, row: list[str]) -> list[str]:
         """A header at the table's width, if they differ only by empty cells, or by the name that R leaves out."""
         width = len(self._counts)
-        if len(row) > self._used[-1] and not any(row[width:]):
+        if len(row) > max(self._used, default=0) and not any(row[width:]):
             return (row + [""] * width)[:width]
         has_row_names = len(row) == width - 1 and len(self._counts[0]) == len(self.rows) > 1
         return ["", *row] if has_row_names else row
 
-    def is_full(self, row: list[str]) -> bool:
-        return len(row) == len(self._counts) and all(row[column] for column in self._used)
+    def is_filled(self, row: list[str]) -> bool:
+        """Whether the row has too many cells to be a note: all, or most if it starts with a number."""
+        n_filled = sum(bool(row[column]) for column in self._used) if len(row) == len(self._counts) else 0
+        return n_filled == len(self._used) or (2 * n_filled > len(self._used) and is_number(row[0]))
 
     def is_title(self, row: list[str]) -> bool:
         """Whether the row is far too short for a sample and has no number, or is one word that no sample has."""
@@ -67,7 +66,8 @@ class FirstRows:
     def is_header(self, row: list[str]) -> bool | None:
         """Whether an `aligned` row names the columns. None if it could as well be a sample."""
         if self._input_names and self._input_names <= set(map(name_key, row)):
-            return True
+            only_digits = all(len(cell) == 1 and cell.isdigit() for cell in row)
+            return None if only_digits and (len(row) < 3 or row != sorted(set(row))) else True
         if 2 * sum(map(bool, row)) <= len(self._used):
             return False
         if len(row) != len(self._counts):

@@ -62,8 +62,8 @@ def find_layout(
         verdict = table.is_header(names)
         if verdict and (index not in comments or len(names) == width):
             candidates[index] = names
-        elif index not in comments and (verdict is None or table.is_full(row)):
-            in_doubt = verdict is None and not candidates
+        elif index not in comments and (verdict is None or table.is_filled(row)):
+            in_doubt = verdict is None and index == top
             break
     header = None
     if candidates:
@@ -83,7 +83,7 @@ def find_layout(
     skipped.add("above the table", range(1, lines[top]))
     if top:
         notes.append(f"{top} {'row' if top == 1 else 'rows'} above the table skipped")
-    if schema and not schema.named and text.header is None:
+    if schema and not schema.named and text.header is None:  # The user may not expect a header to be skipped.
         if header:
             skipped.add("a header", [lines[top]])
         elif in_doubt:

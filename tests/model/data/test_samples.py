@@ -138,3 +138,10 @@ def test_a_model_trained_with_a_header_asks_about_unknown_words(file):
         read_samples(file("hue,form\nred,square\n"), Schema(SHAPES, [0, 1]))
     with pytest.raises(InputError, match="column 'shape' is missing"):
         read_samples(file("colour,form\nred,square\n"), Schema(SHAPES, [0, 1]))
+
+
+def test_digits_are_a_header_only_in_order(file):
+    schema = Schema([Input("0"), Input("1"), Input("2")], ["p", "q"])
+    assert len(read_samples(file("0,1,2\n2,0,1\n"), schema).X) == 1
+    with pytest.raises(InputError, match="--header or --no-header"):
+        read_samples(file("2,0,1\n1,1,0\n"), schema)
