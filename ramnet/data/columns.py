@@ -33,7 +33,7 @@ class Numeric:
         import pandas as pd
 
         cells = block.columns[self.position]
-        values, gaps, words = parse(cells, sheet.notation)
+        values, missing, words = parse(cells, sheet.notation)
         if words.any():
             row = int(words.argmax())
             raise not_a_number(sheet, block.lines[row], self.position, cells[row].as_py())
@@ -45,9 +45,9 @@ class Numeric:
         if self.dtype is not None:
             values = values.astype(self.dtype)
         if self.nullable and values.dtype.kind in "iu":
-            return pd.arrays.IntegerArray(values, gaps)
+            return pd.arrays.IntegerArray(values, missing)
         # A float64 NaN leaves Python integers as they are, and holds every other integer here exactly.
-        return np.where(gaps, np.float64("nan"), values) if gaps.any() else values
+        return np.where(missing, np.float64("nan"), values) if missing.any() else values
 
 
 @dataclass(frozen=True)

@@ -52,11 +52,11 @@ def check_no_embedded_numbers(sheet: Sheet, sample: Block, position: int, *, is_
         return
     rows = np.linspace(0, len(cells) - 1, min(len(cells), CELLS_JUDGED), dtype=int)
     cells = cells.take(rows)
-    _, gaps, words = parse(cells, sheet.notation)
-    if not words.any() or 2 * words.sum() < (~gaps).sum():  # A few words among numbers are refused when it is read.
+    _, missing, words = parse(cells, sheet.notation)
+    if not words.any() or 2 * words.sum() < (~missing).sum():  # The survey refuses a few words among numbers.
         return
-    distinct, _ = factorize(cells.filter(~gaps))
-    column = _TextColumn(distinct, int((~gaps).sum()), is_label, bool(_IDENTIFIER.fullmatch(sheet.names[position])))
+    distinct, _ = factorize(cells.filter(~missing))
+    column = _TextColumn(distinct, int((~missing).sum()), is_label, bool(_IDENTIFIER.fullmatch(sheet.names[position])))
     faulty = column.measurements()
     if 2 * len(faulty) > len(distinct):
         texts, codes = factorize(cells)

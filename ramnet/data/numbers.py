@@ -17,7 +17,7 @@ from ramnet.network import Array
 
 EXACT = 2**53
 """Floats hold every whole number below this."""
-GAPS = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>", "-", "--", "."})
+MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>", "-", "--", "."})
 """What stands for a missing number, in lower case."""
 _TRUTHS = {"false": 0, "true": 1}
 
@@ -44,10 +44,10 @@ class Notation(Enum):
         return self._pattern.fullmatch(_tidy(text)) is not None
 
     def read(self, text: str) -> int | float | str | None:
-        """A number, None for a gap, or the text itself if it is neither."""
+        """A number, None for a missing one, or the text itself if it is neither."""
         tidy = _tidy(text)
         if not self._pattern.fullmatch(tidy):
-            return None if tidy in GAPS else _TRUTHS.get(tidy, text)
+            return None if tidy in MISSING else _TRUTHS.get(tidy, text)
         if "x" in tidy:
             return int(tidy, 16)
         plain = tidy.translate(self._to_plain)
@@ -79,14 +79,14 @@ def is_number(text: str) -> bool:
 
 
 def is_word(text: str) -> bool:
-    return _tidy(text) not in GAPS and not is_number(text)
+    return _tidy(text) not in MISSING and not is_number(text)
 
 
 class Numbers(NamedTuple):
     """A column. `values` are signed integers, float64, or Python numbers if some integer is too large for a float."""
 
     values: Array
-    gaps: Array
+    missing: Array
     words: Array
     """Masks of the cells that are missing, and that are not numbers. Their values are 0."""
 
@@ -96,11 +96,11 @@ def parse(cells: pa.Array, notation: Notation) -> Numbers:
     values = _cast(cells, notation)
     if values is None:
         return _parse_each(cells.cast(pa.string()), notation)
-    gaps = cells.is_null(nan_is_null=True).to_numpy(zero_copy_only=False)
+    missing = cells.is_null(nan_is_null=True).to_numpy(zero_copy_only=False)
     if values.dtype.kind == "f":
-        gaps = gaps | np.isnan(values)
-        values = np.where(gaps, 0, values)
-    return Numbers(_narrow(values), gaps, np.zeros(len(cells), dtype=bool))
+        missing = missing | np.isnan(values)
+        values = np.where(missing, 0, values)
+    return Numbers(_narrow(values), missing, np.zeros(len(cells), dtype=bool))
 
 
 def _cast(cells: pa.Array, notation: Notation) -> Array | None:
@@ -133,9 +133,9 @@ def _parse_each(cells: pa.Array, notation: Notation) -> Numbers:
         values = np.array(numbers, dtype=object)
     else:
         values = _narrow(np.array(numbers, dtype=np.float64))
-    gaps = np.array([reading is None for reading in readings], dtype=bool)
+    missing = np.array([reading is None for reading in readings], dtype=bool)
     words = np.array([isinstance(reading, str) for reading in readings], dtype=bool)
-    return Numbers(values[codes], gaps[codes], words[codes])
+    return Numbers(values[codes], missing[codes], words[codes])
 
 
 def doubtful_point(cells: pa.Array, values: Array, whole: bool) -> int | None:

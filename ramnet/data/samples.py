@@ -205,7 +205,7 @@ class SheetReader:
     def _check_equal(self, block: Block, first: int, repeat: int) -> None:
         sheet = self._sheet
         one, other = (parse(block.columns[position], sheet.notation) for position in (first, repeat))
-        differs = (one.values != other.values) | (one.gaps != other.gaps)
+        differs = (one.values != other.values) | (one.missing != other.missing)
         if (words := one.words | other.words).any():
             differs |= words & (_as_text(block.columns[first]) != _as_text(block.columns[repeat]))
         if differs.any():

@@ -56,7 +56,7 @@ def _case(place: str, channels: list[str], first: Array | None) -> Array:
             "of unequal length. Cut or pad them to one length."
         )
     flat = [cell for channel in cells for cell in channel]
-    values, gaps, words = parse(pa.array(flat, pa.string()), Notation.PLAIN)
+    values, missing, words = parse(pa.array(flat, pa.string()), Notation.PLAIN)
     if words.any():
         raise InputError(f"{place}: {flat[words.argmax()][:60]!r} is not a number. Correct it, or write ? for it.")
-    return (np.where(gaps, np.nan, values) if gaps.any() else values).reshape(n_channels, n_steps).T
+    return (np.where(missing, np.nan, values) if missing.any() else values).reshape(n_channels, n_steps).T

@@ -46,7 +46,7 @@ def test_one_row_is_read_by_the_schema(file, schema, contents, labelled):
             read_samples(path, schema, need_labels=True)
 
 
-def test_gaps_other_spellings_and_unseen_categories(file):
+def test_missing_values_other_spellings_and_unseen_categories(file):
     converted = NAMED.convert(read_samples(file("Size,code\nNA,NA\n2.9,north.\n-1,South\n4,7\n"), NAMED).X)
     assert converted.integers.tolist() == [[0, 255], [2, 2], [0, 3], [4, 1]]
     assert converted[1:] == (1, 2, 1, 1)
