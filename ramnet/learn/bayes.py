@@ -63,8 +63,8 @@ class BayesClassifier(CountingClassifier):
         self.n_jobs = n_jobs
 
     def predict_proba(self, X: Table) -> Array:
-        table = self._check(X)
-        return np.asarray(softmax(self.network_.scores(table, n_jobs=self.n_jobs) / self.scale_, axis=1))
+        """The posterior probability of each of `classes_`, for each row of `X`."""
+        return np.asarray(softmax(self._class_scores(X) / self.scale_, axis=1))
 
     def _reset(self, rows: Rows) -> None:
         super()._reset(rows)
@@ -86,7 +86,7 @@ class BayesClassifier(CountingClassifier):
             counts.add(addresses(planes, len(targets), np.array(wires, dtype=np.uint32)), targets)
 
     def _derive(self, validation: Rows | None) -> None:
-        sizes, alpha = self.class_count_, max(self.alpha, LEAST_ALPHA)
+        sizes, alpha = self._class_sizes, max(self.alpha, LEAST_ALPHA)
         priors = (np.maximum(sizes, 1) if self.fit_prior else np.ones(len(sizes))) * self._class_weights(sizes)
         if not self.fit_prior and self.class_weight == "balanced":
             priors = np.ones(len(sizes))
@@ -107,10 +107,12 @@ class BayesClassifier(CountingClassifier):
             log_ones, log_zeros = np.log(self._ones + alpha), np.log(sizes[:, None] - self._ones + alpha)
             weights = log_ones - log_zeros
             bias = bias + (log_zeros - np.log(sizes[:, None] + 2 * alpha)).sum(axis=1)
-            self.coef_, self.intercept_ = (np.diff(x, axis=0) if len(sizes) == 2 else x for x in (weights, bias))
+            self.coef_, self.intercept_ = (
+                np.diff(x, axis=0) if len(sizes) == 2 else x for x in map(self._in_public_order, (weights, bias))
+            )
             self._set_scale(np.abs(weights).max())
             tables = np.stack([np.zeros_like(weights.T), weights.T], axis=1)
-            nodes = Node.stacked(np.arange(len(tables))[:, None], self._round(tables))
+            nodes = [Node([bit], table) for bit, table in enumerate(self._round(tables))]
         self._finish(nodes, self._round(bias), sizes)
 
     def _set_scale(self, largest: float) -> None:

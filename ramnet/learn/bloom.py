@@ -17,6 +17,7 @@ from ramnet.learn.split import FOLDS, Split, rank_in_class
 from ramnet.learn.wiring import random_tuples
 from ramnet.network import Array, Node, Schema, Test
 from ramnet.progress import Progress
+from ramnet.stages import BloomTable, HighestScore
 
 TRIED_SIZES = 10, 14, 19, 26, 36, 48
 
@@ -81,7 +82,7 @@ class BloomClassifier(NetworkClassifier):
         order, weights = rng.permutation(len(rows.targets)), self._class_weights(sizes)
 
         if self.bleach is not None and len(wirings) == 1:
-            tuples, self.bleach_ = wirings[0], fixed_bleach(self.bleach, weights)
+            tuples, bleach = wirings[0], fixed_bleach(self.bleach, weights)
         else:
             trial, outcomes = self._cross_validation(hashed, rows, validation, groups, order), []
             for done, each in enumerate(wirings):
@@ -89,12 +90,13 @@ class BloomClassifier(NetworkClassifier):
                 outcomes.append(self._judge(trial, each, sizes, weights))
             # Of equals the longest tuples win, since they need the fewest tables.
             best = max(range(len(wirings)), key=lambda i: (outcomes[i][0], i))
-            tuples, self.bleach_ = wirings[best], outcomes[best][1]
-        self.mapping_, self._notes["bleach"], nodes = tuples, self.bleach_.tolist(), []
+            tuples, bleach = wirings[best], outcomes[best][1]
+        self.mapping_, self.bleach_, self._notes["bleach"] = tuples, self._in_public_order(bleach), bleach.tolist()
+        nodes = []
         for done, wires in enumerate(tuples):
             progress("Counting", done, len(tuples))
-            table = hashed.counted(hashed.places(wires), order) >= self.bleach_
-            nodes.append(Node(wires, table, hashes=words[:, : len(wires)]))
+            table = hashed.counted(hashed.places(wires), order) >= bleach
+            nodes.append(Node(wires, BloomTable(table, words[:, : len(wires)])))
         self._finish(nodes, None, sizes)
 
     def _tuples(self, size: int, rng: np.random.Generator) -> list[Wires]:
@@ -143,6 +145,7 @@ class BloomClassifier(NetworkClassifier):
             bleach = fixed_bleach(self.bleach, weights)
         if self.tuple_size is not None:
             return 0, bleach
-        right = np.argmax(sum(trial.counts(wires) >= bleach for wires in tuples), axis=1) == targets
+        scores = np.asarray(sum(trial.counts(wires) >= bleach for wires in tuples))
+        right = HighestScore().apply(scores) == targets
         recalls = self._sizes(targets[right]) / np.maximum(self._sizes(targets), 1)
         return float((recalls * sizes * weights).sum()), bleach

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import repeat
+from numbers import Integral
 from typing import Self
 
 import numpy as np
@@ -11,10 +12,13 @@ from ramnet.engine.planes import BLOCK
 from ramnet.errors import InputError
 from ramnet.learn.base import NetworkClassifier, Rows
 from ramnet.learn.split import Split, StreamFolds
-from ramnet.network import Array, Schema
+from ramnet.network import Array, Encoder, Schema
 from ramnet.network.columns import Table
 from ramnet.progress import Progress, silent
 from ramnet.threads import chunks
+
+LEAST_FOR_RULES, LEAST_FOR_THRESHOLDS = 8, 15
+"""The rows that `partial_fit`'s first call needs. By default a column gets up to 15 thresholds."""
 
 
 class CountingClassifier(NetworkClassifier):
@@ -23,13 +27,35 @@ class CountingClassifier(NetworkClassifier):
     _folds: StreamFolds | None
     """Set by a method that cross-validates on its counts."""
 
+    @property
+    def class_count_(self) -> Array:
+        """How many rows of each of `classes_` have been learned."""
+        return self._in_public_order(self._class_sizes)
+
     def partial_fit(
         self, X: Table, y: ArrayLike, classes: ArrayLike | None = None, *, groups: ArrayLike | None = None
     ) -> Self:
-        """Learn more rows. The first call fixes the input rules, thresholds and wiring, and needs `classes`."""
+        """Learn more rows.
+
+        The first call fixes the input rules, the thresholds and the wiring. It must be a fair sample, of at least 15
+        rows and with every class, unless the estimator was given its `schema` and the values of its `thresholds`.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (rows, columns)
+        y : array-like of shape (rows,)
+        classes : array-like, optional
+            Every label that will occur. The first call needs it, unless the estimator has a `schema`.
+        groups : array-like of shape (rows,), optional
+            As in `fit`. Give them in every call or in none.
+
+        Returns
+        -------
+        self
+        """
         first = not hasattr(self, "class_count_")
         table = self._check(X, reset=first)
-        labels = self._check_labels(y, len(table))
+        labels = self._check_y(y, len(table))
         schema = self.schema if first else self.schema_
         if schema is None:
             if classes is None:
@@ -39,11 +65,44 @@ class CountingClassifier(NetworkClassifier):
             raise InputError("`classes` is not the same as in the schema or in the first call to partial_fit.")
         rows = Rows.of(schema, table, labels)
         if first:
+            self._check_first_part(schema, rows)
             self._start(schema, rows)
             self._reset(rows)
         self._add(rows, groups, silent)
         self._derive(None)
         return self
+
+    def _check_first_part(self, schema: Schema, rows: Rows) -> None:
+        """Refuse to fix for good what these rows are too few to show."""
+        n_rows, absent = len(rows.targets), np.setdiff1d(range(len(schema.classes)), rows.targets)
+        fitted = self._fitted_to_rows(schema)
+        if n_rows >= LEAST_FOR_THRESHOLDS and not len(absent):
+            return
+        if not fitted and (self.schema is not None or n_rows >= LEAST_FOR_RULES):
+            return
+        if self.schema is None:
+            fitted = {"input rules": "schema= (see ramnet.schema_fitting.fit_schema)"} | fitted
+        lack = f"only {n_rows} row{'' if n_rows == 1 else 's'}"
+        if n_rows >= LEAST_FOR_THRESHOLDS:
+            lack = f"no row of class {schema.classes[absent[0]]!r}"
+        raise InputError(
+            f"the first call to partial_fit fixes the {' and the '.join(fitted)}, but has {lack}. Start with a "
+            f"shuffled sample that has every class, and {LEAST_FOR_THRESHOLDS} rows at the very least; or give the "
+            f"estimator {' and '.join(fitted.values())}."
+        )
+
+    def _fitted_to_rows(self, schema: Schema) -> dict[str, str]:
+        """What `_start` and `_reset` would fit to the rows, each with the parameter that gives it instead."""
+        if isinstance(self.thresholds, Encoder):
+            return {}
+        if self.project is not None:
+            return {"projection": "thresholds= as the encoder_ of an earlier fit"}
+        numbers = [rule for rule in schema.inputs if rule.bits > 1 and rule.kind != "category"]
+        if numbers and (self.thresholds is None or isinstance(self.thresholds, Integral)):
+            return {"thresholds": "thresholds= as lists of values"}
+        if any(rule.kind == "category" for rule in schema.inputs):
+            return {"categories' bits": "thresholds= as the encoder_ of an earlier fit"}
+        return {}
 
     def fit_chunks(
         self,
@@ -81,11 +140,11 @@ class CountingClassifier(NetworkClassifier):
         for part in chunks(len(rows.targets), max(min(2**30 // len(self.encoder_), 2**18), BLOCK)):
             progress("Counting", part.start, len(rows.targets))
             self._count(self._planes(rows.integers[part]), rows.targets[part], None if folds is None else folds[part])
-            self.class_count_ += self._sizes(rows.targets[part])
+            self._class_sizes += self._sizes(rows.targets[part])
 
     def _reset(self, rows: Rows) -> None:
         """Choose the wiring, and clear the counts."""
-        self.class_count_ = np.zeros(len(self.classes_), dtype=np.int64)
+        self._class_sizes = np.zeros(len(self.classes_), dtype=np.int64)
         self._folds = None
 
     def _count(self, planes: Array, targets: Array, folds: Array | None) -> None:

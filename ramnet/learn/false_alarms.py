@@ -7,6 +7,7 @@ import numpy as np
 from ramnet.errors import InputError
 from ramnet.network import Array, Network
 from ramnet.network.labels import Label
+from ramnet.stages import HighestScore
 from ramnet.threads import chunks
 
 
@@ -30,12 +31,17 @@ def limit_false_alarms(network: Network, integers: Array, targets: Array, positi
     It allows one false alarm fewer than the rate would, so that the rate also holds, on average, for new rows.
     """
     check_rate(rate)
+    if network.output != HighestScore():
+        raise InputError(
+            f"a false-alarm rate is set by a class's bias, which the {network.output.kind} output does not add. "
+            "Leave out --max-false-alarm, or use another distance or method."
+        )
     index = int(network.schema.class_indices([positive])[0])
     negatives = targets != index
     if not negatives.any():
         raise InputError(f"the held-back rows have no class but {positive!r}. Give rows of the other classes too.")
     scores = np.vstack([network.engine.scores(integers[rows]) for rows in chunks(len(integers), 8192)]).astype(np.int64)
-    scores[:, :index] += 1  # R7: an earlier class must be beaten, a later one only matched.
+    scores[:, :index] += 1  # The lower index wins a tie, so an earlier class must be beaten.
     needed = np.delete(scores, index, axis=1).max(axis=1) - scores[:, index]
     allowed = max(int(rate * (negatives.sum() + 1)) - 1, 0)
     shift = int(np.sort(needed[negatives])[allowed]) - 1

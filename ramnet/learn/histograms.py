@@ -4,8 +4,9 @@ import numpy as np
 
 from ramnet.engine.simd import kernel, popcount
 from ramnet.network import Array, Node
+from ramnet.stages import DenseTable
 
-MOST_WAITING = 65_536
+MOST_PENDING = 65_536
 
 
 def count_ones(planes: Array, targets: Array, n_classes: int) -> Array:
@@ -34,36 +35,36 @@ def _count_ones(planes: Array, targets: Array, ones: Array) -> None:
 class AddressHistogram:
     """One node's (entries, classes) counts. Only those above 0 are stored, since long tuples leave most at 0.
 
-    The latest rows wait unsorted, since the standard algorithm asks only which counts are above 0.
+    The latest rows are left unsorted, since the standard algorithm asks only which counts are above 0.
     """
 
     def __init__(self, n_entries: int, n_classes: int) -> None:
         self.shape = n_entries, n_classes
         self._keys: Array = np.zeros(0, dtype=np.uint32 if n_entries * n_classes <= 2**32 else np.int64)
-        self._waiting = self._keys
+        self._pending = self._keys
         self._counts = np.zeros(0, dtype=np.int64)
 
     def add(self, addresses: Array, targets: Array) -> None:
         """Count these rows. It takes `addresses` over, and writes in it."""
-        self._settle()
-        self._waiting = addresses.astype(self._keys.dtype, copy=False)
-        _to_keys(self._waiting, targets, self.shape[1])
-        if len(addresses) > MOST_WAITING:
-            self._settle()
+        self._merge_pending()
+        self._pending = addresses.astype(self._keys.dtype, copy=False)
+        _to_keys(self._pending, targets, self.shape[1])
+        if len(addresses) > MOST_PENDING:
+            self._merge_pending()
 
-    def _settle(self) -> None:
-        if len(self._waiting):
-            self._waiting.sort()
-            self._keys, self._counts = _merge(self._keys, self._counts, self._waiting)
-            self._waiting = self._waiting[:0].copy()
+    def _merge_pending(self) -> None:
+        if len(self._pending):
+            self._pending.sort()
+            self._keys, self._counts = _merge(self._keys, self._counts, self._pending)
+            self._pending = self._pending[:0].copy()
 
     def at(self, addresses: Array) -> Array:
         """(addresses, classes) counts."""
-        self._settle()
+        self._merge_pending()
         return np.asarray(_look_up(self._keys, self._counts, addresses, self.shape[1]))
 
     def dense(self) -> Array:
-        self._settle()
+        self._merge_pending()
         table = np.zeros(self.shape, dtype=np.int64)
         table.ravel()[self._keys] = self._counts
         return table
@@ -71,10 +72,10 @@ class AddressHistogram:
     def bleached(self, wires: Array, bleach: Array) -> Node:
         """The node that has a 1 for each count that reaches its class's `bleach`."""
         if bleach.max() > 1:
-            self._settle()
+            self._merge_pending()
         stored = np.zeros(-(-self.shape[0] * self.shape[1] // 8), dtype=np.uint8)
-        _bleach(self._keys, self._counts, self._waiting, bleach, stored)
-        return Node.packed(wires.tolist(), stored, self.shape[1])
+        _bleach(self._keys, self._counts, self._pending, bleach, stored)
+        return Node(wires, DenseTable.from_packed(stored, *self.shape))
 
 
 @kernel
@@ -122,9 +123,9 @@ def _look_up(keys: Array, counts: Array, addresses: Array, n_classes: int) -> Ar
 
 
 @kernel
-def _bleach(keys: Array, counts: Array, waiting: Array, bleach: Array, stored: Array) -> None:
-    """Set the bits of the `waiting` keys, and of those whose counts reach `bleach`."""
-    for key in waiting:
+def _bleach(keys: Array, counts: Array, pending: Array, bleach: Array, stored: Array) -> None:
+    """Set the bits of the `pending` keys, and of those whose counts reach `bleach`."""
+    for key in pending:
         stored[key >> np.uint8(3)] |= 1 << (key & 7)
     least, n_classes = bleach.min(), keys.dtype.type(len(bleach))
     for i in range(len(keys)):

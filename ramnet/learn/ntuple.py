@@ -78,7 +78,7 @@ class NTupleClassifier(CountingClassifier):
     @property
     def counts_(self) -> list[Array]:
         """For each node, the (entries, classes) number of writes."""
-        return [counts.dense() for counts in self._counts]
+        return [self._in_public_order(counts.dense(), axis=1) for counts in self._counts]
 
     def fit_schema(self, X: Table, y: ArrayLike, *, input_bits: int | None = None, signed: bool = False) -> Schema:
         schema = super().fit_schema(X, y, input_bits=input_bits, signed=signed)
@@ -101,6 +101,12 @@ class NTupleClassifier(CountingClassifier):
             raise InputError("an alphabet reads the columns as they are. Leave out thresholds and the projection.")
         symbols.check_symbols(self.schema_, rows.integers, self.alphabet)
         return symbols.symbol_encoder(self.schema_, self.alphabet)
+
+    def _fitted_to_rows(self, schema: Schema) -> dict[str, str]:
+        fitted = super()._fitted_to_rows(schema) if self.alphabet is None else {}
+        if isinstance(self.mapping, str) and self.mapping == "information":
+            fitted["wiring"] = "mapping= as a list of tuples"
+        return fitted
 
     def _reset(self, rows: Rows) -> None:
         super()._reset(rows)
@@ -162,19 +168,19 @@ class NTupleClassifier(CountingClassifier):
         self._sample.store(np.array(map_threads(work, range(len(self._wires)), self.n_jobs)))
 
     def _derive(self, validation: Rows | None) -> None:
-        weights = self._class_weights(self.class_count_)
-        self.bleach_ = self._search(validation, weights) if self.bleach is None else fixed_bleach(self.bleach, weights)
-        self._notes["bleach"] = self.bleach_.tolist()
+        weights = self._class_weights(self._class_sizes)
+        bleach = self._search(validation, weights) if self.bleach is None else fixed_bleach(self.bleach, weights)
+        self.bleach_, self._notes["bleach"] = self._in_public_order(bleach), bleach.tolist()
         nodes = map_threads(
-            lambda node: self._counts[node].bleached(self._wires[node], self.bleach_),
+            lambda node: self._counts[node].bleached(self._wires[node], bleach),
             range(len(self._wires)),
             self.n_jobs,
         )
-        self._finish(nodes, None, self.class_count_)
+        self._finish(nodes, None, self._class_sizes)
 
     def _search(self, validation: Rows | None, weights: Array) -> Array:
         self.held_back_by_, targets, counts = self._unseen_counts(validation)
-        search = BleachSearch(targets, self.class_count_, weights)
+        search = BleachSearch(targets, self._class_sizes, weights)
         for each in counts:
             search.add(each)
         return search.best()

@@ -76,7 +76,7 @@ class TemplateClassifier(CountingClassifier):
     def predict(self, X: Table) -> Array:
         if self.distance != "tanimoto":
             return super().predict(X)
-        nearest = self.distances(X).argmin(axis=1)
+        nearest = self.distances(X)[:, np.argsort(self._class_order)].argmin(axis=1)
         return self.schema_.labels(nearest)
 
     def decision_function(self, X: Table) -> Array:
@@ -101,9 +101,9 @@ class TemplateClassifier(CountingClassifier):
         self._ones += count_ones(planes, targets, len(self.classes_))
 
     def _derive(self, validation: Rows | None) -> None:
-        sizes = self.class_count_[:, None]
+        sizes = self._class_sizes[:, None]
         needed = {"and": np.maximum(sizes, 1), "or": np.ones_like(sizes), "majority": sizes // 2 + 1}[self.template]
-        self.templates_ = (self._ones >= needed).astype(np.uint8)
-        wanted = self.templates_.T
-        nodes = Node.stacked(np.arange(len(wanted))[:, None], np.stack([1 - wanted, wanted], axis=1))
-        self._finish(nodes, None, self.class_count_)
+        templates = (self._ones >= needed).astype(np.uint8)
+        self.templates_ = self._in_public_order(templates)
+        nodes = [Node([bit], np.stack([1 - wanted, wanted])) for bit, wanted in enumerate(templates.T)]
+        self._finish(nodes, None, self._class_sizes)

@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_iris, make_blobs
 from sklearn.metrics import balanced_accuracy_score
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
@@ -47,6 +49,62 @@ def test_pipelines_and_grid_search(learner):
     name = type(learner).__name__.lower()
     search = GridSearchCV(make_pipeline(StandardScaler(), learner), {f"{name}__thresholds": [1, 7]}, cv=2)
     assert search.fit(*IRIS).best_score_ > 0.8
+
+
+@every_learner
+@pytest.mark.parametrize("names", [["+1", "-1"], ["1", "2", "10"]], ids=" ".join)
+def test_scikit_learns_tools_find_each_class_in_its_column(learner, names):
+    X, index = make_blobs(240, centers=[[0, 5, 0], [5, 0, 0], [0, 0, 5]][: len(names)], random_state=0)
+    y = np.array(names)[index]
+    fitted = clone(learner).fit(X, y)
+    assert_array_equal(fitted.classes_, np.unique(y))
+    assert fitted.network_.classes == tuple(sorted(names, key=int))
+    assert_array_equal(fitted.predict(X), fitted.network_.predict(X))
+    if len(names) == 2 or hasattr(learner, "predict_proba"):
+        assert cross_val_score(learner, X, y, cv=2, scoring="roc_auc" if len(names) == 2 else "roc_auc_ovr").min() > 0.9
+    for method in "sigmoid", "isotonic":
+        assert CalibratedClassifierCV(learner, method=method, cv=2).fit(X, y).score(X, y) > 0.9
+
+
+def test_attributes_are_in_the_order_of_the_classes():
+    X, y = np.repeat(np.eye(3, dtype=int), [1, 2, 4], axis=0), np.repeat(["1", "2", "10"], [1, 2, 4])
+    expected, weights = [[1, 0, 0], [0, 0, 1], [0, 1, 0]], {"1": 6, "2": 3, "10": 2}
+    template, bayes = TemplateClassifier().fit(X, y), BayesClassifier().fit(X, y)
+    assert (template.templates_.tolist(), template.class_count_.tolist()) == (expected, [1, 4, 2])
+    assert template.distances([[0, 0, 1]]).tolist() == [[2, 0, 2]]
+    assert (bayes.coef_ > 0).tolist() == expected
+    assert_allclose(bayes.predict_proba(X), softmax(X @ bayes.coef_.T + bayes.intercept_, axis=1), atol=0.01)
+    ntuple = NTupleClassifier(mapping=[[2]], bleach=1, class_weight=weights).fit(X, y)
+    assert (ntuple.counts_[0].tolist(), ntuple.bleach_.tolist()) == ([[1, 0, 2], [0, 4, 0]], [1, 3, 2])
+    assert BloomClassifier(2, bleach=1, class_weight=weights).fit(X, y).bleach_.tolist() == [1, 3, 2]
+    assert LearnedNTupleClassifier(4).fit(X, y).settings_.nodes == (1, 2, 1)
+    assert BayesClassifier().fit([[1], [0]], ["-1", "+1"]).coef_[0, 0] > 0
+
+
+@pytest.mark.parametrize("learner", COUNTING, ids=repr)
+def test_a_first_part_that_cannot_fix_rules_and_thresholds_is_refused(learner):
+    (X, y), schema = IRIS, learner.fit_schema(*IRIS)
+    for options, rows, message in [
+        ({}, slice(1), "input rules and the thresholds, but has only 1 row.*schema=.*thresholds="),
+        ({}, slice(0, 150, 15), "only 10 rows"),
+        ({}, slice(100), "no row of class 2"),
+        ({"schema": schema}, slice(1), "fixes the thresholds.*estimator thresholds="),
+        ({"thresholds": [1, 3, 5]}, slice(1), "fixes the input rules, but.*estimator schema="),
+        ({"schema": schema, "thresholds": [0], "project": 1}, slice(3), "projection"),
+    ]:
+        refused = clone(learner).set_params(**options)
+        with pytest.raises(InputError, match=message):
+            refused.partial_fit(X[rows], y[rows], classes=[0, 1, 2])
+        assert refused.partial_fit(X, y, classes=[0, 1, 2]).network_ == clone(refused).fit(X, y).network_
+    one_by_one = clone(learner).set_params(schema=schema, thresholds=[1, 2, 3, 4, 5, 6])
+    for row in range(0, 150, 10):
+        one_by_one.partial_fit(X[[row]], y[[row]])
+    assert one_by_one.network_ == clone(one_by_one).fit(X[::10], y[::10]).network_
+
+
+def test_wiring_is_not_searched_on_one_row():
+    with pytest.raises(InputError, match=r"wiring.*mapping="):
+        NTupleClassifier(mapping="information", schema=Schema.uniform(2, [0, 1], bits=1)).partial_fit([[0, 1]], [0])
 
 
 @every_learner

@@ -1,5 +1,7 @@
 """The learned method: its beam, its kernels beside plain versions, and what users rely on."""
 
+import threading
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,8 +15,9 @@ from ramnet import Encoder, InputError, LearnedNTupleClassifier, NTupleClassifie
 from ramnet.engine.planes import PlaneEncoder
 from ramnet.features.cost import comparator_luts
 from ramnet.learn.beam import beams, select
-from ramnet.learn.learned import copies, kernels, settings
+from ramnet.learn.learned import copies, kernels
 from ramnet.learn.learned.batch import draw_batch
+from ramnet.learn.learned.loss import SoftmaxLoss
 from ramnet.learn.learned.swaps import best_swaps
 from ramnet.learn.learned.transposing import columns_of, patterns_of
 
@@ -104,11 +107,11 @@ def test_the_best_swaps_equal_trying_every_one(seed, size, count):
 def test_gradients_are_the_probability_halfway_less_the_truth():
     rng = np.random.default_rng(0)
     scores, targets, votes = rng.integers(9, size=(512, 3)), rng.integers(3, size=512), rng.integers(2, size=512)
-    chosen = settings.derive((9, 9, 9), 512, 20, 6, 1, None)
-    batch = draw_batch(scores.astype(np.int8), targets, np.ones(512, np.float32), 512, chosen, rng)
+    chosen, weights = SoftmaxLoss(2.1, 2.25, 9, np.ones(3)), np.ones(512, np.float32)
+    gradients = chosen.gradients(scores.astype(np.int8), targets, draw_batch(weights, weights, 512, rng))
     deltas, packed = np.empty(512, np.float32), np.packbits(votes, bitorder="little").view(np.uint64)
-    step = np.exp(1 / chosen.temperature)
-    kernels.gradients(batch.odds[0], batch.odds.sum(axis=0), packed, batch.own[0], batch.weights, step, deltas)
+    gradients.start_round()
+    gradients.of_vote(0, packed, deltas)
     logits = scores - chosen.margin * np.eye(3)[targets] + np.outer(0.5 - votes, [1, 0, 0])
     assert_allclose(deltas, softmax(logits / chosen.temperature, axis=1)[:, 0] - (targets == 0), atol=1e-5)
 
@@ -117,7 +120,8 @@ def test_a_batch_weighs_as_much_as_the_rows_that_it_stands_for():
     rng = np.random.default_rng(0)
     scores, targets = rng.integers(9, size=(200_000, 3), dtype=np.int8), rng.integers(3, size=200_000)
     weights = (targets > 0).astype(np.float32)
-    batch = draw_batch(scores, targets, weights, 20_000, settings.derive((9, 9, 9), 512, 20, 6, 1, None), rng)
+    importance = SoftmaxLoss(2.1, 2.25, 9, np.ones(3)).importance(scores, targets, weights)
+    batch = draw_batch(importance, weights, 20_000, rng)
     assert len(batch.rows) < 21_000
     assert_allclose(np.bincount(targets[batch.rows], batch.weights), np.bincount(targets, weights), rtol=0.05)
 
@@ -193,6 +197,25 @@ def test_an_interrupted_fit_leaves_the_best_model_so_far():
     with pytest.raises(KeyboardInterrupt):
         learner.fit(*TRAIN, progress=progress)
     assert min(learner.score(*TEST), learner.validation_score_) > 0.88
+
+
+def test_an_interrupt_at_any_call_of_progress_leaves_a_model(monkeypatch):
+    monkeypatch.setattr("ramnet.learn.learned.backfit.THREADED_ROWS", 0)
+    table, labels = make_blobs(300, 4, centers=3, random_state=1)
+    learner, callers = LearnedNTupleClassifier(12, n_jobs=2), []
+    learner.fit(table, labels, progress=lambda *_: callers.append(threading.current_thread()))
+    assert set(callers) == {threading.current_thread()}
+    assert len(callers) > 4 * (learner.n_iter_ + 1)  # Each round of each sweep and of pruning, and before them.
+    for allowed in [*range(8), *range(8, len(callers), 7), len(callers) - 1]:
+        calls = iter(range(len(callers)))
+
+        def progress(*_, calls=calls, allowed=allowed):
+            if next(calls) == allowed:
+                raise KeyboardInterrupt
+
+        with pytest.raises(KeyboardInterrupt):
+            learner.fit(table, labels + allowed, progress=progress)
+        assert min(learner.score(table, labels + allowed), learner.validation_score_) > 0.9
 
 
 def test_validation_rows_are_judged_but_never_learned():

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import softmax
 
 from ramnet import limits
 from ramnet.errors import InputError
@@ -15,12 +15,13 @@ from ramnet.learn.base import ClassWeight, NetworkClassifier, Rows, Thresholds, 
 from ramnet.learn.histograms import count_ones
 from ramnet.learn.learned import settings as defaults
 from ramnet.learn.learned.backfit import Backfit, Voter
+from ramnet.learn.learned.loss import SoftmaxLoss
 from ramnet.learn.learned.pool import MOST_CHECKED, Pool
 from ramnet.learn.learned.schedule import Schedule
 from ramnet.learn.split import Split, hold_back
 from ramnet.network import Array, Encoder, Node, Schema
 from ramnet.network.columns import Table
-from ramnet.progress import Progress
+from ramnet.progress import Progress, silent
 
 HELD_SHARE = 0.1
 HELD_SHARE_OF_GROUPS = 0.2
@@ -72,9 +73,8 @@ class LearnedNTupleClassifier(NetworkClassifier):
         self.n_jobs = n_jobs
 
     def predict_proba(self, X: Table) -> Array:
-        """The softmax of the scores, at the temperature that suited the held-back rows."""
-        table = self._check(X)
-        return np.asarray(softmax(self.network_.scores(table, n_jobs=self.n_jobs) / self.temperature_, axis=1))
+        """The probability of each of `classes_` for each row of `X`: the softmax of the scores at `temperature_`."""
+        return SoftmaxLoss.probabilities(self._class_scores(X), self.temperature_)
 
     def _start(self, schema: Schema, rows: Rows) -> None:
         limits.check_whole("the tuple size", self.tuple_size, 2, 8)
@@ -94,9 +94,12 @@ class LearnedNTupleClassifier(NetworkClassifier):
             if len(shape) not in (2, 3) or math.prod(shape) != len(schema.inputs):
                 raise InputError(f"images of shape {tuple(shape)} do not make up the {len(schema.inputs)} columns.")
         if self.augment:
-            kinds = {(rule.is_quantity, rule.fraction_bits, rule.bits < 64) for rule in schema.inputs}
-            if len(kinds) > 1 or not all(next(iter(kinds))[::2]):
-                raise InputError("augmenting needs pixels on one scale, with no gaps. Use whole numbers, or --schema.")
+            one_scale = len({rule.fraction_bits for rule in schema.inputs}) == 1
+            can_interpolate = all(rule.is_quantity and rule.bits < 64 for rule in schema.inputs)
+            if not (one_scale and can_interpolate):
+                raise InputError(
+                    "augmenting needs pixels on one scale, with no missing values. Use whole numbers, or --schema."
+                )
         self._n_rows = len(rows.targets)
         super()._start(schema, rows)
 
@@ -108,31 +111,44 @@ class LearnedNTupleClassifier(NetworkClassifier):
         return super()._fit_encoder(rows, np.sqrt(balanced(self._sizes(rows.targets)))[rows.targets])
 
     def _learn(self, rows: Rows, validation: Rows | None, groups: Array | None, progress: Progress) -> None:
-        rng, sizes = np.random.default_rng(self._seed), self._sizes(rows.targets)
+        rng = np.random.default_rng(self._seed)
         self._keep_varying_bits(rows, rng)
-        n_rows, n_bits = len(rows.targets), len(self.encoder_)
+        held, schedule = self._hold_back(rows, validation, groups, rng), None
+        try:
+            schedule = self._schedule(rows, held, validation, rng, progress, with_copies=True)
+            schedule.run()
+        except KeyboardInterrupt:
+            if schedule is None or schedule.best is None:
+                schedule = self._schedule(rows, held, validation, rng, silent, with_copies=False)
+                schedule.run_one_sweep()
+            self._build(schedule, self._sizes(rows.targets))
+            raise
+        self._build(schedule, self._sizes(rows.targets))
+
+    def _schedule(
+        self,
+        rows: Rows,
+        held: Array,
+        validation: Rows | None,
+        rng: np.random.Generator,
+        progress: Progress,
+        *,
+        with_copies: bool,
+    ) -> Schedule:
+        n_rows, n_bits, sizes = len(rows.targets), len(self.encoder_), self._sizes(rows.targets)
         n_nodes = self.n_nodes or defaults.default_nodes(n_rows, len(sizes))
-        n_copies = defaults.default_copies(n_rows, n_bits, n_nodes, images=self.augment)
-        held = self._hold_back(rows, validation, groups, rng)
+        n_copies = defaults.default_copies(n_rows, n_bits, n_nodes, images=self.augment) if with_copies else 0
         pool = Pool(
             self.schema_, self.encoder_, rows, held, validation, n_copies=n_copies, rng=rng, n_jobs=self.n_jobs,
             image_shape=self.image_shape if self.augment else None, progress=progress,
             distortion=defaults.default_distortion(n_nodes / len(sizes)),
         )  # fmt: skip
-        self.settings_ = defaults.derive(
-            defaults.share_out(n_nodes, sizes), n_rows * (1 + n_copies * self.augment), n_bits,
-            self.tuple_size, self.beam_width, self.siblings,
-        )  # fmt: skip
+        n_distinct = n_rows * (1 + n_copies) if self.augment else n_rows
+        nodes = defaults.share_out(n_nodes, sizes)
+        settings = defaults.derive(nodes, n_distinct, n_bits, self.tuple_size, self.beam_width, self.siblings)
+        loss = SoftmaxLoss(settings.temperature, settings.margin, max(nodes), self._class_weights(sizes))
         costs = comparator_luts(self.encoder_, self.schema_.ranges, 6 if self.tuple_size > 4 else 4)
-        search = Backfit(pool, costs, self.settings_, rng, self.n_jobs)
-        schedule = Schedule(search, pool, self._class_weights(sizes), progress)
-        try:
-            schedule.run()
-        finally:
-            if schedule.best is not None:
-                self.temperature_, self.validation_score_ = schedule.temperature, schedule.accuracy
-                self.n_iter_, self.settings_ = schedule.sweeps_made, search.settings
-                self._build(schedule.best, sizes)
+        return Schedule(Backfit(pool, loss, costs, settings, rng, self.n_jobs), pool, progress)
 
     def _hold_back(self, rows: Rows, validation: Rows | None, groups: Array | None, rng: np.random.Generator) -> Array:
         """The training rows that only the last sweeps learn."""
@@ -151,8 +167,12 @@ class LearnedNTupleClassifier(NetworkClassifier):
         varying = np.flatnonzero((ones > 0) & (ones < n_rows))
         self.encoder_ = self.encoder_.take(rng.permutation(varying) if len(varying) else [0])
 
-    def _build(self, voters: list[list[Voter]], sizes: Array) -> None:
+    def _build(self, schedule: Schedule, sizes: Array) -> None:
         """Constant nodes become biases, and the encoder keeps only the bits that are read, in its natural order."""
+        assert schedule.best is not None
+        voters, _, self.temperature_, self.validation_score_ = schedule.best
+        settings, self.n_iter_ = schedule.search.settings, schedule.sweeps_made
+        self.settings_ = replace(settings, nodes=tuple(self._in_public_order(settings.nodes).tolist()))
         bias = np.array([sum(voter.table.all() for voter in each) for each in voters], dtype=np.int64)
         kept = [(c, v) for c, each in enumerate(voters) for v in each if v.table.min() < v.table.max()]
         kept = kept or [(0, Voter(np.zeros(1, dtype=np.uint32), np.zeros(2, dtype=np.uint8)))]

@@ -1,4 +1,4 @@
-"""Altered copies of the training rows. Tables learn their rows by heart; copies make them learn the neighbourhood."""
+"""Altered copies of the training rows. Tables memorise the rows that they see; copies teach them the rows nearby."""
 
 from collections.abc import Sequence
 
@@ -41,7 +41,7 @@ def neighbours(bits: Array, targets: Array, known: Array, rng: np.random.Generat
 def jittered(schema: Schema, integers: Array, near: Array, rows: slice, rng: np.random.Generator) -> Array:
     """These rows, each moved along the difference of two of its neighbours: the way that its class varies there.
 
-    Categories and gaps stay as they are.
+    Categories and missing values stay as they are.
     """
     own = integers[rows]
     picks = np.take_along_axis(near[rows], rng.integers(NEIGHBOURS, size=(len(own), 2)), axis=1)
@@ -60,8 +60,10 @@ def jittered(schema: Schema, integers: Array, near: Array, rows: slice, rng: np.
         if rule.kind == "category":
             result[:, column] = own[:, column]
         elif rule.missing is None or rule.bits > 53:
-            odd = [(x[:, column] > min(rule.ceiling, 2**53)) | (x[:, column] < -(2**53)) for x in (own, first, second)]
-            result[:, column] = np.where(np.any(odd, axis=0), own[:, column], result[:, column])
+            fixed = [
+                (x[:, column] > min(rule.ceiling, 2**53)) | (x[:, column] < -(2**53)) for x in (own, first, second)
+            ]
+            result[:, column] = np.where(np.any(fixed, axis=0), own[:, column], result[:, column])
     return np.asarray(result)
 
 

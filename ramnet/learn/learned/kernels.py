@@ -26,46 +26,16 @@ def votes_of(columns: Array, wires: Array, table: Array) -> Array:
 
 
 @kernel
-def move_odds(odds: Array, old: Array, new: Array, step: float) -> None:
-    """Multiply a class's (rows,) `odds` by `step` where it gains a vote, and divide where it loses one."""
-    for word in range(len(old)):
-        values = load(odds, word * 64, 64)
-        values = where(new[word] & ~old[word], values * step, values)
-        store(odds, word * 64, where(old[word] & ~new[word], values * (1 / step), values))
-
-
-@kernel
-def gradients(
-    odds: Array, totals: Array, votes: Array, own: Array, weights: Array, step: float, deltas: Array
-) -> float:
-    """Fill `deltas` with each row's change in loss if the node votes, and return the sum of their sizes.
-
-    That is the class's probability halfway between voting and not, less 1 in the rows that are its `own`.
-    """
-    half = np.float32(np.sqrt(step))
-    sizes = splat(np.float32(0), 64)
-    for word in range(len(votes)):
-        present = load(odds, word * 64, 64)
-        others = magnitude(load(totals, word * 64, 64) - present)
-        halfway = present * where(votes[word], splat(np.float32(1) / half, 64), half)
-        delta = where(own[word], others * -1, halfway) / (others + halfway) * load(weights, word * 64, 64)
-        store(deltas, word * 64, delta)
-        sizes = sizes + magnitude(delta)
-    lanes = np.empty(64, dtype=np.float32)
-    store(lanes, 0, sizes)
-    return float(lanes.sum())
-
-
-@kernel
-def draw(deltas: Array, scale: float, noise: Array, limit: int) -> tuple[Array, Array]:
+def draw(deltas: Array, scale: float, uniform: Array, limit: int) -> tuple[Array, Array]:
     """Rows drawn in proportion to |delta|, and the times that each was drawn, with its delta's sign.
 
-    A row is drawn |delta| · `scale` times, rounded by uniform `noise`. The times add up to `limit` at most.
+    A row is drawn |delta| · `scale` times, rounded at random by the `uniform` numbers. The times add up to at most
+    `limit`.
     """
     rows, times = np.empty(limit, dtype=np.uint32), np.empty(limit, dtype=np.int16)
     lanes, n, left = np.empty(64, dtype=np.int32), 0, limit
     for first in range(0, len(deltas), 64):
-        rounded = convert(magnitude(load(deltas, first, 64)) * scale + load(noise, first, 64), np.int32)
+        rounded = convert(magnitude(load(deltas, first, 64)) * scale + load(uniform, first, 64), np.int32)
         store(lanes, 0, rounded)
         drawn = at_least(rounded, 1)
         while drawn and left:

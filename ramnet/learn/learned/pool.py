@@ -20,7 +20,7 @@ MOST_CHECKED = 10_000
 
 
 class Pool:
-    """`patterns` holds the bits of all rows. Each copy of the training rows starts on a block; gaps weigh nothing.
+    """`patterns` holds the bits of all rows. Each copy of the training rows starts on a block; padding weighs 0.
 
     `held` are the training rows that are held back at first. No copy of another row is made from them.
     `checked` are those or the validation rows, and `learned` are the other training rows.
@@ -43,9 +43,10 @@ class Pool:
     ) -> None:
         self._rows, self._held, self._n_copies, self._images = rows, held, n_copies, image_shape is not None
         self._distortion, n_rows = distortion, len(rows.targets)
-        # Few rows are packed end to end, so that their copies do not drown in padding.
+        # Few rows are packed end to end, or the pool would be mostly padding.
         self._stride = n_rows if n_rows < 8 * BLOCK else -(-n_rows // BLOCK) * BLOCK
         end = -(-self._stride * (n_copies + 1) // BLOCK) * BLOCK
+        self.training_targets = rows.targets
         extra = validation.targets if validation else rows.targets[:0]
         self.checked = end + np.arange(len(extra)) if validation else held[:: max(len(held) // MOST_CHECKED, 1)]
         self.learned = np.delete(np.arange(n_rows), held)
@@ -80,10 +81,10 @@ class Pool:
         seed = int(rng.integers(2**63))
 
         def copy(number: int, part: slice) -> Array:
-            luck = np.random.default_rng([seed, number, part.start])
+            own_rng = np.random.default_rng([seed, number, part.start])
             if image_shape is None:
-                return copies.jittered(schema, integers, near, part, luck)
-            return copies.distorted(integers[part], image_shape, self._distortion, luck)
+                return copies.jittered(schema, integers, near, part, own_rng)
+            return copies.distorted(integers[part], image_shape, self._distortion, own_rng)
 
         def put(number: int, part: slice) -> None:
             self._put((number + 1) * self._stride + part.start, copy(number, part))
@@ -101,16 +102,20 @@ class Pool:
         grid[0, : len(original)], grid[1:, : len(original)] = original, copied
         return result
 
-    def weights(self, class_weights: Array, *, with_held: bool) -> Array:
-        """Each row's weight. A row counts for as much as its jittered copies together, or as one distorted image."""
-        weights = (class_weights / class_weights.max()).astype(np.float32)[self._rows.targets]
-        weights[self._held] *= with_held
+    def weights(self, row_weights: Array, *, with_held: bool) -> Array:
+        """The weights of all rows, from those of the training rows.
+
+        A row counts for as much as its jittered copies together, or as one distorted image.
+        """
+        weights = row_weights.copy()
+        if not with_held:
+            weights[self._held] = 0
         return self._spread(weights, weights / (1 if self._images else max(self._n_copies, 1)))
 
-    def scores(self, nodes: Sequence[Node], n_classes: int) -> Array:
-        """(rows, classes) votes."""
-        vote = Voting(nodes, np.zeros(n_classes))
-        scores = np.empty((len(self.targets), n_classes), dtype=np.min_scalar_type(-len(nodes) - 1))
+    def scores(self, nodes: Sequence[Node], n_scores: int) -> Array:
+        """(rows, scores) votes."""
+        vote = Voting(nodes, np.zeros(n_scores))
+        scores = np.empty((len(self.targets), n_scores), dtype=np.min_scalar_type(-len(nodes) - 1))
 
         def work(blocks: slice) -> None:
             planes = self._planes[blocks]

@@ -1,9 +1,8 @@
-"""The order of the sweeps: search while held-back rows improve, then cool down on all rows."""
+"""The order of the sweeps: search while the held-back rows' loss falls, then finish on all rows."""
 
 import math
-
-import numpy as np
-from scipy.special import logsumexp
+from dataclasses import replace
+from typing import NamedTuple
 
 from ramnet.learn.learned.backfit import Backfit, Sweep, Voter
 from ramnet.learn.learned.pool import Pool
@@ -12,73 +11,85 @@ from ramnet.network import Array
 from ramnet.progress import Progress
 
 FREE_SWEEPS = 5
-"""At first every node moves, whatever it loses."""
-SHARPNESSES = 2 ** np.linspace(-1, 3, 9)
+"""In this many sweeps at the start every node takes its best change, even one that raises the loss."""
+
+
+class Checkpoint(NamedTuple):
+    """A model, with what the held-back rows say of it. `score` is None if there are none."""
+
+    voters: list[list[Voter]]
+    loss: float
+    temperature: float
+    score: float | None
 
 
 class Schedule:
-    """`best` is the best model so far, at any moment. `temperature` and `accuracy` are the held-back rows'."""
+    """`best` is the best model so far, at any moment after the first sweep."""
 
-    def __init__(self, search: Backfit, pool: Pool, class_weights: Array, progress: Progress) -> None:
-        self._search, self._pool, self._class_weights, self._progress = search, pool, class_weights, progress
-        self.best: list[list[Voter]] | None = None
-        self.temperature, self.sweeps_made = search.settings.temperature, 0
-        self.accuracy: float | None = None
+    def __init__(self, search: Backfit, pool: Pool, progress: Progress) -> None:
+        self.search, self._pool, self._progress = search, pool, progress
+        self.best: Checkpoint | None = None
+        self.sweeps_made = 0
+        self._weigh(with_held=False)
 
     def run(self) -> None:
-        search, settings = self._search, self._search.settings
-        search.weights[:] = self._pool.weights(self._class_weights, with_held=False)
-        least, best_sweep = math.inf, 0
+        search, settings, best_sweep = self.search, self.search.settings, 0
         for number in range(settings.sweeps):
             self._sweep(number)
-            loss, temperature, accuracy = self._judge()
-            if number == FREE_SWEEPS - 1 and accuracy is not None:
-                search.settings = softened(settings, self._accuracy(self._pool.learned) - accuracy)
-            if loss <= least:
-                least, best_sweep, self.best = loss, number, [list(each) for each in search.voters]
-                self.temperature, self.accuracy = temperature, accuracy
+            latest = self._checkpoint()
+            if number == FREE_SWEEPS - 1 and latest.score is not None:
+                search.settings = softened(settings, self._score(self._pool.learned) - latest.score)
+                search.loss = replace(search.loss, temperature=search.settings.temperature)
+            if self.best is None or latest.loss <= self.best.loss:
+                self.best, best_sweep = latest, number
             elif number - best_sweep >= settings.patience:
-                assert self.best is not None
-                search.load(self.best)
+                search.load(self.best.voters)
                 break
-        search.weights[:] = self._pool.weights(self._class_weights, with_held=True)
-        for number in range(settings.sweeps, settings.sweeps + settings.last_sweeps):
+        assert self.best is not None
+        self._weigh(with_held=True)
+        total = settings.sweeps + settings.last_sweeps
+        for number in range(settings.sweeps, total):
             self._sweep(number)
-        search.prune(4 * settings.batch)
-        self.best = search.voters
+        search.prune(4 * settings.batch, lambda _: self._report(total))
+        self.best = self.best._replace(voters=search.voters)
+
+    def run_one_sweep(self) -> None:
+        """A rough model, as soon as can be."""
+        self._sweep(0)
+        self.best = self._checkpoint()
+
+    def _weigh(self, *, with_held: bool) -> None:
+        weights = self.search.loss.row_weights(self._pool.training_targets)
+        self.search.weights[:] = self._pool.weights(weights, with_held=with_held)
 
     def _sweep(self, number: int) -> None:
-        """Later sweeps look at more rows, and accept less of a loss; the last accept none."""
-        settings = self._search.settings
-        total, exact = settings.sweeps + settings.last_sweeps, max(settings.last_sweeps // 5, 1)
-        heat = max(1 - number / (total - exact), 0)
-        sweep = Sweep(
-            # A beam shows its worth only at a second step.
-            steps=min(settings.beam_width, 2) if number else (settings.tuple_size + 1) // 2,
-            draws=round(settings.draws / 2**heat),
-            rows=round(settings.batch / 2**heat) if heat else 2 * settings.batch,
-            slack=heat and (math.inf if number < FREE_SWEEPS else settings.slack * heat),
-        )
-        task = "Searching" if self.accuracy is None else f"Searching, validation {self.accuracy:.2%}"
-        self._search.sweep(sweep, lambda share: self._progress(task, round(100 * (number + share)), 100 * total))
+        """As in simulated annealing, later sweeps look at more rows and accept less of a loss; the last accept none."""
+        settings = self.search.settings
+        total, strict_sweeps = settings.sweeps + settings.last_sweeps, max(settings.last_sweeps // 5, 1)
+        remaining = max(1 - number / (total - strict_sweeps), 0)
+        if remaining:
+            rows = round(settings.batch / 2**remaining)
+            slack = math.inf if number < FREE_SWEEPS else settings.slack * remaining
+        else:
+            rows, slack = 2 * settings.batch, 0
+        # The first sweep starts from random wiring. Later, a beam differs from a greedy search only with two steps.
+        steps = min(settings.beam_width, 2) if number else (settings.tuple_size + 1) // 2
+        sweep = Sweep(steps=steps, draws=round(settings.draws / 2**remaining), rows=rows, slack=slack)
+        self.search.sweep(sweep, lambda share: self._report(number + share))
         self.sweeps_made += 1
 
-    def _judge(self) -> tuple[float, float, float | None]:
-        """The held-back rows' loss at the temperature that suits them, that temperature, and their accuracy."""
-        checked, temperature = self._pool.checked, self._search.settings.temperature
-        if not len(checked):
-            return 0, temperature, None
-        scores, targets = self._search.scores[checked].astype(np.float64), self._pool.targets[checked]
-        leads, weights = scores - scores[np.arange(len(targets)), targets][:, None], self._class_weights[targets]
-        # Laplace's doubt of one row in n + 2: a few rows that are all right must not make the model certain.
-        doubt = 1 / (len(targets) + 2)
-        losses = [
-            np.average(logsumexp(logits, axis=1) - doubt * logits.mean(axis=1), weights=weights)
-            for logits in (leads * sharpness / temperature for sharpness in SHARPNESSES)
-        ]
-        return float(min(losses)), float(temperature / SHARPNESSES[np.argmin(losses)]), self._accuracy(checked)
+    def _report(self, sweeps_done: float) -> None:
+        settings, score = self.search.settings, None if self.best is None else self.best.score
+        task = "Searching" if score is None else f"Searching, validation {score:.2%}"
+        self._progress(task, round(100 * sweeps_done), 100 * (settings.sweeps + settings.last_sweeps))
 
-    def _accuracy(self, rows: Array) -> float:
-        targets = self._pool.targets[rows]
-        right = self._search.scores[rows].argmax(axis=1) == targets
-        return float(np.average(right, weights=self._class_weights[targets]))
+    def _checkpoint(self) -> Checkpoint:
+        search, rows = self.search, self._pool.checked
+        voters = [list(each) for each in search.voters]
+        if not len(rows):
+            return Checkpoint(voters, 0, search.loss.temperature, None)
+        loss, temperature = search.loss.held_back(search.scores[rows], self._pool.targets[rows])
+        return Checkpoint(voters, loss, temperature, self._score(rows))
+
+    def _score(self, rows: Array) -> float:
+        return self.search.loss.score(self.search.scores[rows], self._pool.targets[rows])

@@ -46,36 +46,36 @@ class Settings:
     """The passes that follow, on all rows."""
 
 
-def _between(lowest: float, value: float, highest: float) -> float:
+def _clip(lowest: float, value: float, highest: float) -> float:
     return min(max(value, lowest), highest)
 
 
 def default_nodes(n_rows: int, n_classes: int) -> int:
-    wanted = math.sqrt(n_rows) * _between(1.4, 14 / n_classes, 2.8)
-    return n_classes * round(_between(32, wanted, _between(100, 1000 / n_classes, 200)))
+    wanted = math.sqrt(n_rows) * _clip(1.4, 14 / n_classes, 2.8)
+    return n_classes * round(_clip(32, wanted, _clip(100, 1000 / n_classes, 200)))
 
 
 def default_thresholds(n_values: int, n_rows: int) -> int:
-    return int(_between(1, CANDIDATE_BITS / n_values, _between(31, math.sqrt(n_rows), 255)))
+    return int(_clip(1, CANDIDATE_BITS / n_values, _clip(31, math.sqrt(n_rows), 255)))
 
 
 def default_copies(n_rows: int, n_bits: int, n_nodes: int, *, images: bool) -> int:
-    """Altered copies of each row. Large networks can learn more distorted images by heart, so they get more."""
-    wanted = _between(16, n_nodes / 20, 28) if images else min(max(8000 / n_rows, 4), POOL_ROWS / n_rows - 1)
+    """Altered copies of each row. Large networks overfit sooner on distorted images, so they get more."""
+    wanted = _clip(16, n_nodes / 20, 28) if images else min(max(8000 / n_rows, 4), POOL_ROWS / n_rows - 1)
     affordable = POOL_BYTES * (2.5 if images else 1) / (n_rows * max(n_bits / 4, 128)) - 1
-    return max(round(min(wanted, affordable)), images)
+    return max(round(min(wanted, affordable)), 1 if images else 0)
 
 
 def default_distortion(nodes_a_class: float) -> float:
     """A small network has no room to spare for strongly distorted images."""
-    return _between(1, math.sqrt(nodes_a_class / 45), 2)
+    return _clip(1, math.sqrt(nodes_a_class / 45), 2)
 
 
 def share_out(n_nodes: int, sizes: Array) -> tuple[int, ...]:
     """Equal numbers of nodes for the classes that have rows; the largest classes get what is left over."""
     present = int((sizes > 0).sum())
     extra = np.argsort(np.argsort(-sizes, kind="stable")) < n_nodes % present
-    return tuple(((n_nodes // present + extra) * (sizes > 0)).tolist())
+    return tuple(np.where(sizes > 0, n_nodes // present + extra, 0).tolist())
 
 
 def derive(
@@ -84,18 +84,18 @@ def derive(
     """`n_rows` counts distorted images, but not jittered copies, which say little that is new."""
     k = max(nodes)
     # The fewer the rows, the softer the loss, and the more the nodes must differ and smooth.
-    softness = _between(0.235, 0.7 * (n_rows / 500) ** -0.16, 0.8)
+    softness = _clip(0.235, 0.7 * (n_rows / 500) ** -0.16, 0.8)
     temperature = max(softness * math.sqrt(k), k / 60)
-    draws, sweeps = round(_between(4096, 20 * math.sqrt(n_rows), 8192)), round(_between(8, math.sqrt(n_rows) / 8, 90))
+    draws, sweeps = round(_clip(4096, 20 * math.sqrt(n_rows), 8192)), round(_clip(8, math.sqrt(n_rows) / 8, 90))
     return Settings(
         nodes=nodes,
         tuple_size=tuple_size,
         beam_width=beam_width,
         siblings=siblings,
         temperature=temperature,
-        margin=min(_between(1.25, 70 * math.sqrt(sum(nodes) / n_rows), 2) * temperature, k / 4),
-        smoothing=_between(0, 0.0085 * math.log(400_000 / n_rows), 0.05),
-        offered=_between(0.2, max(n_rows / 5000, 32 / n_bits), 1),
+        margin=min(_clip(1.25, 70 * math.sqrt(sum(nodes) / n_rows), 2) * temperature, k / 4),
+        smoothing=_clip(0, 0.0085 * math.log(400_000 / n_rows), 0.05),
+        offered=_clip(0.2, max(n_rows / 5000, 32 / n_bits), 1),
         draws=draws,
         batch=24 * draws,
         slack=0.015 if n_rows > 30_000 else math.inf,

@@ -37,10 +37,10 @@ def best_swaps(
                     with_bit = load(ones, low * 512 + first, 64) + load(ones, high * 512 + first, 64)
                     gain = gain + magnitude(with_bit) + magnitude(with_bit - (totals[low] + totals[high]))
                 store(gains, 0, gain)
-                hopeful = at_least(gain, int(min(max(scores[-1] + rest, 0), 32767)))
-                while hopeful:
-                    lane = lowest_set_bit(hopeful)
-                    hopeful &= hopeful - np.uint64(1)
+                promising = at_least(gain, int(min(max(scores[-1] + rest, 0), 32767)))
+                while promising:
+                    lane = lowest_set_bit(promising)
+                    promising &= promising - np.uint64(1)
                     bit = block * 512 + first + lane
                     score = gains[lane] - rest - prices[bit]
                     if score > scores[-1] and bit not in wires:

@@ -33,7 +33,7 @@ def _to_patterns(planes: Array, patterns: Array) -> None:
                 inside = first + i < n_bits
                 bit = load(planes, (block * n_bits + first + i) * 8, 8) if inside else splat(np.uint64(0), 8)
                 store(squares, i * 8, bit)
-            _flip(squares)
+            _transpose_squares(squares)
             for word in range(8):
                 for i in range(64):
                     patterns[first // 512, block * 512 + word * 64 + i, first // 64 % 8] = squares[i * 8 + word]
@@ -47,14 +47,14 @@ def _to_columns(patterns: Array, rows: Array, columns: Array) -> None:
         for i in range(512):
             store(squares, i * 8, load(patterns, rows[top + i] * 8, 8))
         for word in range(8):
-            _flip(squares[word])
+            _transpose_squares(squares[word])
         for bit in range(512):
             for word in range(8):
                 columns[bit, np.uint64(top // 64 + word)] = squares[word, np.uint64(bit % 64 * 8 + bit // 64)]
 
 
 @kernel
-def _flip(squares: Array) -> None:
+def _transpose_squares(squares: Array) -> None:
     """Transpose eight 64 × 64 squares of bits, which lie side by side, by swapping ever smaller blocks."""
     size, mask = 32, np.uint64(0xFFFFFFFF)
     while size:

@@ -1,0 +1,219 @@
+"""What all learners share, whatever they predict: scikit-learn's conventions, and the way from columns to bits."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ramnet.engine.planes import BLOCK, PlaneEncoder, new_planes
+from ramnet.features.noise import NoiseModel
+from ramnet.features.projection import KarhunenLoeve
+from ramnet.features.thresholds import fit_encoder
+from ramnet.learn.split import HeldBackBy, number_groups
+from ramnet.network import Array, Encoder, Network, Projection, Schema
+from ramnet.network.columns import Table, as_table
+from ramnet.network.labels import loose
+from ramnet.progress import Progress, silent
+from ramnet.threads import chunks, map_threads
+
+Thresholds = int | Sequence[ArrayLike] | Encoder | None
+
+
+class Rows(NamedTuple):
+    """Training rows as the hardware will see them, after input conversion (rule R1).
+
+    Parameters
+    ----------
+    integers : ndarray of shape (rows, inputs)
+        What the port carries.
+    targets : ndarray of shape (rows,)
+        What is to be learned. For a classifier these are indices into the schema's classes.
+
+    Examples
+    --------
+    >>> from ramnet import Schema
+    >>> from ramnet.learn.base import Rows
+    >>> rows = Rows.of(Schema.uniform(1, ["no", "yes"]), [[7], [300]], ["yes", "no"])
+    >>> rows.integers.tolist(), rows.targets.tolist()
+    ([[7], [255]], [1, 0])
+    """
+
+    integers: Array
+    targets: Array
+
+    @classmethod
+    def of(cls, schema: Schema, X: Table, y: ArrayLike) -> Self:
+        """From raw columns and class labels."""
+        return cls(schema.convert(X).integers, schema.class_indices(y))
+
+    def take(self, rows: Array | slice) -> "Rows":
+        return Rows(self.integers[rows], self.targets[rows])
+
+
+class NetworkEstimator(BaseEstimator):
+    """A learner that ends in `network_`.
+
+    A kind of task, such as `NetworkClassifier`, gives `fit_schema`, `_check_y` and `_targets`. A method gives `_learn`.
+    """
+
+    method: ClassVar[str]
+    thresholds: Thresholds
+    spacing: str | NoiseModel
+    project: int | KarhunenLoeve | None
+    schema: Schema | None
+    n_jobs: int | None
+    network_: Network
+
+    def fit(
+        self,
+        X: Table,
+        y: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+        X_val: Table | None = None,
+        y_val: ArrayLike | None = None,
+        progress: Progress = silent,
+    ) -> Self:
+        """Train on raw columns.
+
+        A method that tunes itself does so on `X_val` if that is given, and else on training rows that it holds back:
+        whole `groups`; without those, whole stretches if neighbouring rows are far more alike than others; or else
+        single rows. `held_back_by_` says which.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (rows, columns)
+            Numbers, text or categoricals, with or without missing values. They need no scaling. Keep the rows of a
+            recording in their order.
+        y : array-like of shape (rows,)
+            The targets.
+        groups : array-like of shape (rows,), optional
+            Each row's subject, machine or day, if the model is to work on new ones.
+        X_val, y_val : optional
+            Rows to tune on, which are never learned.
+        progress : callable, optional
+            Called often, from the calling thread, with the task's name, the steps done and the steps in all (or None).
+
+        Returns
+        -------
+        self
+        """
+        table = self._check(X, reset=True)
+        y = self._check_y(y, len(table))
+        schema = self.schema or self.fit_schema(table, y)
+        validation = None
+        if X_val is not None:
+            validation = Rows(schema.convert(X_val).integers, self._targets(schema, self._check_y(y_val, len(X_val))))
+        # Rules that were fitted to an array of their own type leave it as it is, and a pass over it is saved.
+        unchanged = self.schema is None and isinstance(table, np.ndarray) and table.dtype == schema.dtype != object
+        rows = Rows(table if unchanged else schema.convert(table).integers, self._targets(schema, y))
+        return self.fit_rows(schema, rows, validation, progress, groups=groups)
+
+    def fit_schema(self, X: Table, y: ArrayLike, *, input_bits: int | None = None, signed: bool = False) -> Schema:
+        """The schema that `fit` would use if it were given none. See `ramnet.schema_fitting.fit_schema`."""
+        raise NotImplementedError
+
+    def fit_rows(
+        self,
+        schema: Schema,
+        rows: Rows,
+        validation: Rows | None = None,
+        progress: Progress = silent,
+        *,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """`fit`, for rows that the `schema` has already converted."""
+        numbers = None if groups is None else number_groups(groups, len(rows.integers))[1]
+        self._check_rows(rows)
+        self._start(schema, rows)
+        self._learn(rows, validation, numbers, progress)
+        return self
+
+    def predict(self, X: Table) -> Array:
+        """The network's answer for each row of `X`, exactly as the hardware gives it."""
+        table = self._check(X)
+        return self.network_.predict(table, n_jobs=self.n_jobs)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _check_y(self, y: ArrayLike | None, n_rows: int) -> Array:
+        """`y` as an array, if it suits the task."""
+        raise NotImplementedError
+
+    def _targets(self, schema: Schema, y: Array) -> Array:
+        """`y` as the targets of `Rows`."""
+        raise NotImplementedError
+
+    def _check_rows(self, rows: Rows) -> None:
+        """Refuse rows that the task cannot be learned from."""
+
+    def _learn(self, rows: Rows, validation: Rows | None, groups: Array | None, progress: Progress) -> None:
+        """Train, and set `network_`."""
+        raise NotImplementedError
+
+    def _check(self, X: Table, *, reset: bool = False) -> Table:
+        if not reset:
+            check_is_fitted(self, "schema_")
+        if hasattr(X, "to_pandas"):
+            X = as_table(X)  # check_array would drop the names of an Arrow or Polars table's columns.
+        if not hasattr(X, "iloc") or X.ndim != 2:
+            listed = np.array(X, dtype=object) if isinstance(X, list) else X
+            X = check_array(listed, dtype=None, ensure_all_finite=False, estimator=self)
+        return validate_data(self, X, reset=reset, skip_check_array=True)
+
+    def _start(self, schema: Schema, rows: Rows) -> None:
+        """Fix the schema, the encoder and the random stream."""
+        # A fit that is cut short must not seem to have made an earlier fit's model.
+        self.__dict__.pop("network_", None)
+        self.schema_ = schema
+        self._seed = int(check_random_state(getattr(self, "random_state", 0)).randint(2**31))
+        self.held_back_by_: HeldBackBy | None = None
+        self._notes: dict[str, Any] = {"method": self.method}
+        self.encoder_ = self.thresholds if isinstance(self.thresholds, Encoder) else self._fit_encoder(rows)
+
+    def _fit_encoder(self, rows: Rows, weights: Array | None = None) -> Encoder:
+        projection = self._fit_projection(rows)
+        n_values = len(self.schema_.inputs if projection is None else projection.matrix)
+        thresholds: Any = self._default_thresholds(n_values) if self.thresholds is None else self.thresholds
+        schema = self.schema_
+        encoder = fit_encoder(schema, rows.integers, thresholds, self.spacing, weights=weights, projection=projection)
+        if projection is not None or not schema.named or not isinstance(getattr(self, "mapping", None), str | None):
+            return encoder
+        # Bits in the order of their columns' names, so that the order of a file's columns changes no answer.
+        ranks = np.argsort(sorted(range(n_values), key=lambda i: _natural(schema.inputs[i].name)))
+        return encoder.take(np.argsort(ranks[encoder.sources], kind="stable"))
+
+    def _default_thresholds(self, n_values: int) -> int:
+        return min(max(1024 // n_values, 1), 15)
+
+    def _fit_projection(self, rows: Rows) -> Projection | None:
+        if self.project is None:
+            return None
+        options = (
+            self.project.get_params() if isinstance(self.project, KarhunenLoeve) else {"n_components": self.project}
+        )
+        fitted = KarhunenLoeve(**options).fit_integers(self.schema_, *rows)
+        self._notes["information_kept"] = round(fitted.information_kept_, 4)
+        return fitted.projection_
+
+    def _planes(self, integers: Array) -> Array:
+        encode, planes = PlaneEncoder(self.encoder_, self.schema_.ranges), new_planes(len(integers), len(self.encoder_))
+
+        def work(rows: slice) -> None:
+            planes[rows.start // BLOCK : -(-rows.stop // BLOCK)] = encode(integers[rows])
+
+        map_threads(work, chunks(len(integers), 8 * BLOCK), self.n_jobs)
+        return planes
+
+
+def _natural(name: str) -> tuple[list[str | int], str]:
+    """A key by which "x2" sorts before "X10"."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d{1,18})", loose(name)))], name
