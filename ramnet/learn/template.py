@@ -14,6 +14,7 @@ from ramnet.learn.histograms import count_ones
 from ramnet.network import Array, Network, Node, Schema
 from ramnet.network.columns import Table
 from ramnet.search import DISTANCES, Library
+from ramnet.stages import Tanimoto
 from ramnet.threads import chunks
 
 TEMPLATES = "and", "or", "majority"
@@ -52,17 +53,6 @@ class TemplateClassifier(CountingClassifier):
         self.schema = schema
         self.n_jobs = n_jobs
 
-    @property
-    def network_(self) -> Network:
-        network: Network = self._network
-        if self.distance == "tanimoto":
-            raise InputError(NO_NETWORK)
-        return network
-
-    @network_.setter
-    def network_(self, network: Network) -> None:
-        self._network = network
-
     def distances(self, X: Table) -> Array:
         """(samples, classes) distances to the templates. A class that had no rows is infinitely far."""
         table = self._check(X)
@@ -73,17 +63,10 @@ class TemplateClassifier(CountingClassifier):
         result[:, self.class_count_ == 0] = np.inf
         return result
 
-    def predict(self, X: Table) -> Array:
+    def _class_scores(self, X: Table) -> Array:
         if self.distance != "tanimoto":
-            return super().predict(X)
-        nearest = self.distances(X)[:, np.argsort(self._class_order)].argmin(axis=1)
-        return self.schema_.labels(nearest)
-
-    def decision_function(self, X: Table) -> Array:
-        if self.distance != "tanimoto":
-            return super().decision_function(X)
-        scores = -np.minimum(self.distances(X), 2)
-        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+            return super()._class_scores(X)
+        return np.asarray(-np.minimum(self.distances(X), 2))  # No template is further than 1.
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -105,5 +88,15 @@ class TemplateClassifier(CountingClassifier):
         needed = {"and": np.maximum(sizes, 1), "or": np.ones_like(sizes), "majority": sizes // 2 + 1}[self.template]
         templates = (self._ones >= needed).astype(np.uint8)
         self.templates_ = self._in_public_order(templates)
-        nodes = [Node([bit], np.stack([1 - wanted, wanted])) for bit, wanted in enumerate(templates.T)]
-        self._finish(nodes, None, self._class_sizes)
+        if self.distance == "tanimoto":
+            self.network_ = self._tanimoto_network(templates)
+        else:
+            nodes = [Node([bit], np.stack([1 - wanted, wanted])) for bit, wanted in enumerate(templates.T)]
+            self._finish(nodes, None, self._class_sizes)
+
+    def _tanimoto_network(self, templates: Array) -> Network:
+        """A bit that is 1 adds to the score of each template that has it, and to the last score, which counts all."""
+        added = np.vstack([templates, np.ones_like(templates[0])]).T
+        nodes = [Node([bit], np.stack([np.zeros_like(row), row])) for bit, row in enumerate(added)]
+        sizes = [int(each.sum()) if n_rows else None for each, n_rows in zip(templates, self._class_sizes, strict=True)]
+        return Network(self.schema_, self.encoder_, nodes, notes=self._notes, output=Tanimoto(tuple(sizes)))

@@ -18,10 +18,12 @@ from ramnet import (
     BloomClassifier,
     InputError,
     LimitError,
+    Network,
     NTupleClassifier,
     Schema,
     TemplateClassifier,
 )
+from ramnet.learn.false_alarms import limit_false_alarms
 
 PIXELS, DIGITS = load_digits(return_X_y=True)
 BITS = (PIXELS > 7).astype(np.uint8)
@@ -181,9 +183,25 @@ def test_the_nearest_template_wins(distance, metric):
     assert_array_equal(learner.predict(BITS), expected.argmin(axis=1))
 
 
-def test_tanimoto_templates_have_no_network():
-    with pytest.raises(InputError, match="ratio"):
-        TemplateClassifier(distance="tanimoto").fit(BITS, DIGITS).network_.save("unused")
+@given(st.integers(0, 2**32), st.sampled_from(["and", "or", "majority"]))
+def test_a_tanimoto_network_picks_the_nearest_template_and_the_first_of_equals(seed, template):
+    """Some templates are empty or equal, and two of the five classes have no rows."""
+    rng = np.random.default_rng(seed)
+    schema, present = Schema.uniform(4, ["1", "2", "3", "10", "20"], bits=1), np.sort(rng.permutation(5)[:3])
+    y, queries = schema.labels(np.repeat(present, 2)), np.array(list(product([0, 1], repeat=4)))
+    learner = TemplateClassifier(template, distance="tanimoto", schema=schema).fit(rng.random((6, 4)) < 0.4, y)
+    templates = learner.templates_[np.searchsorted(learner.classes_, schema.labels(present))]
+    expected = present[cdist(queries, templates, "jaccard").argmin(axis=1)]
+    assert_array_equal(learner.network_.decide(queries), expected)
+    assert_array_equal(learner.network_.scores(queries)[:, present], queries @ templates.T)
+
+
+def test_tanimoto_templates_have_a_model_file_but_no_alarm_bias(tmp_path):
+    learner = TemplateClassifier(distance="tanimoto").fit(BITS, DIGITS)
+    learner.network_.save(tmp_path / "model.ramnet")
+    assert_array_equal(Network.load(tmp_path / "model.ramnet").predict(BITS), learner.distances(BITS).argmin(axis=1))
+    with pytest.raises(InputError, match="Tanimoto output"):
+        limit_false_alarms(learner.network_, BITS, DIGITS, 0, 0.1)
 
 
 def test_one_tuples_hold_the_and_and_the_or_template():

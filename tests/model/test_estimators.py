@@ -51,7 +51,7 @@ def test_pipelines_and_grid_search(learner):
     assert search.fit(*IRIS).best_score_ > 0.8
 
 
-@every_learner
+@pytest.mark.parametrize("learner", [*LEARNERS, TemplateClassifier(distance="tanimoto")], ids=repr)
 @pytest.mark.parametrize("names", [["+1", "-1"], ["1", "2", "10"]], ids=" ".join)
 def test_scikit_learns_tools_find_each_class_in_its_column(learner, names):
     X, index = make_blobs(240, centers=[[0, 5, 0], [5, 0, 0], [0, 0, 5]][: len(names)], random_state=0)
