@@ -7,7 +7,8 @@ from ramnet_hdl.folded.design import FoldedDesign
 from ramnet_hdl.folded.device import Bus, Device, Status
 from ramnet_hdl.folded.intake import learn_user
 from ramnet_hdl.folded.inventory import estimate
-from ramnet_hdl.folded.registers import load_writes, register_map
+from ramnet_hdl.folded.loading import load_writes
+from ramnet_hdl.folded.registers import register_map
 from ramnet_hdl.folded.support import FOLDED, can_fold
 
 __all__ = [

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ramnet.errors import CheckFailed, InputError
 from ramnet.network import Array, Model, Network, Node, Schema, as_network
 from ramnet_hdl.folded.capacity import Capacity, check_schema
+from ramnet_hdl.folded.loading import bleach_writes, check_learns, load_writes
 from ramnet_hdl.folded.registers import (
     CAPACITY_FIELDS,
     IDENTITY_WORDS,
@@ -18,9 +19,6 @@ from ramnet_hdl.folded.registers import (
     Command,
     State,
     Write,
-    bleach_writes,
-    check_learns,
-    load_writes,
     register_map,
 )
 from ramnet_hdl.folded.support import check_trainable
@@ -142,7 +140,7 @@ class Device:
         self._bus.write([(self._blocks["command"].base, int(Command.CLEAR))])
 
     def set_bleach(self, bleach: ArrayLike) -> None:
-        """Set the least count that votes: one number, or one for each class."""
+        """Set the least count that votes: one number, or one for each class in the network's order."""
         self._bus.write(bleach_writes(self.capacity, bleach))
 
     def counts(self, network: Model) -> list[Array]:

@@ -1,0 +1,123 @@
+"""The register writes that load a network, its counts and its bleach into a core."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum, IntFlag
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ramnet.errors import InputError, LimitError
+from ramnet.integers import exact, width
+from ramnet.network import Array, Model, Network, as_network
+from ramnet_hdl.core import REGISTER_BITS
+from ramnet_hdl.folded.capacity import Capacity
+from ramnet_hdl.folded.image import MemoryImage, to_bits
+from ramnet_hdl.folded.support import check_trainable
+from ramnet.learn.class_order import sklearn_order
+from ramnet_hdl.folded.registers import Command, Write, hash_words, register_map
+
+
+def load_writes(
+    network: Model, capacity: Capacity, *, counts: Sequence[Array] | None = None, bleach: ArrayLike = 1
+) -> list[Write]:
+    """The writes, in order, that load a network into a core. A network that does not fit is refused.
+
+    Parameters
+    ----------
+    network : Network or fitted estimator
+    capacity : Capacity
+        The core's.
+    counts : list of arrays of shape (rows, classes), optional
+        For a trainable core, each node's counts, to go on from where training stopped: an estimator's `counts_`, or
+        what `Device.counts` gave. Without them the counters start from the network's entries.
+    bleach : int or array of shape (classes,), default 1
+        The least count that votes. With `counts`, it must give the network's entries.
+
+    Returns
+    -------
+    list of (address, value)
+        Byte offsets from the core's base, and 32-bit values.
+
+    Examples
+    --------
+    >>> from ramnet_hdl import Options
+    >>> from ramnet import Network, Schema
+    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> writes = load_writes(network, Capacity.of(network, Options(arch="folded", reloadable=True)))
+    >>> writes[0], writes[-1]  # BEGIN and COMMIT
+    ((44, 1), (44, 2))
+    """
+    capacity.check(network)
+    blocks = register_map(capacity)
+    if counts is not None:
+        counts, bleach = _counts_by_class_index(network, capacity, counts, bleach)
+        counts = [each.clip(max=(1 << capacity.counter_bits) - 1) for each in counts]
+    elif np.any(np.asarray(bleach) != 1):
+        raise InputError("a bleach other than 1 would change the network. Give its counts too.")
+    image = MemoryImage.of(as_network(network), capacity, counts)
+    rounds = -(-image.nodes // capacity.lanes)
+    writes = [(blocks["command"].base, int(Command.BEGIN)), (blocks["used"].base, image.nodes)]
+    writes += zip(blocks["model_hash"].addresses(), hash_words(image.model_hash), strict=True)
+    writes += blocks["bias"].writes(to_bits(image.bias, capacity.score_bits))
+    if capacity.counter_bits:
+        writes += bleach_writes(capacity, bleach)
+    if not capacity.shared:
+        writes += blocks["votes"].writes(image.votes[:rounds])
+    for name, memories in (("wiring", image.wiring), ("tables", image.tables)):
+        for lane, contents in enumerate(memories):
+            writes += blocks[name].writes(contents[: rounds * len(contents) // capacity.rounds], lane)
+    return [*writes, (blocks["command"].base, int(Command.COMMIT))]
+
+
+def check_learns(capacity: Capacity) -> None:
+    if not capacity.counter_bits:
+        raise InputError("the core has no counters. Generate it with --trainable.")
+
+
+def bleach_writes(capacity: Capacity, bleach: ArrayLike) -> list[Write]:
+    """The writes that set the least count that votes: one number, or one for each class."""
+    check_learns(capacity)
+    levels, greatest = exact(bleach, "the bleach"), (1 << capacity.counter_bits) - 1
+    if levels.shape not in ((), (capacity.n_classes,)) or levels.min() < 0:
+        raise InputError(
+            f"the bleach is {levels.tolist()}. Give a count, or one for each of {capacity.n_classes} classes."
+        )
+    if levels.max() > greatest:
+        raise LimitError(
+            f"the bleach is {levels.max()}, but the counters stop at {greatest}. "
+            f"Generate with --counter-bits {width(0, int(levels.max()))}."
+        )
+    values = np.broadcast_to(levels, capacity.n_classes).tolist()
+    return list(zip(register_map(capacity)["bleach"].addresses(), values, strict=True))
+
+
+def _counts_by_class_index(
+    model: Model, capacity: Capacity, counts: Sequence[Array], bleach: ArrayLike
+) -> tuple[list[Array], Array]:
+    """The counts and the bleach in the network's class order, checked against its tables.
+
+    An estimator has them in the order of its `classes_`, and `Device.counts` in the network's. Those differ for labels
+    such as "2" and "10", and then the tables show which was given.
+    """
+    network = as_network(model)
+    check_trainable(network)
+    levels = np.array([level for _, level in bleach_writes(capacity, bleach)])
+    counts = [exact(table, "the counts") for table in counts]
+    tables = [node.typed_table.entries for node in network.nodes]
+    readings = []
+    if [each.shape for each in counts] == [table.shape for table in tables] and min(map(np.min, counts)) >= 0:
+        for order in np.argsort(sklearn_order(network.schema)), slice(None):
+            ordered = [each[:, order] for each in counts]
+            if all(map(np.array_equal, (each >= levels[order] for each in ordered), tables)):
+                readings.append((ordered, levels[order]))
+    if not readings:
+        raise InputError("these counts and this bleach do not make the network's tables. Take all three from one fit.")
+    (first, first_levels), (last, last_levels) = readings[0], readings[-1]
+    if model is network and not all(map(np.array_equal, [*first, first_levels], [*last, last_levels])):
+        raise InputError(
+            "these counts make the network's tables both in its own class order and in scikit-learn's, so their "
+            "order is unknown. Give the fitted estimator in place of its network."
+        )
+    return readings[0]
