@@ -62,7 +62,7 @@ def register_port(address_bits: int) -> wiring.Signature:
     """Access to 32-bit registers, as a bus adapter sees it: the streams `requests` and `responses`.
 
     1. `address` counts bytes. `data` and `byte_enables` matter only with `write`.
-    2. Each request gets one response, a clock later at the earliest. No request is taken until that has been taken.
+    2. Each request gets one response, two or more clocks later. No request is taken until that has been taken.
     3. A request that has not been taken may still be changed or withdrawn.
     4. With `error`, nothing was changed. Otherwise a read's response has the register in `data`.
     """

@@ -9,7 +9,8 @@ import pytest
 from ramnet import CheckFailed, InputError, LimitError, Network, Node, Schema
 from ramnet_hdl import tools
 from ramnet_hdl.folded import Device, FoldedCore, Status, load_writes, register_map
-from ramnet_hdl.folded.registers import Command
+from ramnet_hdl.folded.registers import Command, State
+from tests.hdl.benches import run
 from tests.hdl.folded_bench import FLAGGED, Bench, Refused
 from tests.networks import random_integers, random_network
 
@@ -130,6 +131,36 @@ def test_an_access_outside_the_map_is_refused_and_changes_nothing():
             bench.access(*access)
     assert len(outside) > 10
     assert bench.read(inside) == before
+
+
+def test_the_register_port_needs_no_bus():
+    core = FoldedCore(model(1), reloadable=True, lanes=3)
+    requests, responses, blocks = core.registers.requests, core.registers.responses, register_map(core.capacity)
+
+    async def access(ctx, name, **write):
+        ctx.set(requests.payload, {"address": blocks[name].base, "write": bool(write), **write})
+        ctx.set(requests.valid, 1)
+        await ctx.tick().until(requests.ready)
+        ctx.set(requests.payload, {"address": blocks["command"].base, "write": 1, "data": 1, "byte_enables": 15})
+        for _ in range(9):  # This next request is not taken while the response waits, and is then withdrawn.
+            assert not ctx.get(requests.ready)
+            await ctx.tick()
+        assert ctx.get(responses.valid)
+        response = ctx.get(responses.payload)
+        ctx.set(requests.valid, 0)
+        ctx.set(responses.ready, 1)
+        await ctx.tick()
+        ctx.set(responses.ready, 0)
+        return "error" if response.error else response.data
+
+    async def bench(ctx):
+        assert await access(ctx, "lanes") == 3
+        assert await access(ctx, "command", data=Command.BEGIN, byte_enables=1) == "error"
+        assert await access(ctx, "status") == State.LOADED
+        assert await access(ctx, "command", data=Command.BEGIN, byte_enables=15) != "error"
+        assert await access(ctx, "status") == State.LOADING
+
+    run(core, bench)
 
 
 def test_a_model_in_use_cannot_be_written():

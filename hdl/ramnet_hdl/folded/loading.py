@@ -1,22 +1,18 @@
 """The register writes that load a network, its counts and its bleach into a core."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from enum import IntEnum, IntFlag
-from typing import Literal
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
+from ramnet.learn.class_order import sklearn_order
 
 from ramnet.errors import InputError, LimitError
 from ramnet.integers import exact, width
-from ramnet.network import Array, Model, Network, as_network
-from ramnet_hdl.core import REGISTER_BITS
+from ramnet.network import Array, Model, as_network
 from ramnet_hdl.folded.capacity import Capacity
 from ramnet_hdl.folded.image import MemoryImage, to_bits
-from ramnet_hdl.folded.support import check_trainable
-from ramnet.learn.class_order import sklearn_order
 from ramnet_hdl.folded.registers import Command, Write, hash_words, register_map
+from ramnet_hdl.folded.support import check_trainable
 
 
 def load_writes(

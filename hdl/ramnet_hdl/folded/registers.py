@@ -6,15 +6,12 @@ from enum import IntEnum, IntFlag
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ramnet.errors import InputError, LimitError
-from ramnet.integers import exact, width
-from ramnet.network import Array, Model, Network, as_network
+from ramnet.integers import width
+from ramnet.network import Array
 from ramnet_hdl.core import REGISTER_BITS
 from ramnet_hdl.folded.capacity import Capacity
-from ramnet_hdl.folded.image import MemoryImage, to_bits
-from ramnet_hdl.folded.support import check_trainable
+from ramnet_hdl.folded.image import to_bits
 
 MAGIC = int.from_bytes(b"RAM1", "big")
 """The first register. Its last byte is the version of the map."""
@@ -171,5 +168,3 @@ def address_width(blocks: dict[str, Block]) -> int:
 
 def hash_words(digest: str) -> list[int]:
     return [int(digest[8 * index : 8 * index + 8], 16) for index in range(HASH_WORDS)]
-
-
