@@ -20,7 +20,7 @@ class Refused(CheckFailed):
     """An error response."""
 
 
-class Bench:
+class FoldedBench:
     """`results` has the scores of each result, or FLAGGED. The source idles and the sink stalls by `pause`."""
 
     def __init__(self, network, *, pause=0.3, seed=0, **options):

@@ -13,7 +13,7 @@ from ramnet import Encoder, Input, InputError, LimitError, Network, Node, Schema
 from ramnet_hdl import Options
 from ramnet_hdl.folded import Capacity, FoldedCore
 from ramnet_hdl.folded.comparisons import Compare, comparison
-from tests.hdl.folded_bench import FLAGGED, Bench
+from tests.hdl.folded_bench import FLAGGED, FoldedBench
 from tests.networks import random_integers, random_network
 
 
@@ -22,7 +22,7 @@ def flat(seed, **features):
 
 
 def assert_matches(network, integers, **options):
-    assert Bench(network, **options).run(integers) == network.reference_scores(integers).tolist()
+    assert FoldedBench(network, **options).run(integers) == network.reference_scores(integers).tolist()
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -53,7 +53,7 @@ def test_samples_load_several_inputs_a_clock(widths, bus_width):
 )
 def test_latency_and_interval_are_as_stated(seed, features, options):
     network = flat(seed, n_classes=3, **features)
-    bench, integers = Bench(network, pause=0, **options), random_integers(network, 7)
+    bench, integers = FoldedBench(network, pause=0, **options), random_integers(network, 7)
     assert bench.run(integers) == network.reference_scores(integers).tolist()
     assert bench.given_at[0] - bench.taken_at[0] == bench.core.latency
     assert {later - earlier for earlier, later in pairwise(bench.given_at)} == {bench.core.interval}
@@ -69,7 +69,7 @@ def test_speed_is_in_proportion_to_the_lanes():
 
 def test_results_wait_for_a_sink_that_is_closed_for_long():
     network = flat(3, n_nodes=5, max_wires=2)
-    bench, integers = Bench(network), random_integers(network, 6)
+    bench, integers = FoldedBench(network), random_integers(network, 6)
     bench.sink_open = False
     bench.send(integers)
     bench.wait(8 * bench.core.latency)
@@ -80,7 +80,7 @@ def test_results_wait_for_a_sink_that_is_closed_for_long():
 @pytest.mark.parametrize("widths", [[8], [8, 32]])
 def test_a_short_frame_is_flagged_and_tlast_passes_through(widths):
     network = flat(4, n_inputs=9, widths=widths, n_nodes=5, max_wires=3)
-    bench, integers = Bench(network, bus_width=16), random_integers(network, 4)
+    bench, integers = FoldedBench(network, bus_width=16), random_integers(network, 4)
     bench.send(integers[:2], last=False)
     bench.send(integers[2:3])
     for beats in 1, 4:
@@ -93,7 +93,7 @@ def test_a_short_frame_is_flagged_and_tlast_passes_through(widths):
 
 def test_a_reset_at_any_clock_leaves_no_stale_result():
     network = flat(5, n_inputs=3, widths=[8], n_nodes=3, n_classes=2, hashed=False, max_wires=2)
-    bench, integers = Bench(network, bus_width=8, pause=0.1), random_integers(network, 4)
+    bench, integers = FoldedBench(network, bus_width=8, pause=0.1), random_integers(network, 4)
     for clocks in range(bench.core.latency + bench.core.interval):
         bench.send(integers[:3])
         bench.wait(clocks)
@@ -125,7 +125,7 @@ def test_thresholds_at_and_past_the_ends_of_a_type():
     thresholds = [5, -1, 255, 300]
     nodes = [Node([bit], [0, 1], vote=bit) for bit in range(4)]
     network = Network(Schema.uniform(1, range(4)), Encoder.thermometer([thresholds]), nodes)
-    results = Bench(network).run(np.array([[0], [4], [5], [6], [255]]))
+    results = FoldedBench(network).run(np.array([[0], [4], [5], [6], [255]]))
     assert results == [[0, 1, 0, 0]] * 3 + [[1, 1, 0, 0]] * 2
 
 
@@ -144,20 +144,20 @@ def test_low_bits_that_no_test_reads_are_not_stored(test, operand, unread):
 def test_sums_reach_their_ends(count, entry, lanes):
     nodes = [Node([0], [0, entry], vote=1)] * count
     network = Network(Schema.uniform(1, range(2), bits=1), Encoder.thermometer([[0]]), nodes)
-    assert Bench(network, lanes=lanes).run(np.array([[1], [0]])) == [[0, count * entry], [0, 0]]
+    assert FoldedBench(network, lanes=lanes).run(np.array([[1], [0]])) == [[0, count * entry], [0, 0]]
 
 
 @pytest.mark.parametrize("bias", [[3, 7, 7], [0, 0, 0], [-5, -2, -9], [-(2**31), 2**31 - 1, 0]])
 def test_the_lowest_class_wins_a_tie(bias):
     network = Network(Schema.uniform(1, range(3)), Encoder.thermometer([[0]]), [Node([0], [0, 0], vote=0)], bias)
-    assert Bench(network).run(np.array([[1]])) == [bias]  # The bench holds each decision to its scores.
+    assert FoldedBench(network).run(np.array([[1]])) == [bias]  # The bench holds each decision to its scores.
 
 
 def test_without_the_encoder_a_projection_can_stay_outside():
     network = random_network(2, projection=True, n_hidden=0, max_wires=3)
     integers = random_integers(network, 5)
     bits = network.trace_integers(integers).bits[:, network.used_bits]
-    assert Bench(network, encoder=False).run(bits) == network.reference_scores(integers).tolist()
+    assert FoldedBench(network, encoder=False).run(bits) == network.reference_scores(integers).tolist()
 
 
 @pytest.mark.parametrize(

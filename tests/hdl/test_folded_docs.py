@@ -7,7 +7,7 @@ import numpy as np
 
 from ramnet import Network
 from ramnet_hdl import Manifest
-from tests.hdl.folded_bench import Bench
+from tests.hdl.folded_bench import FoldedBench
 from tests.pages import blocks
 
 
@@ -23,7 +23,7 @@ def test_the_page_runs(ramnet, tmp_path, monkeypatch):
                 ramnet(*shlex.split(line)[1:])
         else:
             name, model = ("learner", "start.ramnet") if "learn_user" in text else ("net", "first.ramnet")
-            bench = Bench(Network.load(model), pause=0, options=Manifest.find("rtl", name).options)
+            bench = FoldedBench(Network.load(model), pause=0, options=Manifest.find("rtl", name).options)
             send = lambda sample, tuser, bench=bench: bench.run(sample[None], [tuser >> 1])  # noqa: E731
             exec(text, {"bus": bench, "send": send, "X": X, "y": y})
     assert {"net_registers.md", "net_registers.h"} <= {path.name for path in Path("rtl").iterdir()}

@@ -10,7 +10,7 @@ from ramnet_hdl import Options
 from ramnet_hdl.folded import Capacity, Device, Status, load_writes, register_map
 from ramnet_hdl.folded.registers import Command
 from ramnet_sim.folded import Counters
-from tests.hdl.folded_bench import FLAGGED, Bench, Refused
+from tests.hdl.folded_bench import FLAGGED, FoldedBench, Refused
 
 rng = np.random.default_rng(0)
 X, y = rng.integers(2, size=(40, 7)), np.arange(40) % 3
@@ -22,7 +22,7 @@ def fitted(rows=slice(None), **parameters):
 
 
 def connected(network, **options):
-    bench = Bench(network, trainable=True, **options)
+    bench = FoldedBench(network, trainable=True, **options)
     return bench, Device(bench, network.schema)
 
 
@@ -175,4 +175,4 @@ def test_wrong_requests_are_refused():
         device.counts(fitted(random_state=1).network_)
     assert device.status() == Status(True, False, network.hash)
     with pytest.raises(InputError, match="--trainable"):
-        Device(Bench(network, reloadable=True), network.schema).clear()
+        Device(FoldedBench(network, reloadable=True), network.schema).clear()

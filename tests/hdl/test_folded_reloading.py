@@ -11,7 +11,7 @@ from ramnet_hdl import tools
 from ramnet_hdl.folded import Device, FoldedCore, Status, load_writes, register_map
 from ramnet_hdl.folded.registers import Command, State
 from tests.hdl.benches import run
-from tests.hdl.folded_bench import FLAGGED, Bench, Refused
+from tests.hdl.folded_bench import FLAGGED, FoldedBench, Refused
 from tests.networks import random_integers, random_network
 
 
@@ -31,7 +31,7 @@ def assert_runs(bench, network):
 
 
 def connected(network, **options):
-    bench = Bench(network, reloadable=True, **options)
+    bench = FoldedBench(network, reloadable=True, **options)
     return bench, Device(bench, network.schema)
 
 

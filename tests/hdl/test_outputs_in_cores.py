@@ -10,7 +10,7 @@ from ramnet.stages import HighestScore, Tanimoto
 from ramnet_hdl import Options, ParallelCore, estimate, generate
 from ramnet_hdl.folded import Capacity, Device, FoldedCore, can_fold, load_writes, register_map
 from tests.hdl.benches import transfer
-from tests.hdl.folded_bench import Bench
+from tests.hdl.folded_bench import FoldedBench
 from tests.networks import random_integers, tanimoto_network
 
 NETWORK = tanimoto_network(6, n_classes=3, n_bits=9)
@@ -28,12 +28,12 @@ def assert_runs(bench, network):
 @pytest.mark.parametrize("seed", range(10))
 def test_the_folded_core_equals_the_reference(seed):
     network = tanimoto_network(seed)
-    assert_runs(Bench(network, lanes=1 + seed % 3, levels=seed % 4, scores=seed % 2 == 0), network)
+    assert_runs(FoldedBench(network, lanes=1 + seed % 3, levels=seed % 4, scores=seed % 2 == 0), network)
 
 
 def test_slots_that_each_name_their_score():
     nodes = [Node(node.wires, node.typed_table.matrix[:, i], vote=i) for node in NETWORK.nodes for i in range(4)]
-    assert_runs(Bench(NETWORK.replace(nodes=nodes), lanes=4, reloadable=True), NETWORK)
+    assert_runs(FoldedBench(NETWORK.replace(nodes=nodes), lanes=4, reloadable=True), NETWORK)
 
 
 @pytest.mark.parametrize("arch", ["parallel", "folded"])
@@ -49,7 +49,7 @@ def test_the_manifest_and_the_bus_carry_every_score(arch, tmp_path):
 
 
 def test_a_reloadable_core_takes_a_model_with_the_same_output():
-    bench = Bench(NETWORK, reloadable=True, lanes=2, pause=0)
+    bench = FoldedBench(NETWORK, reloadable=True, lanes=2, pause=0)
     device = Device(bench, NETWORK.schema)
     assert device.capacity == bench.core.capacity
     device.load(REWIRED, check=True)
@@ -59,7 +59,7 @@ def test_a_reloadable_core_takes_a_model_with_the_same_output():
 
 @pytest.mark.parametrize(("first", "second"), [(NETWORK, OTHER_SIZES), (NETWORK, HIGHEST), (HIGHEST, NETWORK)])
 def test_a_model_with_another_output_is_refused_before_the_first_write(first, second):
-    bench = Bench(first, reloadable=True, max_nodes=9, pause=0)
+    bench = FoldedBench(first, reloadable=True, max_nodes=9, pause=0)
     device, message = Device(bench, first.schema), f"{second.output.kind} output differs"
     clock = bench.clock
     with pytest.raises(InputError, match=message):
@@ -70,12 +70,12 @@ def test_a_model_with_another_output_is_refused_before_the_first_write(first, se
 
 
 def test_firmware_can_tell_the_output_from_the_header_and_the_registers():
-    bench = Bench(NETWORK, reloadable=True, name="net", pause=0)
+    bench = FoldedBench(NETWORK, reloadable=True, name="net", pause=0)
     header, blocks = bench.core.files()["net_registers.h"], register_map(bench.core.capacity)
     words = ", ".join(f"0x{word:08X}u" for word in bench.read(blocks["output_hash"].addresses()))
     assert f"#define NET_OUTPUT_HASH {{{words}}}" in header and "#define NET_SCORES 4" in header
     assert bench.read([0]) == [int.from_bytes(b"RAM2")] and "#define NET_MAGIC 0x52414D32u" in header
-    assert Bench(HIGHEST, reloadable=True, pause=0).read([0]) == [int.from_bytes(b"RAM1")]
+    assert FoldedBench(HIGHEST, reloadable=True, pause=0).read([0]) == [int.from_bytes(b"RAM1")]
 
 
 def test_a_core_cannot_learn_what_its_output_depends_on():

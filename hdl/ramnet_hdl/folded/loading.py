@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
-from ramnet.learn.class_order import sklearn_order
 
 from ramnet.errors import InputError, LimitError
 from ramnet.integers import exact, width
+from ramnet.learn.class_order import sklearn_order
 from ramnet.network import Array, Model, as_network
 from ramnet_hdl.folded.capacity import Capacity
 from ramnet_hdl.folded.image import MemoryImage, to_bits
