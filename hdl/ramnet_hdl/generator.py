@@ -15,7 +15,7 @@ from ramnet_hdl.core import Core, score_words
 from ramnet_hdl.edges import Edge, edge_type
 from ramnet_hdl.folded import FoldedCore
 from ramnet_hdl.integration import integration_files
-from ramnet_hdl.manifest import Layout, Manifest, Port
+from ramnet_hdl.manifest import BusLayout, Manifest, Port
 from ramnet_hdl.options import Options
 from ramnet_hdl.parallel.core import ParallelCore
 from ramnet_hdl.verilog import to_verilog
@@ -147,8 +147,8 @@ def _describe(network: Network, top: Top) -> Manifest:
             Port(name, direction, len(top.ports[name])) for name, direction in top.edge.pins.directions.items()
         ),
         classes=schema.classes,
-        result=Layout(core.result_layout.bytes, core.result_beats, core.result_layout.fields),
-        sample=Layout(sample_bytes(schema), core.sample_beats, tuple(sample)),
+        result=BusLayout(core.result_layout.bytes, core.result_beats, core.result_layout.fields),
+        sample=BusLayout(sample_bytes(schema), core.sample_beats, tuple(sample)),
         inputs=schema.inputs,
         details=core.details(),
     )

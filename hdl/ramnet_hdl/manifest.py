@@ -31,7 +31,7 @@ class Port:
 
 
 @dataclass(frozen=True)
-class Layout:
+class BusLayout:
     """A sample or a result: its size without a last beat's padding, its beats, and its fields."""
 
     bytes: int
@@ -61,7 +61,7 @@ class Manifest:
         The `name`, `direction` and `width` of each.
     classes : tuple
         The label of each class index.
-    result, sample : Layout
+    result, sample : BusLayout
         The `bytes`, `beats` and `fields` of each.
     inputs : tuple of Input
         The rule that converts a column to each field of a sample.
@@ -89,8 +89,8 @@ class Manifest:
     options: Options
     ports: tuple[Port, ...]
     classes: tuple[Any, ...]
-    result: Layout
-    sample: Layout
+    result: BusLayout
+    sample: BusLayout
     inputs: tuple[Input, ...]
     details: dict[str, Any]
 
@@ -109,7 +109,7 @@ class Manifest:
         """The bytes that a result takes on the bus, with the padding of its last beat."""
         return self._stride(self.result)
 
-    def _stride(self, layout: Layout) -> int:
+    def _stride(self, layout: BusLayout) -> int:
         bus_width = self.options.bus_width
         return layout.beats * bus_width // 8 if bus_width else layout.bytes
 

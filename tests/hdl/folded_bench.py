@@ -16,7 +16,7 @@ FLAGGED = "flagged"
 PATIENCE = 20_000
 
 
-class Refused(CheckFailed):
+class ErrorResponse(CheckFailed):
     """An error response."""
 
 
@@ -89,7 +89,7 @@ class FoldedBench:
         self.until(lambda: self._answers)
         response, data = self._answers.pop()
         if response:
-            raise Refused(f"response {response} at {address:#x}")
+            raise ErrorResponse(f"response {response} at {address:#x}")
         return data
 
     def read(self, addresses):

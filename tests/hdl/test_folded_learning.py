@@ -10,7 +10,7 @@ from ramnet_hdl import Options
 from ramnet_hdl.folded import Capacity, Device, Status, load_writes, register_map
 from ramnet_hdl.folded.registers import Command
 from ramnet_sim.folded import Counters
-from tests.hdl.folded_bench import FLAGGED, FoldedBench, Refused
+from tests.hdl.folded_bench import FLAGGED, ErrorResponse, FoldedBench
 
 rng = np.random.default_rng(0)
 X, y = rng.integers(2, size=(40, 7)), np.arange(40) % 3
@@ -127,7 +127,7 @@ def test_a_flagged_sample_teaches_nothing():
     command = register_map(device.capacity)["command"].base
     bench.write([(command, Command.BEGIN)])
     assert bench.run(sample, [1]) == [FLAGGED]
-    with pytest.raises(Refused):
+    with pytest.raises(ErrorResponse):
         device.clear()
     bench.write([(command, Command.COMMIT)])
     assert not device.counts(network)[0].any()
@@ -165,7 +165,7 @@ def test_wrong_requests_are_refused():
     bench, device = connected(network, counter_bits=3)
     with pytest.raises(LimitError, match=r"stop at 7.*--counter-bits 4"):
         device.set_bleach(8)
-    with pytest.raises(Refused):
+    with pytest.raises(ErrorResponse):
         bench.write([(register_map(device.capacity)["bleach"].base, 8)])
     with pytest.raises(InputError, match="one for each of 3 classes"):
         device.set_bleach([1, 2])

@@ -11,7 +11,7 @@ from ramnet_hdl import tools
 from ramnet_hdl.folded import Device, FoldedCore, Status, load_writes, register_map
 from ramnet_hdl.folded.registers import Command, State
 from tests.hdl.benches import run
-from tests.hdl.folded_bench import FLAGGED, FoldedBench, Refused
+from tests.hdl.folded_bench import FLAGGED, ErrorResponse, FoldedBench
 from tests.networks import random_integers, random_network
 
 
@@ -83,7 +83,7 @@ def test_samples_are_flagged_at_every_point_of_a_load_and_after_a_reset_in_it():
         assert bench.run(sample) == [FLAGGED]
     bench.reset()
     for write in writes[-1], commit:
-        with pytest.raises(Refused):
+        with pytest.raises(ErrorResponse):
             bench.write([write])
     assert bench.run(sample) == [FLAGGED]
     assert device.status() == Status(False, False, None)
@@ -127,7 +127,7 @@ def test_an_access_outside_the_map_is_refused_and_changes_nothing():
     wrong += [(wire, 1, 0b0111), (wire + 1, 1), (blocks["used"].base, 4), (blocks["used"].base, 256)]
     wrong += [(command, code) for code in (0, Command.CLEAR, 4 + Command.COMMIT)]
     for access in wrong:
-        with pytest.raises(Refused):
+        with pytest.raises(ErrorResponse):
             bench.access(*access)
     assert len(outside) > 10
     assert bench.read(inside) == before
@@ -167,7 +167,7 @@ def test_a_model_in_use_cannot_be_written():
     network = model(1)
     bench, device = connected(network)
     for write in load_writes(model(2, max_wires=2), device.capacity)[1:]:
-        with pytest.raises(Refused):
+        with pytest.raises(ErrorResponse):
             bench.write([write])
     assert_runs(bench, network)
 

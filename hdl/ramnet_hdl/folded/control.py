@@ -13,8 +13,8 @@ from ramnet_hdl.folded.memories import Ram
 from ramnet_hdl.folded.registers import (
     CAPACITY_FIELDS,
     IDENTITY_WORDS,
-    Block,
     Command,
+    RegisterBlock,
     address_width,
     hash_words,
     magic,
@@ -23,9 +23,9 @@ from ramnet_hdl.folded.registers import (
 from ramnet_hdl.signals import pick, pieces
 
 
-def decoded_blocks(capacity: Capacity) -> dict[str, Block]:
+def decoded_blocks(capacity: Capacity) -> dict[str, RegisterBlock]:
     """The register map as the hardware decodes it: the constants at its start are one block, with one decoder."""
-    identity = Block("identity", 0, "read", "The magic number and the capacity.", depth=IDENTITY_WORDS)
+    identity = RegisterBlock("identity", 0, "read", "The magic number and the capacity.", depth=IDENTITY_WORDS)
     others = list(register_map(capacity).values())[IDENTITY_WORDS:]
     return {block.name: block for block in (identity, *others)}
 
@@ -139,12 +139,12 @@ class RegisterFile(Elaboratable):
                 m.d.sync += bias.eq(0)
         return m
 
-    def _fields(self, block: Block) -> list[Value]:
+    def _fields(self, block: RegisterBlock) -> list[Value]:
         """The address as a part, a word and a lane of the block, and the bits above them."""
         ends = [size.bit_length() - 1 for size in (4, block.word_stride, block.lane_stride, block.span)]
         return [self._address[start:end] for start, end in zip(ends, [*ends[1:], None], strict=True)]
 
-    def _decode(self, block: Block) -> Value:
+    def _decode(self, block: RegisterBlock) -> Value:
         *indices, top = self._fields(block)
         counts = zip(indices, (block.parts, block.depth, block.lanes), strict=True)
         inside = [index < count for index, count in counts if count < 1 << len(index)]
@@ -163,7 +163,7 @@ class RegisterFile(Elaboratable):
             if block.access in when
         ).any()
 
-    def _in_range(self, block: Block) -> Value:
+    def _in_range(self, block: RegisterBlock) -> Value:
         if block.greatest is None:
             return Const(1)
         return (self._data[block.bits :] == 0) & (self._data[: block.bits] <= block.greatest)

@@ -6,8 +6,8 @@ from ramnet_hdl.folded.capacity import Capacity
 from ramnet_hdl.folded.comparisons import Compare
 from ramnet_hdl.folded.registers import (
     CAPACITY_FIELDS,
-    Block,
     Command,
+    RegisterBlock,
     State,
     address_width,
     hash_words,
@@ -18,7 +18,7 @@ from ramnet_hdl.folded.registers import (
 WRITTEN = {"read": "never", "command": "see below", "load": "in a load", "live": "in a load, or while loaded"}
 
 
-def _indices(block: Block) -> list[tuple[str, int, int]]:
+def _indices(block: RegisterBlock) -> list[tuple[str, int, int]]:
     """The name, the count and the stride of each index that the block has."""
     indices = [
         ("lane", block.lanes, block.lane_stride),
@@ -29,7 +29,7 @@ def _indices(block: Block) -> list[tuple[str, int, int]]:
     return indices if block.name in ("votes", "wiring", "tables") else [each for each in indices if each[1] > 1]
 
 
-def _address(block: Block, argument: str) -> str:
+def _address(block: RegisterBlock, argument: str) -> str:
     terms = [f"0x{stride:X} * {argument.format(name)}" for name, _, stride in _indices(block)]
     return " + ".join([f"0x{block.base:X}", *terms])
 

@@ -57,7 +57,7 @@ Access = Literal["read", "command", "load", "live"]
 
 
 @dataclass(frozen=True)
-class Block:
+class RegisterBlock:
     """`lanes` × `depth` words of `bits` bits from address `base`. A word takes `parts` registers, lowest bits first.
 
     Each stride is a power of two, and the registers in the gaps do not exist. Values above `greatest` are refused.
@@ -116,7 +116,7 @@ def magic(capacity: Capacity) -> int:
     return OUTPUT_MAGIC if capacity.output_hash else MAGIC
 
 
-def register_map(capacity: Capacity) -> dict[str, Block]:
+def register_map(capacity: Capacity) -> dict[str, RegisterBlock]:
     """The blocks of a reloadable core's registers by name, in address order.
 
     Parameters
@@ -132,11 +132,11 @@ def register_map(capacity: Capacity) -> dict[str, Block]:
     >>> hex(blocks["command"].base), [hex(address) for address in blocks["bias"].addresses()]
     ('0x2c', ['0x80', '0x84'])
     """
-    blocks: dict[str, Block] = {}
+    blocks: dict[str, RegisterBlock] = {}
 
     def add(name: str, access: Access, text: str, *size: int, greatest: int | None = None) -> None:
         end = max((block.base + block.span for block in blocks.values()), default=0)
-        block = Block(name, 0, access, text, *size)
+        block = RegisterBlock(name, 0, access, text, *size)
         blocks[name] = replace(block, base=end + -end % block.span, greatest=greatest)
 
     classes = capacity.n_classes
@@ -162,7 +162,7 @@ def register_map(capacity: Capacity) -> dict[str, Block]:
     return blocks
 
 
-def address_width(blocks: dict[str, Block]) -> int:
+def address_width(blocks: dict[str, RegisterBlock]) -> int:
     return width(0, blocks["tables"].base + blocks["tables"].span - 1)
 
 
