@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import Self
 
 from ramnet.network import Array, Schema
 from ramnet.network.columns import Table
@@ -19,18 +20,45 @@ class Placement:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Samples `X`, as a DataFrame or a 2-D array, and their labels `y`, which are empty unless they were asked for."""
+    """Samples that were read from a file, with their labels and groups.
+
+    Attributes
+    ----------
+    X : DataFrame or 2-D array
+        A row for each sample, in the order of the file.
+    y : array
+        The labels. It is empty unless they were asked for.
+    summary : tuple of str
+        What was understood of the file, in lines for the user.
+    image_shape : tuple of int or None
+        The shape of a sample, if the samples are images.
+    files : tuple of str
+        For images, the file of each sample.
+    placement : Placement or None
+        Where the columns of `X` lie in the file; see `placed`.
+    groups : array or None
+        The subject, machine or recording of each sample, to pass to an estimator's `fit`.
+    ids : tuple of (str, array)
+        Columns that tell the samples apart, each with its name, if any were asked for.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from ramnet.data import read_training
+    >>> _ = Path("walks.csv").write_text("who,rms,label\\nann,0.2,still\\nann,1.5,walk\\nbo,0.3,still\\n")
+    >>> data = read_training("walks.csv", group="who")
+    >>> list(data.X.columns), data.y.tolist(), data.groups.tolist()
+    (['rms'], ['still', 'walk', 'still'], ['ann', 'ann', 'bo'])
+    """
 
     X: Table
     y: Array
     summary: tuple[str, ...] = ()
-    """What was understood of the file, in lines for the user."""
     image_shape: tuple[int, ...] | None = None
     files: tuple[str, ...] = ()
-    """For images, the file of each sample."""
     placement: Placement | None = None
+    groups: Array | None = None
     ids: tuple[tuple[str, Array], ...] = ()
-    """Columns that tell the samples apart, each with its name, if any were asked for."""
 
     def placed(self, schema: Schema) -> Schema:
         """A schema that was fitted on `X`, as one that takes files like this one, left-out columns and all."""
@@ -42,13 +70,39 @@ class Dataset:
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """A training file that has been read through once, and can be read again in chunks."""
+    """A training file that has been read through once, and can be read again in chunks.
+
+    Attributes
+    ----------
+    sample : Dataset
+        Rows drawn evenly, and rows that show every class and each column's extremes, categories and missing values.
+    n_rows : int
+        The rows in the whole file.
+    parts : callable
+        Yields a `Dataset` for each chunk of the file, in order, with the sample's column types.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from ramnet.data import scan_training
+    >>> _ = Path("walks.csv").write_text("rms,label\\n0.2,still\\n1.5,walk\\n0.3,still\\n")
+    >>> scan = scan_training("walks.csv")
+    >>> scan.n_rows, scan.complete, [len(X) for X, y in scan.chunks()]
+    (3, True, [3])
+    """
 
     sample: Dataset
-    """Rows drawn evenly, and rows that show every class and each column's extremes, categories and gaps."""
     n_rows: int
-    chunks: Callable[[], Iterator[tuple[Table, Array]]]
-    """Yields (X, y) for all rows in order, with the sample's column types."""
+    parts: Callable[[], Iterator[Dataset]]
+
+    @classmethod
+    def of(cls, whole: Dataset) -> Self:
+        """The scan of a file that has been read whole."""
+        return cls(whole, len(whole.X), lambda: iter([whole]))
+
+    def chunks(self) -> Iterator[tuple[Table, Array]]:
+        """The `X` and `y` of each of the `parts`."""
+        return ((part.X, part.y) for part in self.parts())
 
     @property
     def complete(self) -> bool:

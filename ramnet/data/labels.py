@@ -17,6 +17,8 @@ from ramnet.network.labels import in_order, loose
 
 LABEL_NAMES = "label", "class", "target"
 NO_LABEL = frozenset({"", "?", "nan", "NaN"})
+MOST_LONE_CLASSES = 4
+"""Only in a toy table, with no more classes than this, may most rows be alone in their class."""
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
@@ -27,7 +29,10 @@ def named_column(sheet: Sheet, name: str) -> int | None:
         i for i, each in enumerate(header) if loose(each) == loose(name)
     ]
     if len(found) > 1:
-        raise InputError(f"{sheet.name}: column {name!r} appears {len(found)} times. Give each a name of its own.")
+        raise InputError(
+            f"{sheet.name}: column {name!r} appears {len(found)} times. "
+            f"Give the position of one in place of the name, as in --label {found[-1] + 1} or --drop {found[-1] + 1}."
+        )
     return found[0] if found else None
 
 
@@ -46,10 +51,10 @@ def chosen_column(sheet: Sheet, choice: str) -> int:
 
 def default_column(sheet: Sheet, dropped: Collection[int]) -> int:
     """The column named "label", else the last that is not dropped, unless another's name makes it as likely."""
-    if (named := named_column(sheet, "label")) is not None and named not in dropped:
-        return named
     left = [column for column in range(sheet.width) if column not in dropped] or [sheet.width - 1]
     names = list(map(loose, sheet.names))
+    if named := [column for column in left if names[column] == "label"]:
+        return named[0] if len(named) == 1 else chosen_column(sheet, "label")
     if (rivals := [column for column in left if names[column] in LABEL_NAMES]) and left[-1] not in rivals:
         raise InputError(
             f"{sheet.name}: the label could be column {sheet.title(rivals[0])} or the last, {sheet.title(left[-1])}. "
@@ -62,9 +67,10 @@ def label_title(sheet: Sheet, column: int) -> str:
     return f"{sheet.name}: the label, column {sheet.title(column)},"
 
 
-def some(items: Collection[Any], most: int = 8) -> str:
+def some(items: Collection[Any], most: int = 8, width: int = 40) -> str:
     """The first few items, for a message."""
-    return ", ".join([str(item)[:40] for item in list(items)[:most]] + ["…"] * (len(items) > most))
+    listed = ", ".join(str(item)[:width] for item in list(items)[:most])
+    return f"{listed}, …" if len(items) > most else listed
 
 
 def sheet_labels(sheet: Sheet, block: Block, column: int) -> tuple[list[str], Array]:
@@ -142,6 +148,12 @@ def check_classes(counts: Mapping[str, int], what: str) -> None:
     check_not_continuous(counts, what)
     if len(counts) < 2:
         raise InputError(f"{what} has only one class, {some(counts)}. Give rows of two or more, or another --label.")
+    n_rows, n_lone = sum(counts.values()), list(counts.values()).count(1)
+    if n_lone > MOST_LONE_CLASSES and 2 * n_lone > n_rows:
+        raise InputError(
+            f"{what} has about a class for each row: {len(counts):,} in {n_rows:,} rows ({some(counts, 3)}). Name the "
+            "column of classes with --label. If each row is a class's only pattern, list the classes in a --schema."
+        )
     if len(counts) > 2 and [text for text in counts if not is_number(text)] == ["-"]:
         raise InputError(f"{what} has a dash among its numbers. Give that row a label, or leave it out.")
     seen: dict[str, str] = {}

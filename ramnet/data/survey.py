@@ -18,15 +18,20 @@ from ramnet.progress import Progress
 SAMPLE_VALUES = 3_000_000
 MAX_CATEGORIES = 10_000
 FEW = 32
-"""Up to this many values in several units, such as 512MB and 16GB, are categories and not measurements."""
+"""A column of numbers has its cells counted while they have no more than this many values."""
 MAX_CODES = 10
 """Up to this many values may be codes that are mostly numbers, such as 2, 3 and 5more, or 8GB and 16GB."""
-_QUANTITY = re.compile(r"[-<>~$€£¥( ]*([-+]?[.,]?\d(?:[\d.,' ]*\d)?)\D{0,8}")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    rf"(?i)(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?:\d\d:\d\d(\.\d+)?|\d\d:[0-5]\d"
-    rf"|\d\d?[- ]{_MONTH}[-, ]+\d\d+|{_MONTH} \d\d?,? \d{{4}})([T ].*)?"
+_WEEKDAY = r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*"
+_DAY = (
+    rf"({_WEEKDAY},? )?(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?"
+    rf"|\d\d?[- ]{_MONTH}[-, ]+\d\d+|{_MONTH} \d\d?,? \d{{4}})(,? {_WEEKDAY})?"
 )
+_TIME = r"\d\d?([:.]\d\d){1,2}([.,:]\d+)?"
+_ZONE = r"( ?[ap]\.?m\.?)?( ?(z|utc|gmt|[a-z]{1,3}t))?( ?[+-]\d\d?:?(\d\d)?)?"
+_DATE = re.compile(rf"(?i)({_DAY}(,?( at |[T _]+){_TIME})?|\d\d?:\d\d:\d\d([.,:]\d+)?|\d\d:[0-5]\d){_ZONE}")
+"""A whole cell that is a date, a time of day, or both, and holds nothing else."""
+EXCERPT_ROWS, PIECE_ROWS = 100_000, 250
 
 
 class ColumnSurvey:
@@ -34,7 +39,7 @@ class ColumnSurvey:
 
     def __init__(self, sheet: Sheet, position: int) -> None:
         self._sheet, self.position = sheet, position
-        self.n_numbers = self.n_words = self.n_gaps = 0
+        self.n_numbers = self.n_words = self.n_missing = 0
         self.lowest, self.highest = float("inf"), -float("inf")
         self.whole = True
         self.counts_up = True
@@ -43,21 +48,22 @@ class ColumnSurvey:
         self._examples: list[str] = []
         self.texts: Counter[str] = Counter()
         """The cells as text, while they are few enough to be categories."""
-        self.many = False
+        self.too_many_values = False
+        """Whether there are too many distinct cells for `texts` to hold."""
 
     def add(self, block: Block) -> list[int]:
-        """Take in a block, and return the rows of it that show something new."""
+        """Take in a block, and return its rows that show a new extreme, category or first missing value."""
         cells = block.columns[self.position]
-        values, gaps, words = parse(cells, self._sheet.notation)
-        rows = np.flatnonzero(~(gaps | words))
-        news = [int(gaps.argmax())] if gaps.any() and not self.n_gaps else []
-        self.n_numbers, self.n_gaps = self.n_numbers + len(rows), self.n_gaps + int(gaps.sum())
+        values, missing, words = parse(cells, self._sheet.notation)
+        rows = np.flatnonzero(~(missing | words))
+        novel_rows = [int(missing.argmax())] if missing.any() and not self.n_missing else []
+        self.n_numbers, self.n_missing = self.n_numbers + len(rows), self.n_missing + int(missing.sum())
         self.n_words += int(words.sum())
         if words.any() and not self.first_word:
             self.first_word = int(block.lines[words.argmax()]), cells[int(words.argmax())].as_py()
             self._examples = factorize(cells.take(np.flatnonzero(words)[:200]))[0]
         if len(rows):
-            news += rows[self._add_numbers(values[rows])].tolist()
+            novel_rows += rows[self._add_numbers(values[rows])].tolist()
         self.counts_up = (
             self.counts_up
             and abs(self.lowest) < 2**53
@@ -65,37 +71,40 @@ class ColumnSurvey:
                 values.astype(np.float64) - self.lowest, np.arange(self.n_numbers - len(block), self.n_numbers)
             )
         )
-        if not self._may_be_text and not self.many:
-            self.many = len(cells[:1000].unique()) > FEW  # Spares a column of measurements the work below.
-        if not self.many:
-            news += self._add_texts(*factorize(cells))
-        return news
+        if not self._may_be_text and not self.too_many_values:
+            self.too_many_values = len(cells[:1000].unique()) > FEW  # Spares a column of measurements the work below.
+        if not self.too_many_values:
+            novel_rows += self._add_texts(*factorize(cells))
+        return novel_rows
 
     @property
     def _may_be_text(self) -> bool:
         return self.n_words > 0 or self.position in self._sheet.categories
 
     def _add_numbers(self, values: Array) -> list[int]:
-        news = []
+        novel_rows = []
         if self.whole and values.dtype.kind != "i":
             reals = (
                 [isinstance(value, float) for value in values] if values.dtype == object else values != np.floor(values)
             )
             if values.dtype != object or any(reals):
                 self.whole = False
-                news.append(int(np.argmax(reals)))
+                novel_rows.append(int(np.argmax(reals)))
         finite = np.flatnonzero(np.isfinite(values.astype(np.float64)))
         if len(finite):
             low, high = finite[values[finite].argmin()], finite[values[finite].argmax()]
             lowest, highest = values[[low, high]].tolist()
-            news += [low] * (lowest < self.lowest) + [high] * (highest > self.highest)
+            if lowest < self.lowest:
+                novel_rows.append(low)
+            if highest > self.highest:
+                novel_rows.append(high)
             self.lowest, self.highest = min(self.lowest, lowest), max(self.highest, highest)
-        return news
+        return novel_rows
 
     def _add_texts(self, distinct: list[str], codes: Array) -> list[int]:
         new = [index for index, text in enumerate(distinct) if text not in self.texts]
         if len(self.texts) + len(new) > (MAX_CATEGORIES if self._may_be_text else FEW):
-            self.many = True
+            self.too_many_values = True
             return []
         self.texts += count_labels(distinct, codes)
         return _first_rows(codes, new)
@@ -107,38 +116,47 @@ class ColumnSurvey:
             return True
         if self.first_word is None:
             return False
-        few = not self.many and len(self.texts) <= FEW
         filled = self.n_words + self.n_numbers
         if not self.whole:
             is_text = self.n_words >= 0.9 * filled
         else:
-            codes = few and len(self.texts) <= MAX_CODES and not self.first_word[1].startswith("#")
+            codes = not self.too_many_values and len(self.texts) <= MAX_CODES and not self.first_word[1].startswith("#")
             is_text = self.n_words >= self.n_numbers or (codes and self.n_words >= max(3, filled / 20))
-        # Measurements typed with their unit, such as 12 kg, must not pass for names or categories.
-        quantities = [found for text in self._examples if (found := _QUANTITY.fullmatch(text)) and is_number(found[1])]
-        units = {found[0].replace(found[1], "") for found in quantities}
-        varied = not few or (len(units) == 1 and len(self.texts) > min(filled / 2, MAX_CODES))
-        if not is_text or (varied and len(quantities) == len(self._examples) and len(units) <= 3):
+        if not is_text or (self.has_only_numbers and self._seldom_repeats):
             raise not_a_number(self._sheet, self.first_word[0], self.position, self.first_word[1])
         return True
+
+    @property
+    def has_only_numbers(self) -> bool:
+        """Whether the cells that could not be read as numbers are numbers in another notation, such as 1,234."""
+        return all(map(is_number, self._examples))
+
+    @property
+    def _seldom_repeats(self) -> bool:
+        return self.too_many_values or len(self.texts) > min((self.n_words + self.n_numbers) / 2, MAX_CODES)
 
     @property
     def is_dates(self) -> bool:
         return bool(self._examples) and all(map(_DATE.fullmatch, self._examples))
 
+    @property
+    def is_unix_time(self) -> bool:
+        """Whether the numbers could be a few recent years in Unix seconds, or in milli-, micro- or nanoseconds."""
+        return any(1e9 <= self.lowest / 1000**n <= self.highest / 1000**n <= 2.2e9 for n in range(4))
+
     def is_names(self, by_header: bool) -> bool:
         """For a text column, whether its cells are nearly all different or, if its header suggests names, many are."""
         counts = [count for text, count in self.texts.items() if text not in BLANKS | MARKERS]
         share = 0.1 if by_header and len(counts) > MAX_CODES else 0.9
-        return self.many or len(counts) > max(2, share * sum(counts))
+        return self.too_many_values or len(counts) > max(2, share * sum(counts))
 
     def column(self) -> Column:
         """How to read the column."""
         if not self.is_text:
             dtype = smallest_dtype(int(self.lowest), int(self.highest)) if self.whole and self.n_numbers else None
             exact = dtype is not None and dtype.kind != "O"
-            return Numeric(self.position, dtype if exact else np.dtype(np.float64), nullable=self.n_gaps > 0)
-        if self.many:
+            return Numeric(self.position, dtype if exact else np.dtype(np.float64), nullable=self.n_missing > 0)
+        if self.too_many_values:
             raise InputError(
                 f"{self._sheet.name}: column {self._sheet.title(self.position)} has more than {MAX_CATEGORIES:,} "
                 "categories, the limit. Group them, or leave the column out."
@@ -149,43 +167,67 @@ class ColumnSurvey:
 
 
 class Survey:
-    """A sheet's size, its classes, a survey of each of the `positions`, and a sample of its rows."""
+    """A sheet's size, its classes, a survey of each of the `positions`, and two selections of its rows.
+
+    `sample` is an even draw. `excerpt` is pieces of consecutive rows from all through the sheet, which show how
+    values change from row to row. Both are the whole of a small sheet.
+    """
 
     def __init__(self, sheet: Sheet, label: int | None, positions: Sequence[int], progress: Progress) -> None:
+        self.label = label
         self.columns = [ColumnSurvey(sheet, position) for position in positions]
         self.classes: Counter[str] = Counter()
         self.n_rows = 0
+        firsts = {sheet.names[position]: position for position in reversed(positions)}
+        self.repeats = {at: firsts[sheet.names[at]] for at in positions if at != firsts[sheet.names[at]]}
+        """For each column that has the name and all the values of an earlier one, that one's position."""
         self._capacity = max(SAMPLE_VALUES // sheet.width, 1000)
         self._kept: list[Block] = []
-        self._keys, self._bar = np.empty(0), 1.0
+        self._keys, self._cutoff = np.empty(0), 1.0
+        self._pieces: list[Block] = []
+        self._piece_numbers, self._stride = np.empty(0, dtype=np.int64), 1
         rng = np.random.default_rng(0)
         for block in sheet.blocks():
-            news = [] if label is None else self._add_labels(sheet, block, label)
-            news += [row for column in self.columns for row in column.add(block)]
+            novel_rows = [] if label is None else self._add_labels(sheet, block, label)
+            novel_rows += [row for column in self.columns for row in column.add(block)]
             keys = rng.random(len(block))
-            keys[news] = -1  # Under any bar.
+            keys[novel_rows] = -1  # Below any cutoff, so these rows are always in the sample.
             self._draw(block, keys)
+            self._add_pieces(block)
+            self.repeats = {at: first for at, first in self.repeats.items() if _are_equal(sheet, block, at, first)}
             self.n_rows += len(block)
             progress(f"reading {self.n_rows:,} rows", 0, None)
         if not self.n_rows:
             raise sheet.no_rows()
+        self.excerpt = Block.join(self._pieces)
+
+    def _add_pieces(self, block: Block) -> None:
+        """Keep every so many pieces. Whenever that makes too many rows, every second one goes."""
+        numbers = (self.n_rows + np.arange(len(block))) // PIECE_ROWS
+        rows = np.flatnonzero(numbers % self._stride == 0)
+        self._pieces.append(block if len(rows) == len(block) else block.take(rows))
+        self._piece_numbers = np.concatenate([self._piece_numbers, numbers[rows]])
+        while len(self._piece_numbers) > min(self._capacity, EXCERPT_ROWS):
+            self._stride *= 2
+            rows = np.flatnonzero(self._piece_numbers % self._stride == 0)
+            self._pieces, self._piece_numbers = [Block.join(self._pieces).take(rows)], self._piece_numbers[rows]
 
     def _add_labels(self, sheet: Sheet, block: Block, label: int) -> list[int]:
         distinct, codes = sheet_labels(sheet, block, label)
-        news = _first_rows(codes, [index for index, text in enumerate(distinct) if text not in self.classes])
+        novel_rows = _first_rows(codes, [index for index, text in enumerate(distinct) if text not in self.classes])
         self.classes += count_labels(distinct, codes)
         if len(self.classes) > MAX_CATEGORIES:
             check_not_continuous(self.classes, label_title(sheet, label))
-        return news
+        return novel_rows
 
     def _draw(self, block: Block, keys: Array) -> None:
-        """Keep the rows whose random keys are under a bar, which is an even draw. The bar sinks as rows come."""
-        rows = np.flatnonzero(keys <= self._bar)
+        """Reservoir sampling: keep the rows whose random keys are below a cutoff, which is lowered as rows come."""
+        rows = np.flatnonzero(keys <= self._cutoff)
         self._kept.append(block if len(rows) == len(block) else block.take(rows))
         self._keys = np.concatenate([self._keys, keys[rows]])
         if (self._keys >= 0).sum() > 1.5 * self._capacity:
-            self._bar = np.partition(self._keys[self._keys >= 0], self._capacity)[self._capacity]
-            rows = np.flatnonzero(self._keys <= self._bar)
+            self._cutoff = np.partition(self._keys[self._keys >= 0], self._capacity)[self._capacity]
+            rows = np.flatnonzero(self._keys <= self._cutoff)
             self._kept, self._keys = [self.sample.take(rows)], self._keys[rows]
 
     @property
@@ -198,3 +240,13 @@ class Survey:
 def _first_rows(codes: Array, wanted: list[int]) -> list[int]:
     """The first row that has each wanted code."""
     return np.unique(codes, return_index=True)[1][wanted].tolist() if wanted else []
+
+
+def _are_equal(sheet: Sheet, block: Block, one: int, other: int) -> bool:
+    """Whether two columns hold the same numbers, however they are written, and the same text."""
+    first, second = block.columns[one], block.columns[other]
+    numbers = parse(first, sheet.notation), parse(second, sheet.notation)
+    if not all(map(np.array_equal, *numbers)):
+        return False
+    (texts, codes), (other_texts, other_codes) = (factorize(each.filter(numbers[0].words)) for each in (first, second))
+    return np.array_equal(np.array(texts)[codes], np.array(other_texts)[other_codes])

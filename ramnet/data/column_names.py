@@ -1,0 +1,54 @@
+"""What a column's name suggests. How its values behave comes first; a name settles what they leave open."""
+
+import re
+
+_ROW = r"(row|sample|specimen|case|record|obs|serial|s|sr|sl)"
+ID = re.compile(
+    rf"(?i:(.*[ _.-])?id|id[ _].*|{_ROW}?[ _.]*(idx|index|no|nr|#)\.?|{_ROW}[ _.]*(id|num|number)|row|unnamed: \d+)"
+    r"|.*[a-z](Id|ID)"
+)
+COUNT = re.compile(rf"(?i){_ROW}|num|number|key")
+"""Names that row numbers may have, but measurements too."""
+FILE = re.compile(r"(?i)((file|sample|specimen)[ _.-]?)?name|(.*[ _.-])?(file|path)")
+REMARKS = re.compile(r"(?i)remarks?|comments?|notes")
+DATE = re.compile(r"(?i)(.*[ _.-])?(date|datetime|timestamp)")
+COORDINATE = re.compile(r"(?i)[xyz]")
+
+_NUMBERED = r"[ _.-]*(id|no|nr|num|number|name|code|index|#)?\.?"
+SUBJECT = re.compile(rf"(?i)(subject|subj|participant|patient|person|speaker|user|volunteer|proband){_NUMBERED}")
+"""Names for who was recorded."""
+RECORDING = re.compile(
+    r"(?i)(recording|record|session|run|trial|take|experiment|exp|batch|lot|group|file|machine|device|unit|engine"
+    rf"|sensor|animal|operator|site|day|date){_NUMBERED}"
+)
+"""Names for which recording a row belongs to, or where it was made."""
+
+_TIME_WORDS = re.compile(
+    r"\w*(time|stamp)|time\w+|ts|date|clock|epoch|utc|unix|elapsed|uptime|millis|micros|ticks?|frame|seq|sequence"
+    r"|counter|(milli|micro|nano)?sec(ond)?s?|minutes?|hours?|days?|weeks?|months?|years?|zeit"
+)
+_QUANTITY_WORDS = re.compile(
+    r"temp(erature)?|humidity|pressure|volt(age|s)?|current|power|resistance|freq(uency)?|wavelength|amplitude|level"
+    r"|angle|phase|speed|velocity|rpm|force|load|torque|strain|flow|mass|weight|length|width|height|depth|size|area"
+    r"|diameter|radius|thickness|volume|distance|altitude|density|concentration|dose|ph|age|price|income|score|duration"
+)
+_LABEL_WORDS = re.compile(r"labels?|class|target|category|cat|kind|type|fault|failure|attack|diagnosis")
+
+
+def suggests_time(name: str) -> bool:
+    """Whether the name is one like `Time (s)` or `elapsedMs`, and not one like `age (years)`."""
+    is_symbol = re.match(r"t\b|t_[mun]?s$", name) is not None  # A capital T is a temperature.
+    return (is_symbol or _has_word(name, _TIME_WORDS)) and not suggests_quantity(name)
+
+
+def suggests_quantity(name: str) -> bool:
+    """Whether the name is that of something measured, such as `Temp (°C)`."""
+    return _has_word(name, _QUANTITY_WORDS)
+
+
+def suggests_label(name: str) -> bool:
+    return _has_word(name, _LABEL_WORDS)
+
+
+def _has_word(name: str, wanted: re.Pattern[str]) -> bool:
+    return any(wanted.fullmatch(word.lower()) for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name))

@@ -1,0 +1,54 @@
+"""Checking a column that was taken for the label only because it is the last."""
+
+import numpy as np
+
+from ramnet.data import column_names as names
+from ramnet.data.clocks import is_clock
+from ramnet.data.leaks import CLOCK, GROUP, is_named_group
+from ramnet.data.numbers import parse
+from ramnet.data.selection import why_useless
+from ramnet.data.sheet import Sheet
+from ramnet.data.survey import FEW, ColumnSurvey, Survey
+from ramnet.errors import InputError
+
+
+def check_guess(sheet: Sheet, survey: Survey) -> None:
+    """Ask for `--label` if the last column would be left out as an input, or has about a class for each row."""
+    assert survey.label is not None
+    rivals = [column for column in survey.columns if _may_be_classes(column, survey.n_rows)]
+    if why := _doubt(sheet, survey, survey.label, has_rivals=bool(rivals)):
+        likeliest = max(rivals, key=lambda column: (column.n_words > 0, column.position), default=None)
+        example = f", such as --label {sheet.title(likeliest.position)}" if likeliest else ""
+        raise InputError(
+            f"{sheet.name}: the last column, {sheet.title(survey.label)}, looks like {why} and not like the label. "
+            f"Say which column is the label with --label{example}."
+        )
+
+
+def _may_be_classes(column: ColumnSurvey, n_rows: int) -> bool:
+    return not column.too_many_values and column.whole and 2 <= len(column.texts) <= min(FEW, n_rows / 2)
+
+
+def _doubt(sheet: Sheet, survey: Survey, position: int, *, has_rivals: bool) -> str | None:
+    name, n_classes = sheet.names[position], len(survey.classes)
+    column = ColumnSurvey(sheet, position)
+    column.add(survey.sample)
+    if names.REMARKS.fullmatch(name) and column.n_words:
+        return "remarks"
+    if column.is_dates:
+        return "dates"
+    if not column.n_words and (why := why_useless(sheet, survey, column)):
+        return why
+    if n_classes > 2 and 2 * n_classes > survey.n_rows and survey.n_rows > 3:
+        return "a name or number for each row"
+    if column.n_words and (names.ID.fullmatch(name) or names.FILE.fullmatch(name)) and column.is_names(by_header=True):
+        return "names"
+    # In a file that is sorted by class, the classes come in runs as groups do, and rise as a slow counter does.
+    if is_named_group(sheet, survey, column) and has_rivals:
+        return GROUP
+    if not column.n_words and (has_rivals or names.suggests_time(name)) and not names.suggests_label(name):
+        values = parse(survey.excerpt.columns[position], sheet.notation).values.astype(np.float64)
+        values = values[np.isfinite(values)]
+        if len(values) and is_clock(values, np.zeros(len(values), dtype=int), [], named=names.suggests_time(name)):
+            return CLOCK
+    return None

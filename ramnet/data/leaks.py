@@ -1,0 +1,186 @@
+"""Columns that give the label away in training and are useless afterwards: clocks, groups and copies of the label."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ramnet.data import column_names as names
+from ramnet.data.clocks import is_clock
+from ramnet.data.columns import BLANKS, MARKERS
+from ramnet.data.labels import LABEL_NAMES
+from ramnet.data.numbers import factorize, parse
+from ramnet.data.runs import are_numbered, are_recordings, comes_in_runs
+from ramnet.data.sheet import Block, Sheet
+from ramnet.data.survey import FEW, ColumnSurvey, Survey
+from ramnet.network import Array
+
+CLOCK, GROUP, COPY = "a clock or counter", "a group", "a copy of the label"
+MOST_COPIES = 4
+"""More columns than this that match the label are patterns without noise, such as the pixels of a font."""
+MOST_GROUPINGS = 3
+"""A clock is looked for within the groups of at most this many columns."""
+
+
+class Leaks:
+    """Judges the `columns` of a surveyed sheet. `reasons` says, by position, why some should not be inputs.
+
+    `notes` are doubts about those that stay. `group` is the position of the column that the user named as the groups.
+    """
+
+    def __init__(self, sheet: Sheet, survey: Survey, columns: Sequence[ColumnSurvey], group: int | None = None) -> None:
+        assert survey.label is not None
+        self._sheet, self._survey, self._label = sheet, survey, survey.label
+        self._classes = _text_codes(survey.excerpt, self._label)
+        self.notes: dict[int, str] = {}
+        self.reasons = {each.position: GROUP for each in columns if is_named_group(sheet, survey, each)}
+        groupings = [*self.reasons] if group is None else [group, *self.reasons]
+        # Each device on a shared link may have a clock of its own.
+        groupings += [
+            each.position for each in columns if not each.too_many_values and names_a_source(sheet, each.position)
+        ]
+        self._recordings = [_text_codes(survey.excerpt, at) for at in list(dict.fromkeys(groupings))[:MOST_GROUPINGS]]
+        for reason, find in (COPY, self._copies), (CLOCK, self._clocks), (GROUP, self._unnamed_groups):
+            self.reasons |= dict.fromkeys(find([each for each in columns if each.position not in self.reasons]), reason)
+
+    def _name(self, position: int) -> str:
+        return self._sheet.header[position] if self._sheet.header else ""
+
+    def _clocks(self, columns: Sequence[ColumnSurvey]) -> list[int]:
+        found = [each.position for each in columns if self._is_clock(each)]
+        coordinates = [at for at in found if names.COORDINATE.fullmatch(self._name(at))]
+        is_grid = len(coordinates) > 1 and len(found) == len(coordinates)
+        sweeps = [at for at in found if is_grid or names.suggests_quantity(self._name(at))]
+        for position in sweeps:
+            self.notes[position] = "changes as steadily as a clock. If it only tells the time, use --drop"
+        return [position for position in found if position not in sweeps]
+
+    def _is_clock(self, column: ColumnSurvey) -> bool:
+        if column.is_text or not column.lowest < column.highest:
+            return False
+        values, missing, _ = parse(self._survey.excerpt.columns[column.position], self._sheet.notation)
+        values = values.astype(np.float64)
+        rows = ~missing & np.isfinite(values)
+        if not rows.any():
+            return False
+        values = values[rows] / max(-column.lowest, column.highest)  # Sums of the largest floats would overflow.
+        named = names.suggests_time(self._name(column.position)) or column.is_unix_time
+        return is_clock(values, self._classes[rows], [codes[rows] for codes in self._recordings], named=named)
+
+    def _unnamed_groups(self, columns: Sequence[ColumnSurvey]) -> list[int]:
+        found = []
+        for column in columns:
+            name = self._name(column.position)
+            if (
+                not (column.is_text or column.whole)
+                or names.suggests_quantity(name)
+                or names.COORDINATE.fullmatch(name)
+            ):
+                continue
+            cells = self._survey.excerpt.columns[column.position]
+            if len(cells[:20].unique()) > 10:  # Spares most columns the work below.
+                continue
+            texts, codes = factorize(cells)
+            if not are_recordings(codes.astype(np.int64), self._classes) or self._is_factor(column.position):
+                continue
+            if comes_in_runs(self._classes) or (column.is_text and are_numbered(texts)):
+                found.append(column.position)
+            else:
+                self.notes[column.position] = "comes in runs. If it names a subject or a recording, use --group"
+        return found
+
+    def _is_factor(self, position: int) -> bool:
+        """Whether the other columns repeat themselves from run to run, as in a table of all combinations."""
+        return len(np.unique(self._row_hashes.sum(axis=0) - self._row_hashes[position])) <= len(self._classes) / 2
+
+    @cached_property
+    def _row_hashes(self) -> Array:
+        """(columns, rows) random numbers that are equal where a column's cells are, and 0 for the label."""
+        rng, excerpt = np.random.default_rng(0), self._survey.excerpt
+        codes = (_text_codes(excerpt, position) for position in range(self._sheet.width))
+        hashes = np.array([rng.integers(2**46, size=each.max() + 1)[each] for each in codes])
+        hashes[self._label] = 0
+        return hashes
+
+    def _copies(self, columns: Sequence[ColumnSurvey]) -> list[int]:
+        """The label under other names, split into finer classes, or as a column of 0 and 1 for each class."""
+        classes = _text_codes(self._survey.sample, self._label)
+        sizes = np.bincount(classes)
+        # The bits of information in the labels: with few, one column among many may match them by chance.
+        beyond_chance = -(sizes * np.log2(sizes / len(classes))).sum() > 10 + np.log2(self._sheet.width)
+        named, copies, indicators = [], [], {}
+        for column in columns:
+            position = column.position
+            if (table := self._contingency(column, classes)) is None:
+                continue
+            if self._name(position).lower() in LABEL_NAMES and _gives_class(table):
+                named.append(position)
+            elif not beyond_chance or table.sum() < 3 * len(table):
+                continue
+            elif self._is_copy(column, table):
+                copies.append(position)
+            elif _gives_class(table):
+                self.notes[position] = "alone gives every row's label. If it is not known beforehand, use --drop"
+            elif len(table) == 2 and ((table > 0).sum(axis=0) == 1).all():
+                indicators[position] = np.flatnonzero(table[(table > 0).sum(axis=1).argmin()])
+        marked = sorted(int(each[0]) for each in indicators.values() if len(each) == 1)
+        if marked == list(range(len(sizes))):
+            named += [position for position, each in indicators.items() if len(each) == 1]
+        return named + (copies if len(copies) <= MOST_COPIES else [])
+
+    def _contingency(self, column: ColumnSurvey, classes: Array) -> Array | None:
+        """(values, classes) counts of rows, with missing cells in the first row if there are any."""
+        n_classes, cells = int(classes.max()) + 1, self._survey.sample.columns[column.position]
+        if column.too_many_values and (column.is_text or len(cells[:2000].unique()) > 2 * n_classes):
+            return None
+        if column.is_text:
+            texts, codes = factorize(cells)
+            missing = np.array([text in BLANKS | MARKERS for text in texts])[codes]
+        else:
+            values, missing, _ = parse(cells, self._sheet.notation)
+            codes = np.unique(values, return_inverse=True)[1]
+        codes = np.where(missing, 0, codes.astype(np.int64) + 1)
+        if codes.max() > max(2 * n_classes, 10 * FEW):
+            return None
+        table = np.bincount(codes * n_classes + classes, minlength=(codes.max() + 1) * n_classes).reshape(-1, n_classes)
+        if np.count_nonzero(table[0]) > 1 and missing.mean() < 0.5:  # Missing in several classes: not a value.
+            table[0] = 0
+        return np.asarray(table[table.any(axis=1)])
+
+    def _is_copy(self, column: ColumnSurvey, table: Array) -> bool:
+        if not _gives_class(table):
+            return False
+        n_divided = ((table > 0).sum(axis=0) > 1).sum()
+        if n_divided == 0:
+            return True
+        if len(table) > FEW:
+            return False
+        # Kinds of fault divide one class and leave "normal" whole, but so does a count that is 0 when all is well.
+        return (column.is_text and n_divided == 1) or names.suggests_label(self._name(column.position))
+
+
+def is_named_group(sheet: Sheet, survey: Survey, column: ColumnSurvey) -> bool:
+    """Whether the name says who or what was recorded, and the values bear that out."""
+    if not names_a_source(sheet, column.position) or not (column.whole or column.n_words):
+        return False
+    texts, codes = factorize(survey.excerpt.columns[column.position])
+    if comes_in_runs(codes.astype(np.int64)):
+        return True
+    # Shuffling the rows does not make a person's number an input. A `subject` may also be one taught at school.
+    repeated = 1 < len(texts) <= len(codes) / 2
+    return bool(names.SUBJECT.fullmatch(sheet.names[column.position])) and repeated and are_numbered(texts)
+
+
+def names_a_source(sheet: Sheet, position: int) -> bool:
+    return any(each.fullmatch(sheet.names[position]) for each in (names.SUBJECT, names.RECORDING, names.ID, names.FILE))
+
+
+def _gives_class(table: Array) -> bool:
+    """Whether each value occurs in one class only, and every class has some."""
+    return bool(((table > 0).sum(axis=1) == 1).all() and table.any(axis=0).all())
+
+
+def _text_codes(block: Block, position: int) -> Array:
+    """For each row, a number from 0 that stands for its cell."""
+    texts, codes = factorize(block.columns[position])
+    return np.asarray(np.unique(texts, return_inverse=True)[1][codes])
