@@ -70,13 +70,13 @@ def test_classes_have_the_same_order_from_csv_and_npz(file, tmp_path):
         (True, "spare", [None] * N, "empty"),
         (True, "temperature", range(20, 20 + N), None),
         (True, "temperature", SHUFFLED, None),
-        (True, "x1", range(N), None),
+        (True, "x1", range(N), "a clock or counter"),
         (True, "sample", SHUFFLED, "row numbers"),
         (True, "sample", [37 * n for n in SHUFFLED], None),
         (True, "uv index", SHUFFLED, None),
         (True, "humid", SHUFFLED, None),
-        (True, "time", [n / 8 for n in range(N)], None),
-        (False, "a", range(0, 10 * N, 10), None),
+        (True, "time", [n / 8 for n in range(N)], "a clock or counter"),
+        (False, "a", range(0, 10 * N, 10), "a clock or counter"),
         (False, "a", [n * n for n in SHUFFLED], None),
         (True, "can_id", [256 + n % 5 for n in SHUFFLED], None),
         (True, "constant", [4] * N, None),
@@ -165,7 +165,7 @@ def test_a_scan_fits_the_whole_file_though_its_sample_is_small(file, small_block
     rows = [f"{n + 1},{n // 1000},{n % 5},{n % 3},{'red' if n % 2 else 'blue'},{n // 5000}\n" for n in range(10_000)]
     rows[7777] = "7778,70000,0.5,?,mauve,02\n"
     path = file("n,part,later_real,later_gap,colour,label\n" + "".join(rows))
-    scan, whole = scan_training(path), read_training(path)
+    scan, whole = scan_training(path, keep=["part"]), read_training(path, keep=["part"])
     assert (scan.complete, scan.n_rows, len(whole.X)) == (False, 10_000, 10_000)
     assert 1000 <= len(scan.sample.X) < 1600
     assert np.bincount(scan.sample.X["part"].clip(upper=9)).min() > 60  # Each tenth of the file has its share.
@@ -174,7 +174,7 @@ def test_a_scan_fits_the_whole_file_though_its_sample_is_small(file, small_block
     schema = scan.sample.placed(fit_schema(scan.sample.X, scan.sample.y))
     assert [rule.kind for rule in schema.inputs] == ["integer", "real", "integer", "category"]
     assert schema.inputs[2].missing is None
-    assert schema.convert(whole.X)[1:] == (0, 1, 0)
+    assert schema.convert(whole.X)[1:] == (0, 1, 0, 0)
     for chunks in list(scan.chunks()), list(scan_training(path, schema=schema).chunks()):
         assert len(chunks) > 5
         assert np.array_equal(np.vstack([schema.convert(X).integers for X, _ in chunks]), schema.convert(whole.X)[0])
