@@ -87,7 +87,8 @@ def _explain(error: Exception) -> str:
         command = getattr(getattr(error, "ctx", None), "command_path", "ramnet")
         return f"{' '.join(error.format_message().split())}\nSee `{command} --help`."
     if isinstance(error, OSError):
-        return f"{f'{error.filename}: ' * bool(error.filename)}{error.strerror or error}."
+        cause = error.strerror or error
+        return f"{error.filename}: {cause}." if error.filename else f"{cause}."
     if isinstance(error, MemoryError):
         return "out of memory. Use fewer rows, fewer columns or a smaller model."
     return str(error)

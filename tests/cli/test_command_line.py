@@ -13,8 +13,8 @@ import typer.main
 
 from ramnet import CheckFailed, InputError, Network
 from ramnet_cli import commands
-from ramnet_cli.arguments import check_output
 from ramnet_cli.main import SECTIONS, app
+from ramnet_cli.outputs import Outputs
 
 COMMANDS = typer.main.get_command(app).commands
 
@@ -93,5 +93,5 @@ def test_an_output_may_not_be_an_input_by_any_name(tmp_path):
     (tmp_path / "hard").hardlink_to(data)
     for output in data, tmp_path / "link", tmp_path / "hard", tmp_path / ".." / tmp_path.name / "data.csv":
         with pytest.raises(InputError, match="would replace the input"):
-            check_output(output, None, Path("absent"), data)
-    check_output(tmp_path / "new", data)
+            Outputs(None, Path("absent"), data, force=True).check(output)
+    Outputs(data, force=False).check(tmp_path / "new")

@@ -27,8 +27,9 @@ def test_chunked_counting_equals_one_pass_with_the_same_input_rules(ramnet, tmp_
     monkeypatch.setattr(training, "WHOLE_VALUES", 1)
     sizes, fit_chunks = [], CountingClassifier.fit_chunks
 
-    def counted(self, schema, sample, parts, *rest):
-        return fit_chunks(self, schema, sample, (sizes.append(len(part.targets)) or part for part in parts), *rest)
+    def counted(self, schema, sample, parts, *rest, groups):
+        parts = (sizes.append(len(part.targets)) or part for part in parts)
+        return fit_chunks(self, schema, sample, parts, *rest, groups=groups)
 
     monkeypatch.setattr(CountingClassifier, "fit_chunks", counted)
     ramnet("train", data, "-o", tmp_path / "chunked.ramnet", *options, "--like", tmp_path / "whole.ramnet")

@@ -1,9 +1,6 @@
 """`ramnet train`."""
 
 import json
-import os
-import signal
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +9,9 @@ import pytest
 
 from ramnet import Network
 from ramnet.learn.methods import METHODS
+from ramnet.stages import Tanimoto
 from ramnet_hdl import Options, render
+from ramnet_hdl.folded import Capacity, load_writes
 
 
 def table(n_rows=240, seed=0, classes=("a", "b", "c")):
@@ -64,12 +63,22 @@ def test_every_method_trains_and_reports_what_evaluate_finds(ramnet, train, meth
     assert figures["accuracy"] == json.loads(ramnet("evaluate", "m.ramnet", "test.csv", "--json").out)["accuracy"] > 0.8
 
 
+def test_tanimoto_templates_are_saved_judged_and_kept_by_like(ramnet, train):
+    other = saved(table(seed=1), "other.csv")
+    network, figures = train(table(), "--method", "template", "--distance", "tanimoto", "--validation", other)
+    found = json.loads(ramnet("evaluate", "m.ramnet", other, "--json").out)
+    assert figures["validation_accuracy"] == found["accuracy"] > 0.8
+    ramnet("train", other, "-o", "again.ramnet", "--like", "m.ramnet")
+    assert type(Network.load("again.ramnet").output) is type(network.output) is Tanimoto
+
+
 def test_it_says_what_it_understood_and_learns_by_default(ramnet):
     printed = ramnet("train", saved(table(), sep=";", decimal=","), "-o", "m.ramnet", "--nodes", 9, "--tuple-size", 4)
     assert printed.err.splitlines() == [
         "data.csv: 240 rows (separated by semicolons, decimal commas)",
         "3 inputs: 2 integer, 1 real",
         "label in column 'label'; 3 classes: a (80), b (80), c (80)",
+        "held back: random rows",
         "saved m.ramnet",
     ]
     network = Network.load("m.ramnet")
@@ -102,6 +111,54 @@ def test_like_keeps_the_ports_though_a_class_is_missing_and_values_are_smaller(t
     assert again.schema == first.schema
     assert render(again, Options())[0].ports == render(first, Options())[0].ports
     assert set(again.predict(table().drop(columns="label"))) <= {"b", "c"}
+
+
+def coarse(seed=0):
+    """A table whose columns have so few values that they get few thresholds."""
+    return table(seed=seed).assign(noise=lambda rows: rows.noise // 25, far=lambda rows: rows.far // 150 * 150)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--method", "learned", "--nodes", 9, "--tuple-size", 3],
+        ["--method", "ntuple", "--tuple-size", 4],
+        ["--method", "ntuple", "--tuple-size", 4, "--nodes", 3],
+        ["--method", "bloom", "--tuple-size", 7, "--entries", 32, "--hashes", 1],
+        ["--method", "bayes", "--weight-bits", 5],
+        ["--method", "bayes", "--weight-bits", 6, "--tuple-size", 2],
+        ["--method", "template"],
+    ],
+    ids=lambda options: " ".join(map(str, options[1:])),
+)
+def test_a_model_that_is_like_another_loads_into_its_reloadable_core(ramnet, train, options):
+    first, _ = train(coarse(), *options, output="first.ramnet")
+    printed = ramnet("train", saved(table(600, seed=1)), "-o", "second.ramnet", "--like", "first.ramnet")
+    second = Network.load("second.ramnet")
+    assert load_writes(second, Capacity.of(first, Options(arch="folded", reloadable=True)))
+    assert second.notes["method"] == options[1]
+    assert "cannot take" not in printed.err
+    assert second.hash != first.hash
+    assert (second.predict(table(seed=2).drop(columns="label")) == table().label).mean() > 0.7
+
+
+def test_settings_that_are_given_win_over_those_of_like(ramnet, train):
+    train(table(), "--weight-bits", 4, output="first.ramnet")
+    printed = ramnet("train", "data.csv", "-o", "m.ramnet", "--like", "first.ramnet", "--weight-bits", 9)
+    assert "the model needs 9 bits an entry, but the core holds 4" in printed.err
+
+
+@pytest.mark.parametrize(
+    ("options", "bits", "signed"),
+    [
+        (["--input-bits", 12, "--signed"], 12, True),
+        (["--input-bits", 7, "--columns", "noise"], 7, False),
+    ],
+)
+def test_all_inputs_get_the_converters_width(train, options, bits, signed):
+    network, figures = train(table(), *options, "--test", "data.csv")
+    assert {(rule.bits, rule.signed) for rule in network.schema.inputs} == {(bits, signed)}
+    assert figures["accuracy"] > 0.9 or names(network) == ["noise"]
 
 
 def test_a_stated_schema_fixes_the_rules_and_counts_what_saturates(ramnet):
@@ -186,36 +243,23 @@ def test_augmenting_teaches_shifted_images(train):
     assert network.notes["image_shape"] == [12, 12]
 
 
-def interrupt_at(monkeypatch, wanted):
-    """Sends this process Ctrl-C's signal when the progress bar shows a text."""
-
-    @contextmanager
-    def bar():
-        yield lambda task, done, total: wanted in task and os.kill(os.getpid(), signal.SIGINT)
-
-    monkeypatch.setattr("ramnet_cli.training.run.progress_bar", bar)
-
-
-@pytest.fixture
-def ctrl_c():
-    """A shell's background jobs start with the signal ignored."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
+@pytest.mark.parametrize("command", [["train", "-o", "notes.csv", "--method", "bayes"], ["features", "-o", "."]])
+def test_a_file_of_the_users_is_replaced_only_by_force(ramnet, command):
+    mine = Path("notes.csv" if command[0] == "train" else "scores.png")
+    mine.write_text("precious")
+    assert "--force" in ramnet(*command, saved(table()), status=2).err
+    assert mine.read_text() == "precious"
+    ramnet(*command, "data.csv", "--force")
+    ramnet(*command, "data.csv")
+    assert mine.read_bytes() != b"precious"
 
 
-def test_ctrl_c_saves_the_best_model_so_far(ramnet, monkeypatch, ctrl_c):
-    interrupt_at(monkeypatch, "validation")
-    printed = ramnet("train", saved(table()), "-o", "m.ramnet", "--nodes", 12, status=130)
-    assert "interrupted: saved the best model so far to m.ramnet" in printed.err
-    assert json.loads(ramnet("evaluate", "m.ramnet", "data.csv", "--json").out)["accuracy"] > 0.8
-
-
-def test_ctrl_c_before_there_is_a_model_leaves_the_old_file(ramnet, monkeypatch, ctrl_c):
-    interrupt_at(monkeypatch, "")
-    Path("m.ramnet").write_text("precious")
-    ramnet("train", saved(table()), "-o", "m.ramnet", status=130)
-    assert Path("m.ramnet").read_text() == "precious"
+def test_the_reading_options_apply_to_every_table(ramnet, train):
+    saved(table(classes=("été", "süß", "c")), encoding="cp1252", sep="~")
+    options = "--encoding", "cp1252", "--separator", "~"
+    network, figures = train("data.csv", *options, "--test", "data.csv", "--validation", "data.csv")
+    assert (network.classes, figures["accuracy"] > 0.9) == (("c", "süß", "été"), True)
+    assert "far" in ramnet("features", "data.csv", *options).out
 
 
 AWKWARD = {
@@ -267,7 +311,11 @@ GOOD = table(30).to_csv(index=False)
         (GOOD, ["--method", "ntuple", "--tuple-size", 40, "--thresholds", 29], "--method bloom"),
         (GOOD, ["--method", "forest"], "'forest' is unknown"),
         (GOOD, ["--method", "bayes", "--nodes", 9], "--nodes does not apply to --method bayes"),
-        (GOOD, ["--method", "template", "--distance", "tanimoto"], "no hardware"),
+        (
+            GOOD,
+            ["--method", "template", "--distance", "tanimoto", "--max-false-alarm", 0, "--positive", "a"],
+            "has none",
+        ),
         (GOOD, ["--thresholds", "many"], "--thresholds is 'many'"),
         (GOOD, ["--class-weight", "equal"], "`balanced`"),
         (GOOD, ["--augment"], "--image-shape"),
@@ -283,6 +331,9 @@ GOOD = table(30).to_csv(index=False)
         (GOOD, ["--like", "data.csv"], "data.csv"),
         (GOOD, ["--like", "data.csv", "--schema", "data.csv"], "Give one of them"),
         (GOOD, ["--like", "data.csv", "--drop", "far"], "Leave out --drop"),
+        (GOOD, ["--like", "data.csv", "--input-bits", 12], "Leave out --input-bits"),
+        (GOOD, ["--input-bits", 8, "--columns", "far"], "--input-bits"),
+        (GOOD, ["--group", "label", "--label", "label"], "cannot be the group"),
         (GOOD, ["-o", "data.csv"], "would replace the input"),
         (GOOD, ["-o", "."], "cannot write"),
     ],
@@ -291,7 +342,7 @@ GOOD = table(30).to_csv(index=False)
 def test_bad_input_is_a_line_and_clobbers_nothing(ramnet, text, options, cause):
     Path("data.csv").write_text(text)
     Path("m.ramnet").write_text("precious")
-    printed = ramnet("train", "data.csv", "-o", "m.ramnet", *options, status=2)
+    printed = ramnet("train", "data.csv", "-o", "m.ramnet", "--force", *options, status=2)
     assert printed.out == ""
     assert printed.err.splitlines()[-1].startswith("error: ")
     assert cause in printed.err.splitlines()[-1]

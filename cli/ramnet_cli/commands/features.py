@@ -5,12 +5,18 @@ from typing import Annotated, Literal, get_args
 
 import typer
 
+from ramnet.data import TextOptions
 from ramnet_cli.arguments import AsJson, Data, DropColumns, KeepColumns, LabelColumn, LabelsFile
 from ramnet_cli.console import progress_bar, say, show, show_table
+from ramnet_cli.outputs import Force, Outputs
+from ramnet_cli.text_options import with_text_options
+from ramnet_cli.training import GroupColumn
 
 Score = Literal["information", "posterior", "cost-weighted", "fisher", "inclusion"]
+PICTURES = "scores.png", "dendrogram.png", "display.png"
 
 
+@with_text_options
 def features(
     data: Data,
     score: Annotated[Score, typer.Option(metavar="S", help=f"{', '.join(get_args(Score))}.")] = "information",
@@ -22,9 +28,13 @@ def features(
     scaling: Annotated[Literal["standard", "fisher", "none"], typer.Option(help="Before the display.")] = "standard",
     label: LabelColumn = None,
     labels: LabelsFile = None,
+    group: GroupColumn = None,
     drop: DropColumns = None,
     keep: KeepColumns = None,
+    force: Force = False,
     as_json: AsJson = False,
+    *,
+    text: TextOptions,
 ) -> None:
     """Rank the columns by how much they say about the class, and plot them.
 
@@ -32,12 +42,23 @@ def features(
 
     Example: ramnet features spectra.csv --score fisher --top 20 -o plots
     """
+    outputs = Outputs(data, labels, force=force)
+    outputs.check_folder(output, PICTURES)
     from ramnet.data import read_training
     from ramnet.features.choice import column_scores
     from ramnet.schema_fitting import fit_schema
 
     with progress_bar() as progress:
-        given = read_training(data, label=label, labels=labels, drop=drop or [], keep=keep or [], progress=progress)
+        given = read_training(
+            data,
+            label=label,
+            labels=labels,
+            group=group,
+            drop=drop or [],
+            keep=keep or [],
+            text=text,
+            progress=progress,
+        )
     for line in given.summary:
         say(line)
     schema = fit_schema(given.X, given.y)
@@ -47,11 +68,10 @@ def features(
     titles = schema.titles
     ranked = [(titles[i], float(scores[i])) for i in (-scores).argsort(kind="stable")[:top]]
     if output:
-        from ramnet.files import write_files
         from ramnet_cli.feature_plots import plots
 
         pictures = plots(schema, integers, targets, scores, score, scaling)
-        write_files(output, pictures)
+        outputs.write(output, pictures)
         say(f"wrote {', '.join(pictures)} in {output}")
     if as_json:
         show({"score": score, "features": [{"name": name, "score": value} for name, value in ranked]}, as_json)

@@ -5,18 +5,27 @@ from typing import Annotated
 
 import typer
 
-from ramnet_cli.arguments import AsJson, Data, DropColumns, KeepColumns, LabelColumn, LabelsFile, check_output, option
+from ramnet.data import TextOptions
+from ramnet_cli.arguments import AsJson, Data, DropColumns, KeepColumns, LabelColumn, LabelsFile, option
 from ramnet_cli.console import say, show
+from ramnet_cli.interrupts import EXIT_STATUS, Interrupts
+from ramnet_cli.outputs import Force, Outputs
+from ramnet_cli.text_options import with_text_options
+from ramnet_cli.training import GroupColumn
 
 INPUTS, METHOD, CLASSES = "Inputs and encoder", "Settings of a method", "Rare classes and validation"
 
 
+@with_text_options
 def train(
     data: Data,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
-    method: Annotated[str, typer.Option(metavar="M", help="learned, ntuple, bayes, bloom or template.")] = "learned",
+    method: Annotated[
+        str | None, typer.Option(metavar="M", help="learned (the default), ntuple, bayes, bloom or template.")
+    ] = None,
     label: LabelColumn = None,
     labels: LabelsFile = None,
+    group: GroupColumn = None,
     nodes: Annotated[int | None, typer.Option(metavar="N", help="Nodes in all. Fewer make a smaller core.")] = None,
     tuple_size: Annotated[
         int | None, typer.Option(metavar="n", help="Wires of a node. Use 4 for iCE40, ECP5 and Gowin parts.")
@@ -27,9 +36,16 @@ def train(
     drop: DropColumns = None,
     keep: KeepColumns = None,
     threads: Annotated[int | None, typer.Option(metavar="N", min=1, help="All cores by default.")] = None,
+    force: Force = False,
     as_json: AsJson = False,
     schema: Annotated[Path | None, option(INPUTS, "--schema", "FILE", "Input rules and classes, as JSON.")] = None,
-    like: Annotated[Path | None, option(INPUTS, "--like", "MODEL", "Keep this model's ports and classes.")] = None,
+    like: Annotated[
+        Path | None, option(INPUTS, "--like", "MODEL", "Keep this model's ports, classes, method and size.")
+    ] = None,
+    input_bits: Annotated[
+        int | None, option(INPUTS, "--input-bits", "B", "One width for all inputs: the converter's.", min=1, max=64)
+    ] = None,
+    signed: Annotated[bool, option(INPUTS, "--signed", None, "Make all inputs two's complement.")] = False,
     columns: Annotated[list[str] | None, option(INPUTS, "--columns", "A,B", "Use only these columns.")] = None,
     select: Annotated[
         str | None, option(INPUTS, "--select", "METHOD:K", "Keep the K best columns; see `ramnet features`.")
@@ -55,12 +71,14 @@ def train(
     alpha: Annotated[float | None, option(METHOD, "--alpha", "A", "bayes: added to every count.")] = None,
     weight_bits: Annotated[int | None, option(METHOD, "--weight-bits", "B", "bayes: width of a weight.")] = None,
     template: Annotated[str | None, option(METHOD, "--template", "T", "template: and, or, majority.")] = None,
-    distance: Annotated[str | None, option(METHOD, "--distance", "D", "template: hamming or normalised.")] = None,
+    distance: Annotated[
+        str | None, option(METHOD, "--distance", "D", "template: hamming, normalised, tanimoto.")
+    ] = None,
     class_weight: Annotated[
         str | None, option(CLASSES, "--class-weight", "balanced", "Let every class count the same.")
     ] = None,
     validation: Annotated[
-        Path | None, option(CLASSES, "--validation", "FILE", "Tune on this file, not on random training rows.")
+        Path | None, option(CLASSES, "--validation", "FILE", "Tune on this file, not on held-back training rows.")
     ] = None,
     validation_labels: Annotated[
         Path | None, option(CLASSES, "--validation-labels", "FILE", "Its labels, if they are apart.")
@@ -69,20 +87,15 @@ def train(
         float | None, option(CLASSES, "--max-false-alarm", "RATE", "The share of other rows given --positive.")
     ] = None,
     positive: Annotated[str | None, option(CLASSES, "--positive", "CLASS", "The class that is an alarm.")] = None,
+    *,
+    text: TextOptions,
 ) -> None:
     """Fit a model to labelled data, and save it. Ctrl-C saves the best model so far.
 
     Example: ramnet train iris.csv -o iris.ramnet --nodes 60
     """
     inputs = data, labels, test, test_labels, schema, calibration, validation, validation_labels
-    check_output(output, *inputs)
-    from ramnet.files import check_writable
-
-    check_writable(output)
-    from ramnet_cli.training.data import Source, TrainingData
-    from ramnet_cli.training.learner import make_learner
-    from ramnet_cli.training.run import FalseAlarms, Run
-
+    Outputs(*inputs, force=force).check(output)
     settings = {
         "n_nodes": nodes, "tuple_size": tuple_size, "project": project, "scaling": scaling, "thresholds": thresholds,
         "spacing": spacing, "calibration": calibration, "augment": augment or None, "beam_width": beam_width,
@@ -90,15 +103,30 @@ def train(
         "n_hashes": hashes, "alpha": alpha, "weight_bits": weight_bits, "template": template, "distance": distance,
         "class_weight": class_weight,
     }  # fmt: skip
-    learner = make_learner(method, seed, threads, {key: value for key, value in settings.items() if value is not None})
-    alarms = FalseAlarms.of(max_false_alarm, positive)
-    source = Source(data, label, labels, drop or [], keep or [], columns or [], schema, like, select, image_shape)
-    given = TrainingData.read(source, learner)
-    run = Run(learner, given, alarms, seed, given.other(validation, validation_labels), given.test(test, test_labels))
-    finished = run.fit()
-    network, figures = run.result()
-    network.save(output)
-    say(f"saved {output}" if finished else f"interrupted: saved the best model so far to {output}")
-    show(figures, as_json)
-    if not finished:
-        raise typer.Exit(130)
+    settings = {key: value for key, value in settings.items() if value is not None}
+    with Interrupts() as interrupts:
+        from ramnet_cli.training.data import Source, TrainingData
+        from ramnet_cli.training.learner import make_learner
+        from ramnet_cli.training.like import EarlierModel
+        from ramnet_cli.training.run import FalseAlarms, TrainingRun
+
+        source = Source(
+            data, label, labels, drop or [], keep or [], columns or [], schema, like, select, image_shape,
+            group=group, text=text, input_bits=input_bits, signed=signed,
+        )  # fmt: skip
+        source.check()
+        earlier = EarlierModel(like, method, settings) if like else None
+        if earlier:
+            method, settings = earlier.method, earlier.settings
+        learner = make_learner(method, seed, threads, settings)
+        alarms = FalseAlarms.of(max_false_alarm, positive)
+        given = TrainingData.read(source, learner)
+        run = TrainingRun(learner, given, alarms, seed, given.other(validation, validation_labels), interrupts)
+        tested = given.test(test, test_labels)
+        network = earlier.fit_within(run, learner) if earlier else run.fit()
+        network.save(output)
+        run.say_how_validated()
+        say(f"interrupted: saved the best model so far to {output}" if interrupts.requested else f"saved {output}")
+        show(run.figures(network, tested), as_json)
+    if interrupts.requested:
+        raise typer.Exit(EXIT_STATUS)

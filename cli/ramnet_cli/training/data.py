@@ -4,16 +4,19 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from ramnet import InputError, Network, Schema
-from ramnet.data import Dataset, Scan, read_samples, read_training, scan_training
+from ramnet.data import Dataset, Scan, TextOptions, read_samples, read_training, scan_training
 from ramnet.data.labels import some
 from ramnet.features.choice import choose_columns
 from ramnet.learn.base import NetworkClassifier, Rows
 from ramnet.learn.counting import CountingClassifier
+from ramnet.network import Array
 from ramnet.network.columns import find_columns
 from ramnet_cli.console import progress_bar, say, say_changes
 
@@ -32,12 +35,23 @@ class Source:
     like: Path | None
     select: str | None
     image_shape: str | None
+    _: KW_ONLY
+    group: str | None = None
+    text: TextOptions | None = None
+    input_bits: int | None = None
+    signed: bool = False
 
-    def fixed_schema(self) -> Schema | None:
+    def check(self) -> None:
+        """Refuse options that contradict each other."""
         if self.schema and self.like:
             raise InputError("--schema and --like both fix the schema. Give one of them.")
         if (self.schema or self.like) and (self.drop or self.columns or self.select):
             raise InputError("a fixed schema says which columns are used. Leave out --drop, --columns and --select.")
+        if (self.schema or self.like) and (self.input_bits or self.signed):
+            raise InputError("a fixed schema gives each input its width. Leave out --input-bits and --signed.")
+
+    def fixed_schema(self) -> Schema | None:
+        self.check()
         if self.like:
             return Network.load(self.like).schema
         try:
@@ -47,17 +61,20 @@ class Source:
         return Schema.from_dict(stated) if self.schema else None  # type: ignore[arg-type]
 
     def scan(self, schema: Schema | None, *, in_chunks: bool) -> Scan:
-        path, label, labels, drop, keep = self.path, self.label, self.labels, self.drop, self.keep
+        read = scan_training if in_chunks else read_training
         with progress_bar() as progress:
-            if in_chunks:
-                return scan_training(
-                    path, label=label, labels=labels, drop=drop, keep=keep, schema=schema, progress=progress
-                )
-            if schema:
-                data = read_samples(path, schema, label=label, labels=labels, need_labels=True)
-            else:
-                data = read_training(path, label=label, labels=labels, drop=drop, keep=keep, progress=progress)
-        return Scan(data, len(data.X), lambda: iter([(data.X, data.y)]))
+            data = read(
+                self.path, label=self.label, labels=self.labels, group=self.group, drop=self.drop, keep=self.keep,
+                schema=schema, text=self.text, progress=progress,
+            )  # fmt: skip
+        return data if isinstance(data, Scan) else Scan.of(data)
+
+
+class Part(NamedTuple):
+    """Rows in the order of their file, and a number for each one's group if there are groups."""
+
+    rows: Rows
+    groups: Array | None
 
 
 @dataclass(frozen=True)
@@ -66,10 +83,12 @@ class TrainingData:
     """The schema to save, which takes files like the training file."""
     rows: Rows
     """All rows or, if there are `parts`, a sample."""
-    parts: Callable[[], Iterator[Rows]] | None
+    groups: Array | None
+    """A number for the group of each of `rows`."""
+    parts: Callable[[], Iterator[Part]] | None
     n_rows: int
     image_shape: tuple[int, ...] | None
-    label: str | None
+    source: Source
 
     @classmethod
     def read(cls, source: Source, learner: NetworkClassifier) -> Self:
@@ -78,15 +97,7 @@ class TrainingData:
         data = scan.sample
         for line in data.summary:
             say(line)
-        schema = fixed or learner.fit_schema(data.X, data.y)
-        if source.columns:
-            schema = schema.select(_named_inputs(source.columns, data.placed(schema)))
-        if source.select:
-            method, _, count = source.select.rpartition(":")
-            if not count.isdecimal() or not method:
-                raise InputError(f"--select is {source.select!r}. Give a method and a count, such as information:16.")
-            schema = schema.select(choose_columns(method, int(count), schema, *Rows.of(schema, data.X, data.y)))
-            say(f"selected: {some(data.placed(schema).titles, 20)}")
+        schema = fixed or _fit_schema(source, data, learner)
         converted = schema.convert(data.X)
         if scan.complete:
             say_changes(converted)
@@ -98,14 +109,16 @@ class TrainingData:
         placed = data.placed(schema)
         if fixed and source.label and schema.named and not source.label.isdecimal():
             placed = replace(placed, label=source.label)
-        return cls(
-            placed,
-            Rows(converted.integers, schema.class_indices(data.y)),
-            None if scan.complete else lambda: (Rows.of(schema, X, y) for X, y in scan.chunks()),
-            scan.n_rows,
-            shape,
-            source.label,
-        )
+        numbers: dict[str, int] = {}
+
+        def numbered(groups: Array | None) -> Array | None:
+            return None if groups is None else np.array([numbers.setdefault(each, len(numbers)) for each in groups])
+
+        def parts() -> Iterator[Part]:
+            return (Part(Rows.of(schema, part.X, part.y), numbered(part.groups)) for part in scan.parts())
+
+        rows = Rows(converted.integers, schema.class_indices(data.y))
+        return cls(placed, rows, numbered(data.groups), None if scan.complete else parts, scan.n_rows, shape, source)
 
     def test(self, path: Path | None, labels: Path | None) -> Dataset | None:
         """Another labelled file. It is read before training, so that a fault in it costs no time."""
@@ -113,12 +126,33 @@ class TrainingData:
             raise InputError(f"{labels} would label no samples. Give its --test or --validation file too.")
         if path is None:
             return None
-        label = self.label if self.schema.label is None and labels is None else None
-        return read_samples(path, self.schema, label=label, labels=labels, need_labels=True)
+        label = self.source.label if self.schema.label is None and labels is None else None
+        return read_samples(path, self.schema, label=label, labels=labels, need_labels=True, text=self.source.text)
 
     def other(self, path: Path | None, labels: Path | None) -> Rows | None:
         data = self.test(path, labels)
         return None if data is None else Rows.of(self.schema, data.X, data.y)
+
+
+def _fit_schema(source: Source, data: Dataset, learner: NetworkClassifier) -> Schema:
+    schema = learner.fit_schema(data.X, data.y)
+    if source.columns:
+        schema = schema.select(_named_inputs(source.columns, data.placed(schema)))
+    if source.select:
+        method, _, count = source.select.rpartition(":")
+        if not count.isdecimal() or not method:
+            raise InputError(f"--select is {source.select!r}. Give a method and a count, such as information:16.")
+        schema = schema.select(choose_columns(method, int(count), schema, *Rows.of(schema, data.X, data.y)))
+        say(f"selected: {some(data.placed(schema).titles, 20)}")
+    if source.input_bits or source.signed:
+        # Only the columns that stay have to fit the converter's width.
+        used = list(schema.positions)
+        X = data.X[:, used] if isinstance(data.X, np.ndarray) else data.X.iloc[:, used]
+        rules = learner.fit_schema(X, data.y, input_bits=source.input_bits, signed=source.signed).inputs
+        schema = replace(
+            schema, inputs=tuple(replace(new, name=old.name) for new, old in zip(rules, schema.inputs, strict=True))
+        )
+    return schema
 
 
 def _named_inputs(choices: Sequence[str], schema: Schema) -> list[int]:

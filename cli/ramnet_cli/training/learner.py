@@ -7,13 +7,13 @@ import numpy as np
 
 from ramnet import InputError, KarhunenLoeve, NoiseModel
 from ramnet.learn.base import NetworkClassifier
-from ramnet.learn.methods import METHODS
-from ramnet.learn.template import NO_NETWORK
+from ramnet.learn.methods import DEFAULT_METHOD, METHODS
 from ramnet.network.inputs import as_python_number
 
 
-def make_learner(method: str, seed: int, threads: int | None, settings: dict[str, Any]) -> NetworkClassifier:
+def make_learner(method: str | None, seed: int, threads: int | None, settings: dict[str, Any]) -> NetworkClassifier:
     """`settings` are the options that were given, by the estimators' names for them."""
+    method = DEFAULT_METHOD if method is None else method
     if method not in METHODS:
         raise InputError(f"the method {method!r} is unknown. Use one of {', '.join(METHODS)}.")
     learner = METHODS[method]()
@@ -24,8 +24,6 @@ def make_learner(method: str, seed: int, threads: int | None, settings: dict[str
         raise InputError(f"--class-weight is {settings['class_weight']!r}. The one choice is `balanced`.")
     if method == "template":
         settings.pop("class_weight", None)  # Every class has one template, whatever its size.
-    if settings.get("distance") == "tanimoto":
-        raise InputError(NO_NETWORK)
     if "thresholds" in settings:
         settings["thresholds"] = _thresholds(settings["thresholds"])
     if "scaling" in settings:
