@@ -8,16 +8,30 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ramnet.errors import InputError
-from ramnet.network import Array, Network
+from ramnet.network import Array, Model, as_network
 from ramnet.network.columns import Table
 from ramnet.network.labels import Label, class_indices, in_order
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """`confusion[i, j]` counts the rows labelled `labels[i]` that were predicted as `classes[j]`.
+    """A confusion matrix, and the figures that follow from it. Make one with `Evaluation.of`.
 
-    `labels` are the model's `classes`, then any in the data that the model does not know. Their rows count as wrong.
+    Parameters
+    ----------
+    classes : tuple
+        The model's classes.
+    labels : tuple
+        Those, then any labels in the data that the model does not know. Their rows count as wrong.
+    confusion : ndarray of shape (labels, classes)
+        `confusion[i, j]` counts the rows labelled `labels[i]` that were predicted as `classes[j]`.
+
+    Examples
+    --------
+    >>> from ramnet import BayesClassifier
+    >>> result = Evaluation.of(BayesClassifier().fit([[0], [1]], ["a", "b"]), [[0], [1], [1], [1]], list("abba"))
+    >>> result.accuracy, result.confusion.tolist()
+    (0.75, [[1, 1], [0, 2]])
     """
 
     classes: tuple[Label, ...]
@@ -25,7 +39,9 @@ class Evaluation:
     confusion: Array
 
     @classmethod
-    def of(cls, network: Network, X: Table, y: ArrayLike) -> Self:
+    def of(cls, network: Model, X: Table, y: ArrayLike) -> Self:
+        """How a network, or a fitted estimator, does on labelled raw columns."""
+        network = as_network(network)
         return cls.of_labels(network.classes, y, network.decide(X))
 
     @classmethod
@@ -94,7 +110,7 @@ class Evaluation:
 
     def confusions(self, most: int) -> list[tuple[Label, Label, int]]:
         """The commonest mistakes: label, prediction and count."""
-        wrong = self.confusion * (1 - np.eye(*self.confusion.shape, dtype=np.int64))
+        wrong = np.where(np.eye(*self.confusion.shape, dtype=np.bool_), 0, self.confusion)
         rows, columns = np.unravel_index(np.argsort(-wrong, axis=None, kind="stable")[:most], wrong.shape)
         return [
             (self.labels[i], self.classes[j], int(wrong[i, j]))

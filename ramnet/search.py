@@ -24,10 +24,22 @@ class Matches(NamedTuple):
 
 
 class Library:
-    """(patterns, bits) of 0 and 1, packed for search.
+    """Binary patterns, packed for finding those nearest to a query.
 
-    `distance` is "hamming" (|x XOR y|), "normalised" (that over the length) or "tanimoto" (|x XOR y| / |x OR y|, and
-    0 for two empty patterns).
+    Parameters
+    ----------
+    patterns : array-like of shape (patterns, bits)
+        0 and 1.
+    distance : {"hamming", "normalised", "tanimoto"}, default "hamming"
+        The bits that differ; that over the length; or that over the bits that either pattern has, and 0 for two empty
+        patterns.
+
+    Examples
+    --------
+    >>> from ramnet import Library
+    >>> matches = Library([[1, 1, 0, 1], [0, 0, 1, 0]]).search([[1, 0, 1, 0]], k=2)
+    >>> matches.indices.tolist(), matches.distances.tolist()
+    ([[1, 0]], [[1.0, 3.0]])
     """
 
     def __init__(self, patterns: ArrayLike, distance: str = "hamming") -> None:
@@ -54,7 +66,21 @@ class Library:
         return self._size
 
     def search(self, queries: ArrayLike, k: int = 1, *, n_jobs: int | None = None) -> Matches:
-        """The `k` nearest patterns to each query. Memory grows with the result, not with the library."""
+        """The nearest patterns to each query. Memory grows with the result, not with the library.
+
+        Parameters
+        ----------
+        queries : array-like of shape (queries, bits)
+        k : int, default 1
+            How many matches to give for each.
+        n_jobs : int, optional
+            Threads; by default RAMNET_THREADS, or all cores.
+
+        Returns
+        -------
+        Matches
+            `indices` and `distances`, each (queries, k), nearest first. Of equals the earlier pattern comes first.
+        """
         return self.search_words(self._queries(queries), k, n_jobs=n_jobs)
 
     def search_words(self, words: Array, k: int = 1, *, n_jobs: int | None = None) -> Matches:

@@ -71,7 +71,7 @@ class Calibration:
             weight = 1 / np.maximum(fitted, TINY)
             quantum = z * weight
             leverage = np.maximum((quantum**2).sum(axis, keepdims=True), TINY)
-            terms = np.stack([z**2 * structural, np.ones_like(z), self.variance]) * weight
+            terms = np.stack([z**2 if structural else np.zeros_like(z), np.ones_like(z), self.variance]) * weight
             along = np.stack([(term * quantum).sum(axis, keepdims=True) for term in terms]) / leverage
             # With what q can explain taken out, two unknowns are left, however many pixels there are.
             rest = (terms - along * quantum).reshape(3, -1)
@@ -82,8 +82,8 @@ class Calibration:
         return Terms(s2, q, e2, float(np.mean(self.variance / (fitted + TINY) + np.log(fitted + TINY))))
 
 
-def _shrunk(q: Array, chance: float) -> Array:
-    """`q` drawn towards a smooth surface, as far as its scatter about it is no more than the variance `chance`.
+def _shrunk(q: Array, sampling_variance: float) -> Array:
+    """`q` drawn towards a smooth surface, as far as the `sampling_variance` explains its scatter about it.
 
     A few frames measure one pixel's q so badly that, taken as it is, it would do worse than one q for all.
     """
@@ -92,4 +92,4 @@ def _shrunk(q: Array, chance: float) -> Array:
         basis = np.linalg.qr(np.vander(np.linspace(-1, 1, length), min(TREND_DEGREE + 1, length)))[0]
         trend = np.moveaxis(np.moveaxis(trend, axis, -1) @ basis @ basis.T, -1, axis)
     scatter = np.mean((q - trend) ** 2)
-    return np.asarray(trend + (q - trend) * (1 - chance / max(scatter, chance)))
+    return np.asarray(trend + (q - trend) * (1 - sampling_variance / max(scatter, sampling_variance)))

@@ -32,12 +32,12 @@ def column_scores(method: str, schema: Schema, integers: Array, targets: Array) 
     if method not in SCORES:
         raise InputError(f"the score {method!r} is unknown. Use one of {', '.join(SCORES)}.")
     result = np.zeros(len(schema.inputs))
-    whole = np.array([method == "fisher" and rule.is_quantity for rule in schema.inputs])
-    if whole.any():
-        result[whole] = scores.fisher_weight(integers[:, whole], targets)
-    if not whole.all():
+    by_value = np.array([method == "fisher" and rule.is_quantity for rule in schema.inputs])
+    if by_value.any():
+        result[by_value] = scores.fisher_weight(integers[:, by_value], targets)
+    if not by_value.all():
         encoder = fit_encoder(schema, integers, 1 if method == "inclusion" else TRIED_THRESHOLDS)
-        wanted = np.flatnonzero(~whole[encoder.sources])
+        wanted = np.flatnonzero(~by_value[encoder.sources])
         # Attribute inclusion compares the bits with each other, so it takes them all at once.
         for part in chunks(len(wanted), len(encoder) if method == "inclusion" else 512):
             some = encoder.take(wanted[part])
@@ -46,7 +46,25 @@ def column_scores(method: str, schema: Schema, integers: Array, targets: Array) 
 
 
 def select_columns(X: Table, y: ArrayLike, method: str, k: int) -> Schema:
-    """A schema for a learner's `schema=`: it takes the whole table, but has only the `k` chosen columns on the port."""
+    """A schema for a learner's `schema=`: it takes the whole table, but has only the chosen columns on the port.
+
+    Parameters
+    ----------
+    X : array or DataFrame of shape (rows, columns)
+    y : array-like of shape (rows,)
+    method : {"information", "fisher", "posterior", "cost-weighted", "inclusion", "correlation"}
+    k : int
+        How many columns to keep.
+
+    Returns
+    -------
+    Schema
+
+    Examples
+    --------
+    >>> select_columns([[5, 0], [6, 0], [5, 9], [6, 9]], [0, 0, 1, 1], "information", 1).positions
+    (1,)
+    """
     schema = fit_schema(X, y)
     return schema.select(choose_columns(method, k, schema, schema.convert(X).integers, schema.class_indices(y)))
 
@@ -65,9 +83,10 @@ def choose_columns(method: str, k: int, schema: Schema, integers: Array, targets
 
 
 def as_quantities(schema: Schema, integers: Array, targets: Array) -> tuple[Schema, Array]:
-    """The table with no codes in it, for methods that do sums.
+    """The table as plain amounts, for methods that do arithmetic on them.
 
-    A gap becomes its column's median, and a column of text becomes whether it holds its most telling category.
+    A missing value becomes its column's median. A column of text becomes whether it holds its most informative
+    category.
     """
     rules, numbers = list(schema.inputs), integers.copy()
     for i, rule in enumerate(schema.inputs):
@@ -76,10 +95,10 @@ def as_quantities(schema: Schema, integers: Array, targets: Array) -> tuple[Sche
             bits = _bits(fit_encoder(alone, codes, 1), alone, codes)
             rules[i], numbers[:, i] = Input(rule.name), bits[:, scores.mutual_information(bits, targets).argmax()]
         elif rule.missing is None:
-            gaps = integers[:, i] == rule.fill
-            present = np.sort(integers[~gaps, i])
+            missing = integers[:, i] == rule.fill
+            present = np.sort(integers[~missing, i])
             median = int(present[len(present) // 2]) if len(present) else 0
-            rules[i], numbers[gaps, i] = replace(rule, missing=median), median
+            rules[i], numbers[missing, i] = replace(rule, missing=median), median
     return replace(schema, inputs=tuple(rules)), numbers
 
 

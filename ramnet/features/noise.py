@@ -14,10 +14,28 @@ TINY = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class NoiseModel:
-    """A pixel that reads `offset` + z on average has the variance s²z² + q·z + e².
+    """A detector's noise: a pixel that reads `offset` + z on average has the variance s²z² + q·z + e².
 
-    `s` is the structural noise, `q` the quantum term (one number, or one for each pixel) and `e` the electronic noise.
-    Arrays of readings have the pixels in their last axes, shaped like `q`.
+    Give it to a learner as `spacing=`, and each pixel's thresholds lie equally many standard deviations apart.
+    `NoiseModel.fit` measures one. Arrays of readings have the pixels in their last axes, shaped like `q`.
+
+    Parameters
+    ----------
+    s : float
+        The structural noise.
+    q : float or ndarray
+        The quantum term, for all pixels or for each.
+    e : float
+        The electronic noise.
+    offset : float, default 0.0
+        What a pixel reads in the dark.
+
+    Examples
+    --------
+    >>> from ramnet import NoiseModel
+    >>> model = NoiseModel(s=0, q=1, e=3, offset=50)
+    >>> model.variance([50, 66]).tolist(), model.forward([50, 66]).tolist()
+    ([9.0, 25.0], [0.0, 4.0])
     """
 
     s: float
@@ -47,6 +65,7 @@ class NoiseModel:
         return cls(float(np.sqrt(s2)), q if per_pixel else q.item(), float(np.sqrt(e2)), offset)
 
     def variance(self, readings: ArrayLike) -> Array:
+        """The variance of the noise about these mean readings."""
         z = np.asarray(readings, dtype=np.float64) - self.offset
         return np.asarray(np.maximum((self.s * z) ** 2 + self.q * z + self.e**2, 0))
 

@@ -40,7 +40,9 @@ def components(schema: Schema, integers: Array, targets: Array, count: int, scal
     check_whole("the number of components", count, 1, min(integers.shape))
     for rule in schema.inputs:
         if not rule.is_quantity:
-            raise InputError(f"column {rule.name!r} has text or gaps, and cannot be projected. Drop or fill it.")
+            raise InputError(
+                f"column {rule.name!r} has text or missing values, and cannot be projected. Drop or fill it."
+            )
     values = integers.astype(np.float64)
     mean = values.mean(axis=0)
     values -= mean
@@ -67,11 +69,34 @@ def _factors(scaling: str, schema: Schema, values: Array, spread: Array, targets
 
 
 class KarhunenLoeve(TransformerMixin, BaseEstimator):
-    """Projects on the `n_components` leading eigenvectors of the covariance matrix, in integers.
+    """Projects on the leading eigenvectors of the covariance matrix (principal components), in integers.
 
-    `scaling` comes first: "none" keeps the columns' own units, "standard" gives each column variance 1, and "fisher"
-    then multiplies it by its Fisher weight. A weight has `weight_bits`, plus as many as the columns' spreads differ by.
-    After `fit`, `projection_` is the integer matrix and `information_kept_` its share of the variance.
+    Give it to a learner as `project=`, and the matrix becomes part of the model and of the hardware.
+
+    Parameters
+    ----------
+    n_components : int, default 2
+        How many components to keep.
+    scaling : {"standard", "none", "fisher"}, default "standard"
+        What is done first. "standard" gives each column variance 1, "fisher" then multiplies it by its Fisher weight,
+        and "none" keeps its units.
+    weight_bits : int, default 8
+        The bits of a weight, to which are added as many as the columns' spreads differ by.
+
+    Attributes
+    ----------
+    projection_ : Projection
+        The integer matrix.
+    information_kept_ : float
+        The components' share of the variance.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from ramnet import KarhunenLoeve
+    >>> fitted = KarhunenLoeve(2).fit(load_iris().data)
+    >>> fitted.projection_.matrix.shape, round(fitted.information_kept_, 2)
+    ((2, 4), 0.96)
     """
 
     def __init__(self, n_components: int = 2, *, scaling: str = "standard", weight_bits: int = 8) -> None:

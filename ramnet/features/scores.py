@@ -1,7 +1,4 @@
-"""How much each feature says about the class. Each function fits scikit-learn's `SelectKBest`.
-
-Those that are defined on bits read a value above 0 as 1. `priors` is "equal" or "observed".
-"""
+"""How much each feature says about the class. Each function fits scikit-learn's `SelectKBest`."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,19 +17,76 @@ def as_bits(X: ArrayLike) -> Array:
 
 
 def posterior_variance(X: ArrayLike, y: ArrayLike, *, priors: str = "equal") -> Array:
-    """The variance over classes of P(class | bit = 1); 0 for a bit that is never 1."""
+    """The variance over classes of P(class | bit = 1); 0 for a bit that is never 1.
+
+    Parameters
+    ----------
+    X : array-like of shape (rows, features)
+        Bits: a value above 0 is read as 1.
+    y : array-like of shape (rows,)
+        The labels.
+    priors : {"equal", "observed"}, default "equal"
+        Whether the classes are equally likely, or as likely as in `y`.
+
+    Returns
+    -------
+    ndarray of shape (features,)
+
+    Examples
+    --------
+    >>> posterior_variance([[1, 1], [1, 0], [0, 1], [0, 0]], ["a", "a", "b", "b"]).tolist()
+    [0.25, 0.0]
+    """
     p, prior = _frequencies(X, y, priors)
     joint = p * prior
     return np.asarray((joint / np.where(joint.any(axis=0), joint.sum(axis=0), 1)).var(axis=0))
 
 
 def cost_weighted_variance(X: ArrayLike, y: ArrayLike, *, priors: str = "equal") -> Array:
-    """The posterior variance times the share of patterns that have the bit, so that a very rare bit cannot win."""
+    """The posterior variance times the share of patterns that have the bit, so that a very rare bit cannot win.
+
+    Parameters
+    ----------
+    X : array-like of shape (rows, features)
+        Bits: a value above 0 is read as 1.
+    y : array-like of shape (rows,)
+        The labels.
+    priors : {"equal", "observed"}, default "equal"
+        Whether the classes are equally likely, or as likely as in `y`.
+
+    Returns
+    -------
+    ndarray of shape (features,)
+
+    Examples
+    --------
+    >>> cost_weighted_variance([[1, 1], [1, 0], [0, 1], [0, 0]], ["a", "a", "b", "b"]).tolist()
+    [0.125, 0.0]
+    """
     return np.asarray(posterior_variance(X, y, priors=priors) * as_bits(X).mean(axis=0))
 
 
 def mutual_information(X: ArrayLike, y: ArrayLike, *, priors: str = "observed") -> Array:
-    """The information that each bit gives about the class, in bits."""
+    """The information that each bit gives about the class, in bits.
+
+    Parameters
+    ----------
+    X : array-like of shape (rows, features)
+        Bits: a value above 0 is read as 1.
+    y : array-like of shape (rows,)
+        The labels.
+    priors : {"equal", "observed"}, default "observed"
+        Whether the classes are equally likely, or as likely as in `y`.
+
+    Returns
+    -------
+    ndarray of shape (features,)
+
+    Examples
+    --------
+    >>> mutual_information([[1, 1], [1, 0], [0, 1], [0, 0]], ["a", "a", "b", "b"]).tolist()
+    [1.0, 0.0]
+    """
 
     def entropy(p: Array) -> Array:
         return np.asarray((entr(p) + entr(np.maximum(1 - p, 0))) / np.log(2))
@@ -42,14 +96,31 @@ def mutual_information(X: ArrayLike, y: ArrayLike, *, priors: str = "observed") 
 
 
 def fisher_weight(X: ArrayLike, y: ArrayLike) -> Array:
-    """(m₁ − m₂)² / (s₁² + s₂²) of the values themselves, averaged over the pairs of classes. 0/0 is 0."""
+    """(m₁ − m₂)² / (s₁² + s₂²) of the values themselves, averaged over the pairs of classes. 0/0 is 0.
+
+    Parameters
+    ----------
+    X : array-like of shape (rows, features)
+        Finite numbers.
+    y : array-like of shape (rows,)
+        The labels.
+
+    Returns
+    -------
+    ndarray of shape (features,)
+
+    Examples
+    --------
+    >>> fisher_weight([[0, 1], [1, 0], [2, 1], [3, 0]], ["a", "a", "b", "b"]).tolist()
+    [8.0, 0.0]
+    """
     values = np.asarray(as_table(X))
     groups = _class_rows(y, len(values))
     means, variances = np.empty((2, len(groups), values.shape[1]))
     for c, rows in enumerate(groups):
         members = values[rows].astype(np.float64)
         if not np.isfinite(members).all():
-            raise InputError("the Fisher weight needs finite values. Fill the gaps first.")
+            raise InputError("the Fisher weight needs finite values. Fill in the missing ones first.")
         # Measured from one of its own values, a constant column has a mean and a variance of exactly 0.
         offsets = members - members[0]
         means[c], variances[c] = members[0] + offsets.mean(axis=0), offsets.var(axis=0)

@@ -43,18 +43,46 @@ def _inclusions(X: ArrayLike) -> tuple[Array, Array, Array]:
 
 
 def attribute_groups(X: ArrayLike) -> Array:
-    """(groups, bits): for each bit, the AND of the patterns that have it, without duplicates.
+    """For each bit, the AND of the patterns that have it. Every pattern is the OR of the groups that it contains.
 
-    Every pattern is the OR of the groups that it contains.
+    Parameters
+    ----------
+    X : array-like of shape (patterns, bits)
+        A value above 0 is read as 1.
+
+    Returns
+    -------
+    ndarray of shape (groups, bits)
+        The distinct groups.
+
+    Examples
+    --------
+    >>> attribute_groups([[1, 1, 0], [1, 1, 1], [0, 0, 1]]).tolist()
+    [[1, 1, 0], [0, 0, 1]]
     """
     groups, _, firsts = _inclusions(X)
     return np.asarray(groups[firsts], dtype=np.uint8)
 
 
 def attribute_inclusion(X: ArrayLike, y: ArrayLike | None = None) -> Array:
-    """A score for `SelectKBest`: the share of all ones that a bit's group explains.
+    """A score for `SelectKBest`: the share of all ones that a bit's group explains. See `attribute_groups`.
 
     A pattern contains a group exactly when it has that bit, so the bit stands for it. Repeats of a group score 0.
+
+    Parameters
+    ----------
+    X : array-like of shape (patterns, bits)
+        A value above 0 is read as 1.
+    y : ignored
+
+    Returns
+    -------
+    ndarray of shape (bits,)
+
+    Examples
+    --------
+    >>> attribute_inclusion([[1, 1, 0], [1, 1, 1], [0, 0, 1]]).round(2).tolist()
+    [0.67, 0.0, 0.33]
     """
     groups, support, firsts = _inclusions(X)
     scores = np.zeros(len(support))
@@ -80,9 +108,24 @@ def _cut(tree: Array, k: int) -> Array:
 
 
 class CorrelationClustering(SelectorMixin, BaseEstimator):
-    """Cuts the features into `k` clusters, and keeps of each the highest Fisher weight (or, without y, variance).
+    """Clusters features by correlation, and keeps of each cluster the highest Fisher weight (or, without y, variance).
 
-    `clusters_` has each feature's cluster. Constant features have -1, and are kept only to make up the number.
+    Parameters
+    ----------
+    k : int, default 10
+        How many features to keep.
+
+    Attributes
+    ----------
+    clusters_ : ndarray
+        Each feature's cluster. Constant features have -1, and are kept only to make up the number.
+    support_ : ndarray
+        Whether each feature is kept.
+
+    Examples
+    --------
+    >>> CorrelationClustering(2).fit([[0, 0, 1], [1, 2, 0], [2, 4, 0], [3, 6, 1]]).get_support().tolist()
+    [False, True, True]
     """
 
     def __init__(self, k: int = 10) -> None:

@@ -1,4 +1,4 @@
-"""Fitting an encoder (R2): thermometer thresholds for numbers, and a bit for each category and for a gap."""
+"""Fitting an encoder (R2): thermometer thresholds for numbers, and a bit for each category and for "missing"."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -21,9 +21,9 @@ Spacing = Callable[[Array, Array, int], list[int]]
 
 
 def by_quantile(values: Array, weights: Array, count: int) -> list[int]:
-    """Bins of equal weight. Each threshold is the roundest in the middle half of the gap that it falls in."""
-    _, gaps = _equal_bins(weights, count)
-    return [_in_gap(int(values[gap]), int(values[gap + 1])) for gap in gaps]
+    """Bins of equal weight. Each threshold is the roundest in the middle half between the values beside it."""
+    _, cuts = _equal_bins(weights, count)
+    return [_round_between(int(values[cut]), int(values[cut + 1])) for cut in cuts]
 
 
 def by_roundness(values: Array, weights: Array, count: int) -> list[int]:
@@ -31,13 +31,15 @@ def by_roundness(values: Array, weights: Array, count: int) -> list[int]:
 
     Given more than three thresholds, those beside a value that holds half the weight stay, to set that value apart.
     """
-    ends, gaps = _equal_bins(weights, count)
-    pinned = (count > 3) & (np.maximum(weights[gaps], weights[gaps + 1]) >= weights.sum() / 2)
+    ends, cuts = _equal_bins(weights, count)
+    pinned = (count > 3) & (np.maximum(weights[cuts], weights[cuts + 1]) >= weights.sum() / 2)
     half = np.where(pinned | (len(values) <= count + 1), 0, ends[-1] / (count + 1) / 2)
-    first = np.minimum(np.searchsorted(ends, ends[gaps] - half, side="right"), gaps)
-    last = np.clip(np.searchsorted(ends, ends[gaps] + half) - 1, gaps, len(values) - 2)
+    first = np.minimum(np.searchsorted(ends, ends[cuts] - half, side="right"), cuts)
+    last = np.clip(np.searchsorted(ends, ends[cuts] + half) - 1, cuts, len(values) - 2)
     return [
-        _in_gap(int(values[a]), int(values[a + 1])) if a == b else roundest(int(values[a]), int(values[b + 1]) - 1)
+        _round_between(int(values[a]), int(values[a + 1]))
+        if a == b
+        else roundest(int(values[a]), int(values[b + 1]) - 1)
         for a, b in zip(first, last, strict=True)
     ]
 
@@ -70,7 +72,7 @@ def roundest(lowest: int, highest: int) -> int:
     return ((highest + 1) >> spare << spare) - 1
 
 
-def _in_gap(below: int, above: int) -> int:
+def _round_between(below: int, above: int) -> int:
     margin = (above - below) // 4
     return roundest(below + margin, above - 1 - margin)
 
@@ -87,12 +89,12 @@ def _equal_bins(weights: Array, count: int) -> tuple[Array, Array]:
     share = shares[np.argmax(heaviest <= shares)]
     capped = np.minimum(weights, share)
     ends = np.cumsum(capped)
-    gaps = np.searchsorted(ends - capped / 2, share * np.arange(1, count + 1)) - 1
+    cuts = np.searchsorted(ends - capped / 2, share * np.arange(1, count + 1)) - 1
     if count > 3 and weights.max() >= weights.sum() / 2:  # Set such a value apart on both sides.
         heavy = int(weights.argmax())
-        after = min(int(np.searchsorted(gaps, heavy)), count - 1)
-        gaps[max(after - 1, 0)], gaps[after] = heavy - 1, heavy
-    return ends, np.unique(gaps.clip(0, len(weights) - 2))
+        after = min(int(np.searchsorted(cuts, heavy)), count - 1)
+        cuts[max(after - 1, 0)], cuts[after] = heavy - 1, heavy
+    return ends, np.unique(cuts.clip(0, len(weights) - 2))
 
 
 def _inliers(values: Array) -> slice:

@@ -23,14 +23,61 @@ LEAST_ALPHA = 1e-10
 
 
 class BayesClassifier(CountingClassifier):
-    """Bayes' rule with the bits taken as independent, in integer weights of `weight_bits`.
+    """Naive Bayes over bits, in integer weights. It trains in one pass, and can learn in parts.
 
-    `alpha` is added to every count. Without `fit_prior` the classes are equally likely, which gives the
-    maximum-likelihood classifier. With `tuple_size` above 1, random tuples of bits are taken as independent, and each
-    table holds the log frequency of its address. See `NetworkClassifier` for the other options.
+    Each column is compared with thresholds to give bits, which are taken as independent within a class. A class's
+    score is `scale_` times the logarithm of its joint probability with the sample.
 
-    A score is `scale_` times a log probability. For single bits, `coef_` and `intercept_` are the weights before
-    rounding: a row for each class or, for two classes, the one discriminant of the second against the first.
+    Parameters
+    ----------
+    alpha : float, default 1.0
+        Added to every count (Laplace smoothing).
+    weight_bits : int, default 8
+        The width of the signed weights, from 2 to 24.
+    tuple_size : int, default 1
+        Above 1, random tuples of bits are taken as independent, and each table holds the log frequency of its address.
+    fit_prior : bool, default True
+        Without it the classes are equally likely, which gives the maximum-likelihood classifier.
+    thresholds : int, sequence or Encoder, optional
+        The most thresholds for a column; or their values in the columns' own units, as one list for all or one for
+        each; or a whole encoder. By default a column gets from 1 to 15, fewer for many columns.
+    spacing : str or NoiseModel, default "round"
+        Where they lie: at each "quantile"; near those but "round", for small comparators; at "even" steps; at the
+        quantiles of a "gaussian"; or evenly once a detector's noise is stabilised.
+    project : int or KarhunenLoeve, optional
+        Encode this many principal components in place of the columns.
+    schema : Schema, optional
+        The input rules and classes, which fix the core's ports. By default they are fitted to the data.
+    class_weight : "balanced" or dict, optional
+        Make every class count the same, or give each label a weight.
+    random_state : int or None, default 0
+        The seed. The same data and seed give the same model.
+    n_jobs : int, optional
+        Threads; by default RAMNET_THREADS, or all cores. The model does not depend on it.
+
+    Attributes
+    ----------
+    network_ : Network
+        The integer model, to save or to generate hardware from. Its parts are also in `schema_` and `encoder_`.
+    classes_ : ndarray
+        The labels in `np.unique`'s order, which the columns of scores and every attribute here follow. The network
+        lists them by value, so it has "2" before "10".
+    scale_ : float
+        The score that changes a class's probability e-fold.
+    coef_, intercept_ : ndarray
+        For single bits, the weights before rounding: a row for each class or, for two classes, the one discriminant of
+        the second against the first.
+    class_count_ : ndarray
+        The rows of each class.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from ramnet import BayesClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = BayesClassifier(weight_bits=6).fit(X[::2], y[::2])
+    >>> model.score(X[1::2], y[1::2]) > 0.8
+    True
     """
 
     method = "bayes"

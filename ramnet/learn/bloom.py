@@ -23,13 +23,65 @@ TRIED_SIZES = 10, 14, 19, 26, 36, 48
 
 
 class BloomClassifier(NetworkClassifier):
-    """An n-tuple classifier whose tables are Bloom filters of `n_entries`, each read at `n_hashes` H3 hashes.
+    """An n-tuple classifier whose tables are Bloom filters, for tuples too long for a whole table.
 
-    Training raises only the smallest of the counters that a row addresses. `tuple_size`, `n_tuples` and `bleach` are
-    as in `NTupleClassifier`, but by default cross-validation picks the tuple size as well as the bleach.
+    Each column is compared with thresholds to give bits, and each tuple of bits is hashed to a few counters of each
+    class. Training raises only the smallest of them. A class's score for a sample is the number of tuples whose
+    counters all reached the bleach.
 
-    Given a count of `thresholds`, `tuple_size` counts that many bits for each column, as BTHOWeN does. Thresholds that
-    would not split their column are not built, so tuples are shorter by their share. See `NetworkClassifier` too.
+    Parameters
+    ----------
+    tuple_size : int, optional
+        The bits of a tuple, up to 64. By default it is tuned. Given a count of `thresholds`, it counts that many bits
+        for each column, as BTHOWeN does; thresholds that would not split their column are not built, so tuples are
+        shorter by their share.
+    n_entries : int, default 1024
+        The entries of a filter, a power of two.
+    n_hashes : int, default 2
+        The H3 hashes at which a filter is read, up to 16.
+    n_tuples : int, optional
+        Draw this many tuples, each on its own. By default the tuples are a random partition of the bits.
+    bleach : int, optional
+        The count that an entry must reach to be kept; 1 is the standard algorithm. By default it is tuned.
+    thresholds : int, sequence or Encoder, optional
+        The most thresholds for a column; or their values in the columns' own units, as one list for all or one for
+        each; or a whole encoder. By default a column gets from 2 to 15, fewer for many columns.
+    spacing : str or NoiseModel, default "gaussian"
+        Where they lie: at each "quantile"; near those but "round", for small comparators; at "even" steps; at the
+        quantiles of a "gaussian"; or evenly once a detector's noise is stabilised.
+    project : int or KarhunenLoeve, optional
+        Encode this many principal components in place of the columns.
+    schema : Schema, optional
+        The input rules and classes, which fix the core's ports. By default they are fitted to the data.
+    class_weight : "balanced" or dict, optional
+        Make every class count the same, or give each label a weight.
+    random_state : int or None, default 0
+        The seed. The same data and seed give the same model.
+    n_jobs : int, optional
+        Threads; by default RAMNET_THREADS, or all cores. The model does not depend on it.
+
+    Attributes
+    ----------
+    network_ : Network
+        The integer model, to save or to generate hardware from. Its parts are also in `schema_` and `encoder_`.
+    classes_ : ndarray
+        The labels in `np.unique`'s order, which the columns of scores and every attribute here follow. The network
+        lists them by value, so it has "2" before "10".
+    mapping_ : list of tuples
+        What each tuple reads.
+    bleach_ : ndarray
+        The bleach of each class.
+    held_back_by_ : {"validation", "groups", "stretches", "rows"} or None
+        What it was tuned on: `X_val`, or training rows that were held back in these units. See `fit`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from ramnet import BloomClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = BloomClassifier(tuple_size=14, n_entries=256).fit(X[::2], y[::2])
+    >>> model.score(X[1::2], y[1::2]) > 0.8
+    True
     """
 
     method = "bloom"

@@ -10,7 +10,7 @@ from ramnet.learn.beam import Wires
 from ramnet.network import Array
 
 FLIP_ODDS = 0.15
-"""About the odds that two like rows differ in a given bit."""
+"""About the odds that two similar rows differ in a given bit."""
 SEARCHED_ENTRIES = 1 << 16
 
 

@@ -45,7 +45,7 @@ class AddressHistogram:
         self._counts = np.zeros(0, dtype=np.int64)
 
     def add(self, addresses: Array, targets: Array) -> None:
-        """Count these rows. It takes `addresses` over, and writes in it."""
+        """Count these rows. `addresses` is overwritten, and must not be used again."""
         self._merge_pending()
         self._pending = addresses.astype(self._keys.dtype, copy=False)
         _to_keys(self._pending, targets, self.shape[1])

@@ -30,14 +30,70 @@ DEFAULT_BITS = 10
 
 
 class NTupleClassifier(CountingClassifier):
-    """Each class keeps the addresses that its rows present to each tuple; its score is how many a sample hits.
+    """The standard n-tuple classifier (WiSARD), which trains in one pass and can learn in parts.
 
-    The tuples, of `tuple_size` bits, partition the bits at random, or `n_tuples` are drawn each on its own. `mapping`
-    lists them instead, or is "information" to grow each by beam search (`beam_width`, `siblings`). With `alphabet` σ
-    every column is a symbol from 0 to σ − 1, and tuples read symbols. By default a tuple has about 10 bits.
+    Each column is compared with thresholds to give bits, and each tuple of bits is an address. A class counts the
+    addresses that its rows present. Its score for a sample is the number of tuples whose address it saw often enough.
 
-    An entry is kept if it was written `bleach` times; 1 is the standard algorithm. By default leave-one-out accuracy
-    picks it. `bleach_` has the count for each class, and `counts_` the writes. See `NetworkClassifier` for the rest.
+    Parameters
+    ----------
+    tuple_size : int, optional
+        The bits, or symbols, of a tuple. By default it has about 10 bits.
+    n_tuples : int, optional
+        Draw this many tuples, each on its own. By default the tuples are a random partition of the bits.
+    mapping : "random", "information" or sequence of sequences of int, optional
+        The tuples: drawn at random, the default; grown by beam search for the most mutual information; or listed.
+    bleach : int, optional
+        The count that an entry must reach to be kept; 1 is the standard algorithm. By default it is tuned.
+    alphabet : int, optional
+        Read every column as a symbol from 0 to `alphabet` − 1, with no thresholds.
+    beam_width : int, default 1
+        How many tuples the search for wiring keeps between its steps, up to 256.
+    siblings : int, optional
+        How many of those may come from one tuple of the step before. By default any number.
+    thresholds : int, sequence or Encoder, optional
+        The most thresholds for a column; or their values in the columns' own units, as one list for all or one for
+        each; or a whole encoder. By default a column gets from 1 to 15, fewer for many columns.
+    spacing : str or NoiseModel, default "round"
+        Where they lie: at each "quantile"; near those but "round", for small comparators; at "even" steps; at the
+        quantiles of a "gaussian"; or evenly once a detector's noise is stabilised.
+    project : int or KarhunenLoeve, optional
+        Encode this many principal components in place of the columns.
+    schema : Schema, optional
+        The input rules and classes, which fix the core's ports. By default they are fitted to the data.
+    class_weight : "balanced" or dict, optional
+        Make every class count the same, or give each label a weight.
+    random_state : int or None, default 0
+        The seed. The same data and seed give the same model.
+    n_jobs : int, optional
+        Threads; by default RAMNET_THREADS, or all cores. The model does not depend on it.
+
+    Attributes
+    ----------
+    network_ : Network
+        The integer model, to save or to generate hardware from. Its parts are also in `schema_` and `encoder_`.
+    classes_ : ndarray
+        The labels in `np.unique`'s order, which the columns of scores and every attribute here follow. The network
+        lists them by value, so it has "2" before "10".
+    mapping_ : list of tuples
+        What each tuple reads.
+    bleach_ : ndarray
+        The bleach of each class.
+    counts_ : list of ndarray
+        For each tuple, the (addresses, classes) counts.
+    class_count_ : ndarray
+        The rows of each class.
+    held_back_by_ : {"validation", "groups", "stretches", "rows"} or None
+        What it was tuned on: `X_val`, or training rows that were held back in these units. See `fit`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from ramnet import NTupleClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = NTupleClassifier(tuple_size=6).fit(X[::2], y[::2])
+    >>> model.score(X[1::2], y[1::2]) > 0.8
+    True
     """
 
     method = "ntuple"
@@ -77,7 +133,7 @@ class NTupleClassifier(CountingClassifier):
 
     @property
     def counts_(self) -> list[Array]:
-        """For each node, the (entries, classes) number of writes."""
+        """For each node, the (entries, classes) number of writes, in the order of `classes_`."""
         return [self._in_public_order(counts.dense(), axis=1) for counts in self._counts]
 
     def fit_schema(self, X: Table, y: ArrayLike, *, input_bits: int | None = None, signed: bool = False) -> Schema:

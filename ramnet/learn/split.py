@@ -21,7 +21,7 @@ MOST_OF_A_CLASS = 2 / 3
 class Split:
     """The units in which a table's rows are held back. Make one with `Split.of`.
 
-    Attributes
+    Parameters
     ----------
     by : {"groups", "stretches", "rows"}
         Whole groups; a stretch of consecutive rows of each class; or single rows at random.
@@ -47,7 +47,7 @@ class Split:
 
     @classmethod
     def of(cls, integers: Array, targets: Array, groups: ArrayLike | None = None) -> Self:
-        """By `groups` if every class can spare one, else by stretches if neighbouring rows are alike, else by rows.
+        """By `groups` if any can be held back, else by stretches if neighbouring rows are alike, else by rows.
 
         A group that has all the rows of some class is never held back. Rows must be in the order of their file.
         """

@@ -25,11 +25,50 @@ NO_NETWORK = (
 
 
 class TemplateClassifier(CountingClassifier):
-    """Picks the class whose template is nearest.
+    """Picks the class whose binary template is nearest. It trains in one pass, and can learn in parts.
 
-    A class's template has the bits that all its rows have ("and"), that any has ("or"), or that more than half have
-    ("majority"); they are in `templates_`. `distance` is "hamming", "normalised" (Hamming over the length) or
-    "tanimoto". A Hamming score is the number of bits that agree. See `NetworkClassifier` for the other options.
+    Each column is compared with thresholds to give bits, and each class's rows are merged into one pattern of them.
+
+    Parameters
+    ----------
+    template : {"majority", "and", "or"}, default "majority"
+        A template has the bits that more than half of its class's rows have, that all have, or that any has.
+    distance : {"hamming", "normalised", "tanimoto"}, default "hamming"
+        The bits that differ; that over the length; or that over the bits that either pattern has. With the first two a
+        score is the number of bits that agree. With the last, `decision_function` gives minus the distances.
+    thresholds : int, sequence or Encoder, optional
+        The most thresholds for a column; or their values in the columns' own units, as one list for all or one for
+        each; or a whole encoder. By default a column gets from 1 to 15, fewer for many columns.
+    spacing : str or NoiseModel, default "round"
+        Where they lie: at each "quantile"; near those but "round", for small comparators; at "even" steps; at the
+        quantiles of a "gaussian"; or evenly once a detector's noise is stabilised.
+    project : int or KarhunenLoeve, optional
+        Encode this many principal components in place of the columns.
+    schema : Schema, optional
+        The input rules and classes, which fix the core's ports. By default they are fitted to the data.
+    n_jobs : int, optional
+        Threads; by default RAMNET_THREADS, or all cores. The model does not depend on it.
+
+    Attributes
+    ----------
+    network_ : Network
+        The integer model, to save or to generate hardware from. Its parts are also in `schema_` and `encoder_`.
+    classes_ : ndarray
+        The labels in `np.unique`'s order, which the columns of scores and every attribute here follow. The network
+        lists them by value, so it has "2" before "10".
+    templates_ : ndarray of shape (classes, bits)
+        Each class's template.
+    class_count_ : ndarray
+        The rows of each class.
+
+    Examples
+    --------
+    >>> from ramnet import TemplateClassifier
+    >>> model = TemplateClassifier(distance="tanimoto").fit([[1, 1, 0, 0], [0, 1, 1, 1]], ["low", "high"])
+    >>> model.classes_.tolist(), model.distances([[1, 0, 0, 0]]).tolist()
+    (['high', 'low'], [[1.0, 0.5]])
+    >>> model.network_.predict([[1, 0, 0, 0]]).tolist()
+    ['low']
     """
 
     method = "template"
@@ -54,7 +93,7 @@ class TemplateClassifier(CountingClassifier):
         self.n_jobs = n_jobs
 
     def distances(self, X: Table) -> Array:
-        """(samples, classes) distances to the templates. A class that had no rows is infinitely far."""
+        """Each row's distance to the template of each of `classes_`. A class that had no rows is infinitely far."""
         table = self._check(X)
         integers, library = self.schema_.convert(table).integers, Library(self.templates_, self.distance)
         result = np.empty((len(integers), len(self.classes_)))

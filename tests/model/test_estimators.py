@@ -1,5 +1,7 @@
 """What holds for every learner."""
 
+import inspect
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -42,6 +44,12 @@ def least_accuracy(learner):
 @pytest.mark.parametrize("learner", [*LEARNERS, TemplateClassifier(distance="tanimoto")], ids=repr)
 def test_scikit_learn_conventions(learner):
     check_estimator(learner)
+
+
+@every_learner
+def test_the_help_explains_every_parameter_and_no_other(learner):
+    section = inspect.getdoc(learner).partition("\nParameters\n")[2].partition("\nAttributes\n")[0]
+    assert re.findall(r"^(\w+) : .*\n    \S", section, re.M) == list(inspect.signature(type(learner)).parameters)
 
 
 @every_learner

@@ -29,14 +29,74 @@ HELD_SHARE_OF_GROUPS = 0.2
 
 
 class LearnedNTupleClassifier(NetworkClassifier):
-    """Each class owns nodes of `tuple_size` wires and 1-bit tables; wiring and tables are both searched.
+    """A network of look-up tables whose wiring and contents are both searched: the most accuracy for a LUT.
 
-    `n_nodes` is the most in all, and follows from the data by default, like every other setting. Wiring is found by
-    beam search (`beam_width`, and at most `siblings` children of one tuple). `augment` trains on slightly distorted
-    copies of images of `image_shape`. See `NetworkClassifier` for the other options.
+    Each column is compared with thresholds to give bits. A node reads a few bits as the address of a 1-bit table, and
+    votes for its one class. The class with the most votes wins. Training rewires and refits each node in turn, to
+    lower the softmax cross-entropy of the votes, until held-back rows stop improving; it then learns those rows too.
 
-    If `fit` is interrupted it leaves the best model so far in `network_`, and raises KeyboardInterrupt again.
-    `validation_score_` is the accuracy on the held-back rows, before they too were learned.
+    It is a scikit-learn classifier that takes raw columns: numbers, text or categoricals, with or without missing
+    values. If `fit` is interrupted while it searches, or by a KeyboardInterrupt from its `progress` callback, it
+    leaves the best model so far in `network_` and raises the interrupt again.
+
+    Parameters
+    ----------
+    n_nodes : int, optional
+        The most nodes in all, and at least one for each class. By default a class gets 32 to 200, more for more rows.
+    tuple_size : int, default 6
+        The most wires of a node, from 2 to 8. A node of six is one LUT6.
+    beam_width : int, default 1
+        How many tuples the search for wiring keeps between its steps, up to 256.
+    siblings : int, optional
+        How many of those may come from one tuple of the step before. By default any number.
+    image_shape : sequence of int, optional
+        (height, width) or (height, width, channels), if each row is an image.
+    augment : bool, default False
+        Also learn shifted, turned and bent copies of the images. It needs `image_shape`.
+    thresholds : int, sequence or Encoder, optional
+        The most thresholds for a column; or their values in the columns' own units, as one list for all or one for
+        each; or a whole encoder. By default a column gets up to 255, and about 4,096 in all.
+    spacing : str or NoiseModel, default "round"
+        Where they lie: at each "quantile"; near those but "round", for small comparators; at "even" steps; at the
+        quantiles of a "gaussian"; or evenly once a detector's noise is stabilised.
+    project : int or KarhunenLoeve, optional
+        Encode this many principal components in place of the columns.
+    schema : Schema, optional
+        The input rules and classes, which fix the core's ports. By default they are fitted to the data.
+    class_weight : "balanced" or dict, optional
+        Make every class count the same, or give each label a weight.
+    random_state : int or None, default 0
+        The seed. The same data and seed give the same model.
+    n_jobs : int, optional
+        Threads; by default RAMNET_THREADS, or all cores. The model does not depend on it.
+
+    Attributes
+    ----------
+    network_ : Network
+        The integer model, to save or to generate hardware from. Its parts are also in `schema_` and `encoder_`.
+    classes_ : ndarray
+        The labels in `np.unique`'s order, which the columns of scores and every attribute here follow. The network
+        lists them by value, so it has "2" before "10".
+    validation_score_ : float or None
+        The accuracy, weighted by class, on the held-back rows before they too were learned. None if there were none.
+    held_back_by_ : {"validation", "groups", "stretches", "rows"}
+        What it was tuned on: `X_val`, or training rows that were held back in these units. See `fit`.
+    temperature_ : float
+        What `predict_proba` divides the scores by. It is the one that suited the held-back rows.
+    settings_ : Settings
+        The search's settings, as they followed from the data.
+    n_iter_ : int
+        The passes that were made over the nodes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from ramnet import LearnedNTupleClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = LearnedNTupleClassifier(n_nodes=30).fit(X[::2], y[::2])
+    >>> model.score(X[1::2], y[1::2]) > 0.8
+    True
+    >>> model.network_.save("iris.ramnet")
     """
 
     method = "learned"
