@@ -51,8 +51,27 @@ class Refused(RamnetError):
 class Link:
     """Keeps several requests in flight, and goes back to the first whose reply is missing.
 
-    `port` is an open pyserial port. After `retry` seconds without any reply the requests go again, and after `timeout`
-    seconds without progress the link gives up. `retries` counts the times that it went back.
+    Parameters
+    ----------
+    port : serial.Serial
+        An open port, at the board's rate.
+    timeout : float
+        The seconds without progress after which it gives up.
+    retry : float
+        The seconds without any reply after which the requests are sent again.
+
+    Attributes
+    ----------
+    identity : Identity
+        The board's reply to IDENTIFY.
+    retries : int
+        How often it has gone back.
+
+    Examples
+    --------
+    >>> link = Link(serial.Serial("/dev/ttyUSB1", 3_000_000), timeout=2, retry=0.1)  # doctest: +SKIP
+    >>> list(link.exchange(Kind.READ, 1, lambda index: (0, b"")))  # doctest: +SKIP
+    [b'1MAR']
     """
 
     def __init__(self, port: serial.SerialBase, *, timeout: float, retry: float) -> None:

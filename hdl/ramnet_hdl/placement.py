@@ -38,7 +38,7 @@ _GOWIN_PINS = {"clk": 52, "signature": 35} | {
 
 
 @dataclass(frozen=True)
-class Placement:
+class PlacedCore:
     part: str
     fmax_mhz: float
     tool: str
@@ -46,7 +46,7 @@ class Placement:
     """nextpnr's, with the critical path."""
 
 
-def place(synthesis: Synthesis, seed: int = 1) -> Placement:
+def place(synthesis: Synthesis, seed: int = 1) -> PlacedCore:
     """Place the core on the smallest part that holds it, or raise a `LimitError`. The result is cached."""
     family, used = synthesis.manifest.options.family, synthesis.resources
     if family not in PLACED_FAMILIES:
@@ -75,7 +75,7 @@ def place(synthesis: Synthesis, seed: int = 1) -> Placement:
     folder = tools.cached_folder("placement", [synthesis.tool, str(placer), script, arguments, *files.values()], build)
     clocks = json.loads((folder / "report.json").read_text())["fmax"].values()
     fmax_mhz = min(clock["achieved"] for clock in clocks)
-    return Placement(part.device + part.grade, fmax_mhz, str(placer), folder / "nextpnr.log")
+    return PlacedCore(part.device + part.grade, fmax_mhz, str(placer), folder / "nextpnr.log")
 
 
 def _harness(manifest: Manifest) -> str:

@@ -61,9 +61,11 @@ def synthesize(network: Model, options: Options | None = None, **fields: Any) ->
 
     Examples
     --------
-    >>> from ramnet import Network
+    >>> from ramnet import Network, Schema
     >>> from ramnet_hdl import synthesize
-    >>> print(synthesize(Network.load("digits.ramnet"), family="ice40").resources)  # doctest: +SKIP
+    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> synthesize(network, family="ice40").resources.block_rams  # doctest: +SKIP
+    0
     """
     options = replace(options or Options(), **fields)
     manifest, files = render(as_network(network), options)

@@ -32,7 +32,18 @@ _held: defaultdict[Path, deque[int]] = defaultdict(deque)
 
 
 def cache_folder(kind: str) -> Path:
-    """The folder for one kind of thing, under RAMNET_CACHE or else the user's cache folder."""
+    """The folder for one kind of thing, under RAMNET_CACHE or else the user's cache folder.
+
+    Parameters
+    ----------
+    kind : str
+        Its name. It is made if it is not there.
+
+    Examples
+    --------
+    >>> cache_folder("synthesis").name
+    'synthesis'
+    """
     folder = Path(os.environ.get("RAMNET_CACHE") or user_cache_path("ramnet")).absolute() / kind
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -42,9 +53,22 @@ def cache_folder(kind: str) -> Path:
 
 
 def cached_folder(kind: str, key: Iterable[str | bytes], build: Callable[[Path], object]) -> Path:
-    """The folder that `build` filled for this `key`, which must hold all that the contents depend on.
+    """The folder in the cache that holds the result of a build, which runs once however many processes ask.
 
-    `build` runs once, however many processes ask. If it fails its logs stay, and the next call starts afresh.
+    Parameters
+    ----------
+    kind : str
+        As for `cache_folder`.
+    key : iterable of str or bytes
+        Everything that the contents depend on.
+    build : callable
+        Fills the folder that it is given. If it fails its logs stay, and the next call starts afresh.
+
+    Examples
+    --------
+    >>> folder = cached_folder("examples", ["hello"], lambda folder: (folder / "text").write_text("hello"))
+    >>> (folder / "text").read_text()
+    'hello'
     """
     limit, digest = _size_limit(), hashlib.sha256()
     for part in key:
@@ -66,7 +90,18 @@ def cached_folder(kind: str, key: Iterable[str | bytes], build: Callable[[Path],
 
 
 def work_folder(kind: str) -> Path:
-    """A new folder in the cache, for logs that must outlast a failure."""
+    """A new folder in the cache, for logs that must outlast a failure.
+
+    Parameters
+    ----------
+    kind : str
+        As for `cache_folder`.
+
+    Examples
+    --------
+    >>> work_folder("examples").is_dir()
+    True
+    """
     parent = cache_folder(kind)
     _prune(parent.parent, _size_limit())
     folder = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=parent))

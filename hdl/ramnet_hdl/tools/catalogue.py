@@ -53,6 +53,20 @@ PACKAGED = {
 
 @dataclass(frozen=True)
 class Tool:
+    """A tool that `find` found.
+
+    Parameters
+    ----------
+    name : str
+    path : Path
+    version : str
+
+    Examples
+    --------
+    >>> print(Tool("yosys", Path("/usr/bin/yosys"), "0.64"))
+    yosys 0.64
+    """
+
     name: str
     path: Path
     version: str
@@ -81,7 +95,23 @@ def variable(name: str) -> str:
 
 
 def find(name: str) -> Tool:
-    """The tool that its `variable` names, else our own, else the one on PATH if it is new enough."""
+    """Find a tool: the file that its environment variable names, else our own installation's, else the one on PATH.
+
+    Parameters
+    ----------
+    name : str
+        A key of `PROGRAMS` or `PACKAGED`, or "yosys-abc".
+
+    Raises
+    ------
+    ToolError
+        If it is missing or too old, with the remedy.
+
+    Examples
+    --------
+    >>> find("yosys").path.exists()
+    True
+    """
     if name in PACKAGED:
         return _find_packaged(name)
     if name == "yosys-abc":

@@ -17,7 +17,23 @@ COMPILERS = {PROGRAMS["c++"].package, PROGRAMS["cc"].package}
 
 
 def install(progress: Progress = silent) -> list[str]:
-    """Fetch every tool that is missing or too old into the cache. Returns the packages that were added."""
+    """Fetch every tool that is missing or too old from conda-forge into the cache.
+
+    Parameters
+    ----------
+    progress : callable, optional
+        Called as `progress(task, done, total)` at each step.
+
+    Returns
+    -------
+    list of str
+        The packages that were added.
+
+    Examples
+    --------
+    >>> install()  # doctest: +SKIP
+    ['gcc_impl_linux-64', 'gxx_impl_linux-64', 'iverilog', 'verilator', 'yosys']
+    """
     if not _missing():
         return []
     progress("waiting for another installation", 0, None)

@@ -7,11 +7,32 @@ from ramnet.errors import RamnetError
 
 
 class ToolError(RamnetError):
-    """A tool that is missing or too old, or that failed."""
+    """A tool that is missing or too old, or that failed.
+
+    Examples
+    --------
+    >>> from ramnet_hdl import tools
+    >>> try:
+    ...     tools.run("yosys", ["-p", "no_such_command"], cwd=tools.work_folder("examples"))
+    ... except ToolError as error:
+    ...     print(str(error).partition(":")[0])
+    yosys failed with status 1
+    """
 
 
 class ToolTimeout(ToolError):
-    """A tool that was stopped because it ran past its time."""
+    """A tool that was stopped because it ran past its time.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from ramnet_hdl import tools
+    >>> try:
+    ...     tools.run(Path("/bin/sleep"), ["60"], cwd=Path(), timeout=0.01)
+    ... except ToolTimeout:
+    ...     print("stopped")
+    stopped
+    """
 
 
 def check_address_space(output: str) -> None:

@@ -21,10 +21,27 @@ TIMEOUT_VARIABLE = "RAMNET_TIMEOUT_SCALE"
 
 @dataclass(frozen=True)
 class Finished:
+    """A tool's run, from `run`.
+
+    Parameters
+    ----------
+    name : str
+    status : int
+        Its exit status, or minus the signal that ended it.
+    output : str
+        All that it printed, on either stream.
+    log : Path
+        The file that holds the command and that output.
+
+    Examples
+    --------
+    >>> run(Path("/bin/sh"), ["-c", "exit 3"], cwd=Path(), check=False).status
+    3
+    """
+
     name: str
     status: int
     output: str
-    """All that the tool printed, on either stream."""
     log: Path
 
     def check(self) -> None:
@@ -46,10 +63,27 @@ def start(
     env: Mapping[str, str] | None = None,
     pipes: bool = False,
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Keep a tool, or the program at a `Path`, running until the block ends.
+    """Keep a tool running until the `with` block ends. It is then killed, with all that it started.
 
-    `log`, which may be relative to `cwd`, gets the command on its first line, then the output. With `pipes`,
-    standard input and output are unbuffered pipes, and only standard error is logged.
+    Parameters
+    ----------
+    tool : str or Path
+        A name for `find`, or any program's path.
+    arguments : sequence of str or path
+    cwd : Path
+        The folder to run in.
+    log : path
+        Gets the command on its first line, then the output. It may be relative to `cwd`.
+    env : mapping, optional
+        Environment variables to add.
+    pipes : bool
+        Make standard input and output unbuffered pipes, and log only standard error.
+
+    Examples
+    --------
+    >>> with start(Path("/bin/sh"), ["-c", "echo ready; sleep 60"], cwd=Path(), log="sh.log", pipes=True) as process:
+    ...     process.stdout.readline()
+    b'ready\\n'
     """
     command = [os.fspath(part) for part in (find(tool).path if isinstance(tool, str) else tool.absolute(), *arguments)]
     with ExitStack() as stack:
@@ -77,7 +111,24 @@ def run(
     timeout: float = 3600,
     check: bool = True,
 ) -> Finished:
-    """Run a tool to its end, as in `start`. The log is TOOL.log unless named. `check` makes a failure an error."""
+    """Run a tool to its end.
+
+    Parameters
+    ----------
+    tool, arguments, cwd, env
+        As for `start`.
+    log : path, optional
+        TOOL.log in `cwd` by default.
+    timeout : float
+        The seconds, times RAMNET_TIMEOUT_SCALE, after which it is stopped with a `ToolTimeout`.
+    check : bool
+        Whether a failure raises a `ToolError`.
+
+    Examples
+    --------
+    >>> run("yosys", ["-V"], cwd=Path()).output.split()[0]
+    'Yosys'
+    """
     name = Path(tool).name
     path, timeout = cwd / (log or f"{name}.log"), timeout * _timeout_scale()
     with start(tool, arguments, cwd=cwd, log=path.absolute(), env=env) as process:
