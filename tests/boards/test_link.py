@@ -19,7 +19,7 @@ from ramnet_boards.protocol import NUMBERS, Identity, Kind, Reply, frame
 from ramnet_boards.simulation.virtual import PATIENCE
 from ramnet_sim.folded import Counters
 from tests.boards.links import FilteredPort, Noise, samples, small_gateware, small_network
-from tests.networks import random_integers, random_network
+from tests.networks import random_integers, random_network, tanimoto_network
 
 NETWORK = small_network()
 
@@ -184,6 +184,17 @@ def test_any_kind_of_fixed_core_answers_and_refuses_to_change(shape, arch, board
                 list(host.link.exchange(Kind.READ, 1, lambda _: (0, b"")))
         with pytest.raises(InputError, match=f"holds model {network.hash[:12]}"):
             board.connect(network.replace(bias=network.bias + 1))
+
+
+@pytest.mark.parametrize("arch", [None, "parallel"])
+def test_a_model_with_more_scores_than_classes_answers(arch):
+    network = tanimoto_network(1)
+    X = random_integers(network, 60)
+    with virtual_board(choose(network, "icebreaker", arch=arch).gateware()) as board, board.connect(network) as host:
+        assert host.results(X).scores.shape == (60, len(network.classes) + 1)
+        assert len(set(check_answers(host, X).decisions)) > 1
+        assert check_answers(host, X).mismatches == check_answers(host, X, scores=False).mismatches == 0
+        assert host.link.retries == 0
 
 
 def test_the_rate_is_found_and_a_port_in_use_is_refused(board):

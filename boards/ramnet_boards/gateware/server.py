@@ -9,7 +9,7 @@ from ramnet_boards.gateware.parser import REQUEST
 from ramnet_boards.protocol import IN_TURN, REPLY_HEAD, WITH_SAMPLE, Feature, Identity, Kind, reply_bytes
 from ramnet_hdl.core import USER_BITS, Core
 from ramnet_hdl.edges import beats
-from ramnet_hdl.folded.store import pick, pieces
+from ramnet_hdl.signals import pick, pieces
 
 
 class Server(wiring.Component):

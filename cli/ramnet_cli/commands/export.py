@@ -5,7 +5,7 @@ import typer
 
 from ramnet.data import TextOptions
 from ramnet_cli.arguments import AsJson, LabelColumn, LabelsFile, Model
-from ramnet_cli.console import printable, progress_bar, say_changes, show
+from ramnet_cli.console import printable, progress_bar, say, say_changes, show
 from ramnet_cli.core_options import with_core_options
 from ramnet_cli.outputs import Force, Outputs
 from ramnet_cli.text_options import with_text_options
@@ -58,7 +58,10 @@ def export(
     if data:
         from ramnet.data import read_samples  # It loads pandas.
 
-        X = read_samples(data, network.schema, label=label, labels=labels, text=text).X
+        given = read_samples(data, network.schema, label=label, labels=labels, text=text)
+        for line in given.summary:
+            say(f"note: {line}")
+        X = given.X
         say_changes(network.schema.convert(X))
     with progress_bar() as progress:
         progress("exporting", 0, None)

@@ -68,6 +68,8 @@ def run(
 
     network = Network.load(model)
     given = _read(network, data, label, labels, text, need_labels=learn or bool(label or labels))
+    for line in given.summary:
+        say(f"note: {line}")
     X, y = take_rows(given.X, slice(rows)), given.y[:rows]
     say_changes(network.schema.convert(X))
     figures: dict[str, Any] = {}
