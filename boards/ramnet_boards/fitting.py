@@ -16,8 +16,8 @@ from ramnet_boards.protocol import Kind, pace
 from ramnet_hdl import Options, Resources, estimate
 from ramnet_hdl.folded import FoldedDesign, can_fold
 from ramnet_hdl.options import flag
+from ramnet_hdl.parts import LANES
 
-LANES = (1, 2, 3, 4, 6, 8, 12, 16)
 LINK = Resources(luts=850, flip_flops=420)
 """What the link adds to a core, at most."""
 USABLE = 0.85

@@ -1,7 +1,10 @@
 """The work behind `ramnet explore`: running a search against the clock, and saying what it found."""
 
 import shlex
+import signal
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,28 +13,65 @@ import typer
 from ramnet.data import Dataset
 from ramnet.errors import CheckFailed, InputError
 from ramnet.metrics import Evaluation
-from ramnet_boards.explore import Design, Search, results
-from ramnet_boards.explore.workers import Workers
 from ramnet_cli.console import progress_bar, say, show, show_table
+from ramnet_cli.interrupts import EXIT_STATUS, Interrupts
+from ramnet_hdl.explore import Candidate, Search, results
+from ramnet_hdl.explore.workers import Workers
 
 Ending = Literal["complete", "stopped", "interrupted"]
 
 
-def run_search(search: Search, workers: Workers, deadline: float, n_trials: int | None, synth: bool) -> Ending:
-    say(f"searching for the best {search.task} ({search.target})")
+def run_search(
+    search: Search, workers: Workers, deadline: float, n_trials: int | None, synth: bool, interrupts: Interrupts
+) -> Ending:
+    """An interrupt stops the search as soon as there is a model to save."""
+    say(f"searching for the best {search.task} ({search.budget})")
     try:
         with progress_bar() as progress:
-            complete = search.run(workers, (deadline - time.monotonic()) / (1 + synth), n_trials, progress)
+            stopping = interrupts.stopping(progress)
+
+            def report(task: str, done: int, total: int | None) -> None:
+                (stopping if search.front else progress)(task, done, total)
+
+            seconds = deadline - time.monotonic()
+            complete = search.run(workers, seconds / 2 if synth else seconds, n_trials, report)
             if synth:
-                search.confirm(deadline - time.monotonic(), progress)
+                with _stopping_at_once():
+                    search.confirm(deadline - time.monotonic(), stopping)
     except KeyboardInterrupt:
+        return "interrupted"
+    if interrupts.requested:
         return "interrupted"
     return "complete" if complete else "stopped"
 
 
+@contextmanager
+def _stopping_at_once() -> Iterator[None]:
+    """Let the next signal raise KeyboardInterrupt, for a tool that runs for minutes and reports no progress."""
+
+    def restore() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+    def stop(number: int, frame: object) -> None:
+        restore()
+        raise KeyboardInterrupt
+
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    before = {number: handler for number, handler in handlers.items() if handler != signal.SIG_IGN}
+    try:
+        for number in before:
+            signal.signal(number, stop)
+        yield
+    finally:
+        restore()
+
+
 def conclude(search: Search, ending: Ending, folder: Path, test: Dataset | None, as_json: bool) -> None:
     done = len(search.outcomes)
-    count = f"{done} trial{'s' * (done != 1)}" + f" ({search.n_resumed} resumed)" * bool(search.n_resumed)
+    count = "1 trial" if done == 1 else f"{done} trials"
+    if search.n_resumed:
+        count += f" ({search.n_resumed} resumed)"
     say(f"complete after {count}" if ending == "complete" else f"{ending} after {count}; run it again to go on")
     for design in search.refuted:
         say(f"note: {design.trial.name}, {design.core}, does not fit after all: {search.synthesized[design]}")
@@ -40,7 +80,7 @@ def conclude(search: Search, ending: Ending, folder: Path, test: Dataset | None,
         say(f"saved the front's models, {results.TABLE} and {results.PLOT} in {folder}")
         _show(search, ending, folder, test, as_json)
     if ending == "interrupted":
-        raise typer.Exit(130)
+        raise typer.Exit(EXIT_STATUS)
     if not search.front:
         raise _nothing_fits(search)
 
@@ -52,7 +92,7 @@ def _nothing_fits(search: Search) -> Exception:
     if all(outcome.refusal for outcome in outcomes):
         return InputError(outcomes[0].refusal)
     return CheckFailed(
-        f"none of the {len(outcomes)} models fits ({search.target}). "
+        f"none of the {len(outcomes)} models fits ({search.budget}). "
         "Raise a limit, or use fewer columns or classes; `ramnet explore` with no limit shows what they take."
     )
 
@@ -63,8 +103,7 @@ def _show(search: Search, ending: Ending, folder: Path, test: Dataset | None, as
     if test:
         result = Evaluation.of(search.model(best.trial), test.X, test.y)
         tested = {"test_accuracy": result.accuracy, "test_balanced_accuracy": result.balanced_accuracy}
-    verb, *flags = search.target.command(best.core)
-    command = shlex.join(["ramnet", verb, str(folder / results.BEST), *flags, *["-o", "rtl"] * (verb == "generate")])
+    command = shlex.join(search.budget.command(str(folder / results.BEST), best.core))
     if as_json:
         rows = [
             row | {"model": str(folder / row["model"])} for row in (results.figures(search, each) for each in front)
@@ -73,7 +112,9 @@ def _show(search: Search, ending: Ending, folder: Path, test: Dataset | None, as
         show({"metric": search.task.metric, **counts, "best": rows[0], **tested, "next": command, "front": rows}, True)
         return
     header = ["model", search.task.metric, "core", "LUTs", "flip-flops", "block RAMs", "latency"]
-    show_table(header + ["Yosys's LUTs"] * bool(search.synthesized), [_row(search, design) for design in front])
+    if search.synthesized:
+        header.append("Yosys's LUTs")
+    show_table(header, [_row(search, design) for design in front])
     print()
     lines = {"best": f"{best.trial.name}, {best.core}: {best.score:.2%} {search.task}"}
     parallel = next((design for design in front if design.core.options.arch == "parallel"), best)
@@ -82,8 +123,8 @@ def _show(search: Search, ending: Ending, folder: Path, test: Dataset | None, as
     show(lines | {name: f"{share:.2%}" for name, share in tested.items()} | {"next": command}, as_json)
 
 
-def _row(search: Search, design: Design) -> list[Any]:
+def _row(search: Search, design: Candidate) -> list[Any]:
     core, counted = design.core, search.synthesized.get(design)
     counts = core.resources.luts, core.resources.flip_flops, core.resources.block_rams, core.latency
     row = [design.trial.name, f"{design.score:.2%}", str(core), *(f"{count:,}" for count in counts)]
-    return [*row, *[counted and f"{counted.luts:,}"] * bool(search.synthesized)]
+    return [*row, counted and f"{counted.luts:,}"] if search.synthesized else row

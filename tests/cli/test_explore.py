@@ -11,12 +11,13 @@ import subprocess
 import sys
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import distributed
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -25,10 +26,11 @@ from PIL import Image
 from ramnet import Network, Schema
 from ramnet.learn.base import NetworkClassifier, Rows
 from ramnet_boards import choose
-from ramnet_boards.explore import Core, Design, Search, Target, Task, Trial
-from ramnet_boards.explore.front import pareto_front
-from ramnet_boards.explore.journal import run_trial
+from ramnet_boards.explore import Target
 from ramnet_hdl import Options, Resources, estimate, render, synthesize
+from ramnet_hdl.explore import Candidate, CoreEstimate, Search, Task, Trial
+from ramnet_hdl.explore.front import pareto_front
+from ramnet_hdl.explore.journal import run_trial
 from tests.pages import blocks
 
 QUICK = "--validation", "other.csv"
@@ -57,12 +59,12 @@ def in_a_thread(task, target):
 
 @pytest.fixture
 def threaded(monkeypatch):
-    monkeypatch.setattr("ramnet_boards.explore.processes", lambda count=None: in_a_thread)
+    monkeypatch.setattr("ramnet_hdl.explore.processes", lambda count=None: in_a_thread)
 
 
 @pytest.fixture
 def explore(ramnet, threaded, monkeypatch):
-    monkeypatch.setattr("ramnet_boards.explore.results.plot", lambda search: b"")
+    monkeypatch.setattr("ramnet_hdl.explore.results.plot", lambda search: b"")
     return lambda *options: json.loads(ramnet("explore", "data.csv", "--json", *QUICK, *options).out)
 
 
@@ -71,9 +73,9 @@ def fits(monkeypatch):
     """The learner and the training integers of every fit."""
     calls, fit_rows = [], NetworkClassifier.fit_rows
 
-    def noted(self, schema, rows):
+    def noted(self, schema, rows, **settings):
         calls.append((self, rows.integers))
-        return fit_rows(self, schema, rows)
+        return fit_rows(self, schema, rows, **settings)
 
     monkeypatch.setattr(NetworkClassifier, "fit_rows", noted)
     return calls
@@ -182,13 +184,46 @@ def test_only_what_has_changed_or_is_damaged_is_trained_again(explore, fits):
 @pytest.mark.parametrize(("n_rows", "sizes"), [(101, [81] * 5 + [101]), (2001, [1701])])
 def test_no_trial_is_scored_on_rows_that_it_learned(fits, monkeypatch, n_rows, sizes):
     scored = []
-    monkeypatch.setattr("ramnet_boards.explore.task._decide", lambda _, rows: scored.append(rows) or rows.targets)
+    monkeypatch.setattr("ramnet_hdl.explore.task._decide", lambda _, rows: scored.append(rows) or rows.targets)
     targets = np.r_[2, np.arange(n_rows - 1) % 2]
     Task(Schema.uniform(1, [0, 1, 2], bits=16), Rows(np.arange(n_rows)[:, None], targets)).train(Trial("bayes"))
     assert [len(integers) for _, integers in fits] == sizes
     for (_, learned), held in zip(fits, scored, strict=False):
         assert sorted([*learned.ravel(), *held.integers.ravel()]) == list(range(n_rows))
         assert 0 in learned  # The only row of its class.
+
+
+def recordings(n_rows):
+    """Fifty people, each with a level of their own for each class. Nothing carries over from one to the next."""
+    rng = np.random.default_rng(0)
+    person, label = np.arange(n_rows) * 50 // n_rows, rng.integers(0, 2, n_rows)
+    X = rng.integers(0, 240, (50, 2, 6))[person, label] + rng.integers(0, 4, (n_rows, 6))
+    return pd.DataFrame(X, columns=list("abcdef")).assign(who=person, label=label)
+
+
+@pytest.mark.parametrize("n_rows", [1000, 2400])
+def test_groups_and_stretches_are_held_back_whole(ramnet, threaded, n_rows):
+    def score(frame, *options):
+        frame.to_csv("people.csv", index=False)
+        printed = ramnet("explore", "people.csv", "--method", "ntuple", "--trials", 2, "--json", *options)
+        return json.loads(printed.out)["best"]["score"], re.findall(r"holding back whole (\w+)", printed.err)
+
+    rows = recordings(n_rows)
+    shuffled = rows.sample(frac=1, random_state=0)
+    flattered, units = score(shuffled.drop(columns="who"))
+    assert flattered > 0.95 and not units
+    by_groups, units = score(shuffled, "--group", "who")
+    assert by_groups < 0.8 and units == ["groups"]
+    by_stretches, units = score(rows.drop(columns="who"))
+    assert by_stretches < 0.85 and units == ["stretches"]
+
+
+def test_every_table_is_read_with_the_reading_options(ramnet, explore):
+    clean = explore("--trials", 1, "--test", "other.csv")
+    for name in "data.csv", "other.csv":
+        Path(name).write_bytes(b"Pr\xfcfstand\n" + Path(name).read_bytes())
+    saved = explore("--trials", 1, "--test", "other.csv", "--encoding", "cp1252", "--skip", 1)
+    assert (saved["best"], saved["test_accuracy"]) == (clean["best"], clean["test_accuracy"])
 
 
 def test_balanced_accuracy_weighs_the_classes_in_training_and_in_the_score(ramnet, explore, fits):
@@ -210,7 +245,7 @@ def test_yosys_confirms_the_front_and_removes_what_does_not_fit(ramnet, explore,
         vars(result)["resources"] += Resources(luts=5000 * (network.hash == found["best"]["hash"]))
         return result
 
-    monkeypatch.setattr("ramnet_boards.explore.target.synthesize", swollen)
+    monkeypatch.setattr("ramnet_hdl.explore.budget.synthesize", swollen)
     printed = ramnet("explore", "data.csv", *QUICK, *options, "--synth", "--time", "1h")
     assert "does not fit after all" in printed.err
     assert "Yosys's LUTs" in printed.out
@@ -223,7 +258,7 @@ def test_time_ends_a_search_whose_trials_do_not_end(ramnet, explore, monkeypatch
         yield lambda trial, trained: Future()
 
     explore("--trials", 2)
-    monkeypatch.setattr("ramnet_boards.explore.processes", lambda count: stuck)
+    monkeypatch.setattr("ramnet_hdl.explore.processes", lambda count: stuck)
     assert "stopped after 2 trials" in ramnet("explore", "data.csv", *QUICK, "--time", "0.1s").err
     assert "no trial ended in time" in ramnet("explore", "data.csv", "--time", 0.1, status=1).err
 
@@ -257,13 +292,18 @@ def test_bad_input(ramnet, threaded, options, cause):
 
 @given(st.lists(st.tuples(*[st.integers(0, 3)] * 4), max_size=30))
 def test_the_front_is_every_point_that_nothing_beats(points):
-    designs = [Design(Trial("m"), -a, Core(Options(), Resources(b, 0, c), d, 1)) for a, b, c, d in points]
+    designs = [Candidate(Trial("m"), -a, CoreEstimate(Options(), Resources(b, 0, c), d, 1)) for a, b, c, d in points]
     unbeaten = {p for p in points if not any(q != p and (np.array(q) <= p).all() for q in points)}
     assert [design.costs for design in pareto_front(designs)] == sorted(unbeaten)
 
 
 def outcomes(folder):
     return {path.name: path.read_bytes() for path in Path(folder).glob("trials/*/*")}
+
+
+def has_worker(pid):
+    with suppress(psutil.Error):
+        return any("popen_loky" in " ".join(child.cmdline()) for child in psutil.Process(pid).children())
 
 
 def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(ramnet, monkeypatch):
@@ -295,7 +335,7 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(ramnet, mon
 
 
 def test_an_absent_scheduler_is_named(ramnet, monkeypatch):
-    monkeypatch.setattr("ramnet_boards.explore.workers.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("ramnet_hdl.explore.workers.CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
@@ -303,15 +343,30 @@ def test_an_absent_scheduler_is_named(ramnet, monkeypatch):
     assert f"no Dask scheduler answers at {address}" in printed.err
 
 
-def test_ctrl_c_ends_the_workers_and_keeps_the_front():
+@pytest.mark.parametrize("during", ["ramnet_cli.training.data.say", "ramnet_hdl.explore.budget.synthesize"])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_before_the_first_trial_or_in_synthesis_leaves_a_model(ramnet, threaded, monkeypatch, during, number):
+    monkeypatch.setattr("ramnet_hdl.explore.results.plot", lambda search: b"")
+    monkeypatch.setattr("ramnet_cli.interrupts.ECHO_SECONDS", 3600)
+    monkeypatch.setattr(during, lambda *arguments: signal.raise_signal(number))
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
+    printed = ramnet("explore", "data.csv", *QUICK, "--method", "template", "--synth", "--time", "1h", status=130)
+    signal.signal(signal.SIGINT, before)
+    assert "interrupted after" in printed.err
+    assert Network.load("explore/best.ramnet")
+
+
+@pytest.mark.parametrize(("number", "n_files"), [(signal.SIGINT, 4), (signal.SIGTERM, 0)])
+def test_a_signal_to_the_whole_group_ends_the_workers_and_keeps_the_front(number, n_files):
+    """With no files yet, the signal comes while the worker is starting."""
     start = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); import ramnet_cli.main as m; m.main()"
     )
     command = [sys.executable, "-c", start, "explore", "data.csv", "--jobs", "1", "--time", "1h"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, process_group=0) as run:
-        while run.poll() is None and len(outcomes("explore")) < 4:
-            time.sleep(0.1)
-        os.killpg(run.pid, signal.SIGINT)
+        while run.poll() is None and not (has_worker(run.pid) and len(outcomes("explore")) >= n_files):
+            time.sleep(0.02)
+        os.killpg(run.pid, number)
         out, err = run.communicate(timeout=120)  # It returns only when no worker holds the pipes.
     assert (run.returncode, "Traceback" in err, "Warning" in err) == (130, False, False), err
     assert "best " in out

@@ -7,15 +7,20 @@ from typing import Annotated, Literal
 
 import typer
 
+from ramnet.data import TextOptions
 from ramnet.errors import InputError
 from ramnet_cli.arguments import AsJson, Data, DropColumns, KeepColumns, LabelColumn, LabelsFile, option
+from ramnet_cli.interrupts import Interrupts
 from ramnet_cli.outputs import Force, Outputs
+from ramnet_cli.text_options import with_text_options
+from ramnet_cli.training import GroupColumn
 from ramnet_hdl.options import Arch, Family
 
 FIT, SEARCH, ROWS = "What it must fit", "The search", "The data"
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 
 
+@with_text_options
 def explore(
     data: Data,
     output: Annotated[
@@ -49,42 +54,55 @@ def explore(
     test_labels: Annotated[Path | None, option(ROWS, "--test-labels", "FILE", "Its labels, if they are apart.")] = None,
     drop: DropColumns = None,
     keep: KeepColumns = None,
+    group: GroupColumn = None,
+    input_bits: Annotated[
+        int | None, option(ROWS, "--input-bits", "B", "The width of every input.", min=1, max=64)
+    ] = None,
+    signed: Annotated[bool, option(ROWS, "--signed", None, "Make every input signed.")] = False,
     schema: Annotated[Path | None, option(ROWS, "--schema", "FILE", "Input rules and classes, as JSON.")] = None,
     like: Annotated[Path | None, option(ROWS, "--like", "MODEL", "Keep this model's ports and classes.")] = None,
     image_shape: Annotated[str | None, option(ROWS, "--image-shape", "HxW", "The rows are such images.")] = None,
     augment: Annotated[bool, option(ROWS, "--augment", None, "Add slightly distorted images.")] = False,
+    *,
+    text: TextOptions,
 ) -> None:
     """Search for the best model that fits, and show accuracy against size and latency.
 
-    Run it again to resume, after Ctrl-C or for more time.
+    Ctrl-C saves the best so far. Run it again to resume, or for more time.
 
     Example: ramnet explore letters.csv --board icebreaker --time 2m -o letters
     """
     start, seconds = time.monotonic(), _seconds(limit)
     if jobs and scheduler:
         raise InputError("--jobs counts this machine's processes, and --scheduler uses a cluster's. Give one of them.")
-    from ramnet import LearnedNTupleClassifier
-    from ramnet_boards import find_board
-    from ramnet_boards.explore import Search, Target, Task, cluster, processes, results
-    from ramnet_cli.exploring import conclude, run_search
-    from ramnet_cli.training.data import Source, TrainingData
-    from ramnet_hdl import tools
+    with Interrupts() as interrupts:
+        from ramnet import LearnedNTupleClassifier
+        from ramnet_boards import find_board
+        from ramnet_boards.explore import Target
+        from ramnet_cli.exploring import conclude, run_search
+        from ramnet_cli.training.data import Source, TrainingData
+        from ramnet_hdl import tools
+        from ramnet_hdl.explore import Search, Task, cluster, processes, results
 
-    outputs = Outputs(data, labels, validation, validation_labels, test, test_labels, schema, force=force)
-    outputs.check_folder(output, results.replaced_files(output))
-    if synth:
-        tools.find("yosys")
-    target = Target(
-        board=find_board(board) if board else None, family=family, arch=arch,
-        max_luts=max_luts, max_block_rams=max_block_rams, max_latency=max_latency,
-    )  # fmt: skip
-    source = Source(data, label, labels, drop or [], keep or [], [], schema, like, None, image_shape)
-    given = TrainingData.read(source, LearnedNTupleClassifier())
-    held, tested = given.other(validation, validation_labels), given.test(test, test_labels)
-    task = Task(given.schema, given.rows, held, metric, seed, given.image_shape, augment)
-    search = Search(task, target, output / "trials", [name for each in method or [] for name in each.split(",")])
-    ending = run_search(search, cluster(scheduler) if scheduler else processes(jobs), start + seconds, trials, synth)
-    conclude(search, ending, output, tested, as_json)
+        outputs = Outputs(data, labels, validation, validation_labels, test, test_labels, schema, force=force)
+        outputs.check_folder(output, results.replaced_files(output))
+        if synth:
+            tools.find("yosys")
+        target = Target(
+            board=find_board(board) if board else None, family=family, arch=arch,
+            max_luts=max_luts, max_block_rams=max_block_rams, max_latency=max_latency,
+        )  # fmt: skip
+        source = Source(
+            data, label, labels, drop or [], keep or [], [], schema, like, None, image_shape,
+            group=group, text=text, input_bits=input_bits, signed=signed,
+        )  # fmt: skip
+        given = TrainingData.read(source, LearnedNTupleClassifier())
+        held, tested = given.other(validation, validation_labels), given.test(test, test_labels)
+        task = Task(given.schema, given.rows, held, metric, seed, given.image_shape, augment, given.groups)
+        search = Search(task, target, output / "trials", [name for each in method or [] for name in each.split(",")])
+        workers = cluster(scheduler) if scheduler else processes(jobs)
+        ending = run_search(search, workers, start + seconds, trials, synth, interrupts)
+        conclude(search, ending, output, tested, as_json)
 
 
 def _seconds(text: str) -> float:

@@ -8,24 +8,53 @@ from importlib import metadata
 from typing import Any, Literal, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ramnet.errors import InputError
 from ramnet.learn.base import Rows
 from ramnet.learn.methods import METHODS
-from ramnet.learn.split import hold_back, rank_in_class
+from ramnet.learn.split import Split
 from ramnet.metrics import Evaluation
 from ramnet.network import Array, Network, Schema
-from ramnet_boards.explore.space import Trial
+from ramnet_hdl.explore.space import Trial
 
 Metric = Literal["accuracy", "balanced-accuracy"]
 HELD_SHARE, MOST_HELD = 0.15, 20_000
 FEW_ROWS, FOLDS = 2000, 5
-"""With fewer rows than this, a held-back share would rank trials by luck, so they are cross-validated."""
+"""With fewer rows than this, one held-back share is too noisy to rank trials, so they are cross-validated."""
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """No learner sees the rows that it is scored on: those of `validation` if given, else some of `rows`."""
+    """The data of a search. No trial is scored on rows that it learned.
+
+    Parameters
+    ----------
+    schema : Schema
+    rows : Rows
+        The training integers and class indices, in the order of their file.
+    validation : Rows, optional
+        Rows to score the trials on. Without them some of `rows` are held back: whole `groups`; else whole stretches,
+        if neighbouring rows are alike; else single rows.
+    metric : {"accuracy", "balanced-accuracy"}
+    seed : int
+    image_shape : tuple of int, optional
+        The rows are images of this shape.
+    augment : bool
+        Whether to add distorted images, for the methods that can.
+    groups : array of shape (rows,), optional
+        Each row's subject, machine or day.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from ramnet import Schema
+    >>> from ramnet.learn.base import Rows
+    >>> from ramnet_hdl.explore import Task
+    >>> rows = Rows(np.arange(60).reshape(-1, 1), np.arange(60) % 2)
+    >>> print(Task(Schema.uniform(1, [0, 1], bits=8), rows, groups=np.repeat(["a", "b", "c"], 20)))
+    accuracy by 3-fold cross-validation, holding back whole groups
+    """
 
     schema: Schema
     rows: Rows
@@ -34,6 +63,7 @@ class Task:
     seed: int = 0
     image_shape: tuple[int, ...] | None = None
     augment: bool = False
+    groups: ArrayLike | None = None
 
     def __post_init__(self) -> None:
         if self.metric not in get_args(Metric):
@@ -48,9 +78,10 @@ class Task:
         metric = self.metric.replace("-", " ")
         if self.validation:
             return f"{metric} on {len(self.validation.targets):,} validation rows"
-        if self._crosses:
-            return f"{metric} by {len(self._held)}-fold cross-validation"
-        return f"{metric} on {len(self._held[0]):,} held-back rows"
+        units = "" if self._split.by == "rows" else f", holding back whole {self._split.by}"
+        if self._cross_validates:
+            return f"{metric} by {len(self._held)}-fold cross-validation{units}"
+        return f"{metric} on {len(self._held[0]):,} held-back rows{units}"
 
     @cached_property
     def key(self) -> str:
@@ -62,44 +93,53 @@ class Task:
             self.seed,
             self.image_shape,
             self.augment,
+            self._split.by,
         )
         digest = hashlib.sha256(json.dumps(facts).encode())
-        for array in (*self.rows, *(self.validation or ())):
+        groups = () if self._split.groups is None else (self._split.groups,)
+        for array in (*self.rows, *(self.validation or ()), *groups):
             digest.update(str(array.shape).encode())
             digest.update(np.ascontiguousarray(array.astype(str) if array.dtype == object else array).data)
         return digest.hexdigest()[:16]
 
     @property
-    def _crosses(self) -> bool:
+    def _cross_validates(self) -> bool:
         return self.validation is None and len(self.rows.targets) < FEW_ROWS
 
     @cached_property
+    def _split(self) -> Split:
+        return Split.of(self.rows.integers, self.rows.targets, self.groups)
+
+    @cached_property
     def _held(self) -> list[Array]:
-        """The rows of each fold. The only row of a class is in none."""
-        targets, rng = self.rows.targets, np.random.default_rng(self.seed)
-        if not self._crosses:
-            return [hold_back(targets, min(HELD_SHARE, MOST_HELD / len(targets)), rng)[1]]
-        order = rng.permutation(np.flatnonzero(np.bincount(targets)[targets] > 1))
-        folds = rank_in_class(targets[order]) % FOLDS
-        return [order[folds == fold] for fold in np.unique(folds)]
+        """The rows of each fold. Those without which a class could not be learned are in none."""
+        rng = np.random.default_rng(self.seed)
+        if not self._cross_validates:
+            return [self._split.hold_back(min(HELD_SHARE, MOST_HELD / len(self.rows.targets)), rng)[1]]
+        folds = self._split.folds(FOLDS, rng)
+        return [np.flatnonzero(folds == fold) for fold in np.unique(folds[folds >= 0])]
 
     def train(self, trial: Trial) -> tuple[Network, float]:
         """The model to keep, and the trial's score. After cross-validation the model learns all rows."""
         if self.validation:
-            network = self._fit(trial, self.rows)
+            network = self._fit(trial)
             return network, self.score(self.validation.targets, _decide(network, self.validation))
-        everything, decisions = np.arange(len(self.rows.targets)), []
+        decisions = []
         for held in self._held:
-            network = self._fit(trial, self.rows.take(np.delete(everything, held)))
+            network = self._fit(trial, without=held)
             decisions.append(_decide(network, self.rows.take(held)))
         score = self.score(self.rows.targets[np.concatenate(self._held)], np.concatenate(decisions))
-        return self._fit(trial, self.rows) if self._crosses else network, score
+        return self._fit(trial) if self._cross_validates else network, score
 
     def score(self, targets: Array, decisions: Array) -> float:
         result = Evaluation.of_indices(self.schema.classes, targets, decisions)
         return result.accuracy if self.metric == "accuracy" else result.balanced_accuracy
 
-    def _fit(self, trial: Trial, rows: Rows) -> Network:
+    def _fit(self, trial: Trial, without: Array | None = None) -> Network:
+        rows, groups = self.rows, self._split.groups
+        if without is not None:
+            kept = np.delete(np.arange(len(rows.targets)), without)
+            rows, groups = rows.take(kept), None if groups is None else groups[kept]
         learner = METHODS[trial.method](**trial.settings, n_jobs=1)
         wanted: dict[str, Any] = {
             "random_state": self.seed,
@@ -108,11 +148,11 @@ class Task:
             "augment": self.augment,
         }
         learner.set_params(**{name: wanted[name] for name in wanted.keys() & learner.get_params().keys()})
-        network = learner.fit_rows(self.schema, rows).network_
+        network = learner.fit_rows(self.schema, rows, groups=groups).network_
         return (
             network.replace(notes={**network.notes, "image_shape": self.image_shape}) if self.image_shape else network
         )
 
 
 def _decide(network: Network, rows: Rows) -> Array:
-    return np.asarray(network.engine.scores(rows.integers).argmax(axis=1))
+    return network.engine.decide(rows.integers)

@@ -21,7 +21,21 @@ _LETTERS = {"n_nodes": "n", "tuple_size": "t", "thresholds": "th", "n_entries": 
 
 @dataclass(frozen=True)
 class Trial:
-    """A method, and the settings that it is given."""
+    """A method, and the settings that it is given.
+
+    Parameters
+    ----------
+    method : str
+        As for `ramnet train --method`.
+    n_nodes, tuple_size, thresholds, n_entries, weight_bits : int, optional
+        The estimator's parameters of these names. None leaves one to the method.
+
+    Examples
+    --------
+    >>> from ramnet_hdl.explore import Trial
+    >>> Trial("learned", n_nodes=416, tuple_size=6).name
+    'learned-n416-t6'
+    """
 
     method: str
     n_nodes: int | None = None
@@ -47,7 +61,7 @@ class Trial:
         return Trial(self.method, **{**self.settings, **changes})
 
 
-class Space:
+class SearchSpace:
     """The trials of `methods` (all by default) that make sense for these (rows, inputs) integers."""
 
     def __init__(self, integers: Array, n_classes: int, methods: Sequence[str] = ()) -> None:

@@ -9,44 +9,44 @@ import msgspec
 from ramnet.errors import InputError
 from ramnet.files import write_file
 from ramnet.network import Network
-from ramnet_boards.explore.space import Trial
-from ramnet_boards.explore.target import Core, Target
-from ramnet_boards.explore.task import Task
+from ramnet_hdl.explore.budget import Budget, CoreEstimate
+from ramnet_hdl.explore.space import Trial
+from ramnet_hdl.explore.task import Task
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrialOutcome:
     """A trial's score and its cores that fit, or why the method refused its settings."""
 
     trial: Trial
     score: float = 0
     hash: str = ""
     table_bits: int = 0
-    cores: tuple[Core, ...] = ()
+    cores: tuple[CoreEstimate, ...] = ()
     refusal: str | None = None
 
 
-def run_trial(task: Task, target: Target, trial: Trial, trained: Network | None) -> tuple[Outcome, Network | None]:
-    """What a worker does. `trained` is the trial's model from a search for another target."""
+def run_trial(task: Task, budget: Budget, trial: Trial, trained: Network | None) -> tuple[TrialOutcome, Network | None]:
+    """What a worker does. `trained` is the trial's model from a search for another budget."""
     if trained is None:
         try:
             network, score = task.train(trial)
         except InputError as error:
-            return Outcome(trial, refusal=str(error)), None
+            return TrialOutcome(trial, refusal=str(error)), None
         trained = network.replace(notes={**network.notes, "explore_score": score})
-    cores = tuple(target.cores(trained))
-    return Outcome(trial, trained.notes["explore_score"], trained.hash, trained.table_bits, cores), trained
+    cores = tuple(budget.cores(trained))
+    return TrialOutcome(trial, trained.notes["explore_score"], trained.hash, trained.table_bits, cores), trained
 
 
 class Journal:
-    """A folder for each task, with each trial's model and, for each target, its outcome. Damaged files are redone."""
+    """A folder for each task, with each trial's model and, for each budget, its outcome. Damaged files are redone."""
 
-    def __init__(self, folder: Path, task: Task, target: Target) -> None:
-        self._folder, self._target = folder / task.key, hashlib.sha256(repr(target).encode()).hexdigest()[:8]
+    def __init__(self, folder: Path, task: Task, budget: Budget) -> None:
+        self._folder, self._budget = folder / task.key, hashlib.sha256(repr(budget).encode()).hexdigest()[:8]
 
-    def outcome(self, trial: Trial) -> Outcome | None:
+    def outcome(self, trial: Trial) -> TrialOutcome | None:
         try:
-            outcome = msgspec.json.decode(self._outcome_path(trial).read_bytes(), type=Outcome)
+            outcome = msgspec.json.decode(self._outcome_path(trial).read_bytes(), type=TrialOutcome)
         except (OSError, msgspec.DecodeError):
             return None
         return outcome if outcome.hash and outcome.hash == getattr(self.model(trial), "hash", None) else None
@@ -57,7 +57,7 @@ class Journal:
         except (OSError, InputError):
             return None
 
-    def record(self, outcome: Outcome, network: Network) -> None:
+    def record(self, outcome: TrialOutcome, network: Network) -> None:
         network.save(self.model_path(outcome.trial))
         write_file(self._outcome_path(outcome.trial), msgspec.json.encode(outcome))
 
@@ -65,4 +65,4 @@ class Journal:
         return self._folder / f"{trial.name}.ramnet"
 
     def _outcome_path(self, trial: Trial) -> Path:
-        return self._folder / f"{trial.name}.{self._target}.json"
+        return self._folder / f"{trial.name}.{self._budget}.json"
