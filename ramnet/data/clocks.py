@@ -4,6 +4,7 @@ A clock advances at a steady rate. A measurement that the file is sorted by also
 draws: the steps between them vary at least as much as those of a Poisson process, and are longest in the tails.
 """
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -24,28 +25,48 @@ TAIL_RATIO, NAMED_TAIL_RATIO = 1.6, 2.5
 """Steps this much longer at the ends than in the middle mark a sorted measurement. Normal values give about 3.5."""
 
 
-def is_clock(values: Array, classes: Array, recordings: list[Array], *, named: bool) -> bool:
-    """Whether the values tell the time: down the file, within each class, or within each recording.
+class ClockTest:
+    """Tests whether a column tells the time: down the file, within each class, or within each recording.
 
-    `classes` and each of `recordings` give a code for every row. `named` says that the column's name suggests a time.
-    Then it is enough that the values keep to one direction, or that they would be evenly spaced if sorted.
+    `classes` and each of `recordings` give a code for every row.
     """
-    # Along a sorted measurement, the classes mingle in short runs where they meet.
-    labels_in_runs = comes_in_runs(classes) and np.median(run_lengths(classes)) >= LEAST_ROWS
-    # A column that is constant within each part would only rise because the parts were put in order.
-    parts = [codes for codes in (classes, *recordings) if not _is_constant_within(values, codes)]
-    orders = [np.argsort(codes, kind="stable") for codes in parts]
-    # Where the classes take turns, a measurement that rises with the class looks like a counter that wraps around.
-    if labels_in_runs or not _follows_class(values, classes):
-        orders.insert(0, np.arange(len(values)))
-    for order in orders:
-        if (steps := _Steps.of(values[order], classes[order], named=named)) is None:
-            continue
-        # Events at random times and a sorted, uniform measurement look alike. Runs of one label point to a recording.
-        may_be_events = steps.backward_share() <= 0.15 if named else labels_in_runs and steps.backward_share() <= 0.02
-        if steps.are_steady() or (may_be_events and steps.tail_ratio() < (NAMED_TAIL_RATIO if named else TAIL_RATIO)):
+
+    def __init__(self, classes: Array, recordings: Sequence[Array] = ()) -> None:
+        self._classes = classes
+        # Along a sorted measurement, the classes mingle in short runs where they meet.
+        self.labels_in_runs = comes_in_runs(classes) and np.median(run_lengths(classes)) >= LEAST_ROWS
+        self._partitions = [(codes, np.argsort(codes, kind="stable")) for codes in (classes, *recordings)]
+
+    def passes(self, values: Array, *, named: bool) -> bool:
+        """`values` are floats, NaN where missing. `named` says that the column's name suggests a time.
+
+        Then it is enough that the values keep to one direction, or that they would be evenly spaced if sorted.
+        """
+        present = np.isfinite(values)
+        if not (largest := np.abs(values[present]).max(initial=0)):
+            return False
+        values = values / largest  # Sums of the largest floats would overflow.
+        for codes, order in (None, np.arange(len(values))), *self._partitions:
+            rows = order[present[order]]
+            steps = _Steps.of(values[rows], self._classes[rows], named=named)
+            if steps and self._tell_time(steps, named) and not self._is_artefact(values, rows, codes):
+                return True
+        return named and (_is_coarse_clock(values[present]) or _is_shuffled_clock(values[present]))
+
+    def _tell_time(self, steps: "_Steps", named: bool) -> bool:
+        if steps.are_steady():
             return True
-    return named and (_is_coarse_clock(values) or _is_shuffled_clock(values))
+        # Events at random times and a sorted, uniform measurement look alike. Runs of one label point to a recording.
+        if named:
+            return steps.backward_share() <= 0.15 and steps.tail_ratio() < NAMED_TAIL_RATIO
+        return bool(self.labels_in_runs) and steps.backward_share() <= 0.02 and steps.tail_ratio() < TAIL_RATIO
+
+    def _is_artefact(self, values: Array, rows: Array, sorted_by: Array | None) -> bool:
+        """Whether the values only rise because of the order that the rows are in."""
+        if sorted_by is not None:
+            return _is_constant_within(values[rows], sorted_by[rows])
+        # Where the classes take turns, a measurement that rises with the class looks like a counter that wraps around.
+        return not self.labels_in_runs and _follows_class(values[rows], self._classes[rows])
 
 
 def _is_constant_within(values: Array, codes: Array) -> bool:
@@ -90,10 +111,11 @@ class _Steps:
         if len(changes) < LEAST_STEPS:
             return None
         sizes = values[changes] - values[changes - 1]
-        if (sizes < 0).mean() > 0.5:
-            sizes = -sizes
-        if (sizes < 0).mean() > MOST_BACKWARD:
+        falling = np.count_nonzero(sizes < 0) / len(sizes)
+        if MOST_BACKWARD < falling < 1 - MOST_BACKWARD:
             return None
+        if falling > 0.5:
+            sizes = -sizes
         steps = cls(sizes, np.diff(changes, prepend=0), classes[changes])
         between_restarts = sizes[~steps._restarts]
         if between_restarts.sum() < np.abs(between_restarts).sum() / 2:  # It goes to and fro, and gets nowhere.

@@ -23,14 +23,17 @@ RECORDING = re.compile(
 )
 """Names for which recording a row belongs to, or where it was made."""
 
-_TIME_WORDS = re.compile(
-    r"\w*(time|stamp)|time\w+|ts|date|clock|epoch|utc|unix|elapsed|uptime|millis|micros|ticks?|frame|seq|sequence"
-    r"|counter|(milli|micro|nano)?sec(ond)?s?|minutes?|hours?|days?|weeks?|months?|years?|zeit"
+_CLOCK_WORDS = re.compile(
+    r"\w*(time|stamp)|time\w+|ts|date|clock|epoch|utc|unix|elapsed|millis|micros|ticks?|counter|zeit"
+)
+_TIME_UNITS = re.compile(
+    r"(milli|micro|nano)?sec(ond)?s?|minutes?|hours?|days?|weeks?|months?|years?|frame|seq(uence)?"
 )
 _QUANTITY_WORDS = re.compile(
-    r"temp(erature)?|humidity|pressure|volt(age|s)?|current|power|resistance|freq(uency)?|wavelength|amplitude|level"
-    r"|angle|phase|speed|velocity|rpm|force|load|torque|strain|flow|mass|weight|length|width|height|depth|size|area"
-    r"|diameter|radius|thickness|volume|distance|altitude|density|concentration|dose|ph|age|price|income|score|duration"
+    r"temp(erature)?|humidity|moisture|pressure|volt(age|s)?|battery|current|power|resistance|conductivity|intensity"
+    r"|freq(uency)?|wavelength|amplitude|level|gain|ratio|angle|phase|speed|velocity|rpm|force|load|torque|strain|flow"
+    r"|mass|weight|length|width|height|depth|size|area|diameter|radius|thickness|volume|distance|altitude|density"
+    r"|hardness|viscosity|concentration|dose|ph|age|price|cost|amount|income|score|duration"
 )
 _LABEL_WORDS = re.compile(r"labels?|class|target|category|cat|kind|type|fault|failure|attack|diagnosis")
 
@@ -38,12 +41,12 @@ _LABEL_WORDS = re.compile(r"labels?|class|target|category|cat|kind|type|fault|fa
 def suggests_time(name: str) -> bool:
     """Whether the name is one like `Time (s)` or `elapsedMs`, and not one like `age (years)`."""
     is_symbol = re.match(r"t\b|t_[mun]?s$", name) is not None  # A capital T is a temperature.
-    return (is_symbol or _has_word(name, _TIME_WORDS)) and not suggests_quantity(name)
+    return is_symbol or _has_word(name, _CLOCK_WORDS) or (_has_word(name, _TIME_UNITS) and not suggests_quantity(name))
 
 
 def suggests_quantity(name: str) -> bool:
-    """Whether the name is that of something measured, such as `Temp (°C)`."""
-    return _has_word(name, _QUANTITY_WORDS)
+    """Whether the name is that of something measured, such as `Temp (°C)`, and not one like `current_time`."""
+    return _has_word(name, _QUANTITY_WORDS) and not _has_word(name, _CLOCK_WORDS)
 
 
 def suggests_label(name: str) -> bool:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from ramnet.data import column_names as names
-from ramnet.data.clocks import is_clock
-from ramnet.data.leaks import CLOCK, GROUP, is_named_group
+from ramnet.data.clocks import ClockTest
+from ramnet.data.leaks import CLOCK, GROUP, is_named_group, text_codes
 from ramnet.data.numbers import parse
+from ramnet.data.runs import are_recordings, comes_in_runs
 from ramnet.data.selection import why_useless
 from ramnet.data.sheet import Sheet
 from ramnet.data.survey import FEW, ColumnSurvey, Survey
@@ -16,8 +17,8 @@ def check_guess(sheet: Sheet, survey: Survey) -> None:
     """Ask for `--label` if the last column would be left out as an input, or has about a class for each row."""
     assert survey.label is not None
     rivals = [column for column in survey.columns if _may_be_classes(column, survey.n_rows)]
-    if why := _doubt(sheet, survey, survey.label, has_rivals=bool(rivals)):
-        likeliest = max(rivals, key=lambda column: (column.n_words > 0, column.position), default=None)
+    likeliest = max(rivals, key=lambda column: (column.n_words > 0, column.position), default=None)
+    if why := _doubt(sheet, survey, survey.label, likeliest):
         example = f", such as --label {sheet.title(likeliest.position)}" if likeliest else ""
         raise InputError(
             f"{sheet.name}: the last column, {sheet.title(survey.label)}, looks like {why} and not like the label. "
@@ -29,7 +30,7 @@ def _may_be_classes(column: ColumnSurvey, n_rows: int) -> bool:
     return not column.too_many_values and column.whole and 2 <= len(column.texts) <= min(FEW, n_rows / 2)
 
 
-def _doubt(sheet: Sheet, survey: Survey, position: int, *, has_rivals: bool) -> str | None:
+def _doubt(sheet: Sheet, survey: Survey, position: int, rival: ColumnSurvey | None) -> str | None:
     name, n_classes = sheet.names[position], len(survey.classes)
     column = ColumnSurvey(sheet, position)
     column.add(survey.sample)
@@ -44,11 +45,19 @@ def _doubt(sheet: Sheet, survey: Survey, position: int, *, has_rivals: bool) -> 
     if column.n_words and (names.ID.fullmatch(name) or names.FILE.fullmatch(name)) and column.is_names(by_header=True):
         return "names"
     # In a file that is sorted by class, the classes come in runs as groups do, and rise as a slow counter does.
-    if is_named_group(sheet, survey, column) and has_rivals:
+    named_as_time = names.suggests_time(name)
+    if names.suggests_label(name) or not (rival or named_as_time):
+        return None
+    if rival and (is_named_group(sheet, survey, column) or _holds_runs_of(survey, position, rival.position)):
         return GROUP
-    if not column.n_words and (has_rivals or names.suggests_time(name)) and not names.suggests_label(name):
-        values = parse(survey.excerpt.columns[position], sheet.notation).values.astype(np.float64)
-        values = values[np.isfinite(values)]
-        if len(values) and is_clock(values, np.zeros(len(values), dtype=int), [], named=names.suggests_time(name)):
-            return CLOCK
-    return None
+    values, _, words = parse(survey.excerpt.columns[position], sheet.notation)
+    one_class = np.zeros(len(values), dtype=np.int64)
+    is_clock = not words.any() and ClockTest(one_class).passes(values.astype(np.float64), named=named_as_time)
+    return CLOCK if is_clock else None
+
+
+def _holds_runs_of(survey: Survey, position: int, other: int) -> bool:
+    """Whether the column would be recordings if the `other` were the label, and that changes within them."""
+    codes, classes = (text_codes(survey.excerpt, at) for at in (position, other))
+    changes_within = np.diff(classes)[np.diff(codes) == 0].any()
+    return bool(changes_within) and comes_in_runs(classes) and are_recordings(codes, classes)

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from ramnet.data import column_names as names
-from ramnet.data.clocks import is_clock
+from ramnet.data.clocks import ClockTest
 from ramnet.data.columns import BLANKS, MARKERS
 from ramnet.data.labels import LABEL_NAMES
 from ramnet.data.numbers import factorize, parse
-from ramnet.data.runs import are_numbered, are_recordings, comes_in_runs
+from ramnet.data.runs import LEAST_ROWS, are_independent, are_numbered, are_recordings, comes_in_runs, run_lengths
 from ramnet.data.sheet import Block, Sheet
 from ramnet.data.survey import FEW, ColumnSurvey, Survey
 from ramnet.network import Array
@@ -18,6 +19,7 @@ from ramnet.network import Array
 CLOCK, GROUP, COPY = "a clock or counter", "a group", "a copy of the label"
 MOST_COPIES = 4
 """More columns than this that match the label are patterns without noise, such as the pixels of a font."""
+PROBED_ROWS = 500
 MOST_GROUPINGS = 3
 """A clock is looked for within the groups of at most this many columns."""
 
@@ -31,7 +33,7 @@ class Leaks:
     def __init__(self, sheet: Sheet, survey: Survey, columns: Sequence[ColumnSurvey], group: int | None = None) -> None:
         assert survey.label is not None
         self._sheet, self._survey, self._label = sheet, survey, survey.label
-        self._classes = _text_codes(survey.excerpt, self._label)
+        self._classes = text_codes(survey.excerpt, self._label)
         self.notes: dict[int, str] = {}
         self.reasons = {each.position: GROUP for each in columns if is_named_group(sheet, survey, each)}
         groupings = [*self.reasons] if group is None else [group, *self.reasons]
@@ -39,7 +41,8 @@ class Leaks:
         groupings += [
             each.position for each in columns if not each.too_many_values and names_a_source(sheet, each.position)
         ]
-        self._recordings = [_text_codes(survey.excerpt, at) for at in list(dict.fromkeys(groupings))[:MOST_GROUPINGS]]
+        recordings = [text_codes(survey.excerpt, at) for at in list(dict.fromkeys(groupings))[:MOST_GROUPINGS]]
+        self._clock_test = ClockTest(self._classes, recordings)
         for reason, find in (COPY, self._copies), (CLOCK, self._clocks), (GROUP, self._unnamed_groups):
             self.reasons |= dict.fromkeys(find([each for each in columns if each.position not in self.reasons]), reason)
 
@@ -56,16 +59,14 @@ class Leaks:
         return [position for position in found if position not in sweeps]
 
     def _is_clock(self, column: ColumnSurvey) -> bool:
-        if column.is_text or not column.lowest < column.highest:
-            return False
-        values, missing, _ = parse(self._survey.excerpt.columns[column.position], self._sheet.notation)
-        values = values.astype(np.float64)
-        rows = ~missing & np.isfinite(values)
-        if not rows.any():
-            return False
-        values = values[rows] / max(-column.lowest, column.highest)  # Sums of the largest floats would overflow.
+        cells = self._survey.excerpt.columns[column.position]
+        if column.is_text:  # Repeated time stamps in a spelling of the logger's own, such as T+0012.
+            texts, codes = factorize(cells)
+            never_recur = FEW < len(texts) == len(lengths := run_lengths(codes)) and np.median(lengths) < LEAST_ROWS
+            return bool(never_recur and self._clock_test.labels_in_runs and are_numbered(texts))
+        values, missing, _ = parse(cells, self._sheet.notation)
         named = names.suggests_time(self._name(column.position)) or column.is_unix_time
-        return is_clock(values, self._classes[rows], [codes[rows] for codes in self._recordings], named=named)
+        return self._clock_test.passes(np.where(missing, np.nan, values.astype(np.float64)), named=named)
 
     def _unnamed_groups(self, columns: Sequence[ColumnSurvey]) -> list[int]:
         found = []
@@ -83,7 +84,9 @@ class Leaks:
             texts, codes = factorize(cells)
             if not are_recordings(codes.astype(np.int64), self._classes) or self._is_factor(column.position):
                 continue
-            if comes_in_runs(self._classes) or (column.is_text and are_numbered(texts)):
+            # A setting that the file is sorted by is worth keeping if it bears on the label.
+            numbered = are_numbered(texts) if column.is_text else are_independent(codes, self._classes)
+            if numbered or comes_in_runs(self._classes):
                 found.append(column.position)
             else:
                 self.notes[column.position] = "comes in runs. If it names a subject or a recording, use --group"
@@ -97,14 +100,14 @@ class Leaks:
     def _row_hashes(self) -> Array:
         """(columns, rows) random numbers that are equal where a column's cells are, and 0 for the label."""
         rng, excerpt = np.random.default_rng(0), self._survey.excerpt
-        codes = (_text_codes(excerpt, position) for position in range(self._sheet.width))
+        codes = (text_codes(excerpt, position) for position in range(self._sheet.width))
         hashes = np.array([rng.integers(2**46, size=each.max() + 1)[each] for each in codes])
         hashes[self._label] = 0
         return hashes
 
     def _copies(self, columns: Sequence[ColumnSurvey]) -> list[int]:
         """The label under other names, split into finer classes, or as a column of 0 and 1 for each class."""
-        classes = _text_codes(self._survey.sample, self._label)
+        classes = text_codes(self._survey.sample, self._label)
         sizes = np.bincount(classes)
         # The bits of information in the labels: with few, one column among many may match them by chance.
         beyond_chance = -(sizes * np.log2(sizes / len(classes))).sum() > 10 + np.log2(self._sheet.width)
@@ -132,6 +135,8 @@ class Leaks:
         """(values, classes) counts of rows, with missing cells in the first row if there are any."""
         n_classes, cells = int(classes.max()) + 1, self._survey.sample.columns[column.position]
         if column.too_many_values and (column.is_text or len(cells[:2000].unique()) > 2 * n_classes):
+            return None
+        if not _may_be_copy(cells[:PROBED_ROWS], classes[:PROBED_ROWS]):
             return None
         if column.is_text:
             texts, codes = factorize(cells)
@@ -175,12 +180,20 @@ def names_a_source(sheet: Sheet, position: int) -> bool:
     return any(each.fullmatch(sheet.names[position]) for each in (names.SUBJECT, names.RECORDING, names.ID, names.FILE))
 
 
+def _may_be_copy(cells: pa.Array, classes: Array) -> bool:
+    """A quick test that most columns fail: at most two values, a missing one and an indicator's 0, span classes."""
+    codes = cells.dictionary_encode(null_encoding="encode").indices.to_numpy()
+    last_class = np.zeros(len(cells), dtype=np.int64)
+    last_class[codes] = classes
+    return len(np.unique(codes[last_class[codes] != classes])) <= 2
+
+
 def _gives_class(table: Array) -> bool:
     """Whether each value occurs in one class only, and every class has some."""
     return bool(((table > 0).sum(axis=1) == 1).all() and table.any(axis=0).all())
 
 
-def _text_codes(block: Block, position: int) -> Array:
+def text_codes(block: Block, position: int) -> Array:
     """For each row, a number from 0 that stands for its cell."""
     texts, codes = factorize(block.columns[position])
     return np.asarray(np.unique(texts, return_inverse=True)[1][codes])

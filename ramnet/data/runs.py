@@ -36,6 +36,16 @@ def are_recordings(codes: Array, classes: Array) -> bool:
     return len(lengths) <= n_pairs and bool(((usual / 2 <= lengths) & (lengths <= usual * 2)).mean() >= 0.8)
 
 
+def are_independent(codes: Array, classes: Array) -> bool:
+    """Whether the classes are spread over the values as evenly as chance would have it, by a chi-squared test."""
+    table = np.zeros((codes.max() + 1, classes.max() + 1))
+    np.add.at(table, (codes, classes), 1)
+    table = table[table.any(axis=1)][:, table.any(axis=0)]
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / len(codes)
+    freedom = (table.shape[0] - 1) * (table.shape[1] - 1)
+    return bool(((table - expected) ** 2 / expected).sum() <= freedom + 4 * np.sqrt(2 * freedom))
+
+
 def are_numbered(texts: Sequence[str]) -> bool:
     """Whether the texts differ only in a number, as `S01` and `S02` do."""
     return len({re.sub(r"\d+", "0", text) for text in texts}) == 1

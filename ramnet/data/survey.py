@@ -29,7 +29,10 @@ _DAY = (
 )
 _TIME = r"\d\d?([:.]\d\d){1,2}([.,:]\d+)?"
 _ZONE = r"( ?[ap]\.?m\.?)?( ?(z|utc|gmt|[a-z]{1,3}t))?( ?[+-]\d\d?:?(\d\d)?)?"
-_DATE = re.compile(rf"(?i)({_DAY}(,?( at |[T _]+){_TIME})?|\d\d?:\d\d:\d\d([.,:]\d+)?|\d\d:[0-5]\d){_ZONE}")
+_TIME_ALONE = (
+    r"(\d+ days?,? )?\d\d?:\d\d(:\d\d([.,:]\d+)?|[.,]\d+|(?= ?[ap]\.?m))|\d\d:[0-5]\d"  # Not a ratio such as 1:20.
+)
+_DATE = re.compile(rf"(?i)({_DAY}(,?( at |[T _]+){_TIME})?|{_TIME_ALONE}){_ZONE}")
 """A whole cell that is a date, a time of day, or both, and holds nothing else."""
 EXCERPT_ROWS, PIECE_ROWS = 100_000, 250
 

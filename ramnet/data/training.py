@@ -81,7 +81,7 @@ def read_training(
     """
     data, choices = open_data(path, schema, label, labels, text), _Choices(label, group, drop, keep, schema)
     check_size(data.size, data.name, "Use --method ntuple or bayes, which train in chunks")
-    if isinstance(data, Matrix) and not choices.name_columns:
+    if isinstance(data, Matrix) and choices.leave_whole(data):
         return _matrix_dataset(data, schema)
     return _whole(_scan(data, choices, progress))
 
@@ -117,7 +117,7 @@ def scan_training(
     [['good', 'scrap', 'good']]
     """
     data, choices = open_data(path, schema, label, labels, text), _Choices(label, group, drop, keep, schema)
-    if isinstance(data, Matrix) and not choices.name_columns and data.size <= 8 * WHOLE_VALUES:
+    if isinstance(data, Matrix) and choices.leave_whole(data) and data.size <= 8 * WHOLE_VALUES:
         return Scan.of(_matrix_dataset(data, schema))
     scan = _scan(data, choices, progress)
     return replace(scan, sample=_whole(scan)) if scan.n_rows * scan.sample.X.shape[1] <= WHOLE_VALUES else scan
@@ -133,9 +133,15 @@ class _Choices:
     keep: Sequence[str]
     schema: Schema | None
 
-    @property
-    def name_columns(self) -> bool:
-        return self.label is not None or self.group is not None or bool(self.drop)
+    def take_label_from(self, matrix: Matrix) -> bool:
+        """Whether the label is one of the array's columns: by the user's choice, or as in the schema's first file."""
+        if self.label is not None or self.schema is None or matrix.labels is not None:
+            return self.label is not None
+        return isinstance(self.schema.label, int) and matrix.X.shape[1] == self.schema.n_columns + 1
+
+    def leave_whole(self, matrix: Matrix) -> bool:
+        """Whether all the array's columns are inputs."""
+        return not (self.take_label_from(matrix) or self.group is not None or self.drop)
 
 
 @dataclass(frozen=True)
@@ -178,11 +184,9 @@ def _matrix_dataset(matrix: Matrix, schema: Schema | None) -> Dataset:
 
 def _scan(data: Sheet | Matrix, choices: _Choices, progress: Progress) -> Scan:
     sheet, image_shape = data if isinstance(data, Sheet) else data.as_sheet(), None
-    if isinstance(data, Matrix) and choices.label is None:
-        if data.labels is not None or not (choices.schema and isinstance(choices.schema.label, int)):
-            labelling.matrix_labels(data)  # Refuses missing ones.
-            sheet = sheet.with_labels(data.labels)
-        image_shape = None if choices.name_columns else data.image_shape
+    if isinstance(data, Matrix) and not choices.take_label_from(data):
+        labelling.matrix_labels(data)  # Refuses missing ones.
+        sheet, image_shape = sheet.with_labels(data.labels), data.image_shape if choices.leave_whole(data) else None
     group = None if choices.group is None else labelling.chosen_column(sheet, choices.group)
     if choices.schema:
         inputs = _fixed_inputs(sheet, choices.schema, choices.label, group, progress)

@@ -65,6 +65,10 @@ def test_a_clock_is_left_out_whatever_its_name(table, kind, label):
     assert (left_out(data), list(data.X.columns), data.groups) == ({"q": CLOCK}, ["vib"], None)
 
 
+def test_repeated_stamps_of_any_spelling_are_no_categories(table):
+    assert left_out(read_training(table({"q": [f"T{row // 3:04}" for row in ROWS]}))) == {"q": CLOCK}
+
+
 def test_a_clock_needs_no_header_and_can_be_kept(table):
     path = table({"q": ROWS / 50}, header=False)
     assert left_out(read_training(path)) == {"1": CLOCK}
@@ -116,6 +120,7 @@ def test_sweeps_and_grids_stay_with_a_note(table):
     data = read_training(table({"Temp (°C)": 20 + ROWS / 10}))
     assert left_out(data) == {}
     assert "note: column 'Temp (°C)' changes as steadily as a clock" in data.summary[2]
+    assert left_out(read_training(table({"current_time": 20 + ROWS / 10}))) == {"current_time": CLOCK}
     x, y = np.divmod(np.arange(400), 20)
     assert left_out(read_training(table({"x": x, "y": y}, x > y))) == {}
 
@@ -192,6 +197,7 @@ ACTIVITIES = np.array(["sit", "walk"])[ROWS // 15 % 2]
         ("machine", np.array(["north", "south"])[ROWS // 120], MIXED),
         ("session", ROWS // 6, ACTIVITIES),
         ("q", ROWS // 30 + 1, ACTIVITIES),
+        ("q", ROWS // 30 + 1, MIXED),
         ("q", np.array(["ann", "bo", "cy", "di"])[ROWS // 30 % 4], HALVES),
         ("q", np.char.add("S", (ROWS // 30).astype(str)), MIXED),
     ],
@@ -215,6 +221,8 @@ def test_categories_that_the_file_is_sorted_by_stay(table, file):
     data = read_training(table({"region": regions, "subject": np.array(["art", "law"])[ROWS % 2]}, MIXED))
     assert (left_out(data), data.groups) == ({}, None)
     assert "note: column 'region' comes in runs. If it names a subject or a recording, use --group" in data.summary
+    setting = ROWS // 60
+    assert left_out(read_training(table({"q": setting}, np.random.default_rng(0).random(N) < setting / 5 + 0.2))) == {}
     combinations = "".join(f"{a},{b},{c},{a + b > 5}\n" for a, b, c in itertools.product(range(6), repeat=3))
     assert read_training(file("p,q,r,label\n" + combinations)).X.shape == (216, 3)
 
@@ -306,6 +314,12 @@ def test_a_last_column_that_would_be_no_input_is_not_taken_for_the_label(file, n
     assert set(read_training(path, label="motion").y) == {"good", "worn"}
 
 
+def test_a_last_column_of_recordings_needs_no_name_to_be_doubted(file):
+    path = file(pd.DataFrame([SMELLS / 8, ACTIVITIES, ROWS // 60 + 1]).T.to_csv(index=False, header=False))
+    with pytest.raises(InputError, match=r"the last column, 3, looks like a group .* --label 2"):
+        read_training(path)
+
+
 @pytest.mark.parametrize(("name", "cells"), [("digit", ROWS // 8), ("site", HALVES), ("class_id", THREE)])
 def test_classes_in_order_are_still_taken_for_the_label(file, name, cells):
     path = file(pd.DataFrame({"vib": SMELLS / 8, name: cells}).to_csv(index=False))
@@ -345,6 +359,10 @@ def test_a_repeated_column_is_read_once_and_a_different_one_must_be_dropped(file
         ("5/{}/2024 9:05 PM", True),
         ("{}.05.2024, 10:15 CEST", True),
         ("10:15:{:02}.020", True),
+        ("0:{:02}.5", True),
+        ("0 days 00:00:{:02}", True),
+        ("9:{:02} am", True),
+        ("1:{}0", False),
         ("10:15:{:02}.020 -> 0.65", False),
         ("2024-05-{:02} 10:15:00 17", False),
     ],

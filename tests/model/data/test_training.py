@@ -195,3 +195,10 @@ def test_a_large_array_is_scanned_in_chunks(tmp_path, small_blocks):
     [(chunk, labels)] = scan.chunks()
     assert np.array_equal(chunk, X.reshape(3000, 4))
     assert np.array_equal(labels, y)
+
+
+def test_a_schema_remembers_which_column_of_an_array_is_the_label(tmp_path):
+    np.save(path := tmp_path / "data.npy", [[0, 5, 9], [1, 7, 2], [0, 4, 8]])
+    first = read_training(path, label="first")
+    again = read_training(path, schema=first.placed(fit_schema(first.X, first.y)))
+    assert (np.asarray(again.X).tolist(), again.y.tolist()) == ([[5, 9], [7, 2], [4, 8]], [0, 1, 0])
