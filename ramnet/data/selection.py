@@ -90,9 +90,9 @@ class Selection:
             elif why := why_useless(sheet, survey, column):
                 useless[column.position] = why
         if survey.label is not None:  # A library of patterns has no label to give away.
-            leaks = Leaks(
-                sheet, survey, [c for c in columns if useless.get(c.position) in (None, "names", "dates")], group
-            )
+            # Names and days may be groups. The rows of one second are not: those of the next are just like them.
+            left = [c for c in columns if useless.get(c.position) in (None, "names", "dates") and not c.has_times]
+            leaks = Leaks(sheet, survey, left, group)
             self._notes = {at: note for at, note in leaks.notes.items() if at not in useless | leaks.reasons}
             self.group_columns = [at for at, why in leaks.reasons.items() if why == GROUP]
             useless = leaks.reasons | useless

@@ -143,6 +143,11 @@ class ColumnSurvey:
         return bool(self._examples) and all(map(_DATE.fullmatch, self._examples))
 
     @property
+    def has_times(self) -> bool:
+        """Whether the cells are times of day, with a date or without."""
+        return self.is_dates and any(":" in text for text in self._examples)
+
+    @property
     def is_unix_time(self) -> bool:
         """Whether the numbers could be a few recent years in Unix seconds, or in milli-, micro- or nanoseconds."""
         return any(1e9 <= self.lowest / 1000**n <= self.highest / 1000**n <= 2.2e9 for n in range(4))

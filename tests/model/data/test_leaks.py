@@ -211,6 +211,13 @@ def test_a_column_of_recordings_is_the_group_and_no_input(table, name, cells, la
     assert (list(kept.X.columns), kept.groups, dropped.groups) == ([name, "vib"], None, None)
 
 
+def test_days_are_groups_but_seconds_are_not(table):
+    days, seconds = ([pattern.format(1 + row // 30) for row in ROWS] for pattern in ("2024-05-0{}", "10:15:0{}"))
+    assert read_training(table({"date": days}, ACTIVITIES)).groups.tolist() == days
+    data = read_training(table({"date": seconds}, ACTIVITIES))
+    assert (left_out(data), data.groups) == ({"date": "dates"}, None)
+
+
 def test_people_are_held_back_rather_than_their_trials(table):
     data = read_training(table({"trial": ROWS // 10, "subject": ROWS // 60}, ACTIVITIES))
     assert (left_out(data).keys(), len(set(data.groups))) == ({"trial", "subject"}, 4)
