@@ -18,10 +18,6 @@ from ramnet.stages import Tanimoto
 from ramnet.threads import chunks
 
 TEMPLATES = "and", "or", "majority"
-NO_NETWORK = (
-    "Tanimoto distance is a ratio, not a sum of table entries, so it has no model file and no hardware. "
-    "Use Hamming distance, or predict with TemplateClassifier in Python."
-)
 
 
 class TemplateClassifier(CountingClassifier):
