@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 
 from ramnet import limits
 from ramnet.errors import InputError
+from ramnet.integers import exact, width
 from ramnet.network import Array, Input, Schema
 from ramnet.network.columns import Table, as_table, column, column_names
 from ramnet.network.inputs import is_missing
-from ramnet.network.integers import exact, width
 from ramnet.network.labels import in_order, loose
 
 WIDTHS = 8, 16, 32, 64

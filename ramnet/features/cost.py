@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ramnet.integers import Range, width
 from ramnet.network import Array, Encoder, Test
-from ramnet.network.encoder import Range
-from ramnet.network.integers import width
 
 
 def comparator_luts(encoder: Encoder, input_ranges: Sequence[Range], lut_inputs: int) -> Array:

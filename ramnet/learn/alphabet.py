@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ramnet.errors import InputError
+from ramnet.integers import width
 from ramnet.limits import check_whole
 from ramnet.network import Array, Encoder, Input, Schema, Test
-from ramnet.network.integers import width
 
 MAX_ALPHABET = 256
 

@@ -13,6 +13,7 @@ STANDARD_ERRORS = 4
 """How clear the difference must be, so that chance does not decide for a small table."""
 SORTED_BLOCKS = 32
 """A class that is sorted by a measurement is cut into this many blocks, within which the order says little."""
+MOST_SORT_KEYS = 16
 NEGLIGIBLE = 0.2
 """This share of a column's spread is added to both distances, so that two tiny ones do not give a large ratio."""
 
@@ -54,20 +55,22 @@ def _blocks(integers: Array, order: Array, classes: Array) -> tuple[Array, float
     places = _evenly(np.arange(len(order)), SAMPLED_ROWS)
     sample = integers[order[places]]
     up, down = sample[1:] > sample[:-1], sample[1:] < sample[:-1]
-    while True:
-        blocks = np.cumsum(starts)
-        inside = np.diff(blocks[places]) == 0
+    for _ in range(MOST_SORT_KEYS):
+        inside = np.diff(np.cumsum(starts)[places]) == 0
         fewer, more = np.sort([up[inside].sum(axis=0), down[inside].sum(axis=0)], axis=0)
         # A few steps may go the other way: missing values come last in either direction.
         sort_keys = np.flatnonzero(more > 20 * fewer)
+        # A column that is nearly constant is in order by chance, whenever its odd value comes at the end of a block.
+        sort_keys = sort_keys[(sample[:, sort_keys] != sample[len(sample) // 2, sort_keys]).mean(axis=0) > 0.05]
         if not len(sort_keys):
-            return blocks, ALIKE
+            break
         coarsest = integers[order, sort_keys[more[sort_keys].argmin()]]
         changes = np.append(True, coarsest[1:] != coarsest[:-1])
         if changes.mean() > 0.25:
             length = np.maximum(np.bincount(classes) // SORTED_BLOCKS, 6)[classes]
             return np.cumsum(starts | (np.arange(len(order)) % length == 0)), ALIKE_WHEN_SORTED
         starts |= changes
+    return np.cumsum(starts), ALIKE
 
 
 def _another(places: Array, blocks: Array, rng: np.random.Generator) -> Array:

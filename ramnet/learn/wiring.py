@@ -8,9 +8,9 @@ from scipy.special import xlogy
 
 from ramnet import limits
 from ramnet.errors import InputError
+from ramnet.integers import exact
 from ramnet.learn.beam import Scored, Wires, beams
 from ramnet.network import Array
-from ramnet.network.integers import exact
 
 POOL_FACTOR = 3
 """Each searched tuple is chosen from its own random pool, this many times its size, or all would be the same."""

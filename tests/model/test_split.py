@@ -52,6 +52,11 @@ def test_recordings_are_serial_also_when_sorted_by_class_or_beside_a_clock():
     assert not serially_correlated(X[shuffled], y[shuffled])
 
 
+def test_columns_that_are_nearly_constant_are_not_taken_for_sort_keys():
+    X, y, _ = recordings(0, count=10, length=10)
+    assert serially_correlated(np.hstack([X, np.eye(len(y), 24, dtype=int)]), y)
+
+
 def test_one_drifting_column_among_noise_is_serial():
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.integers(-9, 10, 3000).cumsum(), rng.integers(99, size=(3000, 5))])
