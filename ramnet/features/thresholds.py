@@ -132,7 +132,7 @@ def fit_encoder(
     if projection is not None:
         integers = projection.apply(integers)
         rules = tuple(Input(f"component {i}", bits=64, signed=True) for i in range(integers.shape[1]))
-    given = _given_lists(thresholds, len(rules))
+    given = threshold_lists(thresholds, len(rules))
     bits: list[tuple[int, Test, int]] = []
     for source, rule in enumerate(rules):
         if rule.bits == 1:
@@ -156,7 +156,8 @@ def fit_encoder(
     return Encoder(np.array(sources), np.array(tests), operands, projection)
 
 
-def _given_lists(thresholds: int | Sequence[ArrayLike], n_columns: int) -> Sequence[ArrayLike]:
+def threshold_lists(thresholds: int | Sequence[ArrayLike], n_columns: int) -> Sequence[ArrayLike]:
+    """The values that were listed for each column, or no lists if `thresholds` is a count."""
     if isinstance(thresholds, int | np.integer) and 1 <= thresholds <= MAX_THRESHOLDS:
         return []
     if not isinstance(thresholds, list | tuple | np.ndarray):

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ramnet.engine.planes import BLOCK
 from ramnet.errors import InputError
+from ramnet.features.thresholds import threshold_lists
 from ramnet.learn.base import NetworkClassifier, Rows
 from ramnet.learn.split import Split, StreamFolds
 from ramnet.network import Array, Encoder, Schema
@@ -78,7 +79,8 @@ class CountingClassifier(NetworkClassifier):
         fitted = self._fitted_to_rows(schema)
         if n_rows >= LEAST_FOR_THRESHOLDS and not len(absent):
             return
-        if not fitted and (self.schema is not None or n_rows >= LEAST_FOR_RULES):
+        enough_for_rules = self.schema is not None or (n_rows >= LEAST_FOR_RULES and self._reaches_thresholds(schema))
+        if enough_for_rules and not fitted:
             return
         if self.schema is None:
             fitted = {"input rules": "schema= (see ramnet.schema_fitting.fit_schema)"} | fitted
@@ -89,6 +91,16 @@ class CountingClassifier(NetworkClassifier):
             f"the first call to partial_fit fixes the {' and the '.join(fitted)}, but has {lack}. Start with a "
             f"shuffled sample that has every class, and {LEAST_FOR_THRESHOLDS} rows at the very least; or give the "
             f"estimator {' and '.join(fitted.values())}."
+        )
+
+    def _reaches_thresholds(self, schema: Schema) -> bool:
+        """Whether each input can lie on both sides of every threshold that was listed for it."""
+        if self.project is not None or not isinstance(self.thresholds, list | tuple | np.ndarray):
+            return True
+        return all(
+            rule.lowest <= threshold < rule.highest
+            for rule, listed in zip(schema.inputs, threshold_lists(self.thresholds, len(schema.inputs)), strict=True)
+            for threshold in rule.thresholds(listed)
         )
 
     def _fitted_to_rows(self, schema: Schema) -> dict[str, str]:

@@ -98,6 +98,7 @@ def test_a_first_part_that_cannot_fix_rules_and_thresholds_is_refused(learner):
         ({}, slice(100), "no row of class 2"),
         ({"schema": schema}, slice(1), "fixes the thresholds.*estimator thresholds="),
         ({"thresholds": [1, 3, 5]}, slice(1), "fixes the input rules, but.*estimator schema="),
+        ({"thresholds": [1, 3, 5]}, slice(20), "fixes the input rules, but has no row of class 1"),
         ({"schema": schema, "thresholds": [0], "project": 1}, slice(3), "projection"),
     ]:
         refused = clone(learner).set_params(**options)

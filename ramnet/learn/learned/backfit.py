@@ -15,7 +15,7 @@ from ramnet.learn.learned import kernels
 from ramnet.learn.learned.batch import draw_batch
 from ramnet.learn.learned.loss import SoftmaxLoss
 from ramnet.learn.learned.pool import Pool
-from ramnet.learn.learned.settings import Settings
+from ramnet.learn.learned.settings import SearchSettings
 from ramnet.learn.learned.swaps import best_swaps
 from ramnet.learn.learned.transposing import columns_of
 from ramnet.network import Array, Node
@@ -63,7 +63,7 @@ class Backfit:
         pool: Pool,
         loss: SoftmaxLoss,
         costs: Array,
-        settings: Settings,
+        settings: SearchSettings,
         rng: np.random.Generator,
         n_jobs: int | None,
     ) -> None:

@@ -83,7 +83,7 @@ class LearnedNTupleClassifier(NetworkClassifier):
         What it was tuned on: `X_val`, or training rows that were held back in these units. See `fit`.
     temperature_ : float
         What `predict_proba` divides the scores by. It is the one that suited the held-back rows.
-    settings_ : Settings
+    settings_ : SearchSettings
         The search's settings, as they followed from the data.
     n_iter_ : int
         The passes that were made over the nodes.

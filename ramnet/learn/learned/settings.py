@@ -16,7 +16,7 @@ MOST_DRAWS = 16_000
 
 
 @dataclass(frozen=True)
-class Settings:
+class SearchSettings:
     nodes: tuple[int, ...]
     """For each class."""
     tuple_size: int
@@ -80,14 +80,14 @@ def share_out(n_nodes: int, sizes: Array) -> tuple[int, ...]:
 
 def derive(
     nodes: tuple[int, ...], n_rows: int, n_bits: int, tuple_size: int, beam_width: int, siblings: int | None
-) -> Settings:
+) -> SearchSettings:
     """`n_rows` counts distorted images, but not jittered copies, which say little that is new."""
     k = max(nodes)
     # The fewer the rows, the softer the loss, and the more the nodes must differ and smooth.
     softness = _clip(0.235, 0.7 * (n_rows / 500) ** -0.16, 0.8)
     temperature = max(softness * math.sqrt(k), k / 60)
     draws, sweeps = round(_clip(4096, 20 * math.sqrt(n_rows), 8192)), round(_clip(8, math.sqrt(n_rows) / 8, 90))
-    return Settings(
+    return SearchSettings(
         nodes=nodes,
         tuple_size=tuple_size,
         beam_width=beam_width,
@@ -107,7 +107,7 @@ def derive(
     )
 
 
-def softened(settings: Settings, overfit: float) -> Settings:
+def softened(settings: SearchSettings, overfit: float) -> SearchSettings:
     """Settings for noisy data. `overfit` is how much less accurate held-back rows are than learned ones.
 
     At a higher temperature each change gains less, so it takes more draws to tell the best.
