@@ -22,7 +22,8 @@ write_verilog design.v
 """
 
 # What generated code does on purpose: Amaranth has settled every width, and all modules share one file.
-_WAIVERS = ("CASEINCOMPLETE", "CASEOVERLAP", "CMPCONST", "DECLFILENAME", "UNSIGNED", "UNUSED", "WIDTH")
+# It has no delays, so it needs no `timescale. One of its own would leak into the files that are read after it.
+_WAIVERS = ("CASEINCOMPLETE", "CASEOVERLAP", "CMPCONST", "DECLFILENAME", "TIMESCALEMOD", "UNSIGNED", "UNUSED", "WIDTH")
 
 _MANY_WORDS = 2048
 _LONGEST_LOOP = 5000  # Quartus unrolls no more.

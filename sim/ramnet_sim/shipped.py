@@ -1,5 +1,6 @@
 """The files of a core as they ship, held to be those of the model that will judge them."""
 
+import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +11,12 @@ from ramnet.errors import CheckFailed, InputError
 from ramnet.files import PathLike
 from ramnet.network import Network
 from ramnet.network.packing import input_offsets, result_bytes, sample_bytes
+from ramnet_hdl.core import USER_BITS
 from ramnet_hdl.manifest import Field, Manifest, Port
 from ramnet_hdl.options import Options, flag
 
-OUTPUTS = "in_ready", "out_data", "out_valid", "out_last", "out_keep"
+BENCH_WIRES = "scores", "scores_valid"
+"""The wires of the top module that benches read besides its ports."""
 TIMING_COMMENT = r"// Latency (\d+), interval (\d+)"
 MOST_CLOCKS = 1 << 24
 """No core is slower than this, so a manifest that says so is damaged."""
@@ -42,7 +45,7 @@ class Shipped:
                     raise InputError(
                         f"the core in {rtl} was generated with another {flag(field)}. Drop that option, or --rtl."
                     )
-        core = cls(network if manifest.options.encoder else network.without_encoder(), manifest, verilog)
+        core = cls(manifest.options.core_network(network), manifest, verilog)
         if problem := core._problem(network):
             raise CheckFailed(f"{problem}. Give the model that the core was made from, or run `ramnet generate` again.")
         return core
@@ -56,12 +59,9 @@ class Shipped:
         schema, options = self.network.schema, manifest.options
         sizes = sample_bytes(schema), result_bytes(schema, scores=options.scores)
         widths = [options.bus_width or 8 * size for size in sizes]
-        widths_of = {"in_data": widths[0], "out_data": widths[1], "out_keep": widths[1] // 8}
-        streams = {
-            Port(pin, "output" if role in OUTPUTS else "input", widths_of.get(role, 1))
-            for role, pin in self.pins.items()
-        }
-        others = [port.name for port in manifest.ports if port not in streams]
+        widths_of = {"in_data": widths[0], "in_user": USER_BITS, "out_data": widths[1], "out_keep": widths[1] // 8}
+        directions = manifest.pins.directions
+        streams = {Port(pin, directions[pin], widths_of.get(role, 1)) for role, pin in self.pins.items()}
         inputs = zip(schema.inputs, input_offsets(schema), strict=True)
         words = [Field(f"score_{label}", 32 * (1 + i), 32, True) for i, label in enumerate(schema.classes)]
         timing = manifest.latency, manifest.interval
@@ -70,8 +70,7 @@ class Shipped:
             "classes": list(map(str, manifest.classes)) == list(map(str, schema.classes)),
             "input rules": manifest.inputs == schema.inputs,
             "ports": streams <= set(manifest.ports)
-            and all(re.fullmatch(r"s_axil_[a-z]+|s_axis_tuser", port) for port in others)
-            and bool(others) == (options.reloadable or options.trainable),
+            and sorted((port.name, port.direction) for port in manifest.ports) == sorted(directions.items()),
             "sizes": [(layout.bytes, layout.beats) for layout in (manifest.sample, manifest.result)]
             == [(size, -(-8 * size // width)) for size, width in zip(sizes, widths, strict=True)],
             "sample layout": list(manifest.sample.fields)
@@ -85,31 +84,37 @@ class Shipped:
         return f"{name}.json does not match the model or the Verilog in its {' and '.join(wrong)}" if wrong else None
 
     @property
+    def verilog_hash(self) -> str:
+        return text_hash(self.verilog)
+
+    @property
     def is_axis(self) -> bool:
         return self.manifest.options.interface == "axis"
 
     @property
     def pins(self) -> dict[str, str]:
-        """The port that plays each part in the streams."""
-        if not self.is_axis:
-            return {"clock": "clk", "reset": "rst"} | {
-                name: name for name in ("in_data", "in_valid", "out_data", "out_valid")
-            }
-        pins = {"clock": "aclk", "reset_low": "aresetn", "out_keep": "m_axis_tkeep"}
-        for signal in "data", "valid", "ready", "last":
-            pins |= {f"in_{signal}": f"s_axis_t{signal}", f"out_{signal}": f"m_axis_t{signal}"}
-        return pins
+        """The port for the clock, the reset and each role in the streams."""
+        pins = self.manifest.pins
+        return {"clock": pins.clock, "reset": pins.reset, **pins.streams}
 
     def __str__(self) -> str:
         options = self.manifest.options
-        facts = [options.arch, options.interface, *[f"{options.bus_width}-bit bus"] * bool(options.bus_width)]
-        facts += ["no encoder"] * (not options.encoder)
+        facts: list[str] = [options.arch, options.interface]
+        if options.bus_width:
+            facts.append(f"{options.bus_width}-bit bus")
+        if not options.encoder:
+            facts.append("no encoder")
         facts += [name for name in ("scores", "reloadable", "trainable") if getattr(options, name)]
         return f"{options.name} ({', '.join(facts)})"
 
 
+def text_hash(text: str) -> str:
+    """The SHA-256 of a text, as `sha256sum` gives it for the file."""
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
 def _read(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8", errors="replace")
+        return path.read_bytes().decode(errors="replace")  # Line ends stay as they are.
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Write it with `ramnet generate`.") from error

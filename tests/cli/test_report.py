@@ -1,6 +1,7 @@
 """`ramnet report`."""
 
 import base64
+import hashlib
 import io
 import json
 import re
@@ -11,14 +12,21 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import ramnet_sim
 from ramnet import Input, Network, Node, Schema
 from ramnet_cli.report import charts, model
 from ramnet_hdl import Options, estimate, render
 from ramnet_sim import records
+from ramnet_sim.cosim import plan
 from ramnet_sim.cosim.report import Report
 from tests.networks import random_integers, random_network
 
 SCRIPT = "<script>alert(1)</script>"
+CHECKS = (
+    ["verify", "m.ramnet", "--rtl", "rtl", "--simulator", "icarus", "--max-directed", 4],
+    ["prove", "m.ramnet", "--rtl", "rtl"],
+)
+NOT_RUN = "Not run", "Not run"
 
 
 class Page(HTMLParser):
@@ -95,12 +103,78 @@ def test_the_docs_commands_show_what_verify_prove_and_synthesis_found(ramnet, tm
 def test_a_failed_check_is_shown_as_failed(report, monkeypatch):
     failures = {
         "verify": Report(core="c", simulator="s", latency=1, interval=1, seed=0, vectors=9, mismatches=2).figures(),
-        "prove": {"passed": False, "core": "c", "status": "refuted", "seconds": 1, "reason": SCRIPT},
+        "prove": {
+            "passed": False,
+            "core": "c",
+            "verilog_hash": "0",
+            "status": "refuted",
+            "seconds": 1,
+            "reason": SCRIPT,
+        },
     }
-    monkeypatch.setattr(records, "load", lambda network: failures)
+    monkeypatch.setattr(records, "load", lambda *core: failures)
+    monkeypatch.setattr(records, "exist", lambda *core: True)
     page = report(small(), *ROWS)
     assert all(text in page.text for text in ("Co-simulation Failed", "Mismatches 2", "Proof Refuted"))
     assert "script" not in page.tags
+
+
+@pytest.fixture
+def checked(ramnet, tmp_path, monkeypatch, request):
+    """A model of this test's own, whose core in `rtl` has passed both checks."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(plan, "SHORT_STRESS_CLOCKS", 100)
+    small(request.node.name).save("m.ramnet")
+    ramnet("generate", "m.ramnet", "-o", "rtl")
+    for command in CHECKS:
+        ramnet(*command)
+    return Network.load("m.ramnet")
+
+
+def tiles(report, network, *options):
+    return re.search(
+        r"Co-simulation (Not run|\w+) .*? Proof (Not run|\w+)", report(network, *ROWS, *options).text
+    ).groups()
+
+
+def test_a_tile_speaks_only_for_the_verilog_of_the_page(ramnet, report, checked):
+    assert tiles(report, checked) == ("Passed", "Proved")
+    assert hashlib.sha256(Path("rtl/ramnet_core.v").read_bytes()).hexdigest() in report(checked, *ROWS).text
+    assert tiles(report, checked, "--arch", "folded") == tiles(report, checked, "--levels", 1) == NOT_RUN
+
+    ramnet("generate", "m.ramnet", "-o", "other", "--scores")
+    with Path("other/ramnet_core.v").open("a") as file:
+        file.write("// edited\n")
+    ramnet("prove", "m.ramnet", "--rtl", "other")
+    ramnet("prove", "m.ramnet", "--arch", "folded", status=2)
+    assert tiles(report, checked, "--scores") == NOT_RUN
+    assert tiles(report, checked) == ("Passed", "Proved")
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong", "status"),
+    [
+        ("ramnet_core.v", "assign test_0 =", "// ", 1),
+        ("ramnet_core.v", "endmodule", '`include "more.vh"\nendmodule', 2),
+        ("ramnet_core.v", "endmodule", "", 2),
+        ("ramnet_core.json", '"plain"', '"other"', 1),
+        ("ramnet_core.json", "{", "", 2),
+    ],
+    ids=["undriven", "refused", "tool fails", "other classes", "no manifest"],
+)
+def test_a_failure_of_any_kind_erases_a_pass(ramnet, report, checked, name, right, wrong, status):
+    Path("rtl", name).write_text(Path("rtl", name).read_text().replace(right, wrong, 1))
+    for command in CHECKS:
+        ramnet(*command, status=status)
+    assert tiles(report, checked) == NOT_RUN
+
+
+def test_a_time_out_or_a_crash_erases_a_pass(ramnet, report, checked, monkeypatch):
+    ramnet(*CHECKS[1], "--timeout", 0.001, status=1)
+    monkeypatch.setattr("ramnet_sim.cosim.verification.judge", None)
+    with pytest.raises(TypeError):
+        ramnet_sim.verify(checked, rtl="rtl", simulator="icarus", max_directed=4)
+    assert tiles(report, checked) == ("Not run", "Unfinished")
 
 
 def test_an_image_shows_the_pixels_that_are_used(report):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ramnet import Network
-from ramnet_hdl import Options
+from ramnet_hdl import Manifest, Options
 from ramnet_sim import records
 from ramnet_sim.cosim import plan
 from ramnet_sim.signoff import faults
@@ -70,6 +70,30 @@ def test_bad_input(ramnet, arguments, text):
     assert text in ramnet("verify", "my model.ramnet", *arguments, status=2).err
 
 
+def test_verify_takes_the_options_for_reading_tables_and_repeats_them_in_the_replay(ramnet):
+    faults.write_impostor(SMALL, SMALL.replace(bias=[9, 0, 0]), Path("rtl"), PLAIN)
+    Path("odd.csv").write_bytes("Straße\na|b|c|d\n1|2|3|4\n".encode("cp1252"))
+    options = "--encoding cp1252 --separator '|' --header --skip 1"
+    arguments = "odd.csv", "--rtl", "rtl", "--simulator", "icarus", *shlex.split(options)
+    printed = ramnet("verify", "my model.ramnet", *arguments, status=1).err
+    assert "sample 0 differs" in printed and options in printed
+
+
+@pytest.mark.parametrize(
+    ("command", "name"), [("verify", "waves.vcd"), ("verify", "mismatch.npy"), ("prove", "counterexample.npy")]
+)
+def test_no_file_of_the_users_is_replaced_without_force(ramnet, command, name):
+    faults.write_impostor(SMALL, SMALL.replace(bias=[9, 0, 0]), Path("rtl"), PLAIN)
+    Path(name).write_text("mine")
+    arguments = [command, "my model.ramnet", "--rtl", "rtl", "-o", "."]
+    if command == "verify":
+        arguments += ["--simulator", "icarus", "--max-directed", 4]
+    assert "--force" in ramnet(*arguments, status=2).err and Path(name).read_text() == "mine"
+    ramnet(*arguments, "--force", status=1)
+    assert Path(name).read_bytes() != b"mine"
+    ramnet(*arguments, status=1)  # What it wrote itself, it may replace.
+
+
 def test_a_netlist_needs_scores_on_the_port(ramnet):
     ramnet("generate", "my model.ramnet", "-o", "rtl")
     assert "with --scores" in ramnet("verify", "my model.ramnet", "--rtl", "rtl", "--netlist", "ice40", status=2).err
@@ -88,5 +112,10 @@ def test_the_demo_and_what_it_leaves(ramnet):
     )
     evaluated = json.loads(ramnet("evaluate", "my demo/digits.ramnet", "my demo/test.csv", "--json").out)
     assert evaluated["accuracy"] == pytest.approx(figures["accuracy"])
-    hit, reachable = records.load(Network.load("my demo/digits.ramnet"))["verify"]["coverage"]["table entries"]
+    network, manifest = (
+        Network.load("my demo/digits.ramnet"),
+        Manifest.find(rtl := next(Path("my demo").rglob("*.v")).parent),
+    )
+    checks = records.load(network, manifest.options, (rtl / f"{manifest.name}.v").read_text())
+    hit, reachable = checks["verify"]["coverage"]["table entries"]
     assert hit == reachable

@@ -4,12 +4,14 @@ import os
 import re
 import subprocess
 import sys
+from itertools import permutations
 
 import numpy as np
 import pytest
 
 from ramnet import Input, Network, Schema
 from ramnet_hdl import Options, generate, render, tools
+from ramnet_sim import export_model
 from tests.hdl.benches import assert_verilog_exact, icarus, lut_network
 from tests.networks import random_integers, random_network
 
@@ -86,6 +88,21 @@ def test_the_file_is_clean(tmp_path, network, fields):
     for name, body in re.findall(r"(?ms)^module (\S+?)\((.*?)^endmodule", text):
         assert re.fullmatch(r"clean(__\w+)?", name)
         assert re.search(r"\b(assign|always)\b", body), f"{name} is empty"
+
+
+@pytest.mark.parametrize("timescale", ["`timescale 1ns/1ps", ""])
+def test_the_core_and_the_dpi_package_build_beside_any_timescale_in_any_order(tmp_path, timescale):
+    generate(ALL_ZERO, tmp_path, name="c", interface="plain")
+    export_model(ALL_ZERO, tmp_path, "dpi", options=Options(name="c"))
+    (tmp_path / "mine.v").write_text(f"""{timescale}
+        module mine(input wire clk, input wire [23:0] d, output wire [31:0] q, output wire v);
+          c u(.clk(clk), .rst(1'b0), .in_data(d), .in_valid(1'b1), .out_data(q), .out_valid(v));
+        endmodule
+        """)
+    for files in permutations(["mine.v", "c.v", "c_pkg.sv"]):
+        assert tools.run("verilator", ["--lint-only", "--quiet-stats", *files], cwd=tmp_path).output == ""
+    for files in permutations(["mine.v", "c.v"]):
+        assert tools.run("iverilog", files, cwd=tmp_path).output == ""
 
 
 def test_r8_another_process_with_another_yosys_writes_the_same_bytes(tmp_path):

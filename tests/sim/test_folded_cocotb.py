@@ -1,5 +1,7 @@
 """Generated folded cores under cocotb, with cocotbext-axi's models stalling at random."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits
@@ -71,6 +73,36 @@ def test_the_bench_fails_on_a_broken_core(right, wrong, message, tmp_path):
     assert wrong in core[0].sources["core.v"]
     with pytest.raises(CheckFailed, match=message):
         check_registers(network, integers, *core, tmp_path, simulator="icarus")
+
+
+@pytest.fixture(scope="module")
+def trainable():
+    network, integers = small_learner()
+    return network, integers[:4], *rendered(network, trainable=True, bus_width=16)
+
+
+@pytest.mark.parametrize(
+    ("port", "wrong", "message"),
+    [
+        ("s_axil_wstrb", "4'hf", "WSTRB 0000 gets BRESP 0"),
+        ("s_axil_wstrb", "s_axil_wstrb | 4'b0010", "WSTRB 1101 gets BRESP 0"),
+        ("s_axil_awaddr", "s_axil_awaddr & ~9'h1", "a partial write"),
+        ("s_axis_tuser", "s_axis_tuser & 16'h8007", "each bit of TUSER"),
+        ("s_axis_tuser", "s_axis_tuser & 16'hfdff", "each bit of TUSER"),
+        ("s_axis_tuser", "{s_axis_tuser[15:1], |s_axis_tuser}", "each bit of TUSER"),
+        ("s_axil_bready", "1'b1", "BVALID falls"),
+        ("s_axil_rready", "1'b1", "RVALID falls"),
+        ("s_axil_wvalid", "s_axil_awvalid", "with pauses on W|BVALID is high|answered only"),
+        ("s_axil_awvalid", "s_axil_wvalid", "with pauses on AW|BVALID is high|answered only"),
+    ],
+)
+def test_the_bench_fails_on_a_miswired_port(trainable, port, wrong, message, tmp_path):
+    network, integers, design, manifest = trainable
+    text = design.sources["core.v"].replace(f"({port})", f"({wrong})", 1)
+    with pytest.raises(CheckFailed, match=message):
+        check_registers(
+            network, integers, replace(design, sources={"core.v": text}), manifest, tmp_path, simulator="icarus"
+        )
 
 
 @pytest.mark.parametrize(("lanes", "bus_width"), [(1, None), (2, 8), (3, 24), (8, 64)])

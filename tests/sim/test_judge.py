@@ -8,7 +8,7 @@ import pytest
 from ramnet_sim.cosim.benches import Harness, design_of
 from ramnet_sim.cosim.judge import judge
 from ramnet_sim.cosim.plan import stress
-from ramnet_sim.cosim.protocol import Record
+from ramnet_sim.cosim.protocol import Recording
 from ramnet_sim.samples import Vectors
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.signoff.cores import CORES, small_network
@@ -107,5 +107,5 @@ def test_the_manifests_timing_must_be_exact(played, figure, step):
 
 def test_a_dead_core_is_no_pass(played):
     plan, record, _ = played
-    verdict = judge(plan, Record(record.spans, *(rows[:0] for rows in record[1:])))
+    verdict = judge(plan, Recording(record.spans, *(rows[:0] for rows in record[1:])))
     assert verdict.checked == 0 and "was never taken" in verdict.fault.text

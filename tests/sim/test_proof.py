@@ -1,5 +1,6 @@
 """`prove` passes right cores of every shape, and no wrong one, however rare its fault."""
 
+import json
 import re
 from itertools import product
 
@@ -8,7 +9,7 @@ import pytest
 
 from ramnet import CheckFailed, Encoder, Input, InputError, Network, Node, Projection, Schema, Test
 from ramnet.files import write_files
-from ramnet_hdl import Options, generate, tools
+from ramnet_hdl import Options, generate, render, tools
 from ramnet_sim import ProofFailed, prove, records
 from ramnet_sim.export.vectors import vector_files
 from ramnet_sim.proof import proving
@@ -33,7 +34,9 @@ SHAPES = [
 def test_cores_of_every_shape_are_proved(seed, shape, options):
     network = random_network(seed, **{"n_nodes": 7, "n_classes": 3, "n_inputs": 5, "max_wires": 5, **shape})
     assert prove(network, options=Options(**options)).status == "proved"
-    assert records.load(network)["prove"]["passed"]
+    assert records.load(network, Options(**options), render(network, Options(**options))[1]["ramnet_core.v"])["prove"][
+        "passed"
+    ]
 
 
 @pytest.fixture
@@ -115,6 +118,20 @@ def edited(folder, options, pattern, replacement):
 def test_a_fault_around_the_datapath_leaves_the_proof_unfinished(tmp_path, pattern, replacement, reason):
     proof = failure(SMALL, edited(tmp_path, CORES["parallel"], pattern, replacement))
     assert proof.status == "unfinished" and reason in proof.reason and proof.counterexample is None
+
+
+@pytest.mark.parametrize("options", [PLAIN, Options(), CORES["parallel"]], ids=["plain", "one beat", "beats"])
+@pytest.mark.parametrize(("figure", "step"), [("latency", 1), ("latency", -1), ("interval", 1)])
+def test_the_manifests_timing_is_part_of_the_proof(tmp_path, options, figure, step):
+    path = edited(tmp_path, options, "// Latency.*", "") / f"{options.name}.json"
+    manifest = json.loads(path.read_text())
+    path.write_text(json.dumps(manifest | {figure: manifest[figure] + step}))
+    assert ("interval is" if figure == "interval" else "clocks after each sample") in failure(SMALL, tmp_path).reason
+
+
+def test_a_core_that_cannot_keep_up_its_interval_is_not_proved(tmp_path):
+    rtl = edited(tmp_path, Options(), r"(\[4:0\] < )4'hf;", r"\g<1>4'h7;")
+    assert "takes a sample every 1 clocks" in failure(SMALL, rtl).reason
 
 
 def test_the_verdict_on_edited_constants_agrees_with_trying_every_input(tmp_path, blind):

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from ramnet import CheckFailed, Encoder, InputError, Network, Node, Schema
-from ramnet_hdl import Options, generate
+from ramnet_hdl import Options, generate, render
 from ramnet_sim import VerificationFailed, records, samples, verify
-from ramnet_sim.cosim import plan
+from ramnet_sim.cosim import plan, verification
 from ramnet_sim.cosim.benches import Harness, design_of
 from ramnet_sim.cosim.judge import judge
 from ramnet_sim.shipped import Shipped
@@ -85,7 +85,9 @@ def test_data_alone_is_also_played_under_stalls():
 def test_an_all_zero_model_has_no_x():
     network = Network.from_arrays(Schema.uniform(2, "ab", bits=1), [[0, 1]], [[0] * 4], votes=[0])
     assert verify(network, np.zeros((3, 2), dtype=int), simulator="icarus", max_directed=4).passed
-    assert records.load(network)["verify"]["data_vectors"] == 3
+    assert (
+        records.load(network, Options(), render(network, Options())[1]["ramnet_core.v"])["verify"]["data_vectors"] == 3
+    )
 
 
 def test_thresholds_at_and_beyond_the_ends_for_every_input():
@@ -103,7 +105,8 @@ def test_the_netlist_agrees(family, options):
     assert report.passed and f"scores), {family} netlist" in report.core
 
 
-def test_icarus_finds_an_x_that_verilator_cannot(tmp_path):
+def test_icarus_finds_an_x_that_verilator_cannot(tmp_path, monkeypatch):
+    monkeypatch.setattr(verification, "lint", lambda core: None)  # It would find this X first.
     generate(SMALL, tmp_path, CORES["parallel"])
     edit(tmp_path / "parallel.v", r"assign m_axis_tkeep = .*;", "assign m_axis_tkeep = 2'b1x;")
     with pytest.raises(VerificationFailed, match="m_axis_tkeep has X or Z at 10 ns") as failure:

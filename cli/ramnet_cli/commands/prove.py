@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ramnet.errors import CheckFailed
-from ramnet_cli.arguments import AsJson, Model, check_output
+from ramnet_cli.arguments import AsJson, Model
 from ramnet_cli.commands.verify import replay_command
 from ramnet_cli.console import progress_bar, show
 from ramnet_cli.core_options import with_core_options
+from ramnet_cli.outputs import Force, Outputs
 from ramnet_hdl.options import Options
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ def prove(
         Path | None,
         typer.Option("--output", "-o", metavar="DIR", help="Where a counterexample goes, if not in the cache."),
     ] = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Prove that a parallel core gives the model's class and scores for every input.
@@ -35,7 +37,7 @@ def prove(
     from ramnet.network import Network
     from ramnet_sim.proof import proving
 
-    check_output(output and output / proving.COUNTEREXAMPLE, model)
+    Outputs(model, force=force).check_folder(output, [proving.COUNTEREXAMPLE])
     network = Network.load(model)
     try:
         with progress_bar() as progress:

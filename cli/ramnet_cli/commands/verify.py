@@ -4,10 +4,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from ramnet.data import TextOptions
 from ramnet.errors import CheckFailed, InputError
-from ramnet_cli.arguments import AsJson, LabelColumn, LabelsFile, Model, check_output
+from ramnet_cli.arguments import AsJson, LabelColumn, LabelsFile, Model
 from ramnet_cli.console import progress_bar, say_changes, show
 from ramnet_cli.core_options import with_core_options
+from ramnet_cli.outputs import Force, Outputs
+from ramnet_cli.text_options import with_text_options
 from ramnet_hdl.options import Family, Options, flag
 
 if TYPE_CHECKING:
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
 
 
 @with_core_options
+@with_text_options
 def verify(
     options: Options,
     model: Model,
@@ -39,7 +43,10 @@ def verify(
     ] = False,
     label: LabelColumn = None,
     labels: LabelsFile = None,
+    force: Force = False,
     as_json: AsJson = False,
+    *,
+    text: TextOptions,
 ) -> None:
     """Co-simulate a core, and compare its class and every score with the model's.
 
@@ -48,14 +55,15 @@ def verify(
     import ramnet_sim
     from ramnet.data import read_samples
     from ramnet.network import Network
+    from ramnet_sim.cosim.verification import MISMATCH
     from ramnet_sim.samples import load_integers
     from ramnet_sim.simulators import WAVES
 
     if integers and data is None:
         raise InputError("--integers says what DATA holds, but there is no DATA. Name the .npy file after MODEL.")
-    check_output(output and output / WAVES, model, data)
+    Outputs(model, data, labels, force=force).check_folder(output, [WAVES, MISMATCH])
     network = Network.load(model)
-    X = read_samples(data, network.schema, label=label, labels=labels).X if data and not integers else None
+    X = read_samples(data, network.schema, label=label, labels=labels, text=text).X if data and not integers else None
     if X is not None:
         say_changes(network.schema.convert(X))
     settings: dict[str, Any] = {"rtl": rtl, "simulator": simulator, "netlist": netlist, "max_directed": max_directed}
@@ -75,6 +83,7 @@ def verify(
     except ramnet_sim.VerificationFailed as failure:
         _show(failure.report, as_json)
         given = {**settings, "integers": integers or None, "label": label, "labels": labels, "seed": seed or None}
+        given |= vars(text)
         given["simulator"] = None if simulator == "verilator" else simulator
         raise CheckFailed(f"{failure}\nreplay: {replay_command(model, data, options, **given)}") from None
     _show(report, as_json)
@@ -83,7 +92,9 @@ def verify(
 def replay_command(model: Path, data: Path | None, options: Options, **settings: object) -> str:
     """The `ramnet verify` command with these arguments, as a shell takes it. Settings that are None are left out."""
     changed = {field: value for field, value in vars(options).items() if value != getattr(Options, field)}
-    words = ["ramnet", "verify", str(model), *[str(data)] * bool(data)]
+    words = ["ramnet", "verify", str(model)]
+    if data:
+        words.append(str(data))
     for name, value in (settings | changed).items():
         if isinstance(value, bool):
             words.append(flag(name if value else f"no_{name}"))

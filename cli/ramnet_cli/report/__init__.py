@@ -12,7 +12,6 @@ from ramnet_cli.console import printable
 from ramnet_cli.report import charts, model
 from ramnet_cli.report.hardware import Hardware
 from ramnet_cli.scoring import Scored
-from ramnet_sim import records
 
 MATRIX_CLASSES = 32
 """With more classes than this, the confusion matrix is a picture and the table of classes is folded away."""
@@ -44,7 +43,6 @@ def render(network: Network, scored: Scored, hardware: Hardware, model_name: str
         fullness=model.fullness(network),
         entries=model.entries(network),
         hardware=hardware,
-        checks=records.load(network),
     )
 
 

@@ -1,1 +1,1 @@
-"""Co-simulation. A `plan` says what to drive, two `benches` drive it and record the ports, and one `judge` decides."""
+"""Co-simulation. A stimulus `plan` is driven by one of two `benches`, and the `judge` checks what that recorded."""

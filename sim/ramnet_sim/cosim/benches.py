@@ -9,12 +9,11 @@ from pathlib import Path
 
 from ramnet.errors import CheckFailed
 from ramnet_hdl import tools
-from ramnet_sim.cosim.plan import Plan
-from ramnet_sim.cosim.protocol import Record
-from ramnet_sim.shipped import Shipped
+from ramnet_sim.cosim.plan import StimulusPlan
+from ramnet_sim.cosim.protocol import Recording
+from ramnet_sim.shipped import BENCH_WIRES, Shipped
 from ramnet_sim.simulators import WAVES, Design, Simulator, build_harness, run_cocotb
 
-WIRES = ("scores", "scores_valid")
 WRONG_PORTS = 3
 """The harness's exit status when the Verilog's ports are not the manifest's."""
 WAVE_CLOCKS = 200
@@ -22,7 +21,7 @@ WAVE_CLOCKS = 200
 
 def design_of(core: Shipped) -> Design:
     """The file as it ships, with the wires that show the scores."""
-    return Design(core.manifest.name, {f"{core.manifest.name}.v": core.verilog}, WIRES)
+    return Design(core.manifest.name, {f"{core.manifest.name}.v": core.verilog}, BENCH_WIRES)
 
 
 @dataclass(frozen=True)
@@ -33,11 +32,11 @@ class Bench:
     design: Design
     folder: Path
 
-    def play(self, plan: Plan) -> Record:
+    def play(self, plan: StimulusPlan) -> Recording:
         plan.write(self.folder)
         return self.run(plan.seed)
 
-    def run(self, seed: int) -> Record:
+    def run(self, seed: int) -> Recording:
         """Drive the plan that is in the folder."""
         raise NotImplementedError
 
@@ -53,10 +52,12 @@ class Bench:
     def widths(self) -> dict[str, int]:
         """Every signal that must be there, and its bits."""
         widths = dict.fromkeys(self.pins.values(), 1) | {port.name: port.width for port in self.core.manifest.ports}
-        return widths | ({"scores": 32 * len(self.core.network.classes)} if self.design.public else {})
+        if self.design.public:
+            widths["scores"] = 32 * len(self.core.network.classes)
+        return widths
 
-    def _record(self) -> Record:
-        return Record.read(self.folder, self.widths[self.pins["out_data"]] // 8, len(self.core.network.classes))
+    def _record(self) -> Recording:
+        return Recording.read(self.folder, self.widths[self.pins["out_data"]] // 8, len(self.core.network.classes))
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Harness(Bench):
             self.design, {"harness.cpp": (files(__package__) / "harness.cpp").read_text()}, trace=trace
         )
 
-    def run(self, seed: int, **constants: int) -> Record:
+    def run(self, seed: int, **constants: int) -> Recording:
         """Inputs that the plan does not drive are held at their `constants`, or else at 0."""
         self._start(self.program, {"seed": seed} | {f"set:{name}": value for name, value in constants.items()})
         return self._record()
@@ -82,7 +83,7 @@ class Harness(Bench):
         self._start(self._build(trace=True), {"seed": seed, "waves": WAVES, "from": clock - lead, "to": clock + 10})
 
     def _start(self, program: Path, settings: Mapping[str, object]) -> None:
-        given = {"top": self.design.top, **self.pins, **settings}
+        given = {"top": self.design.top, "reset_level": self.core.manifest.pins.reset_level, **self.pins, **settings}
         given |= {f"width:{name}": width for name, width in self.widths.items()}
         finished = tools.run(program, [f"{key}={value}" for key, value in given.items()], cwd=self.folder, check=False)
         if finished.status == WRONG_PORTS:
@@ -92,11 +93,11 @@ class Harness(Bench):
 
 @dataclass(frozen=True)
 class Cocotb(Bench):
-    """bench.py on either simulator."""
+    """cocotb_test.py on either simulator."""
 
     simulator: Simulator = "verilator"
 
-    def run(self, seed: int) -> Record:
+    def run(self, seed: int) -> Recording:
         self._start(seed, waves=False)
         return self._record()
 
@@ -107,6 +108,7 @@ class Cocotb(Bench):
         ports = self.core.manifest.ports
         setup = {
             "pins": self.pins,
+            "reset_level": self.core.manifest.pins.reset_level,
             "widths": self.widths,
             "inputs": [port.name for port in ports if port.direction == "input"],
             # Verilator has no X to look for.
@@ -114,7 +116,7 @@ class Cocotb(Bench):
         }
         run_cocotb(
             self.design,
-            "ramnet_sim.cosim.bench",
+            "ramnet_sim.cosim.cocotb_test",
             folder=self.folder,
             simulator=self.simulator,
             env={"RAMNET_BENCH": json.dumps(setup)},

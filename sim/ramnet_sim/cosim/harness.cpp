@@ -1,7 +1,7 @@
 // The batch harness: drives a plan into a core and records its ports. protocol.py describes the files.
 //
 // Arguments are KEY=VALUE: `top`; the port that plays each part (clock, in_data, ...); `width:PORT`, which must be so;
-// `set:PORT`, held at that number; `seed`; and `waves`, with the clocks `from` and `to`.
+// `set:PORT`, held at that number; `reset_level`; `seed`; and `waves`, with the clocks `from` and `to`.
 
 #include <algorithm>
 #include <cstdio>
@@ -68,7 +68,12 @@ int main(int argc, char** argv) {
         const std::string text = argv[i];
         given[text.substr(0, text.find('='))] = text.substr(text.find('=') + 1);
     }
+    // Verilator has no X. What would be X is random instead, so that a result which depends on it comes out wrong.
+    Verilated::randReset(2);
+    Verilated::randSeed(1 + std::stoull(given["seed"]) % INT32_MAX);
     Vtop top("");
+    for (const auto& [name, port] : *Verilated::threadContextp()->scopeFind("TOP")->varsp())
+        if (port.vldir() == VLVD_IN) memset(port.datap(), 0, port.totalSize());
     auto named = [&](const std::string& name) {
         const Wire port = lookup("TOP", name);
         return port.bytes ? port : lookup(given["top"], name);
@@ -89,7 +94,8 @@ int main(int argc, char** argv) {
     std::map<std::string, uint8_t> spare = {{"in_ready", 1}, {"out_keep", 1}};
     auto part = [&](const char* role) { return given.count(role) ? named(given[role]) : Wire{&spare[role], 1}; };
     const Wire in_data = part("in_data"), out_data = part("out_data"), keep = part("out_keep"), scores = part("scores");
-    uint8_t &clock_pin = *part("clock").bytes, &reset = *part("reset").bytes, &reset_low = *part("reset_low").bytes;
+    uint8_t &clock_pin = *part("clock").bytes, &reset = *part("reset").bytes;
+    const bool reset_level = std::stoi(given["reset_level"]);
     uint8_t &in_valid = *part("in_valid").bytes, &in_ready = *part("in_ready").bytes, &in_last = *part("in_last").bytes;
     uint8_t &out_valid = *part("out_valid").bytes, &out_ready = *part("out_ready").bytes;
     uint8_t &out_last = *part("out_last").bytes, &scores_valid = *part("scores_valid").bytes;
@@ -125,12 +131,12 @@ int main(int argc, char** argv) {
     for (const Header& episode : episodes) {
         int64_t sent = 0, received = 0, still = 0;
         bool offering = false, was_valid = false;
-        spans.put(clock + 1);
+        spans.put(clock ? clock + 1 : 0);
         for (int64_t age = -episode.reset_clocks;; age++, clock++) {
             const bool done = sent == episode.beats && received >= episode.result_beats;
             if (episode.cut ? age == episode.cut : still > (done ? episode.quiet : episode.patience)) break;
             const uint8_t pause = age < 0 ? 0 : pauses[age % episode.pauses];
-            reset = age < 0, reset_low = age >= 0;
+            reset = age < 0 ? reset_level : !reset_level;
             if (!offering && age >= 0 && sent < episode.beats && !(pause & IDLE)) {
                 offering = true;
                 memcpy(in_data.bytes, beats + sent * (size + 1), size);
@@ -143,16 +149,16 @@ int main(int argc, char** argv) {
 
             still++;
             if (offering && in_ready) taken.put(clock), sent++, offering = false, still = 0;
+            const uint8_t flags[] = {out_ready, out_last, keep.all_ones()};
+            if (out_valid) shown.put(clock).put(flags, sizeof flags).put(out_data.bytes, out_data.size());
+            if (scores_valid) scored.put(clock).put(scores.bytes, scores.size());
             if (age > -episode.reset_clocks) {
-                const uint8_t flags[] = {out_ready, out_last, keep.all_ones()};
-                if (out_valid) shown.put(clock).put(flags, sizeof flags).put(out_data.bytes, out_data.size());
                 if (out_valid && out_ready && received++ < episode.result_beats) still = 0;
-                if (scores_valid) scored.put(clock).put(scores.bytes, scores.size());
                 was_valid = out_valid && !out_ready;
             }
             settle(1);
         }
-        spans.put(clock);
+        spans.put(&episode == &episodes.back() ? clock : clock + 1);
         pauses += episode.pauses, beats += episode.beats * (size + 1);
     }
     top.final();

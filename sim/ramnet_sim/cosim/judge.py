@@ -7,8 +7,8 @@ import numpy as np
 
 from ramnet.network import Array
 from ramnet.network.packing import ERROR_BIT, pack_results, unpack_results
-from ramnet_sim.cosim.plan import Episode, Plan
-from ramnet_sim.cosim.protocol import Record
+from ramnet_sim.cosim.plan import Episode, StimulusPlan
+from ramnet_sim.cosim.protocol import Recording
 
 
 class Fault(NamedTuple):
@@ -27,7 +27,7 @@ class Verdict(NamedTuple):
     """The earliest."""
 
 
-def judge(plan: Plan, record: Record, *, wires: bool = True) -> Verdict:
+def judge(plan: StimulusPlan, record: Recording, *, wires: bool = True) -> Verdict:
     """With `wires`, the record must also have each result's scores from the top module's wires."""
     checked, wrong, faults = 0, 0, []
     for episode, (start, stop) in zip(plan.episodes, record.spans.tolist(), strict=True):
@@ -44,7 +44,7 @@ class _Case:
     """One episode's record, cut into samples and results. Each method yields the first fault of each kind."""
 
     def __init__(
-        self, plan: Plan, episode: Episode, taken: Array, shown: Array, scored: Array | None, stop: int
+        self, plan: StimulusPlan, episode: Episode, taken: Array, shown: Array, scored: Array | None, stop: int
     ) -> None:
         self.plan, self.episode, self.shown, self.scored, self.stop = plan, episode, shown, scored, stop
         self.manifest = manifest = plan.core.manifest
@@ -111,11 +111,16 @@ class _Case:
         size = self.manifest.result.bytes
         fields = unpack_results(result[None, :size])
         carried = None if fields.scores is None else fields.scores[0].tolist()
-        parts = [f"class index {fields.decisions[0]}", *["error flag"] * int(fields.errors[0])]
+        parts = [
+            f"class index {fields.decisions[0]}",
+        ]
+        if fields.errors[0]:
+            parts.append("error flag")
         if carried is not None:
             parts.append(f"scores {carried}")
         if wired is not None and wired.tolist() != carried:
-            parts.append(f"scores {wired.tolist()}" + " on the `scores` wire" * (carried is not None))
+            where = "" if carried is None else " on the `scores` wire"
+            parts.append(f"scores {wired.tolist()}{where}")
         if result[size:].any() or int.from_bytes(result[:4].tobytes(), "little") >> ERROR_BIT + 1:
             parts.append(f"padding not zero in {result.tobytes().hex(' ', -4)}")
         return ", ".join(parts)

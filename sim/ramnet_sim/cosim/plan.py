@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from ramnet.network import Array
-from ramnet.network.packing import pack_samples
 from ramnet.threads import chunks
 from ramnet_sim.cosim.protocol import IDLE, STALL, WAIT, Header
 from ramnet_sim.samples import Vectors
@@ -16,6 +15,8 @@ from ramnet_sim.vectors import DEFAULT_LIMIT, Directed
 
 LONG_STRESS_CLOCKS = 50_000
 SHORT_STRESS_CLOCKS = 3000
+RESET_CLOCKS = 1, 1, 1, 1, 2, 3, 20
+"""The lengths that a reset is drawn from."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Episode:
 
 
 @dataclass(frozen=True)
-class Plan:
+class StimulusPlan:
     core: Shipped
     vectors: Vectors
     episodes: list[Episode]
@@ -71,21 +72,19 @@ class Plan:
 
     def _padded(self, integers: Array) -> Array:
         """(samples, beats, bytes), with junk wherever there is padding."""
-        schema, manifest = self.core.network.schema, self.core.manifest
-        width = manifest.port(self.core.pins["in_data"]).width
-        padding = np.ones(manifest.sample.beats * width, dtype=bool)
+        manifest = self.core.manifest
+        padding = np.ones(8 * manifest.sample_stride, dtype=bool)
         for field in manifest.sample.fields:
             padding[field.offset : field.offset + field.bits] = False
         mask = np.packbits(padding, bitorder="little")
-        samples = np.zeros((len(integers), len(mask)), dtype=np.uint8)
-        samples[:, : manifest.sample.bytes] = pack_samples(schema, integers)
+        samples = np.frombuffer(manifest.pack(integers), dtype=np.uint8).reshape(-1, manifest.sample_stride).copy()
         padded = np.flatnonzero(mask)
         junk = np.random.default_rng(self.seed).integers(256, size=(len(samples), len(padded)), dtype=np.uint8)
         samples[:, padded] |= junk & mask[padded]
         return samples.reshape(len(samples), manifest.sample.beats, -1)
 
 
-def own_plans(core: Shipped, made: Directed, seed: int, batch: int = DEFAULT_LIMIT) -> list[Plan]:
+def own_plans(core: Shipped, made: Directed, seed: int, batch: int = DEFAULT_LIMIT) -> list[StimulusPlan]:
     """What `verify` plays after the data: the directed vectors in batches, and then the `stresses`."""
     vectors = Vectors(made.integers, made.scores, "vector")
     batches = [
@@ -95,17 +94,19 @@ def own_plans(core: Shipped, made: Directed, seed: int, batch: int = DEFAULT_LIM
     return [*(full_rate(core, each, seed) for each in batches), *stresses(core, vectors, seed)]
 
 
-def stresses(core: Shipped, vectors: Vectors, seed: int) -> list[Plan]:
-    """A long one for the harness, and a short one for cocotb."""
+def stresses(core: Shipped, vectors: Vectors, seed: int) -> list[StimulusPlan]:
+    """A long stress plan for the harness, and a short one for cocotb."""
     return [stress(core, vectors, seed, LONG_STRESS_CLOCKS), stress(core, vectors, seed + 2**32, SHORT_STRESS_CLOCKS)]
 
 
-def full_rate(core: Shipped, vectors: Vectors, seed: int) -> Plan:
+def full_rate(core: Shipped, vectors: Vectors, seed: int) -> StimulusPlan:
     """Every vector once, in order, with no pause."""
-    return Plan(core, vectors, [_steady(core, np.arange(len(vectors.integers)), np.random.default_rng(seed))], seed)
+    return StimulusPlan(
+        core, vectors, [_steady(core, np.arange(len(vectors.integers)), np.random.default_rng(seed))], seed
+    )
 
 
-def stress(core: Shipped, vectors: Vectors, seed: int, clocks: int) -> Plan:
+def stress(core: Shipped, vectors: Vectors, seed: int, clocks: int) -> StimulusPlan:
     """About so many clocks of random vectors, with idles, stalls, short frames, and resets in mid-flight."""
     rng, latency, interval = np.random.default_rng(seed), core.manifest.latency, core.manifest.interval
     # An episode has more samples than the core can hold, and a long pause is time enough for it to fill or drain.
@@ -120,16 +121,18 @@ def stress(core: Shipped, vectors: Vectors, seed: int, clocks: int) -> Plan:
             source, sink = (3, 1), (1, 1)
         pauses = IDLE * _rhythm(rng, source, 8 * long + 97)
         if core.is_axis:
-            pauses |= STALL * _rhythm(rng, sink, len(pauses)) | WAIT * (index % 8 == 4)
+            pauses |= STALL * _rhythm(rng, sink, len(pauses))
+            if index % 8 == 4:
+                pauses |= WAIT
         expected = latency + size * interval * max(1 + off // on for on, off in (source, sink))
-        cut = int(rng.integers(1, expected + 1)) * (index % 2)
+        cut = int(rng.integers(1, expected + 1)) if index % 2 else 0
         lengths, lasts = _frames(core, rng, size, short=0.15)
         chosen = rng.integers(len(vectors.integers), size=size)
-        episodes.append(Episode(chosen, lengths, lasts, pauses, cut, int(rng.choice([1, 1, 1, 3]))))
+        episodes.append(Episode(chosen, lengths, lasts, pauses, cut, int(rng.choice(RESET_CLOCKS))))
         spent += cut or expected + latency + interval
         if spent >= clocks and not cut:
             break
-    return Plan(core, vectors, episodes, seed)
+    return StimulusPlan(core, vectors, episodes, seed)
 
 
 def _steady(core: Shipped, vectors: Array, rng: np.random.Generator) -> Episode:

@@ -22,7 +22,7 @@ IDLE, STALL, WAIT = 1, 2, 4
 
 
 class Header(NamedTuple):
-    """An episode starts with a reset, whose first clock belongs to no episode."""
+    """An episode starts with a reset. That is synchronous, so its first clock is recorded with the episode before."""
 
     reset_clocks: int
     beats: int
@@ -36,7 +36,7 @@ class Header(NamedTuple):
     """The clocks to wait while nothing moves."""
 
 
-class Record(NamedTuple):
+class Recording(NamedTuple):
     """What a bench saw."""
 
     spans: Array

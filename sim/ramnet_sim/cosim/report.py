@@ -11,6 +11,8 @@ from ramnet_sim.vectors import Covered
 @dataclass(kw_only=True)
 class Report:
     core: str
+    verilog_hash: str = ""
+    """The SHA-256 of the Verilog that was judged."""
     simulator: str
     latency: int
     interval: int

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import get_args
+from typing import NoReturn, get_args
 
 from ramnet.errors import CheckFailed, InputError
 from ramnet.files import PathLike, check_writable, write_file
@@ -17,9 +17,10 @@ from ramnet_sim import records, samples
 from ramnet_sim.cosim.benches import Bench, Cocotb, Harness, design_of
 from ramnet_sim.cosim.judge import Fault, judge
 from ramnet_sim.cosim.netlist import netlist_design, netlist_options
-from ramnet_sim.cosim.plan import Plan, full_rate, own_plans, stresses
+from ramnet_sim.cosim.plan import StimulusPlan, full_rate, own_plans, stresses
 from ramnet_sim.cosim.protocol import PERIOD_NS
 from ramnet_sim.cosim.report import Report, VerificationFailed
+from ramnet_sim.lint import UnsoundDesign, lint
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.simulators import WAVES, Simulator
 from ramnet_sim.vectors import check_settings, directed
@@ -28,6 +29,7 @@ DIRECTED_CLOCKS = {"verilator": 20_000_000, "icarus": 10_000}
 """Unless the user asks for more, the directed vectors take about this many clocks at most."""
 BATCH_CLOCKS = {"verilator": 5_000_000, "icarus": 20_000}
 RELOADED_SAMPLES = 16
+MISMATCH = "mismatch.npy"
 
 
 def verify(
@@ -54,120 +56,150 @@ def verify(
     _check_arguments(X, integers, simulator, max_directed, seed)
     if output is not None:
         check_writable(Path(output, WAVES))
-    progress("generating the core" if rtl is None else "reading the core", 0, None)
-    core = Shipped.of(network, rtl, netlist_options(options, netlist) if netlist and rtl is None else options)
-    progress("synthesizing", 0, None)
-    design = netlist_design(core, netlist) if netlist else design_of(core)
-    manifest, folder = core.manifest, tools.work_folder("verify")
-    report = Report(
-        core=str(core) + (f", {netlist} netlist" if netlist else ""),
-        simulator=str(tools.find("iverilog" if simulator == "icarus" else simulator)),
-        latency=manifest.latency,
-        interval=manifest.interval,
-        seed=seed,
-    )
-    run = _Run(network, report, output)
-    cocotb = Cocotb(core, design, folder, simulator)
-    batch = Harness(core, design, folder) if simulator == "verilator" else cocotb
-    size = min(max(BATCH_CLOCKS[simulator] // manifest.interval, 1), samples.batch_size(network, core))
-
-    progress("building the simulation", 0, None)
-    if X is not None:
-        run.play_data(batch, samples.from_columns(network, core, X, size), len(X), progress)
-    if integers is not None:
-        run.play_data(batch, samples.from_integers(core, integers, size), len(integers), progress)
-    run.conclude()
-
-    progress("simulating directed vectors", 0, None)
-    if max_directed == 0:
-        *plans, last = stresses(core, run.latest, seed)
-    else:
-        made = directed(
-            core.network, seed, max_directed or samples.directed_limit(core, DIRECTED_CLOCKS[simulator], size)
+    with records.attempt(network, "verify") as attempt:
+        progress("generating the core" if rtl is None else "reading the core", 0, None)
+        core = Shipped.of(network, rtl, netlist_options(options, netlist) if netlist and rtl is None else options)
+        attempt.begin(core)
+        report = Report(
+            core=f"{core}, {netlist} netlist" if netlist else str(core),
+            verilog_hash=core.verilog_hash,
+            simulator=str(tools.find("iverilog" if simulator == "icarus" else simulator)),
+            latency=core.manifest.latency,
+            interval=core.manifest.interval,
+            seed=seed,
         )
-        report.coverage = made.coverage
-        *plans, last = own_plans(core, made, seed, size)
-    for plan in plans if batch is not cocotb else plans[:-1]:
-        run.play(batch, plan)
-    run.conclude()
-
-    progress("simulating stalls and resets in cocotb", 0, None)
-    run.play(cocotb, last)
-    run.conclude()
-    if (manifest.options.reloadable or manifest.options.trainable) and not netlist:
-        progress("simulating reloading", 0, None)
-        run.reload(cocotb, last.vectors.integers[-RELOADED_SAMPLES:])
-        run.conclude()
-    if waves:
-        run.keep_waves(cocotb, last.seed, 0)
-    if not waves or output:
-        shutil.rmtree(folder)
-    records.save(network, "verify", report.figures())
+        session = _Session(network, core, report, output, progress)
+        try:
+            session.lint()
+            session.build(simulator, netlist)
+            session.play_data(X, integers)
+            session.play_own_plans(max_directed)
+            if core.manifest.options.writable and not netlist:
+                session.play_registers()
+            session.finish(waves)
+        except VerificationFailed:
+            attempt.save(report.figures())
+            raise
+        attempt.save(report.figures())
     return report
 
 
-class _Run:
-    """Adds up the verdicts, and keeps the evidence of the first fault."""
+class _Session:
+    """The steps of `verify`, in order. Each adds to the report, and raises `VerificationFailed` if it found a fault."""
 
-    latest: samples.Vectors
-    """The last batch of data."""
+    def __init__(
+        self, model: Network, core: Shipped, report: Report, output: PathLike | None, progress: Progress
+    ) -> None:
+        self._model, self._core, self._report, self._output, self._progress = model, core, report, output, progress
+        self._failure = ""
 
-    def __init__(self, model: Network, report: Report, output: PathLike | None) -> None:
-        self.model, self.report, self.output = model, report, output
-        self.failure = ""
-
-    def play(self, bench: Bench, plan: Plan) -> None:
+    def lint(self) -> None:
+        self._progress("looking for sources of X with Yosys", 0, None)
         try:
-            checked, wrong, fault = judge(plan, bench.play(plan), wires=bool(bench.design.public))
-        except CheckFailed as error:  # The bench saw X, or ports that are not the manifest's.
-            checked, wrong, fault = 0, 1, Fault(-1, str(error))
-        self.report.vectors += checked
-        self.report.mismatches += wrong
-        if fault and not self.failure:
-            self.failure = "\n".join(self._evidence(bench, plan, fault))
+            lint(self._core)
+        except UnsoundDesign as error:
+            self._fail(f"{error}.")
 
-    def play_data(self, bench: Bench, batches: Iterator[samples.Vectors], total: int, progress: Progress) -> None:
-        for vectors in batches:
-            self.play(bench, full_rate(bench.core, vectors, self.report.seed))
-            self.latest, self.report.data_vectors = vectors, self.report.vectors
-            progress("simulating the data", vectors.first + len(vectors.integers), total)
+    def build(self, simulator: Simulator, netlist: Family | None) -> None:
+        core = self._core
+        self._progress("synthesizing" if netlist else "building the simulation", 0, None)
+        design, folder = netlist_design(core, netlist) if netlist else design_of(core), tools.work_folder("verify")
+        self._cocotb = Cocotb(core, design, folder, simulator)
+        self._fastest: Bench = Harness(core, design, folder) if simulator == "verilator" else self._cocotb
+        by_clocks = max(BATCH_CLOCKS[simulator] // core.manifest.interval, 1)
+        self._batch_size = min(by_clocks, samples.batch_size(self._model, core))
 
-    def reload(self, bench: Cocotb, integers: Array) -> None:
-        """Load another model through the AXI4-Lite port, and teach a trainable core."""
+    def play_data(self, X: Table | None, integers: Array | None) -> None:
+        if X is not None:
+            batches, total = samples.from_columns(self._model, self._core, X, self._batch_size), len(X)
+        elif integers is not None:
+            batches, total = samples.from_integers(self._core, integers, self._batch_size), len(integers)
+        else:
+            return
+        for self._last_data in batches:
+            self._play(self._fastest, full_rate(self._core, self._last_data, self._report.seed))
+            self._progress("simulating the data", self._last_data.first + len(self._last_data.integers), total)
+        self._report.data_vectors = self._report.vectors
+        self._stop_at_a_fault()
+
+    def play_own_plans(self, max_directed: int | None) -> None:
+        """The directed vectors, then stalls and resets. Without directed vectors, those use the last of the data."""
+        core, seed, size = self._core, self._report.seed, self._batch_size
+        self._progress("simulating directed vectors", 0, None)
+        if max_directed == 0:
+            *full_rate_plans, long_stress, self._short_stress = stresses(core, self._last_data, seed)
+        else:
+            limit = max_directed or samples.directed_limit(core, DIRECTED_CLOCKS[self._cocotb.simulator], size)
+            made = directed(core.network, seed, limit)
+            self._report.coverage = made.coverage
+            *full_rate_plans, long_stress, self._short_stress = own_plans(core, made, seed, size)
+        for plan in full_rate_plans:
+            self._play(self._fastest, plan)
+        if self._fastest is not self._cocotb:
+            self._play(self._fastest, long_stress)
+        self._stop_at_a_fault()
+
+        self._progress("simulating stalls and resets in cocotb", 0, None)
+        self._play(self._cocotb, self._short_stress)
+        self._stop_at_a_fault()
+
+    def play_registers(self) -> None:
+        """Load another model through the AXI4-Lite port, teach a trainable core, and test the port itself."""
         from ramnet_sim.folded import check_registers  # It loads cocotb and the folded generator.
 
-        core, folder, seed = bench.core, bench.folder / "registers", self.report.seed
+        self._progress("simulating reloading", 0, None)
+        core, bench, seed = self._core, self._cocotb, self._report.seed
+        integers, folder = self._short_stress.vectors.integers[-RELOADED_SAMPLES:], bench.folder / "registers"
         try:
             check_registers(
                 core.network, integers, bench.design, core.manifest, folder, simulator=bench.simulator, seed=seed
             )
         except CheckFailed as error:
-            self.report.mismatches += 1
-            self.failure = str(error)
+            self._fail(str(error))
 
-    def _evidence(self, bench: Bench, plan: Plan, fault: Fault) -> Iterator[str]:
+    def finish(self, waves: bool) -> None:
+        if waves:
+            self._keep_waves(self._cocotb, self._short_stress.seed, 0)
+        if not waves or self._output:
+            shutil.rmtree(self._cocotb.folder)
+
+    def _play(self, bench: Bench, plan: StimulusPlan) -> None:
+        """Count the results, and keep the evidence of the first fault."""
+        try:
+            checked, wrong, fault = judge(plan, bench.play(plan), wires=bool(bench.design.public))
+        except CheckFailed as error:  # The bench saw X, or ports that are not the manifest's.
+            checked, wrong, fault = 0, 1, Fault(-1, str(error))
+        self._report.vectors += checked
+        self._report.mismatches += wrong
+        if fault and not self._failure:
+            self._failure = "\n".join(self._evidence(bench, plan, fault))
+
+    def _evidence(self, bench: Bench, plan: StimulusPlan, fault: Fault) -> Iterator[str]:
         yield fault.text
         if fault.vector is not None:
-            path = Path(self.output or bench.folder, "mismatch.npy")
+            path = Path(self._output or bench.folder, MISMATCH)
             samples.save_integers(path, plan.vectors.integers[[fault.vector]])
             yield f"its port integers: {path}"
-        if self.keep_waves(bench, plan.seed, fault.clock):
-            yield f"waveform: {self.report.waves}" + f", at {fault.clock * PERIOD_NS:,} ns" * int(fault.clock >= 0)
+        if self._keep_waves(bench, plan.seed, fault.clock):
+            time = f", at {fault.clock * PERIOD_NS:,} ns" if fault.clock >= 0 else ""
+            yield f"waveform: {self._report.waves}{time}"
 
-    def keep_waves(self, bench: Bench, seed: int, clock: int) -> bool:
+    def _keep_waves(self, bench: Bench, seed: int, clock: int) -> bool:
         with suppress(CheckFailed):
             bench.trace(seed, clock)
         if (path := bench.folder / WAVES).exists():
-            self.report.waves = path if self.output is None else Path(self.output, WAVES)
-            if self.output is not None:
-                write_file(self.report.waves, path.read_bytes())
+            self._report.waves = path if self._output is None else Path(self._output, WAVES)
+            if self._output is not None:
+                write_file(self._report.waves, b"$comment Generated by ramnet. $end\n" + path.read_bytes())
         return path.exists()
 
-    def conclude(self) -> None:
-        """Stop here if there has been a fault."""
-        if self.failure:
-            records.save(self.model, "verify", self.report.figures())
-            raise VerificationFailed(self.failure, self.report)
+    def _stop_at_a_fault(self) -> None:
+        if self._failure:
+            raise VerificationFailed(self._failure, self._report)
+
+    def _fail(self, message: str) -> NoReturn:
+        self._report.mismatches += 1
+        raise VerificationFailed(message, self._report) from None
 
 
 def _check_arguments(

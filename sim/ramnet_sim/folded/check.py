@@ -34,7 +34,7 @@ def check_registers(
     with the class indices `labels` or with random ones. Its counters are returned. A fault raises `CheckFailed`.
     `design` must make the wires `scores` and `scores_valid` public. The simulation runs in `folder`.
     """
-    if not (manifest.options.reloadable or manifest.options.trainable) or not len(integers):
+    if not manifest.options.writable or not len(integers):
         raise InputError("checking registers takes a core generated with --reloadable or --trainable, and a sample.")
     other = other or _scrambled(network)
     Capacity.of(network, manifest.options).check(other)
@@ -45,7 +45,13 @@ def check_registers(
     write_files(folder, {"core.json": manifest.to_json(), "samples.npz": samples.getvalue()})
     network.save(folder / "first.ramnet")
     other.save(folder / "second.ramnet")
-    run_cocotb(design, "ramnet_sim.folded.bench", folder=folder, simulator=simulator, seed=seed)
+    run_cocotb(
+        design,
+        "ramnet_sim.folded.register_tests,ramnet_sim.folded.port_tests",
+        folder=folder,
+        simulator=simulator,
+        seed=seed,
+    )
     if not manifest.options.trainable:
         return []
     with np.load(folder / "counts.npz") as counts:

@@ -13,8 +13,8 @@ from itertools import combinations, product
 
 import numpy as np
 
-from ramnet_sim.proof.circuit import Literal, entries
-from ramnet_sim.proof.matching import MatchingCircuit
+from ramnet_sim.proof.gate_graph import Literal, entries
+from ramnet_sim.proof.matching import MatchingGraph
 from ramnet_sim.proof.solving import Unproved
 
 Monomial = frozenset[int]
@@ -27,7 +27,7 @@ MAX_PRODUCTS = 200_000
 
 
 def remainder(
-    circuit: MatchingCircuit, terms: Iterable[tuple[int, Literal]], modulus: int, floor: Collection[int]
+    circuit: MatchingGraph, terms: Iterable[tuple[int, Literal]], modulus: int, floor: Collection[int]
 ) -> Polynomial:
     """A polynomial that equals the weighted literals' sum, modulo `modulus`. Nodes in `floor` are not looked into."""
     terms = list(terms)
@@ -37,7 +37,7 @@ def remainder(
     return rewriter.run(_openable(circuit, [literal for _, literal in terms], floor))
 
 
-def _openable(circuit: MatchingCircuit, literals: list[Literal], floor: Collection[int]) -> set[int]:
+def _openable(circuit: MatchingGraph, literals: list[Literal], floor: Collection[int]) -> set[int]:
     """The gates above the floor. A comparator that matched nothing stays shut, as its polynomial could be vast."""
     above: set[int] = set()
     for node in circuit.cone(literals, floor):
@@ -52,7 +52,7 @@ def _openable(circuit: MatchingCircuit, literals: list[Literal], floor: Collecti
 class _Rewriter:
     """A polynomial, with its products filed under their last node."""
 
-    def __init__(self, circuit: MatchingCircuit, modulus: int) -> None:
+    def __init__(self, circuit: MatchingGraph, modulus: int) -> None:
         self._circuit, self._modulus = circuit, modulus
         self._files: dict[int, Polynomial] = {}
         self._order: list[int] = []

@@ -10,9 +10,9 @@ from ramnet.network.packing import input_offsets, pack_results, sample_bytes, un
 from ramnet.progress import Progress
 from ramnet_sim.proof import specification, words
 from ramnet_sim.proof.algebra import remainder
-from ramnet_sim.proof.circuit import XOR, Circuit, Literal
-from ramnet_sim.proof.matching import MatchingCircuit
-from ramnet_sim.proof.solving import Assignment, Deadline, Question, Unproved
+from ramnet_sim.proof.gate_graph import XOR, GateGraph, Literal
+from ramnet_sim.proof.matching import MatchingGraph
+from ramnet_sim.proof.solving import Assignment, Deadline, SatProblem, Unproved
 from ramnet_sim.proof.specification import Vote
 from ramnet_sim.proof.words import Sum, Word
 
@@ -20,10 +20,10 @@ SMALL_TABLE = 8
 
 
 @dataclass(frozen=True)
-class Datapath:
+class UnrolledDatapath:
     """A core as a function of one packed `sample`, whose bits are variables."""
 
-    circuit: Circuit
+    circuit: GateGraph
     sample: Sequence[Literal]
     result: Sequence[Literal]
     """The packed result, with or without its scores."""
@@ -47,9 +47,11 @@ class DatapathProof:
     `patterns` are (samples, bits) to simulate, a multiple of eight. The nearer the model's corners, the better.
     """
 
-    def __init__(self, network: Network, core: Datapath, patterns: Array, deadline: Deadline, progress: Progress):
+    def __init__(
+        self, network: Network, core: UnrolledDatapath, patterns: Array, deadline: Deadline, progress: Progress
+    ):
         self._network, self._core, self._deadline, self._progress = network, core, deadline, progress
-        self._circuit = MatchingCircuit(len(patterns), deadline)
+        self._circuit = MatchingGraph(len(patterns), deadline)
         self._patterns, self._hint = patterns, core.hint
         self._sample: list[Literal] = []
         self._copies: dict[int, Literal] = {}
@@ -197,12 +199,12 @@ class DatapathProof:
         If that sample's result is wrong, the core is `Refuted`.
         """
         goals = [literal for literal in dict.fromkeys(literals) if literal]
-        with Question(self._circuit, goals, self._deadline, self._circuit.cuts) as question:
-            goals = [goal for goal in goals if question.find(goal) is not None]
-        with Question(self._circuit, goals, self._deadline) as question:
+        with SatProblem(self._circuit, goals, self._deadline, self._circuit.cuts) as problem:
+            goals = [goal for goal in goals if problem.find(goal) is not None]
+        with SatProblem(self._circuit, goals, self._deadline) as problem:
             for goal in goals:
                 try:
-                    found = question.find(goal)
+                    found = problem.find(goal)
                 except Unproved as error:
                     raise Unproved(f"it seems that {fault}, but in the search for a sample {error}") from None
                 if found is not None:

@@ -15,10 +15,10 @@ import numpy as np
 
 from ramnet.network import Array
 from ramnet.network.integers import smallest_dtype
-from ramnet_sim.proof.circuit import Circuit, Literal, cubes
+from ramnet_sim.proof.gate_graph import GateGraph, Literal, cubes
 from ramnet_sim.proof.netlist import Net, Netlist
 from ramnet_sim.proof.solving import Deadline, Unproved
-from ramnet_sim.proof.unrolling import Run
+from ramnet_sim.proof.unrolling import Unrolling
 
 Step = tuple[bytes, int]
 """The control registers' values, and a value of the choices."""
@@ -27,7 +27,7 @@ BATCH = WALKS = 512
 MAX_BYTES = 1 << 30
 
 
-class Search:
+class InvariantSearch:
     """The one-bit inputs `choices` take all their values at every clock, and `steady` ones each of theirs for ever.
 
     All other inputs are unknown. Data should reach every register that it can within `depth` clocks.
@@ -43,8 +43,8 @@ class Search:
         depth: int,
         payload: Container[Net],
     ) -> None:
-        self._circuit = Circuit()
-        self._run = run = Run(netlist, self._circuit)
+        self._circuit = GateGraph()
+        self._run = run = Unrolling(netlist, self._circuit)
         self._choices = [run.bit(name) >> 1 for name in choices]
         self._steady = [bit >> 1 for name in steady for bit in run.word(name)]
         self._watched = [run.bit(name) for name in watched]

@@ -12,11 +12,11 @@ from operator import or_
 import numpy as np
 
 from ramnet.network import Array
-from ramnet_sim.proof.circuit import Circuit, Literal, look_up
-from ramnet_sim.proof.solving import Deadline, Question
+from ramnet_sim.proof.gate_graph import GateGraph, Literal, look_up
+from ramnet_sim.proof.solving import Deadline, SatProblem
 
 
-class MatchingCircuit(Circuit):
+class MatchingGraph(GateGraph):
     """A circuit with `count` patterns of values, a multiple of eight.
 
     A node's `support` has a bit for each input column, or cut word, that it depends on.
@@ -58,8 +58,8 @@ class MatchingCircuit(Circuit):
         """Whether these are shown, with little effort, never to be true together."""
         if np.bitwise_and.reduce([self.patterns(literal) for literal in literals]).any():
             return False
-        with Question(self, literals, self.deadline, self.cuts) as question:
-            return question.is_impossible(*literals)
+        with SatProblem(self, literals, self.deadline, self.cuts) as problem:
+            return problem.is_impossible(*literals)
 
     def landmark(self, literal: Literal) -> Literal:
         """Look out for this signal in what is copied. Returns it, or a constant or landmark that it equals."""
@@ -70,7 +70,7 @@ class MatchingCircuit(Circuit):
         self._landmarks[signature][self._equals[node] ^ inverted, self.support[node]] = None
         return self._matched(literal)
 
-    def copy(self, source: Circuit, literals: Sequence[Literal], known: dict[int, Literal]) -> list[Literal]:
+    def copy(self, source: GateGraph, literals: Sequence[Literal], known: dict[int, Literal]) -> list[Literal]:
         """Another circuit's literals in this one. `known` maps its variables, and gains the gates that are copied."""
         known[0] = 0
         for node in source.cone(literals, known):
@@ -98,8 +98,8 @@ class MatchingCircuit(Circuit):
         return self.patterns(2 * node + inverted).tobytes(), inverted
 
     def _are_equal(self, a: Literal, b: Literal) -> bool:
-        with Question(self, [a, b], self.deadline, self.cuts) as question:
-            return question.is_impossible(a, b ^ 1) and question.is_impossible(a ^ 1, b)
+        with SatProblem(self, [a, b], self.deadline, self.cuts) as problem:
+            return problem.is_impossible(a, b ^ 1) and problem.is_impossible(a ^ 1, b)
 
     def _add(self, inputs: tuple[int, ...], table: int) -> int:
         self.deadline.check()

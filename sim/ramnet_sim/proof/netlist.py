@@ -11,8 +11,10 @@ import numpy as np
 
 from ramnet.files import write_files
 from ramnet_hdl import tools
-from ramnet_sim.proof.circuit import AND, CHOICE, MAJORITY, NOT, OR, PARITY, XOR, table_of
+from ramnet_sim.lint import UnsoundDesign, lint
+from ramnet_sim.proof.gate_graph import AND, CHOICE, MAJORITY, NOT, OR, PARITY, XOR, table_of
 from ramnet_sim.proof.solving import Deadline, Unproved
+from ramnet_sim.shipped import Shipped
 
 Net = int
 """0 and 1 are the constants. A net that nothing drives, or an X, may take any value at any time."""
@@ -48,6 +50,17 @@ _GATES = {
     "$_XNOR_": (XOR ^ 0b1111, "AB"),
     "$_MUX_": (CHOICE, "ABS"),
 }
+
+
+def check_lint(core: Shipped, deadline: Deadline) -> None:
+    """A `Netlist` stands for the Verilog only if this passes: Yosys hides a second driver or an index out of range."""
+    deadline.check()
+    try:
+        lint(core, deadline.left)
+    except UnsoundDesign as error:
+        raise Unproved(str(error)) from None
+    except tools.ToolTimeout:
+        raise deadline.passed() from None
 
 
 class Netlist:

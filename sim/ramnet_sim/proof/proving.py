@@ -15,7 +15,7 @@ from ramnet_hdl import tools
 from ramnet_hdl.options import Options
 from ramnet_sim import records
 from ramnet_sim.proof.datapath import DatapathProof, Refuted
-from ramnet_sim.proof.netlist import Netlist
+from ramnet_sim.proof.netlist import Netlist, check_lint
 from ramnet_sim.proof.shell import AxisShell, PlainShell
 from ramnet_sim.proof.solving import TIMEOUT, Deadline, Unproved
 from ramnet_sim.samples import save_integers
@@ -30,6 +30,8 @@ PATTERNS = 1024
 @dataclass(frozen=True, kw_only=True)
 class Proof:
     core: str
+    verilog_hash: str = ""
+    """The SHA-256 of the Verilog that was judged."""
     status: Literal["proved", "refuted", "unfinished"]
     seconds: float
     reason: str | None = None
@@ -67,32 +69,36 @@ def prove(
     deadline = Deadline(timeout)
     if output is not None:
         check_writable(Path(output, COUNTEREXAMPLE))
-    progress("generating the core" if rtl is None else "reading the core", 0, None)
-    core = Shipped.of(network, rtl, options)
-    if core.manifest.options.arch != "parallel":
-        raise InputError("only a parallel core can be proved for all inputs. Use `ramnet verify` on a folded one.")
-    try:
-        _prove(core, deadline, progress)
-        outcome: dict[str, Any] = {"status": "proved"}
-    except Refuted as error:
-        path = Path(output or tools.work_folder("prove"), COUNTEREXAMPLE)
-        save_integers(path, error.integers)
-        outcome = {"status": "refuted", "reason": str(error), "counterexample": path}
-    except Unproved as error:
-        outcome = {"status": "unfinished", "reason": str(error)}
-    proof = Proof(core=str(core), seconds=round(deadline.seconds - deadline.left, 1), **outcome)
-    records.save(network, "prove", proof.figures())
-    if proof.status != "proved":
-        raise ProofFailed(proof)
+    with records.attempt(network, "prove") as attempt:
+        progress("generating the core" if rtl is None else "reading the core", 0, None)
+        core = Shipped.of(network, rtl, options)
+        attempt.begin(core)
+        if core.manifest.options.arch != "parallel":
+            raise InputError("only a parallel core can be proved for all inputs. Use `ramnet verify` on a folded one.")
+        try:
+            _prove(core, deadline, progress)
+            outcome: dict[str, Any] = {"status": "proved"}
+        except Refuted as error:
+            path = Path(output or tools.work_folder("prove"), COUNTEREXAMPLE)
+            save_integers(path, error.integers)
+            outcome = {"status": "refuted", "reason": str(error), "counterexample": path}
+        except Unproved as error:
+            outcome = {"status": "unfinished", "reason": str(error)}
+        seconds = round(deadline.seconds - deadline.left, 1)
+        proof = Proof(core=str(core), verilog_hash=core.verilog_hash, seconds=seconds, **outcome)
+        attempt.save(proof.figures())
+        if proof.status != "proved":
+            raise ProofFailed(proof)
     return proof
 
 
 def _prove(core: Shipped, deadline: Deadline, progress: Progress) -> None:
     manifest = core.manifest
     progress("elaborating with Yosys", 0, None)
+    check_lint(core, deadline)
     netlist = Netlist(core.verilog, manifest.name, core.pins["clock"], deadline)
     ports = {port.name: (port.direction, port.width) for port in manifest.ports}
-    if netlist.ports != ports or set(ports) != set(core.pins.values()):
+    if netlist.ports != ports:
         raise Unproved(f"the ports of {manifest.name}.v are not those that {manifest.name}.json gives")
     if manifest.latency > len(netlist.registers):
         raise Unproved(

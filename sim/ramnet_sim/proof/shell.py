@@ -2,6 +2,9 @@
 
 All of it is induction from one clock of reset, on the core at its full size. The names of wires only say where to
 look: each lemma ties a wire to a port or to the wire before it, so a wrong name can only make the proof fail.
+
+The lemmas look at outputs while the reset is not active. They hold while it is too, because the lint has shown that
+the reset reaches no output within a clock.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,11 +12,11 @@ from collections.abc import Iterator, Sequence
 from ramnet.network.packing import ERROR_BIT
 from ramnet_hdl.manifest import Manifest
 from ramnet_sim.proof import words
-from ramnet_sim.proof.circuit import XOR, Circuit, Literal
-from ramnet_sim.proof.datapath import Datapath
+from ramnet_sim.proof.datapath import UnrolledDatapath
+from ramnet_sim.proof.gate_graph import XOR, GateGraph, Literal
 from ramnet_sim.proof.netlist import Netlist
-from ramnet_sim.proof.solving import Deadline, Question, Unproved
-from ramnet_sim.proof.unrolling import Run
+from ramnet_sim.proof.solving import Deadline, SatProblem, Unproved
+from ramnet_sim.proof.unrolling import Unrolling
 
 Bits = Sequence[Literal]
 """An unsigned number, lowest bit first."""
@@ -24,36 +27,36 @@ Lemma = tuple[str, Sequence[Literal], Sequence[Literal]]
 class Shell:
     """A core's `lemmas`, and the `datapath` that they reduce it to."""
 
-    reset: tuple[str, int]
-    """The port, and its value when it is not active."""
-
     def __init__(self, netlist: Netlist, manifest: Manifest) -> None:
-        self.manifest, self.circuit = manifest, Circuit()
-        port, inactive = self.reset
-        self.run = Run(netlist, self.circuit, {port: inactive})
-        self.after_reset = Run(netlist, self.circuit, {port: inactive}, at_first={port: 1 - inactive})
+        self.manifest, self.circuit = manifest, GateGraph()
+        self.pins = manifest.pins.streams
+        port, inactive = manifest.pins.reset, 1 - manifest.pins.reset_level
+        self.run = Unrolling(netlist, self.circuit, {port: inactive})
+        self.after_reset = Unrolling(netlist, self.circuit, {port: inactive}, at_first={port: 1 - inactive})
+        self.power_up = Unrolling(netlist, self.circuit, {port: 1 - inactive}, power_up=True)
 
     def lemmas(self) -> Iterator[Lemma]:
         raise NotImplementedError
 
-    def datapath(self) -> Datapath:
+    def datapath(self) -> UnrolledDatapath:
         raise NotImplementedError
 
     def prove(self, deadline: Deadline) -> None:
+        self._check_interval()
         for claim, conditions, wrong in self.lemmas():
             goals = [literal for literal in dict.fromkeys(wrong) if literal]
-            with Question(self.circuit, [*conditions, *goals], deadline) as question:
-                if question.find(*conditions) is None or any(question.find(*conditions, goal) for goal in goals):
+            with SatProblem(self.circuit, [*conditions, *goals], deadline) as problem:
+                if problem.find(*conditions) is None or any(problem.find(*conditions, goal) for goal in goals):
                     raise Unproved(f"it could not be shown that {claim}")
 
-    def _datapath(self, sample: Bits, result: Bits, latency: int) -> Datapath:
+    def _datapath(self, sample: Bits, result: Bits, latency: int) -> UnrolledDatapath:
         scores, manifest = self.run.word("scores", latency), self.manifest
         nodes = {literal >> 1 for literal in sample if literal > 1 and not self.circuit.inputs[literal >> 1]}
         if len(nodes) != len(sample) or len(sample) != 8 * manifest.sample.bytes:
             raise Unproved("the datapath does not take each bit of a sample straight from a port or a register")
         if len(scores) != 32 * len(manifest.classes):
             raise Unproved("the wire of scores does not have a word for each class")
-        return Datapath(self.circuit, sample, result, scores, self.run.in_passing)
+        return UnrolledDatapath(self.circuit, sample, result, scores, self.run.in_passing)
 
     def _delay(self, name: str, taken: Literal, latency: int) -> Iterator[Lemma]:
         yield (
@@ -62,6 +65,14 @@ class Shell:
             self._differ([self.run.bit(name, latency)], [taken]),
         )
         yield f"reset clears {name}", [], [self.after_reset.bit(name, clock + 1) for clock in range(latency)]
+        yield f"{name} is low at power-up", [], [self.power_up.bit(name)]
+
+    def _check_interval(self) -> None:
+        """The lemmas show that the core keeps up with its bus, which takes a clock for each beat."""
+        manifest = self.manifest
+        interval = max(manifest.sample.beats, manifest.result.beats)
+        if manifest.interval != interval:
+            raise Unproved(f"the core's interval is {interval}, but {manifest.name}.json gives {manifest.interval}")
 
     def _differ(self, a: Bits, b: Bits) -> list[Literal]:
         width = max(len(a), len(b))
@@ -70,14 +81,14 @@ class Shell:
 
 
 class PlainShell(Shell):
-    reset = "rst", 0
-
     def lemmas(self) -> Iterator[Lemma]:
-        yield from self._delay("out_valid", self.run.bit("in_valid"), self.manifest.latency)
+        yield from self._delay(self.pins["out_valid"], self.run.bit(self.pins["in_valid"]), self.manifest.latency)
 
-    def datapath(self) -> Datapath:
+    def datapath(self) -> UnrolledDatapath:
         latency = self.manifest.latency
-        return self._datapath(self.run.word("in_data"), self.run.word("out_data", latency), latency)
+        return self._datapath(
+            self.run.word(self.pins["in_data"]), self.run.word(self.pins["out_data"], latency), latency
+        )
 
 
 class AxisShell(Shell):
@@ -85,8 +96,6 @@ class AxisShell(Shell):
 
     The queue is known by three counts: of samples taken, of results that have arrived, and of results given.
     """
-
-    reset = "aresetn", 1
 
     def __init__(self, netlist: Netlist, manifest: Manifest) -> None:
         super().__init__(netlist, manifest)
@@ -96,7 +105,7 @@ class AxisShell(Shell):
             raise Unproved(f"a latency of {manifest.latency} leaves the datapath no register")
         self._taken = self._both("samples__valid", "samples__ready")
 
-    def datapath(self) -> Datapath:
+    def datapath(self) -> UnrolledDatapath:
         return self._datapath(self.run.word("sample"), self._result(self._latency), self._latency)
 
     def lemmas(self) -> Iterator[Lemma]:
@@ -110,15 +119,15 @@ class AxisShell(Shell):
 
     def _single_beats(self) -> Iterator[Lemma]:
         run, sample = self.run, self.run.word("sample")
-        ports = [run.bit(f"s_axis_{name}") for name in ("tvalid", "tready", "tlast")]
+        ports = [run.bit(self.pins[role]) for role in ("in_valid", "in_ready", "in_last")]
         inside = [run.bit(f"samples__{name}") for name in ("valid", "ready", "payload.last", "payload.error")]
-        wrong = self._differ(inside, ports) + self._differ(sample, run.word("s_axis_tdata")[: len(sample)])
+        wrong = self._differ(inside, ports) + self._differ(sample, run.word(self.pins["in_data"])[: len(sample)])
         yield "each beat is a sample", [], wrong
 
     def _gatherer(self) -> Iterator[Lemma]:
         run, circuit, n_beats = self.run, self.circuit, self.manifest.sample.beats
-        beat, data = self._both("s_axis_tvalid", "s_axis_tready"), run.word("s_axis_tdata")
-        last, final = run.bit("s_axis_tlast"), self._is(run.word("beat_in"), n_beats - 1)
+        beat, data = self._both(self.pins["in_valid"], self.pins["in_ready"]), run.word(self.pins["in_data"])
+        last, final = run.bit(self.pins["in_last"]), self._is(run.word("beat_in"), n_beats - 1)
         ends = circuit.some([last, final])
         yield from self._counter("beat_in", beat, n_beats, ends)
 
@@ -134,13 +143,13 @@ class AxisShell(Shell):
         yield "a gathered sample waits unchanged", [waits], [beat, *self._differ(then, now)]
         yield "a sample is offered after its last beat", [waits ^ 1], self._differ(then[:1], [whole])
         yield "a sample has its last beat's flags", [whole], self._differ(then[1:], [last, final ^ 1])
-        yield "beats are taken while there is room", [ready], [run.bit("s_axis_tready") ^ 1]
+        yield "beats are taken while there is room", [ready], [run.bit(self.pins["in_ready"]) ^ 1]
         yield "reset drops a gathered sample", [], [self.after_reset.bit(names[0], 1)]
 
     def _queue(self) -> Iterator[Lemma]:
         run, circuit, n_beats = self.run, self.circuit, self.manifest.result.beats
-        valid, arrives = run.bit("m_axis_tvalid"), run.bit("scores_valid")
-        sent = self._both("m_axis_tvalid", "m_axis_tready")
+        valid, arrives = run.bit(self.pins["out_valid"]), run.bit("scores_valid")
+        sent = self._both(self.pins["out_valid"], self.pins["out_ready"])
         final = self._is(run.word("beat_out"), n_beats - 1) if n_beats > 1 else 1
         if n_beats > 1:
             yield from self._counter("beat_out", sent, n_beats, final)
@@ -155,11 +164,16 @@ class AxisShell(Shell):
         yield "the queue never overflows", sound, [self._has_room(run, 1) ^ 1]
         yield "TVALID is high just while a result waits", sound, self._differ([valid], [circuit.some(waiting)])
         yield "an empty core takes samples", [*sound, self._is(under_way, 0)], [run.bit("samples__ready", 1) ^ 1]
-        yield "TKEEP is all ones", [], [bit ^ 1 for bit in run.word("m_axis_tkeep")]
+        yield "TVALID is low at power-up", [], [self.power_up.bit(self.pins["out_valid"])]
+        # At the full rate, a result is under way for the datapath's latency and its own beats.
+        most = -(-(self._latency + n_beats) // self.manifest.interval)
+        keeps_up = circuit.some([self._less(words.constant(most), under_way), run.bit("samples__ready", 1)])
+        yield f"the core takes a sample every {self.manifest.interval} clocks", sound, [keeps_up ^ 1]
+        yield "TKEEP is all ones", [], [bit ^ 1 for bit in run.word(self.pins["out_keep"])]
 
         # What a place in the queue holds is what the port would show, were that place and beat the next to go.
         place, beat = circuit.variables(len(waiting)), circuit.variables(len(self._beat_out()))
-        real = [*run.word("m_axis_tdata"), run.bit("m_axis_tlast")]
+        real = [*run.word(self.pins["out_data"]), run.bit(self.pins["out_last"])]
         yield (
             "the port shows the next beat",
             [],
@@ -171,7 +185,7 @@ class AxisShell(Shell):
         queued = self._less(self._minus(place, run.word("n_given")), waiting)
         yield "a queued result stays", [*sound, queued], self._differ(*(self._shown(place, beat, t) for t in (0, 1)))
 
-    def _has_room(self, run: Run, clock: int) -> Literal:
+    def _has_room(self, run: Unrolling, clock: int) -> Literal:
         """The queue's invariant. Its counts run to twice its depth."""
         waiting, under_way = self._ahead(run, "n_arrived", clock), self._ahead(run, "n_taken", clock)
         spoken_for = words.add(self.circuit, [*under_way, 0], [0], carry=run.bit("samples__ready", clock))
@@ -185,7 +199,11 @@ class AxisShell(Shell):
 
     def _expected(self, beat: Bits) -> Bits:
         """TDATA and TLAST in a beat of the result that is arriving."""
-        circuit, n_beats, width = self.circuit, self.manifest.result.beats, self.manifest.port("m_axis_tdata").width
+        circuit, n_beats, width = (
+            self.circuit,
+            self.manifest.result.beats,
+            self.manifest.port(self.pins["out_data"]).width,
+        )
         packed = words.choose(
             circuit, self.run.bit("arrived_error"), words.constant(1 << ERROR_BIT), [*self._result(0), 0]
         )
@@ -200,7 +218,9 @@ class AxisShell(Shell):
 
     def _shown(self, place: Bits, beat: Bits, clock: int) -> Bits:
         registers = {"n_given": place} | ({"beat_out": beat} if beat else {})
-        return [bit for port in ("tdata", "tlast") for bit in self.run.supposing(registers, f"m_axis_{port}", clock)]
+        return [
+            bit for role in ("out_data", "out_last") for bit in self.run.supposing(registers, self.pins[role], clock)
+        ]
 
     def _counter(self, name: str, step: Literal, limit: int = 0, back_to_zero: Literal = 0) -> Iterator[Lemma]:
         """It counts steps from reset. With a `limit` it goes back to zero before that; without, it wraps."""
@@ -211,7 +231,7 @@ class AxisShell(Shell):
         yield f"{name} counts what it should", [in_range], self._differ(self.run.word(name, 1), right)
         yield f"reset clears {name}", [], self.after_reset.word(name, 1)
 
-    def _ahead(self, run: Run, name: str, clock: int = 0) -> Bits:
+    def _ahead(self, run: Unrolling, name: str, clock: int = 0) -> Bits:
         return self._minus(run.word(name, clock), run.word("n_given", clock))
 
     def _minus(self, a: Bits, b: Bits) -> Bits:

@@ -7,10 +7,10 @@ import pysolvers
 from pysat.solvers import Cadical195
 
 from ramnet.errors import InputError
-from ramnet_sim.proof.circuit import Circuit, Literal, cubes
+from ramnet_sim.proof.gate_graph import GateGraph, Literal, cubes
 
 Assignment = dict[int, int]
-"""The value of each node that a question involved."""
+"""The value of each node that a problem involved."""
 
 TIMEOUT = 1800.0
 """The seconds that a proof may take, unless the user says otherwise."""
@@ -40,7 +40,7 @@ class Deadline:
         return Unproved(f"it took more than {self.seconds:g} s. Allow more with --timeout")
 
 
-class Question:
+class SatProblem:
     """The logic behind some goals as clauses. Use it in a `with` block.
 
     A node in `cuts` is taken for a variable, of which only the literal that it maps to is known. If that literal is
@@ -48,7 +48,11 @@ class Question:
     """
 
     def __init__(
-        self, circuit: Circuit, goals: Sequence[Literal], deadline: Deadline, cuts: Mapping[int, Literal] | None = None
+        self,
+        circuit: GateGraph,
+        goals: Sequence[Literal],
+        deadline: Deadline,
+        cuts: Mapping[int, Literal] | None = None,
     ) -> None:
         cuts = cuts or {}
         facts = {cuts[node] for node in circuit.cone(goals, cuts) if node in cuts}
@@ -65,7 +69,7 @@ class Question:
                     for cube in side:
                         self._solver.add_clause([output, *[unless[place][bit] for place, bit in cube]])
 
-    def __enter__(self) -> "Question":
+    def __enter__(self) -> "SatProblem":
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from ramnet.network import Network, Node, Test
 from ramnet.network.packing import ERROR_BIT
 from ramnet_sim.proof import words
-from ramnet_sim.proof.circuit import XOR, Circuit, Literal, table_of
+from ramnet_sim.proof.gate_graph import XOR, GateGraph, Literal, table_of
 from ramnet_sim.proof.words import Sum, Word
 
 Mark = Callable[[Literal], Literal]
@@ -45,7 +45,7 @@ def projected(network: Network, inputs: Sequence[Word], value: int) -> Sum:
     return Sum(terms, offset, offset + sum(min(end, 0) for end in ends), offset + sum(max(end, 0) for end in ends))
 
 
-def encoded(circuit: Circuit, network: Network, value: Word, bit: int) -> Literal:
+def encoded(circuit: GateGraph, network: Network, value: Word, bit: int) -> Literal:
     """R2: one of the encoder's bits, given the value that it tests."""
     test, operand = network.encoder.tests[bit], int(network.encoder.operands[bit])
     if test == Test.ABOVE:
@@ -55,7 +55,7 @@ def encoded(circuit: Circuit, network: Network, value: Word, bit: int) -> Litera
     return words.shifted(value, operand)[0]
 
 
-def votes(circuit: Circuit, node: Node, bits: Mapping[int, Literal], mark: Mark) -> list[Vote]:
+def votes(circuit: GateGraph, node: Node, bits: Mapping[int, Literal], mark: Mark) -> list[Vote]:
     """R3 and R5: the entry that a node reads from each column of its table."""
     wires = [bits[wire] for wire in node.wires]
     addresses = [wires]
@@ -75,14 +75,14 @@ def votes(circuit: Circuit, node: Node, bits: Mapping[int, Literal], mark: Mark)
     return found
 
 
-def _parity(circuit: Circuit, wires: Sequence[Literal], chosen: Sequence[int]) -> Literal:
+def _parity(circuit: GateGraph, wires: Sequence[Literal], chosen: Sequence[int]) -> Literal:
     result = 0
     for wire, is_chosen in zip(wires, chosen, strict=True):
         result = circuit.gate(XOR, result, wire * is_chosen)
     return result
 
 
-def hidden_bit(circuit: Circuit, node: Node, bits: Mapping[int, Literal], mark: Mark) -> Literal:
+def hidden_bit(circuit: GateGraph, node: Node, bits: Mapping[int, Literal], mark: Mark) -> Literal:
     """R4."""
     [vote] = votes(circuit, node, bits, mark)
     return vote.bits[0] if vote.bits else vote.least
@@ -94,7 +94,7 @@ def score(bias: int, cast: Sequence[Vote]) -> Sum:
     return Sum([term for vote in cast for term in vote.terms], least, least, most)
 
 
-def wrong_decisions(circuit: Circuit, scores: Sequence[Word], head: Sequence[Literal]) -> list[Literal]:
+def wrong_decisions(circuit: GateGraph, scores: Sequence[Word], head: Sequence[Literal]) -> list[Literal]:
     """R7: the ways in which a result's first word can be wrong. The scores may all be off by one constant."""
     index = [*head[:ERROR_BIT], 0]
     wrong = [circuit.some(head[ERROR_BIT:]), words.greater(circuit, index, words.constant(len(scores) - 1))]

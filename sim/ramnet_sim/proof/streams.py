@@ -11,8 +11,8 @@ from ramnet.network import Network
 from ramnet.network.packing import ERROR_BIT, pack_results
 from ramnet_hdl.options import Options
 from ramnet_sim.export.vectors import hexadecimal, instance
-from ramnet_sim.proof.invariant import Search
-from ramnet_sim.proof.netlist import Netlist
+from ramnet_sim.proof.invariant import InvariantSearch
+from ramnet_sim.proof.netlist import Netlist, check_lint
 from ramnet_sim.proof.solving import TIMEOUT, Deadline, Unproved
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.templates import render
@@ -60,8 +60,10 @@ def prove_stream_rules(
     watched, traces = [*RULES, *covers], {}
     depth = 2 * (core.manifest.latency + core.manifest.interval) + 8
     try:
-        netlist = Netlist(core.verilog + _monitor(core, watched), "stream_rules", "clock", deadline)
-        search = Search(netlist, _CHOICES, ["value", "value_last"], watched, depth, netlist.matching(_FLAGS))
+        monitor = _monitor(core, watched)
+        check_lint(core, deadline)
+        netlist = Netlist(f"{core.verilog}\n{monitor}", "stream_rules", "clock", deadline)
+        search = InvariantSearch(netlist, _CHOICES, ["value", "value_last"], watched, depth, netlist.matching(_FLAGS))
         for index, step in search.steps(deadline):
             if (name := watched[index]) in RULES:
                 raise CheckFailed(f"{core} may break the rule that {RULES[name]}:\n{search.trace(step, _SHOWN)}")

@@ -3,20 +3,26 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from ramnet_sim.proof.circuit import Circuit, Literal
+from ramnet_sim.proof.gate_graph import GateGraph, Literal
 from ramnet_sim.proof.netlist import Net, Netlist
 from ramnet_sim.proof.solving import Unproved
 
 
-class Run:
+class Unrolling:
     """At clock 0 every register holds a variable, so what is proved of a run holds from any state.
 
     Every input is a new variable at each clock, except the one-bit ports in `held`, which have those values.
-    At clock 0, `at_first` overrides them.
+    At clock 0, `at_first` overrides them. With `power_up`, registers that have an initial value start with that.
     """
 
     def __init__(
-        self, netlist: Netlist, circuit: Circuit, held: Mapping[str, int] = {}, at_first: Mapping[str, int] = {}
+        self,
+        netlist: Netlist,
+        circuit: GateGraph,
+        held: Mapping[str, int] = {},
+        at_first: Mapping[str, int] = {},
+        *,
+        power_up: bool = False,
     ) -> None:
         self.netlist, self.circuit = netlist, circuit
 
@@ -24,6 +30,8 @@ class Run:
             return {0: 0, 1: 1} | {netlist.wire(name)[0]: value for name, value in ports.items()}
 
         self._clocks = defaultdict(lambda: fixed(held), {0: fixed({**held, **at_first})})
+        if power_up:
+            self._clocks[0] |= {net: value for net, value in netlist.initial.items() if net in netlist.registers}
 
     def word(self, name: str, clock: int = 0) -> list[Literal]:
         return self.nets(self.netlist.wire(name), clock)

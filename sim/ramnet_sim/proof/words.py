@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ramnet_sim.proof.circuit import CHOICE, MAJORITY, PARITY, XOR, Circuit, Literal
+from ramnet_sim.proof.gate_graph import CHOICE, MAJORITY, PARITY, XOR, GateGraph, Literal
 
 Word = Sequence[Literal]
 """Lowest bit first. The last bit is the sign, and stands for all bits above it."""
@@ -41,7 +41,7 @@ def _aligned(a: Word, b: Word, spare: int = 0) -> Iterable[tuple[Literal, Litera
     return zip(resized(a, width), resized(b, width), strict=True)
 
 
-def add(circuit: Circuit, a: Word, b: Word, carry: Literal = 0) -> Word:
+def add(circuit: GateGraph, a: Word, b: Word, carry: Literal = 0) -> Word:
     total = []
     for x, y in _aligned(a, b, spare=1):
         total.append(circuit.gate(PARITY, x, y, carry))
@@ -51,7 +51,7 @@ def add(circuit: Circuit, a: Word, b: Word, carry: Literal = 0) -> Word:
     return total
 
 
-def total(circuit: Circuit, terms: Iterable[tuple[int, Literal]], offset: int = 0) -> Word:
+def total(circuit: GateGraph, terms: Iterable[tuple[int, Literal]], offset: int = 0) -> Word:
     """`offset` plus each weight whose literal is true."""
     queue = [constant(offset), *([literal * bit for bit in constant(weight)] for weight, literal in terms)]
     for index in range(len(queue) - 1):
@@ -59,7 +59,7 @@ def total(circuit: Circuit, terms: Iterable[tuple[int, Literal]], offset: int = 
     return queue[-1]
 
 
-def greater(circuit: Circuit, a: Word, b: Word, *, or_equal: Literal = 0) -> Literal:
+def greater(circuit: GateGraph, a: Word, b: Word, *, or_equal: Literal = 0) -> Literal:
     *pairs, (sign_a, sign_b) = _aligned(a, b)
     result = or_equal
     for x, y in pairs:
@@ -67,13 +67,13 @@ def greater(circuit: Circuit, a: Word, b: Word, *, or_equal: Literal = 0) -> Lit
     return circuit.gate(MAJORITY, sign_a ^ 1, sign_b, result)
 
 
-def equal(circuit: Circuit, a: Word, b: Word) -> Literal:
+def equal(circuit: GateGraph, a: Word, b: Word) -> Literal:
     return circuit.every(circuit.gate(XOR, x, y) ^ 1 for x, y in _aligned(a, b))
 
 
-def within(circuit: Circuit, word: Word, lowest: int, highest: int) -> Literal:
+def within(circuit: GateGraph, word: Word, lowest: int, highest: int) -> Literal:
     return circuit.some([greater(circuit, constant(lowest), word), greater(circuit, word, constant(highest))]) ^ 1
 
 
-def choose(circuit: Circuit, select: Literal, if_true: Word, if_false: Word) -> Word:
+def choose(circuit: GateGraph, select: Literal, if_true: Word, if_false: Word) -> Word:
     return [circuit.gate(CHOICE, x, y, select) for x, y in _aligned(if_false, if_true)]

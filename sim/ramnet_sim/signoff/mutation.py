@@ -10,7 +10,7 @@ import numpy as np
 from ramnet.errors import CheckFailed
 from ramnet_sim.cosim.benches import Harness
 from ramnet_sim.cosim.judge import judge
-from ramnet_sim.cosim.plan import Plan, own_plans
+from ramnet_sim.cosim.plan import StimulusPlan, own_plans
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.signoff.equivalence import Outcome, compare
 from ramnet_sim.signoff.mutants import Mutants
@@ -46,7 +46,7 @@ def mutation_cover(core: Shipped, count: int, seed: int, folder: Path) -> list[S
     return [Survivor(number, mutants.describe(number), outcome) for number, outcome in outcomes.items()]
 
 
-def _play(bench: Harness, plans: Sequence[Plan], mutants: Iterable[int]) -> tuple[list[int], set[int]]:
+def _play(bench: Harness, plans: Sequence[StimulusPlan], mutants: Iterable[int]) -> tuple[list[int], set[int]]:
     """The mutants that pass every plan, and those of them whose handshakes are not on the original's clocks."""
     alive, retimed = set(mutants), set()
     for plan in sorted(plans, key=lambda plan: sum(len(episode.vectors) for episode in plan.episodes)):

@@ -46,7 +46,7 @@ def run_cocotb(
         main = {"main.cpp": (config.share_dir / "lib/verilator/verilator.cpp").read_text()}
         library = [f"-L{config.libs_dir}", "-Xlinker", f"-rpath={config.libs_dir}", "-lcocotbvpi_verilator"]
         program = build_harness(design, main, library, trace=waves)
-        arguments = ["--trace", "--trace-file", WAVES] * waves
+        arguments = ["--trace", "--trace-file", WAVES] if waves else []
     variables = {
         "GPI_USERS": f"{_libpython()};{config.pygpi_entry_point()}",
         "PYGPI_PYTHON_BIN": sys.executable,
@@ -57,7 +57,7 @@ def run_cocotb(
         "COCOTB_TEST_FILTER": rf"\.{re.escape(test)}(/|$)" if test else "",
         "COCOTB_RANDOM_SEED": str(seed),
         # Otherwise pytest rewrites the assertions of every module that is loaded, NumPy's and numba's too.
-        "COCOTB_REWRITE_ASSERTION_FILES": f"{module.rpartition('.')[2]}.py",
+        "COCOTB_REWRITE_ASSERTION_FILES": " ".join(f"{each.rpartition('.')[2]}.py" for each in module.split(",")),
         "COCOTB_RESULTS_FILE": "results.xml",
         "COCOTB_TRUST_INERTIAL_WRITES": str(int(simulator == "verilator")),
         **(env or {}),
@@ -82,6 +82,10 @@ def _check_results(results: Path, log: Path) -> None:
     cases = list(ElementTree.parse(results).iter("testcase")) if results.exists() else []
     if all(case.find("skipped") is not None for case in cases):
         raise CheckFailed(f"no cocotb test ran. See {log}")
-    for case in cases:
-        for fault in (*case.iter("failure"), *case.iter("error")):
-            raise CheckFailed(f"cocotb test {case.get('name')} failed: {fault.get('message')}\nSee {log}")
+    failures = [
+        f"cocotb test {case.get('name')} failed: {fault.get('message') or fault.get('type')}"
+        for case in cases
+        for fault in (*case.iter("failure"), *case.iter("error"))
+    ]
+    if failures:
+        raise CheckFailed("\n".join([*failures, f"See {log}"]))

@@ -17,6 +17,7 @@ from ramnet_sim.simulators.design import Design
 VERILATE = [
     *("--cc", "--make", "json", "--vpi", "--prefix", "Vtop", "-Mdir", "model", "--timescale", "1ns/1ps", "--no-timing"),
     *("-Wno-fatal", "-Wno-lint", "-Wno-style"),
+    *("--x-assign", "unique"),  # A harness can then make each X random. It is 0 otherwise.
     *("--output-split-cfuncs", "400"),  # The compiler's time grows faster than a function's length.
 ]
 COMPILE = ["-std=gnu++17", "-w", "-pipe", "-DVERILATOR=1", "-DVM_VPI=1"]
@@ -56,8 +57,10 @@ def _model(design: Design, trace: bool) -> Path:
     control = ["`verilator_config", f'public_flat_rw -module "{design.top}" -port "*"']
     control += [f'public_flat_rd -module "{design.top}" -var "{name}"' for name in design.public]
     arguments = [*VERILATE, "--top-module", design.top, "public.vlt", *design.compiled]
-    arguments += ["--trace", "--trace-max-width", "65536"] * trace
-    arguments += ["--coverage-line", "--coverage-toggle", "--coverage-underscore"] * design.coverage
+    if trace:
+        arguments += ["--trace", "--trace-max-width", "65536"]
+    if design.coverage:
+        arguments += ["--coverage-line", "--coverage-toggle", "--coverage-underscore"]
 
     def build(folder: Path) -> None:
         write_files(folder, {**design.sources, "public.vlt": "\n".join(control) + "\n"})
@@ -113,7 +116,8 @@ def _compile(folder: Path, name: str, root: Path, flags: Sequence[str], suffix: 
 
 
 def _switches(design: Design, trace: bool) -> list[str]:
-    return ["-DVM_TRACE=1", "-DVM_TRACE_VCD=1"] * trace + ["-DVM_COVERAGE=1"] * design.coverage
+    switches = {"VM_TRACE": trace, "VM_TRACE_VCD": trace, "VM_COVERAGE": design.coverage}
+    return [f"-D{name}=1" for name, is_on in switches.items() if is_on]
 
 
 def _toolchain() -> list[str]:

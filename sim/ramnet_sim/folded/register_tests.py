@@ -1,4 +1,4 @@
-"""The cocotb bench of the register port. `check_registers` leaves its files in the folder that it runs in."""
+"""The cocotb test of reloading and learning. `check_registers` leaves its files in the folder that it runs in."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -8,10 +8,11 @@ import cocotb
 import numpy as np
 from cocotb.task import bridge
 from cocotb.triggers import RisingEdge
+from cocotbext.axi import AxiStreamFrame
 
 from ramnet.network import Array, Network
 from ramnet.network.packing import pack_results, unpack_samples
-from ramnet_hdl.folded import Device, Status, load_writes
+from ramnet_hdl.folded import USER_BITS, Device, Status, learn_user, load_writes
 from ramnet_sim.folded.counters import Counters
 from ramnet_sim.folded.driver import BusError, FoldedDriver
 from ramnet_sim.scoreboard import Mismatch
@@ -20,14 +21,15 @@ FEW = 16
 """The samples that each step of reloading is judged on."""
 
 
-class Bench:
+class RegisterBench:
     def __init__(self, dut: Any) -> None:
         self.dut = dut
-        self.driver = FoldedDriver(dut, "core.json", idle=0.2, stall=0.3, seed=int(os.environ["COCOTB_RANDOM_SEED"]))
+        seed = int(os.environ["COCOTB_RANDOM_SEED"])
+        self.driver = FoldedDriver(dut, "core.json", idle=0.2, stall=0.3, seed=seed)
         self.first, self.second = Network.load("first.ramnet"), Network.load("second.ramnet")
         with np.load("samples.npz") as stored:
-            self.packed, self.labels = stored["packed"], stored["labels"]
-        self.integers = unpack_samples(self.first.schema, self.packed)
+            self.integers, self.labels = unpack_samples(self.first.schema, stored["packed"]), stored["labels"]
+        self.random = np.random.default_rng(seed)
         self._scores: list[bytes] = []
 
     async def start(self) -> None:
@@ -41,11 +43,19 @@ class Bench:
             if self.dut.scores_valid.value:
                 self._scores.append(self.dut.scores.value.to_bytes(byteorder="little"))
 
-    async def answers(self, rows: Sequence[int], labels: Sequence[int] = ()) -> list[list[int] | None]:
+    def _frame(self, row: int, user: int) -> AxiStreamFrame:
+        """TUSER counts on a sample's last beat, so the others carry junk."""
+        manifest = self.driver.manifest
+        beats = manifest.sample.beats
+        users = np.append(self.random.integers(1 << USER_BITS, size=beats - 1), user)
+        sample = manifest.pack(self.integers[row])[: manifest.sample.bytes]
+        return AxiStreamFrame(sample, tuser=users.repeat(manifest.sample_stride // beats)[: len(sample)].tolist())
+
+    async def answers(self, rows: Sequence[int], users: Sequence[int] = ()) -> list[list[int] | None]:
         """The scores of these samples, or None for a flagged one. Each result must go with its scores."""
-        samples = [self.packed[row].tobytes() for row in rows]
+        samples = [self._frame(row, user) for row, user in zip(rows, users or [0] * len(rows), strict=True)]
         self._scores.clear()
-        results = await (self.driver.learn(samples, labels) if labels else self.driver.run(samples))
+        results = await self.driver.run(samples)
         answers: list[list[int] | None] = []
         for row, result, wires in zip(rows, results, self._scores, strict=True):
             scores = np.frombuffer(wires, dtype="<i4")
@@ -56,8 +66,8 @@ class Bench:
             answers.append(None if flagged else scores.tolist())
         return answers
 
-    async def expect(self, what: str, rows: Sequence[int], scores: Sequence[Any], labels: Sequence[int] = ()) -> None:
-        for row, found, right in zip(rows, await self.answers(rows, labels), scores, strict=True):
+    async def expect(self, what: str, rows: Sequence[int], scores: Sequence[Any], users: Sequence[int] = ()) -> None:
+        for row, found, right in zip(rows, await self.answers(rows, users), scores, strict=True):
             require(f"{what}, sample {row}", found, right)
 
     async def expect_model(self, what: str, network: Network, count: int) -> None:
@@ -82,7 +92,7 @@ def require(what: str, found: object, right: object) -> None:
 
 @cocotb.test()
 async def registers(dut: Any) -> None:
-    bench = Bench(dut)
+    bench = RegisterBench(dut)
     await bench.start()
     await bench.expect_status("as generated", Status(True, False, bench.first.hash))
     await bench.expect_model("as generated", bench.first, FEW)
@@ -92,7 +102,7 @@ async def registers(dut: Any) -> None:
         np.savez("counts.npz", *await learn(bench))
 
 
-async def break_off_a_load(bench: Bench) -> None:
+async def break_off_a_load(bench: RegisterBench) -> None:
     writes, driver = load_writes(bench.second, bench.device.capacity), bench.driver
     await bench.expect_refusal("a write to a model in use", lambda: driver.write(writes[-2:-1]))
     await bench.expect_refusal("a write to an identity register", lambda: driver.write([(0, 0)]))
@@ -104,7 +114,7 @@ async def break_off_a_load(bench: Bench) -> None:
     await bench.expect_status("half loaded and reset", Status(False, False, None))
 
 
-async def load_among_samples(bench: Bench) -> None:
+async def load_among_samples(bench: RegisterBench) -> None:
     """Results are flagged, then the second model's."""
     load = cocotb.start_soon(bridge(bench.device.load)(bench.second, check=True))
     right, loaded = bench.second.reference_scores(bench.integers[:1])[0].tolist(), False
@@ -118,10 +128,34 @@ async def load_among_samples(bench: Bench) -> None:
     await bench.expect_model("reloaded and reset", bench.second, FEW)
 
 
-async def learn(bench: Bench) -> list[Array]:
+async def expect_learning(bench: RegisterBench, counters: Counters, what: str, rows: Array, users: Array) -> None:
+    """Send samples with these TUSERs. One that is to be learned with a label out of range must be flagged."""
+    learns, labels = users & 1 == 1, users >> 1
+    flagged = learns & (labels >= len(bench.second.classes))
+    scores = counters.run(bench.integers[rows], np.where(learns & ~flagged, labels, -1)).tolist()
+    expected = [None if is_flagged else each for each, is_flagged in zip(scores, flagged, strict=True)]
+    await bench.expect(what, rows.tolist(), expected, users.tolist())
+
+
+async def try_every_user_bit(bench: RegisterBench, counters: Counters) -> None:
+    """Each bit of the label, first without the bit that says "learn" and then with it.
+
+    The counters start empty and the sample is always the same, so the next result shows which class was learned.
+    """
+    labels = [0, *(1 << place for place in range(USER_BITS - 1))]
+    edges = [len(bench.second.classes) - 1, len(bench.second.classes)]
+    learning = [learn_user(label) for label in (*labels, *edges) if learn_user(label) < 1 << USER_BITS]
+    users = np.array([*(user - 1 for user in learning), *learning, 0])
+    await bridge(bench.device.clear)()
+    counters.clear()
+    await expect_learning(bench, counters, "while learning with each bit of TUSER", np.zeros_like(users), users)
+
+
+async def learn(bench: RegisterBench) -> list[Array]:
     """Learn every sample once, among others that are only classified or have a label out of range."""
     device, network, n_classes = bench.device, bench.second, len(bench.second.classes)
     counters, rng = Counters(network, device.capacity.counter_bits), np.random.default_rng(0)
+    await try_every_user_bit(bench, counters)
     await bridge(device.clear)()
     counters.clear()
     for bleach, part in enumerate(np.array_split(np.arange(len(bench.labels)), 2), start=1):
@@ -130,9 +164,8 @@ async def learn(bench: Bench) -> list[Array]:
         places = rng.integers(len(part) + 1, size=len(part) // 4 + 2)
         rows = np.insert(part, places, rng.integers(len(bench.labels), size=len(places)))
         labels = np.insert(bench.labels[part], places, np.resize([n_classes, -1, -1, -1, 1 << 14, -1], len(places)))
-        scores = counters.run(bench.integers[rows], np.where(labels < n_classes, labels, -1)).tolist()
-        expected = [each if label < n_classes else None for each, label in zip(scores, labels, strict=True)]
-        await bench.expect("while learning", rows.tolist(), expected, labels.tolist())
+        users = np.array([learn_user(label) if label >= 0 else 0 for label in labels.tolist()])
+        await expect_learning(bench, counters, "while learning", rows, users)
     await bench.driver.reset()
     await bench.expect_status("after learning", Status(True, True, network.hash))
     counts = await bridge(device.counts)(network)

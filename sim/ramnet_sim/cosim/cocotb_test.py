@@ -9,7 +9,7 @@ import os
 import random
 import struct
 from collections import deque
-from itertools import count, islice
+from itertools import count, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,23 +18,27 @@ from cocotb.clock import Clock
 from cocotb.triggers import Timer
 from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
 
-from ramnet_sim.cosim.protocol import IDLE, PERIOD_NS, STALL, WAIT, Header, Record
+from ramnet_sim.cosim.protocol import IDLE, PERIOD_NS, STALL, WAIT, Header, Recording
 
 Beat = tuple[int, bool]
 """Data and TLAST."""
 
 
 class AxisPorts:
-    def __init__(self, dut: Any) -> None:
-        self.dut = dut
+    def __init__(self, dut: Any, pins: dict[str, Any]) -> None:
+        self.pins = pins
+        into, out_of = (
+            AxiStreamBus.from_prefix(dut, pins[role]._name.removesuffix("_tdata")) for role in ("in_data", "out_data")
+        )
         # A whole beat is one "byte" to the source, which spares it a loop over thousands of lanes.
-        self.source = AxiStreamSource(AxiStreamBus.from_prefix(dut, "s_axis"), dut.aclk, byte_lanes=1)
-        self.sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, "m_axis"), dut.aclk)
+        self.source, self.sink = (
+            AxiStreamSource(into, pins["clock"], byte_lanes=1),
+            AxiStreamSink(out_of, pins["clock"]),
+        )
         for end in self.source, self.sink:
             end.log.setLevel("ERROR")
 
     def reset(self, active: bool) -> None:
-        self.dut.aresetn.value = int(not active)
         for end in self.source, self.sink:
             end.clear()
             end.assert_reset(active)
@@ -50,15 +54,15 @@ class AxisPorts:
     def step(self, idle: bool, stall: bool) -> bool:
         """Set the pauses, and say whether the core takes a beat at the coming edge."""
         self.source.pause, self.sink.pause = idle, stall
-        return bool(self.dut.s_axis_tvalid.value and self.dut.s_axis_tready.value)
+        return bool(self.pins["in_valid"].value and self.pins["in_ready"].value)
 
 
 class PlainPorts:
-    def __init__(self, dut: Any) -> None:
-        self.dut, self.waiting = dut, deque[int]()
+    def __init__(self, pins: dict[str, Any]) -> None:
+        self.valid, self.data, self.waiting = pins["in_valid"], pins["in_data"], deque[int]()
 
     def reset(self, active: bool) -> None:
-        self.dut.rst.value, self.dut.in_valid.value = int(active), 0
+        self.valid.value = 0
         self.waiting.clear()
 
     def send(self, beats: list[Beat]) -> None:
@@ -66,47 +70,69 @@ class PlainPorts:
 
     def step(self, idle: bool, stall: bool) -> bool:
         valid = bool(self.waiting) and not idle
-        self.dut.in_valid.value = int(valid)
-        self.dut.in_data.value = self.waiting.popleft() if valid else random.getrandbits(len(self.dut.in_data))
+        self.valid.value = int(valid)
+        self.data.value = self.waiting.popleft() if valid else random.getrandbits(len(self.data))
         return valid
 
 
-class Bench:
-    def __init__(self, dut: Any, pins: dict[str, str], inputs: list[str], outputs: list[str]) -> None:
+class PortRecorder:
+    def __init__(self, dut: Any, pins: dict[str, str], reset_level: int, inputs: list[str], outputs: list[str]) -> None:
         self.pins = {role: dut[name] for role, name in pins.items()}
         self.outputs = [dut[name] for name in outputs]
-        self.ports = AxisPorts(dut) if "in_ready" in pins else PlainPorts(dut)
+        self.ports = AxisPorts(dut, self.pins) if "in_ready" in pins else PlainPorts(self.pins)
+        self.reset_level = reset_level
         for name in inputs:
             dut[name].value = 0
-        self.record = {name: bytearray() for name in Record._fields}
+        self.record = {name: bytearray() for name in Recording._fields}
         self.clock, self.tick = 0, Timer(PERIOD_NS, "ns")
+        self.starts: list[int] = []
         Clock(self.pins["clock"], PERIOD_NS, "ns").start(start_high=False)
 
     async def play(self, episode: Header, beats: list[Beat], pauses: bytes) -> None:
         """The same steps as in harness.cpp."""
         sent = received = still = 0
-        start, waiting = self.clock + 1, False
-        self.ports.reset(True)
-        for age in count(-episode.reset_clocks):
+        waiting = False
+        self.starts.append(self.clock + 1)
+        self.reset(True)
+        await self.first_clock_of_reset()
+        for age in count(1 - episode.reset_clocks):
             done = sent == episode.beats and received >= episode.result_beats
             if age == episode.cut if episode.cut else still > (episode.quiet if done else episode.patience):
                 break
             if age == 0:
-                self.ports.reset(False)
+                self.reset(False)
                 self.ports.send(beats)
             still += 1
-            if self.clock >= start:
-                valid, ready = self.watch()
-                received += valid and ready
-                still *= not (valid and ready and received <= episode.result_beats)
-                waiting = valid and not ready
+            valid, ready = self.watch()
+            if valid and ready:
+                received += 1
+                if received <= episode.result_beats:
+                    still = 0
+            waiting = valid and not ready
             pause = pauses[age % len(pauses)]
             if age >= 0 and self.ports.step(bool(pause & IDLE), bool(pause & STALL or (pause & WAIT and not waiting))):
                 self.record["taken"] += struct.pack("<q", self.clock)
                 sent, still = sent + 1, 0
             await self.tick
             self.clock += 1
-        self.record["spans"] += struct.pack("<qq", start, self.clock)
+
+    def reset(self, active: bool) -> None:
+        self.pins["reset"].value = self.reset_level if active else 1 - self.reset_level
+        self.ports.reset(active)
+
+    async def first_clock_of_reset(self) -> None:
+        """Look at the outputs once the reset has had time to reach them, unless this is the start of time."""
+        await Timer(1, "ns")
+        if self.clock:
+            self.watch()
+        await Timer(PERIOD_NS - 1, "ns")
+        self.clock += 1
+
+    def save(self) -> None:
+        for span in pairwise([*self.starts, self.clock]):
+            self.record["spans"] += struct.pack("<qq", *span)
+        for name, rows in self.record.items():
+            Path(name).write_bytes(rows)
 
     def watch(self) -> tuple[bool, bool]:
         """Record the outputs. Returns whether a result beat is valid, and whether the sink is ready."""
@@ -139,7 +165,7 @@ async def plan(dut: Any) -> None:
         found = len(dut[name]) if hasattr(dut, name) else 0
         if found != width:
             raise AssertionError(f"{name} should have {width} bits, but the Verilog gives it {found}.")
-    bench = Bench(dut, **setup)
+    bench = PortRecorder(dut, **setup)
     layout = f"{len(bench.pins['in_data']) // 8}s?"
     rows = struct.iter_unpack(layout, Path("beats").read_bytes())
     beats = ((int.from_bytes(data, "little"), last) for data, last in rows)
@@ -147,5 +173,4 @@ async def plan(dut: Any) -> None:
     for numbers in struct.iter_unpack(f"<{len(Header._fields)}q", Path("episodes").read_bytes()):
         episode = Header(*numbers)
         await bench.play(episode, list(islice(beats, episode.beats)), bytes(islice(pauses, episode.pauses)))
-    for name, rows_seen in bench.record.items():
-        Path(name).write_bytes(rows_seen)
+    bench.save()

@@ -18,7 +18,7 @@ CHOICE = 0b11001010
 """Of the inputs (a, b, select): b if select, else a."""
 
 
-class Circuit:
+class GateGraph:
     """Nodes in the order of their making, so that a gate follows its inputs. A node without inputs is a variable.
 
     Bit a of a gate's table is its value at address a; the first input is the lowest address bit.
