@@ -91,8 +91,8 @@ def test_the_docs_commands_show_what_verify_prove_and_synthesis_found(ramnet, tm
     monkeypatch.chdir(tmp_path)
     small("checked").save("digits.ramnet")
     Path("test.csv").write_text("checked,b,label\n9,0,plain\n")
-    found = json.loads(ramnet(*verify, "--simulator", "icarus", "--json").out)
-    ramnet(*prove)
+    found = json.loads(ramnet(*verify, "--family", "ice40", "--simulator", "icarus", "--json").out)
+    ramnet(*prove, "--family", "ice40")
     ramnet(*report, "--synth", "--family", "ice40")
     page = Page(Path("report.html").read_text(encoding="utf-8"))
     assert f"Co-simulation Passed {found['vectors']:,} vectors" in page.text
