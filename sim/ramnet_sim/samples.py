@@ -9,7 +9,7 @@ import numpy as np
 
 from ramnet.errors import InputError
 from ramnet.files import write_file
-from ramnet.network import Array, Network, reference
+from ramnet.network import Array, Network
 from ramnet.network.columns import Table, as_table, take_rows
 from ramnet.network.packing import pack_samples, unpack_samples
 from ramnet.threads import chunks
@@ -30,7 +30,7 @@ class Vectors(NamedTuple):
 
 def batch_size(model: Network, core: Shipped) -> int:
     """How many samples, with their results, take about `BATCH_VALUES` values in memory."""
-    return max(BATCH_VALUES // (len(model.schema.inputs) + len(core.network.encoder) // 4 + 8 * len(model.classes)), 1)
+    return max(BATCH_VALUES // (len(model.schema.inputs) + len(core.network.encoder) // 4 + 8 * model.n_scores), 1)
 
 
 def directed_limit(core: Shipped, clocks: int, size: int) -> int:
@@ -45,7 +45,7 @@ def from_columns(model: Network, core: Shipped, X: Table, size: int) -> Iterator
         port = model.integers(take_rows(table, rows))
         scores = model.reference_scores(port)
         if core.network is not model:
-            port = reference.stages(model.encoder.take(model.used_bits), (), port)[1][0]
+            port = model.encoder.take(model.used_bits).apply(port)
         yield Vectors(port, scores, "sample", rows.start)
 
 

@@ -1,4 +1,4 @@
-"""The files of a core as they ship, held to be those of the model that will judge them."""
+"""A core's Verilog and manifest, after checking that they belong to the model that will judge them."""
 
 import hashlib
 import re
@@ -10,9 +10,10 @@ import ramnet_hdl
 from ramnet.errors import CheckFailed, InputError
 from ramnet.files import PathLike
 from ramnet.network import Network
-from ramnet.network.packing import input_offsets, result_bytes, sample_bytes
+from ramnet.network.packing import input_offsets, sample_bytes
+from ramnet.stages import Field, ResultLayout
 from ramnet_hdl.core import USER_BITS
-from ramnet_hdl.manifest import Field, Manifest, Port
+from ramnet_hdl.manifest import Manifest, Port
 from ramnet_hdl.options import Options, flag
 
 BENCH_WIRES = "scores", "scores_valid"
@@ -57,13 +58,12 @@ class Shipped:
         if model.hash not in self.verilog:
             return f"{name}.v does not carry the hash of this model, {model.hash[:12]}"
         schema, options = self.network.schema, manifest.options
-        sizes = sample_bytes(schema), result_bytes(schema, scores=options.scores)
+        sizes = sample_bytes(schema), self.result_layout.bytes
         widths = [options.bus_width or 8 * size for size in sizes]
         widths_of = {"in_data": widths[0], "in_user": USER_BITS, "out_data": widths[1], "out_keep": widths[1] // 8}
         directions = manifest.pins.directions
         streams = {Port(pin, directions[pin], widths_of.get(role, 1)) for role, pin in self.pins.items()}
         inputs = zip(schema.inputs, input_offsets(schema), strict=True)
-        words = [Field(f"score_{label}", 32 * (1 + i), 32, True) for i, label in enumerate(schema.classes)]
         timing = manifest.latency, manifest.interval
         agreements = {
             "schema": manifest.schema_hash in (model.schema.hash, schema.hash),
@@ -75,13 +75,17 @@ class Shipped:
             == [(size, -(-8 * size // width)) for size, width in zip(sizes, widths, strict=True)],
             "sample layout": list(manifest.sample.fields)
             == [Field(rule.name, offset, rule.bits, rule.signed) for rule, offset in inputs],
-            "result layout": list(manifest.result.fields)
-            == [Field("class", 0, 16, False), Field("error", 16, 1, False), *words * options.scores],
+            "result layout": tuple(manifest.result.fields) == self.result_layout.fields,
             "timing": all(0 < clocks < MOST_CLOCKS for clocks in timing)
             and all(tuple(map(int, said)) == timing for said in re.findall(TIMING_COMMENT, self.verilog)),
         }
         wrong = [what for what, agrees in agreements.items() if not agrees]
         return f"{name}.json does not match the model or the Verilog in its {' and '.join(wrong)}" if wrong else None
+
+    @property
+    def result_layout(self) -> ResultLayout:
+        """As the model gives it. The manifest must agree."""
+        return self.network.result_layout(with_scores=self.manifest.options.scores)
 
     @property
     def verilog_hash(self) -> str:

@@ -75,7 +75,7 @@ def test_the_page_gives_the_figures_and_keeps_names_as_text(report):
         "Nodes read 1 of the 2 inputs.",
         '"><img src=x> 1 100.0%',
         "Not read: b.",
-        "Inputs 2 × 8 bits AXI4-Stream 16 Encoder 1 tests",
+        "Inputs 2 × 8 bits AXI4-Stream 16 Encoder 2 bits: 2 thresholds 1 Votes",
         f"Latency {manifest.latency}, interval {manifest.interval},",
         f"ice40, estimated {estimate(network, bus_width=8, family='ice40').luts} ",
         "Co-simulation Not run",

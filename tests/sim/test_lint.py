@@ -156,7 +156,7 @@ LATE_IN_RESET = "reg [2:0] was = 0; always @(posedge clk) was <= {was, rst}; " +
 @pytest.mark.parametrize(
     ("pattern", "replacement", "interface", "reason"),
     [
-        (VALID, LATE_IN_RESET, "axis", "TVALID is high just while"),
+        (VALID, LATE_IN_RESET, "axis", "could not be shown"),
         (r"initial valid_line = (\d+)'h\w+", r"initial valid_line = \1'd1 << \1 - 1", "plain", "low at power-up"),
     ],
 )

@@ -9,6 +9,7 @@ import pytest
 
 from ramnet import CheckFailed, Encoder, Input, InputError, Network, Node, Projection, Schema, Test
 from ramnet.files import write_files
+from ramnet.stages import Unsupported
 from ramnet_hdl import Options, generate, render, tools
 from ramnet_sim import ProofFailed, prove, records
 from ramnet_sim.export.vectors import vector_files
@@ -17,7 +18,7 @@ from ramnet_sim.samples import Vectors, load_integers
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.signoff import faults
 from ramnet_sim.signoff.cores import CORES, small_network
-from tests.networks import random_network
+from tests.networks import random_network, tanimoto_network
 
 SMALL, PLAIN = small_network(), Options(interface="plain")
 SHAPES = [
@@ -131,7 +132,7 @@ def test_the_manifests_timing_is_part_of_the_proof(tmp_path, options, figure, st
 
 def test_a_core_that_cannot_keep_up_its_interval_is_not_proved(tmp_path):
     rtl = edited(tmp_path, Options(), r"(\[4:0\] < )4'hf;", r"\g<1>4'h7;")
-    assert "takes a sample every 1 clocks" in failure(SMALL, rtl).reason
+    assert "keeps up an interval of 1" in failure(SMALL, rtl).reason
 
 
 def test_the_verdict_on_edited_constants_agrees_with_trying_every_input(tmp_path, blind):
@@ -166,6 +167,12 @@ def test_a_counterexample_keeps_64_bit_integers_of_both_signs(tmp_path):
 def test_a_proof_out_of_time_is_unfinished():
     with pytest.raises(ProofFailed, match=r"unfinished: it took more than 0\.001 s"):
         prove(SMALL, timeout=0.001)
+
+
+def test_a_stage_that_the_proof_does_not_know_is_refused_by_name():
+    network = tanimoto_network(0)
+    with pytest.raises(Unsupported, match=f"the proof does not support the model's {network.output.kind} stage"):
+        prove(network)
 
 
 def test_what_cannot_be_proved_is_refused(tmp_path):

@@ -7,7 +7,7 @@ import typer
 from ramnet.data import TextOptions
 from ramnet.errors import CheckFailed, InputError
 from ramnet_cli.arguments import AsJson, LabelColumn, LabelsFile, Model
-from ramnet_cli.console import progress_bar, say_changes, show
+from ramnet_cli.console import progress_bar, say, say_changes, show
 from ramnet_cli.core_options import with_core_options
 from ramnet_cli.outputs import Force, Outputs
 from ramnet_cli.text_options import with_text_options
@@ -63,8 +63,12 @@ def verify(
         raise InputError("--integers says what DATA holds, but there is no DATA. Name the .npy file after MODEL.")
     Outputs(model, data, labels, force=force).check_folder(output, [WAVES, MISMATCH])
     network = Network.load(model)
-    X = read_samples(data, network.schema, label=label, labels=labels, text=text).X if data and not integers else None
-    if X is not None:
+    X = None
+    if data and not integers:
+        samples = read_samples(data, network.schema, label=label, labels=labels, text=text)
+        for line in samples.summary:
+            say(f"note: {line}")
+        X = samples.X
         say_changes(network.schema.convert(X))
     settings: dict[str, Any] = {"rtl": rtl, "simulator": simulator, "netlist": netlist, "max_directed": max_directed}
     try:

@@ -38,7 +38,7 @@ def render(network: Network, scored: Scored, hardware: Hardware, model_name: str
         evaluation=evaluation,
         shades=shades,
         matrix_picture=charts.picture(shades) if len(evaluation.labels) > MATRIX_CLASSES else None,
-        margins=model.Margins.of(scored.scores, right),
+        margins=model.Margins.of(network.output.merits(scored.scores), right),
         usage=model.Usage.of(network, network.notes.get("image_shape") or scored.image_shape),
         fullness=model.fullness(network),
         entries=model.entries(network),
@@ -51,7 +51,7 @@ def _shades(confusion: Array) -> Array:
     shares = confusion / confusion.sum(axis=1, keepdims=True).clip(min=1)
     right = np.eye(*shares.shape) > 0
     worst = shares[~right].max() or 1
-    wrong = (shares > 0) * 0.06 + max(0.45, worst**0.5 - 0.06) * shares / worst
+    wrong = np.where(shares > 0, 0.06, 0) + max(0.45, worst**0.5 - 0.06) * shares / worst
     return np.asarray(np.where(right, shares**0.5, wrong))
 
 

@@ -1,15 +1,14 @@
 # amaranth: UnusedElaboratable=no
 """What the page says about the core: its stages, timing and resources, and the checks that it has been through."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
-from ramnet import InputError, Network, Node
-from ramnet.network.integers import width
+from ramnet import InputError, Network
+from ramnet.integers import hull, width
 from ramnet.progress import Progress
 from ramnet_hdl import Options, Resources, render
-from ramnet_hdl.core import score_shape
 from ramnet_hdl.edges import edge_type
 from ramnet_hdl.estimates import estimate
 from ramnet_hdl.families import FABRICS
@@ -64,34 +63,22 @@ class Hardware:
 
 
 def _stages(network: Network, options: Options) -> list[DiagramBlock]:
-    inputs, n_classes = network.schema.inputs, len(network.classes)
+    """The port, and then each stage of the core's network."""
+    inputs = network.schema.inputs
     port = [f"{len(inputs):,} × {_span(rule.bits for rule in inputs)} bits", edge_type(options).title]
-    stages = [DiagramBlock("Inputs", port, f"{sum(rule.bits for rule in inputs):,}")]
-    if (projection := network.encoder.projection) is not None:
-        bits = [width(*ends) for ends in network.value_ranges]
-        matrix = "{} × {} matrix".format(*projection.matrix.shape)
-        stages.append(DiagramBlock("Projection", [matrix, f"{_span(bits)}-bit values"], f"{sum(bits):,}"))
-    if options.encoder:
-        n_values = len(set(network.encoder.sources[network.used_bits].tolist()))
-        facts = [f"{len(network.used_bits):,} tests", f"of {n_values:,} values"]
-        stages.append(DiagramBlock("Encoder", facts, f"{len(network.used_bits):,}"))
-    stages += [DiagramBlock("Hidden nodes", _nodes(layer), f"{len(layer):,}") for layer in network.hidden]
-    votes = sum(len(node.classes) * node.entry_bits for node in network.nodes)
-    lanes = [f"walked by {options.lanes} lane{'s' * (options.lanes > 1)}"] * (options.arch == "folded")
-    stages.append(DiagramBlock("Voting nodes", _nodes(network.nodes) + lanes, f"{votes:,}"))
-    score_bits = score_shape(*network.score_range).width
-    scores = [f"{n_classes:,} × {score_bits} bits", "{:,} to {:,}".format(*network.score_range)]
-    stages.append(DiagramBlock("Sums", scores, f"{n_classes * score_bits:,}"))
-    stages.append(
-        DiagramBlock("Arg-max", [f"{n_classes:,} classes", "lowest wins a tie"], str(width(0, n_classes - 1)))
-    )
-    return stages
-
-
-def _nodes(nodes: Sequence[Node]) -> list[str]:
-    hashed = ", hashed" * any(node.hashes is not None for node in nodes)
-    wires, bits = _span(len(node.wires) for node in nodes), _span(node.entry_bits for node in nodes)
-    return [f"{len(nodes):,} × {wires} wire{'s' * (wires != '1')}", f"{bits}-bit entries{hashed}"]
+    blocks = [DiagramBlock("Inputs", port, f"{sum(rule.bits for rule in inputs):,}")]
+    for stage, ranges, following in zip(network.stages, network.ranges[1:], [*network.stages[1:], None], strict=True):
+        if stage.gives == "bits" and not options.encoder:
+            continue  # It only hands on the port's bits.
+        facts, bits = [stage.describe()], sum(width(*ends) for ends in ranges)
+        if following and following.layer:  # The core makes only the bits that some node reads.
+            bits = len({wire for node in following.layer for wire in node.wires})
+        if stage.layer and options.arch == "folded":
+            facts.append("in 1 lane" if options.lanes == 1 else f"in {options.lanes} lanes")
+        if stage.gives == "scores":
+            facts.append("from {:,} to {:,}".format(*hull(ranges)))
+        blocks.append(DiagramBlock(stage.kind.capitalize(), facts, f"{bits:,}"))
+    return blocks
 
 
 def _span(numbers: Iterable[int]) -> str:

@@ -53,11 +53,11 @@ class Bench:
         """Every signal that must be there, and its bits."""
         widths = dict.fromkeys(self.pins.values(), 1) | {port.name: port.width for port in self.core.manifest.ports}
         if self.design.public:
-            widths["scores"] = 32 * len(self.core.network.classes)
+            widths["scores"] = 32 * self.core.network.n_scores
         return widths
 
     def _record(self) -> Recording:
-        return Recording.read(self.folder, self.widths[self.pins["out_data"]] // 8, len(self.core.network.classes))
+        return Recording.read(self.folder, self.widths[self.pins["out_data"]] // 8, self.core.network.n_scores)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ramnet.network import Array
-from ramnet.network.packing import ERROR_BIT, pack_results, unpack_results
 from ramnet_sim.cosim.plan import Episode, StimulusPlan
 from ramnet_sim.cosim.protocol import Recording
 
@@ -32,15 +31,15 @@ def judge(plan: StimulusPlan, record: Recording, *, wires: bool = True) -> Verdi
     checked, wrong, faults = 0, 0, []
     for episode, (start, stop) in zip(plan.episodes, record.spans.tolist(), strict=True):
         taken, shown, scored = (rows[slice(*rows["clock"].searchsorted([start, stop]))] for rows in record[1:])
-        case = _Case(plan, episode, taken["clock"], shown, scored if wires else None, stop)
-        found = [*case.order_faults(), *case.value_faults(), *case.steadiness_faults(), *case.timing_faults()]
-        checked += len(case.results)
-        wrong += max(int(case.differs.sum()) + case.missing, bool(found))
+        check = _EpisodeCheck(plan, episode, taken["clock"], shown, scored if wires else None, stop)
+        found = [*check.order_faults(), *check.value_faults(), *check.steadiness_faults(), *check.timing_faults()]
+        checked += len(check.results)
+        wrong += max(int(check.differs.sum()) + check.missing, bool(found))
         faults += found
     return Verdict(checked, wrong, min(faults, key=lambda fault: fault.clock, default=None))
 
 
-class _Case:
+class _EpisodeCheck:
     """One episode's record, cut into samples and results. Each method yields the first fault of each kind."""
 
     def __init__(
@@ -65,8 +64,11 @@ class _Case:
         self.scores = plan.vectors.scores[episode.vectors]
         self.seen = self.results["data"].reshape(count, beats * shown["data"].shape[1])
         self.right = np.zeros_like(self.seen)
-        self.right[:, : manifest.result.bytes] = pack_results(self.scores[:count], with_scores=manifest.options.scores)
-        self.right[self.short[:count]] = (np.arange(self.seen.shape[1]) == ERROR_BIT // 8) << ERROR_BIT % 8
+        self.layout = layout = plan.core.result_layout
+        self.right[:, : layout.bytes] = layout.pack(
+            plan.core.network.output.apply(self.scores[:count]), self.scores[:count]
+        )
+        self.right[self.short[:count], : layout.bytes] = layout.flagged()
         self.differs = (self.seen != self.right).any(axis=1)
         if scored is not None:
             known = min(count, len(scored))
@@ -108,8 +110,7 @@ class _Case:
             yield Fault(clock, "TKEEP is not all ones")
 
     def _describe(self, result: Array, wired: Array | None) -> str:
-        size = self.manifest.result.bytes
-        fields = unpack_results(result[None, :size])
+        fields = self.layout.unpack(result[None])
         carried = None if fields.scores is None else fields.scores[0].tolist()
         parts = [
             f"class index {fields.decisions[0]}",
@@ -121,7 +122,7 @@ class _Case:
         if wired is not None and wired.tolist() != carried:
             where = "" if carried is None else " on the `scores` wire"
             parts.append(f"scores {wired.tolist()}{where}")
-        if result[size:].any() or int.from_bytes(result[:4].tobytes(), "little") >> ERROR_BIT + 1:
+        if self.layout.has_stray_bits(result[None])[0]:
             parts.append(f"padding not zero in {result.tobytes().hex(' ', -4)}")
         return ", ".join(parts)
 

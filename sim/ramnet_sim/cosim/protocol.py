@@ -45,16 +45,16 @@ class Recording(NamedTuple):
     scored: Array
 
     @staticmethod
-    def dtypes(result_bytes: int, n_classes: int) -> list[np.dtype[Any]]:
+    def dtypes(beat_bytes: int, n_scores: int) -> list[np.dtype[Any]]:
         flags = [(name, "?") for name in ("ready", "last", "kept")]
         return [
             np.dtype([("start", "<i8"), ("stop", "<i8")]),
             np.dtype([("clock", "<i8")]),
-            np.dtype([("clock", "<i8"), *flags, ("data", "u1", (result_bytes,))]),
-            np.dtype([("clock", "<i8"), ("scores", "<i4", (n_classes,))]),
+            np.dtype([("clock", "<i8"), *flags, ("data", "u1", (beat_bytes,))]),
+            np.dtype([("clock", "<i8"), ("scores", "<i4", (n_scores,))]),
         ]
 
     @classmethod
-    def read(cls, folder: Path, result_bytes: int, n_classes: int) -> Self:
-        kinds = zip(cls._fields, cls.dtypes(result_bytes, n_classes), strict=True)
+    def read(cls, folder: Path, beat_bytes: int, n_scores: int) -> Self:
+        kinds = zip(cls._fields, cls.dtypes(beat_bytes, n_scores), strict=True)
         return cls(*(np.fromfile(folder / name, dtype=dtype) for name, dtype in kinds))

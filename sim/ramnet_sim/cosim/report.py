@@ -10,20 +10,41 @@ from ramnet_sim.vectors import Covered
 
 @dataclass(kw_only=True)
 class Report:
+    """What `verify` found.
+
+    Parameters
+    ----------
+    core, simulator : str
+        The core's name and chief options; the simulator and its version.
+    verilog_hash : str
+        The SHA-256 of the Verilog that was judged.
+    latency, interval : int
+        The manifest's, which the core was held to.
+    seed : int
+    vectors, data_vectors : int
+        The results that were compared with the reference, and those of them that are of the given samples.
+    mismatches : int
+        Results that are wrong or missing, and one for each other fault.
+    coverage : dict
+        For each kind of goal, how many the directed vectors reach, and of how many.
+    waves : Path or None
+
+    Examples
+    --------
+    >>> Report(core="digits", simulator="verilator", latency=9, interval=1, seed=0).passed  # Nothing was compared.
+    False
+    """
+
     core: str
     verilog_hash: str = ""
-    """The SHA-256 of the Verilog that was judged."""
     simulator: str
     latency: int
     interval: int
     seed: int
     vectors: int = 0
-    """The results that were compared with the reference, on both benches."""
     data_vectors: int = 0
-    """Those of them that are the given samples."""
     mismatches: int = 0
     coverage: dict[str, Covered] = field(default_factory=dict)
-    """What the directed vectors reach."""
     waves: Path | None = None
 
     @property
@@ -31,12 +52,25 @@ class Report:
         return self.vectors > 0 and self.mismatches == 0
 
     def figures(self) -> dict[str, Any]:
-        """Plain data."""
+        """The fields as JSON can hold them, and `passed`."""
         return {"passed": self.passed, **vars(self), "waves": self.waves and str(self.waves)}
 
 
 class VerificationFailed(CheckFailed):
-    """The hardware differs from the model, or breaks a rule of its interface."""
+    """The hardware differs from the model, breaks a rule of its interface, or can give X.
+
+    Parameters
+    ----------
+    message : str
+    report : Report
+        What was found up to the fault. It is kept as the attribute `report`.
+
+    Examples
+    --------
+    >>> report = Report(core="digits", simulator="verilator", latency=9, interval=1, seed=0, vectors=5, mismatches=1)
+    >>> VerificationFailed("sample 3 differs", report).report.mismatches
+    1
+    """
 
     def __init__(self, message: str, report: Report) -> None:
         super().__init__(message)

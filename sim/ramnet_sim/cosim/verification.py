@@ -8,7 +8,7 @@ from typing import NoReturn, get_args
 
 from ramnet.errors import CheckFailed, InputError
 from ramnet.files import PathLike, check_writable, write_file
-from ramnet.network import Array, Network
+from ramnet.network import Array, Model, Network, as_network
 from ramnet.network.columns import Table
 from ramnet.progress import Progress, silent
 from ramnet_hdl import tools
@@ -33,7 +33,7 @@ MISMATCH = "mismatch.npy"
 
 
 def verify(
-    network: Network,
+    network: Model,
     X: Table | None = None,
     *,
     rtl: PathLike | None = None,
@@ -47,12 +47,55 @@ def verify(
     output: PathLike | None = None,
     progress: Progress = silent,
 ) -> Report:
-    """Co-simulate a core, and raise `VerificationFailed` unless it equals the reference in class and every score.
+    """Co-simulate a core, and compare its decision and every score with the reference. See docs/verification.md.
 
-    The core is the one in the folder `rtl`, or else a new one with `options`; with `netlist`, it is synthesized first.
-    It gets the raw columns `X`, or the port's `integers`, and then directed vectors. A waveform, made on a failure or
-    with `waves`, goes in `output` or else stays in the cache. docs/verification.md has the details.
+    Parameters
+    ----------
+    network : Network, or a fitted estimator
+    X : table, optional
+        Raw columns to simulate before the directed vectors.
+    rtl : path, optional
+        The folder that holds the core's Verilog and manifest. Without it, a core is generated.
+    options : Options, optional
+        Those of the core to generate. With `rtl`, its `name` picks one of several cores.
+    integers : array of shape (samples, inputs), optional
+        Samples as the port carries them, in place of `X`.
+    simulator : {"verilator", "icarus"}
+    netlist : {"xilinx", "ice40", "ecp5", "gowin"}, optional
+        Synthesize the core for this family, and simulate the netlist.
+    max_directed : int, optional
+        The most directed vectors. With data it may be 0.
+    seed : int
+        Chooses the vectors, pauses and resets.
+    waves : bool
+        Keep a waveform even if the core passes.
+    output : path, optional
+        The folder for a waveform and a failing sample. By default they stay in the cache.
+    progress : callable, optional
+        Called with the task in hand, the steps done, and their total or None.
+
+    Returns
+    -------
+    Report
+
+    Raises
+    ------
+    VerificationFailed
+        If the core differs from the model, breaks a rule of its interface, or can give X.
+    CheckFailed
+        If the files are not this model's, or there is nothing to simulate.
+    InputError
+        For Verilog that tools would read differently.
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> xor = Network.from_arrays(Schema.uniform(2, ["even", "odd"], bits=1), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> report = verify(xor, [[0, 1], [1, 1]], simulator="icarus", max_directed=4)
+    >>> report.data_vectors, report.mismatches
+    (2, 0)
     """
+    network = as_network(network)
     _check_arguments(X, integers, simulator, max_directed, seed)
     if output is not None:
         check_writable(Path(output, WAVES))

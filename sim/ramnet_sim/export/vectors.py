@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ramnet.network import Array
-from ramnet.network.packing import pack_results, pack_samples
+from ramnet.network.packing import pack_samples
 from ramnet_sim.samples import Vectors
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.templates import render
@@ -13,7 +13,9 @@ from ramnet_sim.templates import render
 def vector_files(core: Shipped, batches: Sequence[Vectors]) -> dict[str, str]:
     name, schema = core.manifest.name, core.network.schema
     stimulus = [line for each in batches for line in hexadecimal(pack_samples(schema, each.integers))]
-    expected = [line for each in batches for line in hexadecimal(pack_results(each.scores, with_scores=True))]
+    expected = [
+        line for each in batches for line in hexadecimal(core.network.pack_results(each.scores, with_scores=True))
+    ]
     return {
         f"{name}_stimulus.hex": "\n".join([*stimulus, ""]),
         f"{name}_expected.hex": "\n".join([*expected, ""]),
@@ -29,4 +31,10 @@ def hexadecimal(packed: Array) -> list[str]:
 def instance(core: Shipped) -> dict[str, Any]:
     """What a template needs to connect the core."""
     in_bits, out_bits = (core.manifest.port(core.pins[pin]).width for pin in ("in_data", "out_data"))
-    return {"manifest": core.manifest, "axis": core.is_axis, "in_bits": in_bits, "out_bits": out_bits}
+    return {
+        "manifest": core.manifest,
+        "axis": core.is_axis,
+        "n_scores": core.network.n_scores,
+        "in_bits": in_bits,
+        "out_bits": out_bits,
+    }

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ramnet.errors import InputError
 from ramnet.files import PathLike, write_files
-from ramnet.network import Array, Network, Node
+from ramnet.network import Array, Model, Network, Node, as_network
 from ramnet.network.packing import pack_samples
 from ramnet_hdl.folded import Capacity
 from ramnet_hdl.manifest import Manifest
@@ -16,27 +16,65 @@ from ramnet_sim.simulators import Design, Simulator, run_cocotb
 
 
 def check_registers(
-    network: Network,
+    network: Model,
     integers: Array,
     design: Design,
     manifest: Manifest,
     folder: PathLike,
     *,
-    other: Network | None = None,
+    other: Model | None = None,
     labels: ArrayLike | None = None,
     simulator: Simulator = "verilator",
     seed: int = 0,
 ) -> list[Array]:
-    """Judge the core of `network` through its AXI4-Lite port, on (samples, inputs) port integers.
+    """Test a reloadable or trainable core through its AXI4-Lite port, under cocotb.
 
-    The bench breaks off a load with a reset, then loads `other`: by default a network with the same nodes, but in
-    another order, rewired and with their tables reversed. A trainable core is then cleared and learns the samples,
-    with the class indices `labels` or with random ones. Its counters are returned. A fault raises `CheckFailed`.
-    `design` must make the wires `scores` and `scores_valid` public. The simulation runs in `folder`.
+    The tests break off a load with a reset, and load another model among samples. A trainable core then meets every
+    bit of TUSER, and learns the samples. Last come partial writes, every address bit, and skew and stalls on each
+    AXI4-Lite channel.
+
+    Parameters
+    ----------
+    network : Network, or a fitted estimator
+        The model that the core was generated from.
+    integers : array of shape (samples, inputs)
+        Samples as the port carries them.
+    design : Design
+        The core's Verilog, with the wires `scores` and `scores_valid` public.
+    manifest : Manifest
+    folder : path
+        Where the simulation runs and leaves its log.
+    other : Network or a fitted estimator, optional
+        The model to load. By default it has the same nodes in another order, rewired and with their tables reversed.
+    labels : array of shape (samples,), optional
+        The class index that each sample is learned as. By default they are random.
+    simulator : {"verilator", "icarus"}
+    seed : int
+
+    Returns
+    -------
+    list of arrays of shape (entries, classes)
+        A trainable core's counters after learning, for each node. It is empty for other cores.
+
+    Raises
+    ------
+    CheckFailed
+        On any fault.
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> xor = Network.from_arrays(Schema.uniform(2, ["even", "odd"], bits=1), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> from ramnet_hdl import Options, render
+    >>> manifest, files = render(xor, Options(name="core", arch="folded", reloadable=True))
+    >>> design = Design("core", {"core.v": files["core.v"]}, public=("scores", "scores_valid"))
+    >>> check_registers(xor, np.array([[0, 1]]), design, manifest, "run", simulator="icarus")
+    []
     """
     if not manifest.options.writable or not len(integers):
         raise InputError("checking registers takes a core generated with --reloadable or --trainable, and a sample.")
-    other = other or _scrambled(network)
+    network = as_network(network)
+    other = _scrambled(network) if other is None else as_network(other)
     Capacity.of(network, manifest.options).check(other)
     if labels is None:
         labels = np.random.default_rng(seed).integers(len(network.classes), size=len(integers))
@@ -60,8 +98,8 @@ def check_registers(
 
 def _scrambled(network: Network) -> Network:
     last = len(network.encoder) - 1
-    nodes = [
-        Node([last - wire for wire in node.wires], node.table[::-1], vote=node.vote, hashes=node.hashes)
-        for node in reversed(network.nodes)
-    ]
+    nodes = []
+    for node in reversed(network.nodes):
+        table = node.typed_table.with_entries(node.typed_table.entries[::-1])
+        nodes.append(Node([last - wire for wire in node.wires], table, vote=node.vote))
     return network.replace(nodes=nodes, bias=network.bias[::-1])

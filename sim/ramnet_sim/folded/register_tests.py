@@ -7,17 +7,17 @@ from typing import Any
 import cocotb
 import numpy as np
 from cocotb.task import bridge
-from cocotb.triggers import RisingEdge
+from cocotb.triggers import RisingEdge, SimTimeoutError
 from cocotbext.axi import AxiStreamFrame
 
 from ramnet.network import Array, Network
-from ramnet.network.packing import pack_results, unpack_samples
+from ramnet.network.packing import unpack_samples
 from ramnet_hdl.folded import USER_BITS, Device, Status, learn_user, load_writes
 from ramnet_sim.folded.counters import Counters
 from ramnet_sim.folded.driver import BusError, FoldedDriver
 from ramnet_sim.scoreboard import Mismatch
 
-FEW = 16
+SAMPLES_A_STEP = 16
 """The samples that each step of reloading is judged on."""
 
 
@@ -48,19 +48,20 @@ class RegisterBench:
         manifest = self.driver.manifest
         beats = manifest.sample.beats
         users = np.append(self.random.integers(1 << USER_BITS, size=beats - 1), user)
-        sample = manifest.pack(self.integers[row])[: manifest.sample.bytes]
-        return AxiStreamFrame(sample, tuser=users.repeat(manifest.sample_stride // beats)[: len(sample)].tolist())
+        sample = manifest.pack(self.integers[row])
+        return AxiStreamFrame(sample, tuser=users.repeat(manifest.sample_stride // beats).tolist())
 
     async def answers(self, rows: Sequence[int], users: Sequence[int] = ()) -> list[list[int] | None]:
         """The scores of these samples, or None for a flagged one. Each result must go with its scores."""
         samples = [self._frame(row, user) for row, user in zip(rows, users or [0] * len(rows), strict=True)]
         self._scores.clear()
         results = await self.driver.run(samples)
+        layout = self.first.result_layout(with_scores=self.driver.manifest.options.scores)
         answers: list[list[int] | None] = []
         for row, result, wires in zip(rows, results, self._scores, strict=True):
             scores = np.frombuffer(wires, dtype="<i4")
-            flagged = result == (1 << 16).to_bytes(len(result), "little")
-            right = pack_results(scores[None], with_scores=self.driver.manifest.options.scores).tobytes()
+            flagged = result == layout.flagged().tobytes().ljust(len(result), b"\0")
+            right = layout.pack(self.first.output.apply(scores[None]), scores[None]).tobytes()
             if not flagged and result != right.ljust(len(result), b"\0"):
                 raise Mismatch(f"sample {row} has the scores {scores.tolist()}, but the result {result.hex(' ', -4)}.")
             answers.append(None if flagged else scores.tolist())
@@ -92,10 +93,16 @@ def require(what: str, found: object, right: object) -> None:
 
 @cocotb.test()
 async def registers(dut: Any) -> None:
-    bench = RegisterBench(dut)
+    try:
+        await reload_and_learn(RegisterBench(dut))
+    except SimTimeoutError:
+        raise Mismatch("a register access got no response.") from None
+
+
+async def reload_and_learn(bench: RegisterBench) -> None:
     await bench.start()
     await bench.expect_status("as generated", Status(True, False, bench.first.hash))
-    await bench.expect_model("as generated", bench.first, FEW)
+    await bench.expect_model("as generated", bench.first, SAMPLES_A_STEP)
     await break_off_a_load(bench)
     await load_among_samples(bench)
     if bench.device.capacity.counter_bits:
@@ -106,7 +113,7 @@ async def break_off_a_load(bench: RegisterBench) -> None:
     writes, driver = load_writes(bench.second, bench.device.capacity), bench.driver
     await bench.expect_refusal("a write to a model in use", lambda: driver.write(writes[-2:-1]))
     await bench.expect_refusal("a write to an identity register", lambda: driver.write([(0, 0)]))
-    await bridge(driver.write)(writes[:FEW])
+    await bridge(driver.write)(writes[:SAMPLES_A_STEP])
     await bench.expect("half loaded", [0, 0], [None, None])
     await driver.reset()
     await bench.expect_refusal("the end of a load that a reset broke off", lambda: driver.write(writes[-1:]))
@@ -125,7 +132,7 @@ async def load_among_samples(bench: RegisterBench) -> None:
     await load
     await bench.driver.reset()
     await bench.expect_status("reloaded and reset", Status(True, False, bench.second.hash))
-    await bench.expect_model("reloaded and reset", bench.second, FEW)
+    await bench.expect_model("reloaded and reset", bench.second, SAMPLES_A_STEP)
 
 
 async def expect_learning(bench: RegisterBench, counters: Counters, what: str, rows: Array, users: Array) -> None:
@@ -173,5 +180,5 @@ async def learn(bench: RegisterBench) -> list[Array]:
         if wrong := np.argwhere(found != right).tolist():
             place = tuple(wrong[0])
             raise Mismatch(f"node {index} counts {found[place]} at (address, class) {place}, not {right[place]}.")
-    await bench.expect_model("read back", await bridge(device.read_back)(network), FEW)
+    await bench.expect_model("read back", await bridge(device.read_back)(network), SAMPLES_A_STEP)
     return counts

@@ -54,8 +54,8 @@ def check_structure(source: Source, core: Shipped, timeout: float) -> None:
     """Raise `UnsoundDesign` for the first fault that is found."""
     _check_numbers(source)
     module, log = _elaborate(_without_contents(source), core.manifest.name, timeout)
-    if warning := re.search(r"(?m)^(.*)Warning: (.*(?:\n    .*){0,4})", log):
-        raise UnsoundDesign(f"Yosys finds a fault in {source.name}: {warning[1]}{warning[2].rstrip('.')}")
+    if warning := re.search(r"(?m)^(.*)Warning: (.*)", log):
+        raise UnsoundDesign(f"Yosys finds a fault in {source.name}: {warning[1]}{warning[2].rstrip('.:')}")
     design = _FlatDesign(module)
     clock, reset = core.pins["clock"], core.pins["reset"]
     for fault in (*design.cell_faults(clock), *design.initial_value_faults(), *design.reset_faults(reset)):

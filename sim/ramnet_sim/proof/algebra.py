@@ -27,34 +27,34 @@ MAX_PRODUCTS = 200_000
 
 
 def remainder(
-    circuit: MatchingGraph, terms: Iterable[tuple[int, Literal]], modulus: int, floor: Collection[int]
+    circuit: MatchingGraph, terms: Iterable[tuple[int, Literal]], modulus: int, leaves: Collection[int]
 ) -> Polynomial:
-    """A polynomial that equals the weighted literals' sum, modulo `modulus`. Nodes in `floor` are not looked into."""
+    """A polynomial that equals the weighted literals' sum, modulo `modulus`. Nodes in `leaves` are not looked into."""
     terms = list(terms)
     rewriter = _Rewriter(circuit, modulus)
     for weight, literal in terms:
         rewriter.add(_linear(literal, weight), Monomial())
-    return rewriter.run(_openable(circuit, [literal for _, literal in terms], floor))
+    return rewriter.run(_expandable(circuit, [literal for _, literal in terms], leaves))
 
 
-def _openable(circuit: MatchingGraph, literals: list[Literal], floor: Collection[int]) -> set[int]:
-    """The gates above the floor. A comparator that matched nothing stays shut, as its polynomial could be vast."""
+def _expandable(circuit: MatchingGraph, literals: list[Literal], leaves: Collection[int]) -> set[int]:
+    """The gates to expand: those after the leaves, but no comparator that matched nothing, whose polynomial is vast."""
     above: set[int] = set()
-    for node in circuit.cone(literals, floor):
+    for node in circuit.cone(literals, leaves):
         inputs = circuit.inputs[node]
         is_wide = circuit.support[node].bit_count() > 1
-        is_open = is_wide or all(each in floor or each in above for each in inputs)
-        if is_open and node not in floor and 0 < len(inputs) <= MAX_INPUTS:
+        can_expand = is_wide or all(each in leaves or each in above for each in inputs)
+        if can_expand and node not in leaves and 0 < len(inputs) <= MAX_INPUTS:
             above.add(node)
     return above
 
 
 class _Rewriter:
-    """A polynomial, with its products filed under their last node."""
+    """A polynomial, with its monomials grouped by their latest node, which is the next to be substituted."""
 
     def __init__(self, circuit: MatchingGraph, modulus: int) -> None:
         self._circuit, self._modulus = circuit, modulus
-        self._files: dict[int, Polynomial] = {}
+        self._groups: dict[int, Polynomial] = {}
         self._order: list[int] = []
         self._size = 0
         self._shorter: dict[tuple[int, int], Polynomial | None] = {}
@@ -63,35 +63,35 @@ class _Rewriter:
         for monomial, coefficient in polynomial.items():
             monomial |= factor
             last = max(monomial, default=0)
-            if last not in self._files:
-                self._files[last] = {}
+            if last not in self._groups:
+                self._groups[last] = {}
                 heapq.heappush(self._order, -last)
-            file = self._files[last]
-            self._size -= len(file)
-            if total := (file.pop(monomial, 0) + weight * coefficient) % self._modulus:
-                file[monomial] = total
-            self._size += len(file)
+            group = self._groups[last]
+            self._size -= len(group)
+            if total := (group.pop(monomial, 0) + weight * coefficient) % self._modulus:
+                group[monomial] = total
+            self._size += len(group)
         if self._size > MAX_PRODUCTS:
             raise Unproved("its logic is not a tree of counters and adders")
 
-    def run(self, openable: Collection[int]) -> Polynomial:
+    def run(self, expandable: Collection[int]) -> Polynomial:
         rest: Counter[Monomial] = Counter()
         while self._order:
             self._circuit.deadline.check()
             node = -heapq.heappop(self._order)
-            file = self._files.pop(node)
-            self._size -= len(file)
-            for monomial, weight in file.items():
+            group = self._groups.pop(node)
+            self._size -= len(group)
+            for monomial, weight in group.items():
                 pairs = combinations(sorted(monomial), 2)
                 if pair := next((pair for pair in pairs if self._shortened(pair) is not None), None):
                     self.add(self._shortened(pair) or {}, monomial.difference(pair), weight)
-                elif node in openable:
-                    self.add(self._opened(node), monomial - {node}, weight)
+                elif node in expandable:
+                    self.add(self._expanded(node), monomial - {node}, weight)
                 else:
                     rest[monomial] += weight
         return {monomial: weight % self._modulus for monomial, weight in rest.items() if weight % self._modulus}
 
-    def _opened(self, node: int) -> Polynomial:
+    def _expanded(self, node: int) -> Polynomial:
         inputs = self._circuit.inputs[node]
         products = _products(self._circuit.tables[node], len(inputs))
         return {Monomial(inputs[place] for place in places): coefficient for places, coefficient in products}

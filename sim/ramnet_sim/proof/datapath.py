@@ -1,22 +1,20 @@
 """The proof that a core's logic, with its registers left out, gives the model's scores and decision."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ramnet.network import Array, Network
-from ramnet.network.packing import input_offsets, pack_results, sample_bytes, unpack_samples
+from ramnet.network.packing import input_offsets, sample_bytes, unpack_samples
 from ramnet.progress import Progress
 from ramnet_sim.proof import specification, words
 from ramnet_sim.proof.algebra import remainder
 from ramnet_sim.proof.gate_graph import XOR, GateGraph, Literal
 from ramnet_sim.proof.matching import MatchingGraph
 from ramnet_sim.proof.solving import Assignment, Deadline, SatProblem, Unproved
-from ramnet_sim.proof.specification import Vote
+from ramnet_sim.proof.specification import WORD_BITS, Total
 from ramnet_sim.proof.words import Sum, Word
-
-SMALL_TABLE = 8
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class UnrolledDatapath:
     result: Sequence[Literal]
     """The packed result, with or without its scores."""
     scores: Sequence[Literal]
-    """The wire that benches read: 32 bits for each class."""
+    """The wire that benches read: 32 bits for each score."""
     hint: Callable[[str], Sequence[Literal] | None]
     """The wire of a name. A wrong one can only make the proof fail."""
 
@@ -44,27 +42,25 @@ class Refuted(Exception):
 class DatapathProof:
     """`run` raises `Refuted` or `Unproved` unless the datapath equals the network for every sample.
 
-    `patterns` are (samples, bits) to simulate, a multiple of eight. The nearer the model's corners, the better.
+    It is the `Prover` that the specification is built in.
+    `patterns` are (samples, bits) to simulate, a multiple of eight. Directed vectors serve best.
     """
 
     def __init__(
         self, network: Network, core: UnrolledDatapath, patterns: Array, deadline: Deadline, progress: Progress
     ):
-        self._network, self._core, self._deadline, self._progress = network, core, deadline, progress
-        self._circuit = MatchingGraph(len(patterns), deadline)
+        self.network, self._core, self._deadline, self.progress = network, core, deadline, progress
+        self.circuit = MatchingGraph(len(patterns), deadline)
         self._patterns, self._hint = patterns, core.hint
         self._sample: list[Literal] = []
+        self._stage_bits: set[int] = set()
         self._copies: dict[int, Literal] = {}
 
     def run(self) -> None:
         self._check_alignment()
-        self._progress("simulating the core", 0, None)
+        self.progress("simulating the core", 0, None)
         self._replay(self._patterns)
-        cast, floor = self._votes(self._values(self._inputs()))
-        scores = []
-        for index, (bias, votes) in enumerate(zip(self._network.bias.tolist(), cast, strict=True)):
-            self._progress("proving the sums", index, len(cast))
-            scores.append(self._prove_sum(f"sum_{index}", specification.score(bias, votes), floor))
+        scores = specification.scores(self, self._inputs())
         self._prove_scores(scores)
         self._prove_decision(scores)
 
@@ -78,13 +74,13 @@ class DatapathProof:
 
     def _replay(self, samples: Array) -> None:
         """Raise `Refuted` if the core is wrong on one of these (samples, bits)."""
-        core, schema = self._core, self._network.schema
+        core, schema = self._core, self.network.schema
         integers = unpack_samples(schema, np.packbits(samples, axis=1, bitorder="little"))
         variables = {literal >> 1: bits ^ literal & 1 for literal, bits in zip(core.sample, samples.T, strict=True)}
         bits = core.circuit.simulate([*core.result, *core.scores], variables, len(samples))
         given = np.ascontiguousarray(np.packbits(bits, axis=1, bitorder="little")).view("<i4")
-        scores = self._network.reference_scores(integers)
-        result = pack_results(scores, with_scores=len(core.result) > 32).view("<i4")
+        scores = self.network.reference_scores(integers)
+        result = self.network.pack_results(scores, with_scores=len(core.result) > WORD_BITS).view("<i4")
         for row in np.flatnonzero((given != np.hstack([result, scores])).any(axis=1)):
             on_port, inside = given[row, 1 : result.shape[1]].tolist(), given[row, result.shape[1] :].tolist()
             right = scores[row].tolist()
@@ -96,73 +92,44 @@ class DatapathProof:
             )
 
     def _inputs(self) -> list[Word]:
-        schema, offsets = self._network.schema, input_offsets(self._network.schema)
+        schema, offsets = self.network.schema, input_offsets(self.network.schema)
         for start, end in zip(offsets, [*offsets[1:], 8 * sample_bytes(schema)], strict=True):
-            self._sample += self._circuit.column(self._patterns[:, start:end])
+            self._sample += self.circuit.column(self._patterns[:, start:end])
         self._copies = {its >> 1: ours ^ its & 1 for its, ours in zip(self._core.sample, self._sample, strict=True)}
         return [
             self._sample[offset : offset + rule.bits] + [0] * (not rule.signed)
             for rule, offset in zip(schema.inputs, offsets, strict=True)
         ]
 
-    def _values(self, inputs: list[Word]) -> dict[int, Word]:
-        """The values that the encoder tests."""
-        network, projection = self._network, self._network.encoder.projection
-        if projection is None:
-            return dict(enumerate(inputs))
-        values, floor = {}, {literal >> 1 for literal in self._sample}
-        used = np.unique(network.encoder.sources[network.used_bits]).tolist()
-        for done, index in enumerate(used):
-            self._progress("proving the projection", done, len(used))
-            word, offset = self._prove_sum(
-                f"projection_{index}", specification.projected(network, inputs, index), floor
-            )
-            values[index] = words.shifted(words.add(self._circuit, word, words.constant(offset)), projection.shift)
-        return values
+    def landmark(self, literal: Literal) -> Literal:
+        return self.circuit.landmark(literal)
 
-    def _votes(self, values: dict[int, Word]) -> tuple[list[list[Vote]], set[int]]:
-        """The votes for each class, and the nodes of all the bits that the network's nodes read."""
-        network, circuit, mark = self._network, self._circuit, self._circuit.landmark
-        bits = {
-            bit: mark(specification.encoded(circuit, network, values[network.encoder.sources[bit]], bit))
-            for bit in network.used_bits.tolist()
-        }
-        floor = {literal >> 1 for literal in bits.values()}
-        for layer in network.hidden:
-            bits = {index: specification.hidden_bit(circuit, node, bits, mark) for index, node in enumerate(layer)}
-            floor |= {literal >> 1 for literal in bits.values()}
-        cast: list[list[Vote]] = [[] for _ in network.classes]
-        for done, node in enumerate(network.nodes):
-            self._progress("stating the model as logic", done, len(network.nodes))
-            # A small table goes into the sum as a polynomial, since the core may have added it to others.
-            is_small = node.hashes is None and len(node.wires) <= SMALL_TABLE
-            votes = specification.votes(circuit, node, bits, (lambda literal: literal) if is_small else mark)
-            for index, vote in zip(node.classes, votes, strict=True):
-                cast[index].append(vote)
-        return cast, floor
+    def landmark_bits(self, bits: Mapping[int, Literal]) -> None:
+        self._stage_bits |= {literal >> 1 for literal in bits.values()}
 
     def _copy(self, literals: Sequence[Literal]) -> list[Literal]:
-        return self._circuit.copy(self._core.circuit, literals, self._copies)
+        return self.circuit.copy(self._core.circuit, literals, self._copies)
 
-    def _prove_sum(self, name: str, total: Sum, floor: set[int]) -> tuple[Word, int]:
-        """A word and a number that add up to `total`: the core's wire `name` if it has one, which is then cut."""
-        circuit, hint = self._circuit, self._hint(name)
+    def add_up(self, name: str, total: Sum) -> Total:
+        """`total`, from the core's wire `name` if it has one. That wire then becomes a cut point for the solver."""
+        circuit, hint = self.circuit, self._hint(name)
         if not hint or total.highest - total.lowest >> len(hint):
-            return words.total(circuit, total.terms), total.constant
+            return Total(words.total(circuit, total.terms), total.constant)
         bits, modulus = self._copy(hint), 1 << len(hint)
         difference = [*((-1 << place, bit) for place, bit in enumerate(bits)), *total.terms]
         # The first pattern suggests the constant, and the rewriting shows that it holds for all.
         offset = sum(weight * int(circuit.patterns(bit)[0] >> 7) for weight, bit in difference)
+        leaves = self._stage_bits or {literal >> 1 for literal in self._sample}
         try:
-            rest = remainder(circuit, [*difference, (-offset, 1)], modulus, floor)
+            rest = remainder(circuit, [*difference, (-offset, 1)], modulus, leaves)
         except Unproved as error:
             raise Unproved(f"{name} could not be added up: {error}") from None
         terms = [(weight, circuit.every(2 * node for node in sorted(nodes))) for nodes, weight in rest.items()]
         if not self._never(words.resized(words.total(circuit, terms), len(bits)), f"{name} is not the model's sum"):
-            # The difference did not reach that sample's result. No algebra holds behind it, so leave the solver to
-            # look for a sample where it does.
+            # The wire is wrong for a sample whose result is right. Stop trusting the core's wires, and let the solver
+            # look for a sample whose result is wrong.
             self._hint = lambda name: None
-            return words.total(circuit, total.terms), total.constant
+            return Total(words.total(circuit, total.terms), total.constant)
 
         # That holds modulo the word's range. Read the word as signed or not, whichever the sum never wraps in.
         for word, start in ([*bits, 0], 0), (bits, -modulus // 2):
@@ -170,38 +137,36 @@ class DatapathProof:
             highest = lowest + total.highest - total.lowest
             if highest < start + modulus:
                 circuit.cut(bits, words.within(circuit, word, lowest, highest))
-                return word, total.lowest - lowest
-        return words.total(circuit, total.terms), total.constant
+                return Total(word, total.lowest - lowest)
+        return Total(words.total(circuit, total.terms), total.constant)
 
-    def _prove_scores(self, scores: list[tuple[Word, int]]) -> None:
-        circuit, copies = self._circuit, [self._core.scores, self._core.result[32:]]
+    def _prove_scores(self, scores: list[Total]) -> None:
+        circuit, copies = self.circuit, [self._core.scores, self._core.result[WORD_BITS:]]
         for index, (word, offset) in enumerate(scores):
-            self._progress("proving the scores", index, len(scores))
-            right = words.resized(words.add(circuit, word, words.constant(offset)), 32)
-            given = [self._copy(copy[32 * index : 32 * (index + 1)]) for copy in copies if copy]
+            self.progress("proving the scores", index, len(scores))
+            right = words.resized(words.add(circuit, word, words.constant(offset)), WORD_BITS)
+            given = [self._copy(copy[WORD_BITS * index : WORD_BITS * (index + 1)]) for copy in copies if copy]
             wrong = [circuit.gate(XOR, a, b) for each in given for a, b in zip(each, right, strict=True)]
             self._rule_out(wrong, f"the score of class index {index} is not its sum")
 
-    def _prove_decision(self, scores: list[tuple[Word, int]]) -> None:
-        self._progress("proving the arg-max", 0, None)
-        least = min(offset for _, offset in scores)
-        level = [words.add(self._circuit, word, words.constant(offset - least)) for word, offset in scores]
-        wrong = specification.wrong_decisions(self._circuit, level, self._copy(self._core.result[:32]))
-        self._rule_out(wrong, "the class index is not the first of the highest scores")
+    def _prove_decision(self, scores: list[Total]) -> None:
+        self.progress("proving the decision", 0, None)
+        wrong = specification.wrong_decisions(self, scores, self._copy(self._core.result[:WORD_BITS]))
+        self._rule_out(wrong, f"the decision is not that of the {self.network.output.kind} stage")
 
     def _rule_out(self, literals: Iterable[Literal], fault: str) -> None:
         if not self._never(literals, fault):
             raise Unproved(f"{fault}, though the sample that shows it has the right result")
 
     def _never(self, literals: Iterable[Literal], fault: str) -> bool:
-        """Whether each literal is always false. The cuts make that easier to show, but only a sample can show it true.
+        """Whether each literal is always false: first with the cut points, which is quick, and then without them.
 
-        If that sample's result is wrong, the core is `Refuted`.
+        If a sample makes one true and its result is wrong, the core is `Refuted`.
         """
         goals = [literal for literal in dict.fromkeys(literals) if literal]
-        with SatProblem(self._circuit, goals, self._deadline, self._circuit.cuts) as problem:
+        with SatProblem(self.circuit, goals, self._deadline, self.circuit.cuts) as problem:
             goals = [goal for goal in goals if problem.find(goal) is not None]
-        with SatProblem(self._circuit, goals, self._deadline) as problem:
+        with SatProblem(self.circuit, goals, self._deadline) as problem:
             for goal in goals:
                 try:
                     found = problem.find(goal)

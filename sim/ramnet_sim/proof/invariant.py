@@ -13,8 +13,8 @@ from operator import and_, or_
 
 import numpy as np
 
+from ramnet.integers import smallest_dtype
 from ramnet.network import Array
-from ramnet.network.integers import smallest_dtype
 from ramnet_sim.proof.gate_graph import GateGraph, Literal, cubes
 from ramnet_sim.proof.netlist import Net, Netlist
 from ramnet_sim.proof.solving import Deadline, Unproved
@@ -55,7 +55,9 @@ class InvariantSearch:
         self._next = {node: run.nets([netlist.registers[net]], 0)[0] for node, net in nets.items()}
         self._registers = sorted(self._behind(self._watched))
         start = [netlist.initial.get(nets[node]) for node in self._registers]
-        self._start = np.array([[self._all * (bit != 1), self._all * (bit != 0)] for bit in start], dtype=self._dtype)
+        self._start = np.array(
+            [[0 if bit == 1 else self._all, 0 if bit == 0 else self._all] for bit in start], dtype=self._dtype
+        )
         self._control = self._control_registers(depth) & [nets[node] not in payload for node in self._registers]
         self._came_from: dict[bytes, Step] = {}
         self.states: dict[bytes, Array] = {}

@@ -1,5 +1,6 @@
 """Finding the model's signals among a core's gates, without their names.
 
+This is SAT sweeping. A landmark is a signal of the specification that the core is likely to have too.
 Every node is simulated as it is made. A copied gate that behaves like a landmark is handed to the solver, and if the
 two are equal for all inputs, the landmark takes its place. Simulation only suggests; it never decides.
 """

@@ -1,4 +1,4 @@
-"""`prove`: a parallel core equals its model for every input, whatever its neighbours do."""
+"""`prove`: a parallel core equals its model for every input, under any idles, stalls and resets."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,16 +8,17 @@ import numpy as np
 
 from ramnet.errors import CheckFailed, InputError
 from ramnet.files import PathLike, check_writable
-from ramnet.network import Array, Network
+from ramnet.network import Array, Model, Network, as_network
 from ramnet.network.packing import pack_samples
 from ramnet.progress import Progress, silent
 from ramnet_hdl import tools
 from ramnet_hdl.options import Options
 from ramnet_sim import records
 from ramnet_sim.proof.datapath import DatapathProof, Refuted
+from ramnet_sim.proof.interface import AxisInterfaceProof, PlainInterfaceProof
 from ramnet_sim.proof.netlist import Netlist, check_lint
-from ramnet_sim.proof.shell import AxisShell, PlainShell
 from ramnet_sim.proof.solving import TIMEOUT, Deadline, Unproved
+from ramnet_sim.proof.specification import PROOF
 from ramnet_sim.samples import save_integers
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.vectors import directed
@@ -29,23 +30,53 @@ PATTERNS = 1024
 
 @dataclass(frozen=True, kw_only=True)
 class Proof:
+    """The outcome of `prove`.
+
+    Parameters
+    ----------
+    core : str
+        The core's name and chief options.
+    verilog_hash : str
+        The SHA-256 of the Verilog that was judged.
+    status : {"proved", "refuted", "unfinished"}
+    seconds : float
+    reason : str or None
+        Why it is not proved.
+    counterexample : Path or None
+        An .npy file with the port integers of a sample that the core gets wrong.
+
+    Examples
+    --------
+    >>> Proof(core="digits", status="unfinished", seconds=2.0).figures()["passed"]
+    False
+    """
+
     core: str
     verilog_hash: str = ""
-    """The SHA-256 of the Verilog that was judged."""
     status: Literal["proved", "refuted", "unfinished"]
     seconds: float
     reason: str | None = None
     counterexample: Path | None = None
-    """A .npy file with the port integers of a sample that the core gets wrong."""
 
     def figures(self) -> dict[str, Any]:
-        """Plain data."""
+        """The fields as JSON can hold them, and `passed`."""
         passed, path = self.status == "proved", self.counterexample
         return {"passed": passed, **vars(self), "counterexample": path and str(path)}
 
 
 class ProofFailed(CheckFailed):
-    """The core is refuted, or the proof is unfinished."""
+    """The core is refuted, or the proof is unfinished.
+
+    Parameters
+    ----------
+    proof : Proof
+        The outcome, which is kept as the attribute `proof`.
+
+    Examples
+    --------
+    >>> print(ProofFailed(Proof(core="digits", status="unfinished", seconds=2.0, reason="it took more than 2 s")))
+    the proof is unfinished: it took more than 2 s.
+    """
 
     def __init__(self, proof: Proof) -> None:
         verdict = "the core is wrong" if proof.status == "refuted" else "the proof is unfinished"
@@ -54,7 +85,7 @@ class ProofFailed(CheckFailed):
 
 
 def prove(
-    network: Network,
+    network: Model,
     *,
     rtl: PathLike | None = None,
     options: Options | None = None,
@@ -62,11 +93,42 @@ def prove(
     output: PathLike | None = None,
     progress: Progress = silent,
 ) -> Proof:
-    """Prove the parallel core in the folder `rtl`, or else a new one with `options`, or raise `ProofFailed`.
+    """Prove that a parallel core gives the model's decision and scores for every input. See docs/proof.md.
 
-    A counterexample goes in the folder `output`, or else in the cache. `timeout` is in seconds.
+    Parameters
+    ----------
+    network : Network, or a fitted estimator
+    rtl : path, optional
+        The folder that holds the core's Verilog and manifest. Without it, a core is generated.
+    options : Options, optional
+        Those of the core to generate. With `rtl`, its `name` picks one of several cores.
+    timeout : float
+        The seconds after which the proof is given up as unfinished.
+    output : path, optional
+        The folder for a counterexample. By default it stays in the cache.
+    progress : callable, optional
+        Called with the task in hand, the steps done, and their total or None.
+
+    Returns
+    -------
+    Proof
+        Its status is "proved".
+
+    Raises
+    ------
+    ProofFailed
+        If the core is refuted, or the proof is unfinished.
+    InputError
+        For a folded core, a stage that the proof does not know, or Verilog that tools would read differently.
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> xor = Network.from_arrays(Schema.uniform(2, ["even", "odd"], bits=1), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> prove(xor).status
+    'proved'
     """
-    deadline = Deadline(timeout)
+    network, deadline = as_network(network), Deadline(timeout)
     if output is not None:
         check_writable(Path(output, COUNTEREXAMPLE))
     with records.attempt(network, "prove") as attempt:
@@ -93,7 +155,7 @@ def prove(
 
 
 def _prove(core: Shipped, deadline: Deadline, progress: Progress) -> None:
-    manifest = core.manifest
+    manifest, network = core.manifest, core.network.lowered(PROOF)
     progress("elaborating with Yosys", 0, None)
     check_lint(core, deadline)
     netlist = Netlist(core.verilog, manifest.name, core.pins["clock"], deadline)
@@ -105,10 +167,10 @@ def _prove(core: Shipped, deadline: Deadline, progress: Progress) -> None:
             f"the core has too few registers for the latency of {manifest.latency:,} in {manifest.name}.json"
         )
     progress("proving the streams", 0, None)
-    shell = (AxisShell if core.is_axis else PlainShell)(netlist, manifest)
-    shell.prove(deadline)
+    interface = (AxisInterfaceProof if core.is_axis else PlainInterfaceProof)(netlist, core)
+    interface.prove(deadline)
     progress("following a sample through the pipeline", 0, None)
-    DatapathProof(core.network, shell.datapath(), _patterns(core.network), deadline, progress).run()
+    DatapathProof(network, interface.datapath(), _patterns(network), deadline, progress).run()
 
 
 def _patterns(network: Network) -> Array:

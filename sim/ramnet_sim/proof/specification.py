@@ -1,103 +1,176 @@
-"""Rules R2 to R7 as logic, written from the model alone.
+"""Each stage of a network as logic, and the layout of a result, written from docs/model.md and docs/hardware.md alone.
 
 Nothing here may come from the generator, or one fault could sit on both sides of the proof. import-linter holds that.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ramnet.network import Network, Node, Test
-from ramnet.network.packing import ERROR_BIT
+from ramnet.network import Network
+from ramnet.progress import Progress
+from ramnet.stages import (
+    BackEnd,
+    BloomTable,
+    DenseTable,
+    Encoder,
+    HiddenLayer,
+    HighestScore,
+    Node,
+    NodeTable,
+    Output,
+    Projection,
+    Stage,
+    Test,
+    Votes,
+)
 from ramnet_sim.proof import words
 from ramnet_sim.proof.gate_graph import XOR, GateGraph, Literal, table_of
 from ramnet_sim.proof.words import Sum, Word
 
-Mark = Callable[[Literal], Literal]
-"""Sees each signal that a core is likely to have too, and returns it or an equal one."""
+WORD_BITS = 32
+"""A result is a word with the decision and the error flag, and then a word for each score."""
+DECISION_BITS = ERROR_BIT = 16
+
+SMALL_TABLE = 8
+"""A dense table of up to so many address bits is not looked for in the core, which may have merged it with others."""
 
 
-class Vote(NamedTuple):
+class Total(NamedTuple):
+    """The number `word` + `offset`."""
+
+    word: Word
+    offset: int
+
+
+class Prover(Protocol):
+    """What the specification is built in. It ties the specification's signals to the core's as they are made."""
+
+    network: Network
+    progress: Progress
+
+    @property
+    def circuit(self) -> GateGraph: ...
+
+    def landmark(self, literal: Literal) -> Literal:
+        """Note a signal that the core is likely to have too. Returns it, or an equal one."""
+
+    def landmark_bits(self, bits: Mapping[int, Literal]) -> None:
+        """Note a stage's output bits. The proof of a later sum does not look behind them."""
+
+    def add_up(self, name: str, total: Sum) -> Total:
+        """A sum, taken from the core's wire of this name if that is shown to hold it."""
+
+
+class _Vote(NamedTuple):
     """`least` plus the unsigned number `bits`, which comes to no more than `most`."""
 
     least: int
     most: int
     bits: Sequence[Literal]
 
-    @property
-    def terms(self) -> list[tuple[int, Literal]]:
-        return [(1 << place, bit) for place, bit in enumerate(self.bits)]
 
-
-def projected(network: Network, inputs: Sequence[Word], value: int) -> Sum:
-    """R2: one row of the projection, before the shift."""
-    projection = network.encoder.projection
-    assert projection is not None
-    row, offset = projection.matrix[value].tolist(), int(projection.offset[value])
-    terms = [
-        (factor * weight, bit)
-        for factor, word in zip(row, inputs, strict=True)
-        for weight, bit in words.weighted_bits(word)
-        if factor and bit
-    ]
-    ends = [weight for weight, _ in terms]
-    return Sum(terms, offset, offset + sum(min(end, 0) for end in ends), offset + sum(max(end, 0) for end in ends))
-
-
-def encoded(circuit: GateGraph, network: Network, value: Word, bit: int) -> Literal:
-    """R2: one of the encoder's bits, given the value that it tests."""
-    test, operand = network.encoder.tests[bit], int(network.encoder.operands[bit])
-    if test == Test.ABOVE:
-        return words.greater(circuit, value, words.constant(operand))
-    if test == Test.EQUAL:
-        return words.equal(circuit, value, words.constant(operand))
-    return words.shifted(value, operand)[0]
-
-
-def votes(circuit: GateGraph, node: Node, bits: Mapping[int, Literal], mark: Mark) -> list[Vote]:
-    """R3 and R5: the entry that a node reads from each column of its table."""
-    wires = [bits[wire] for wire in node.wires]
-    addresses = [wires]
-    if node.hashes is not None:
-        places = range(node.shape[0].bit_length() - 1)
-        addresses = [
-            [mark(_parity(circuit, wires, [word >> place & 1 for word in hash_words])) for place in places]
-            for hash_words in node.hashes.tolist()
+def _projection(prover: Prover, stage: Projection, inputs: Mapping[int, Word]) -> dict[int, Word]:
+    """R2. Values that no node depends on are left out."""
+    used, values = np.unique(prover.network.encoder.sources[prover.network.used_bits]).tolist(), {}
+    for done, index in enumerate(used):
+        prover.progress("proving the projection", done, len(used))
+        terms = [
+            (factor * weight, bit)
+            for source, factor in enumerate(stage.matrix[index].tolist())
+            for weight, bit in words.weighted_bits(inputs[source])
+            if factor and bit
         ]
-    found = []
-    for column in node.table.reshape(node.shape[0], -1).T.astype(np.int64):
+        offset = int(stage.offset[index])
+        lowest, highest = (offset + sum(end(weight, 0) for weight, _ in terms) for end in (min, max))
+        total = prover.add_up(f"projection_{index}", Sum(terms, offset, lowest, highest))
+        values[index] = words.shifted(words.add(prover.circuit, total.word, words.constant(total.offset)), stage.shift)
+    return values
+
+
+def _encoder(prover: Prover, stage: Encoder, values: Mapping[int, Word]) -> dict[int, Literal]:
+    """R2. Bits that no node reads are left out."""
+    bits = {}
+    for index in prover.network.used_bits.tolist():
+        value, test, operand = values[stage.sources[index]], stage.tests[index], int(stage.operands[index])
+        if test == Test.ABOVE:
+            bit = words.greater(prover.circuit, value, words.constant(operand))
+        elif test == Test.EQUAL:
+            bit = words.equal(prover.circuit, value, words.constant(operand))
+        else:
+            bit = words.shifted(value, operand)[0]
+        bits[index] = prover.landmark(bit)
+    prover.landmark_bits(bits)
+    return bits
+
+
+def _hidden_layer(prover: Prover, stage: HiddenLayer, inputs: Mapping[int, Literal]) -> dict[int, Literal]:
+    """R4."""
+    bits = {}
+    for index, node in enumerate(stage.nodes):
+        [vote] = _read_table(prover, node, inputs, as_landmarks=True)
+        bits[index] = vote.bits[0] if vote.bits else vote.least
+    prover.landmark_bits(bits)
+    return bits
+
+
+def _votes(prover: Prover, stage: Votes, inputs: Mapping[int, Literal]) -> list[Total]:
+    """R5 and R6."""
+    votes: list[list[_Vote]] = [[] for _ in stage.bias]
+    for done, node in enumerate(stage.nodes):
+        prover.progress("stating the model as logic", done, len(stage.nodes))
+        is_small = isinstance(node.typed_table, DenseTable) and len(node.wires) <= SMALL_TABLE
+        for index, vote in zip(node.classes, _read_table(prover, node, inputs, as_landmarks=not is_small), strict=True):
+            votes[index].append(vote)
+    scores = []
+    for index, (bias, summed) in enumerate(zip(stage.bias.tolist(), votes, strict=True)):
+        prover.progress("proving the sums", index, len(votes))
+        least, most = bias + sum(vote.least for vote in summed), bias + sum(vote.most for vote in summed)
+        terms = [(1 << place, bit) for vote in summed for place, bit in enumerate(vote.bits)]
+        scores.append(prover.add_up(f"sum_{index}", Sum(terms, least, least, most)))
+    return scores
+
+
+def _read_table(prover: Prover, node: Node, bits: Mapping[int, Literal], *, as_landmarks: bool) -> list[_Vote]:
+    """R3: the entry that a node reads from each column of its table."""
+    table, circuit, found = node.typed_table, prover.circuit, []
+    rows = TABLES[type(table)](prover, table, [bits[wire] for wire in node.wires])
+    for column in table.matrix.T.astype(np.int64):
         least, most = int(column.min()), int(column.max())
-        tables = [table_of((column - least) >> place & 1) for place in range((most - least).bit_length())]
-        # Only tables of 0 and 1 are hashed, so the AND of entries is the AND of their one bit.
-        entry = [mark(circuit.every(circuit.gate(table, *address) for address in addresses)) for table in tables]
-        found.append(Vote(least, most, entry))
+        entry = []
+        for place in range((most - least).bit_length()):
+            truth_table = table_of((column - least) >> place & 1)
+            # Only a table of 0 and 1 reads several rows, so the AND of its entries is the AND of their one bit.
+            bit = circuit.every(circuit.gate(truth_table, *row) for row in rows)
+            entry.append(prover.landmark(bit) if as_landmarks else bit)
+        found.append(_Vote(least, most, entry))
     return found
 
 
-def _parity(circuit: GateGraph, wires: Sequence[Literal], chosen: Sequence[int]) -> Literal:
-    result = 0
-    for wire, is_chosen in zip(wires, chosen, strict=True):
-        result = circuit.gate(XOR, result, wire * is_chosen)
-    return result
+def _dense_rows(prover: Prover, table: DenseTable, wires: list[Literal]) -> list[list[Literal]]:
+    return [wires]
 
 
-def hidden_bit(circuit: GateGraph, node: Node, bits: Mapping[int, Literal], mark: Mark) -> Literal:
-    """R4."""
-    [vote] = votes(circuit, node, bits, mark)
-    return vote.bits[0] if vote.bits else vote.least
+def _bloom_rows(prover: Prover, table: BloomTable, wires: list[Literal]) -> list[list[Literal]]:
+    """Each hash is the XOR of the words of the wires that are 1."""
+
+    def hash_bit(hash_words: list[int], place: int) -> Literal:
+        result = 0
+        for wire, word in zip(wires, hash_words, strict=True):
+            if word >> place & 1:
+                result = prover.circuit.gate(XOR, result, wire)
+        return prover.landmark(result)
+
+    places = range(table.n_rows.bit_length() - 1)
+    return [[hash_bit(hash_words, place) for place in places] for hash_words in table.hashes.tolist()]
 
 
-def score(bias: int, cast: Sequence[Vote]) -> Sum:
-    """R6."""
-    least, most = bias + sum(vote.least for vote in cast), bias + sum(vote.most for vote in cast)
-    return Sum([term for vote in cast for term in vote.terms], least, least, most)
-
-
-def wrong_decisions(circuit: GateGraph, scores: Sequence[Word], head: Sequence[Literal]) -> list[Literal]:
-    """R7: the ways in which a result's first word can be wrong. The scores may all be off by one constant."""
-    index = [*head[:ERROR_BIT], 0]
-    wrong = [circuit.some(head[ERROR_BIT:]), words.greater(circuit, index, words.constant(len(scores) - 1))]
+def _highest_score(circuit: GateGraph, stage: HighestScore, totals: Sequence[Total], index: Word) -> list[Literal]:
+    """R7. Taking the least offset from every score keeps the words short, and changes no comparison."""
+    least = min(total.offset for total in totals)
+    scores = [words.add(circuit, total.word, words.constant(total.offset - least)) for total in totals]
+    wrong = [words.greater(circuit, index, words.constant(len(scores) - 1))]
     chosen = scores[0]
     for other, word in enumerate(scores):
         chosen = words.choose(circuit, words.equal(circuit, index, words.constant(other)), word, chosen)
@@ -105,3 +178,38 @@ def wrong_decisions(circuit: GateGraph, scores: Sequence[Word], head: Sequence[L
         wins_a_tie = words.greater(circuit, index, words.constant(other))
         wrong.append(words.greater(circuit, word, chosen, or_equal=wins_a_tie))
     return wrong
+
+
+STAGES: dict[type[Stage], Callable[[Prover, Any, Any], Any]] = {
+    Projection: _projection,
+    Encoder: _encoder,
+    HiddenLayer: _hidden_layer,
+    Votes: _votes,
+}
+"""From what a stage reads to what it gives: words or bits by their index, and in the end a `Total` for each score."""
+TABLES: dict[type[NodeTable], Callable[[Prover, Any, list[Literal]], list[list[Literal]]]] = {
+    DenseTable: _dense_rows,
+    BloomTable: _bloom_rows,
+}
+"""From a node's wires to the bits of each row number that it reads."""
+OUTPUTS: dict[type[Output], Callable[[GateGraph, Any, Sequence[Total], Word], list[Literal]]] = {
+    HighestScore: _highest_score,
+}
+"""From the scores and a core's decision to the ways in which that can be wrong."""
+
+PROOF = BackEnd("the proof", [*STAGES, *TABLES, *OUTPUTS], "Check this core with `ramnet verify`")
+
+
+def scores(prover: Prover, inputs: Sequence[Word]) -> list[Total]:
+    """The scores of the prover's network, which must be lowered to `PROOF`."""
+    signals: Any = dict(enumerate(inputs))
+    for stage in prover.network.stages[:-1]:
+        signals = STAGES[type(stage)](prover, stage, signals)
+    return list(signals)
+
+
+def wrong_decisions(prover: Prover, totals: Sequence[Total], first_word: Sequence[Literal]) -> list[Literal]:
+    """The ways in which a result's first word can be wrong."""
+    circuit, output = prover.circuit, prover.network.output
+    stray_bits = circuit.some(first_word[DECISION_BITS:])
+    return [stray_bits, *OUTPUTS[type(output)](circuit, output, totals, [*first_word[:DECISION_BITS], 0])]

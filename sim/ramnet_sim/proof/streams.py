@@ -7,8 +7,7 @@ import numpy as np
 
 from ramnet.errors import CheckFailed, InputError, LimitError
 from ramnet.files import PathLike
-from ramnet.network import Network
-from ramnet.network.packing import ERROR_BIT, pack_results
+from ramnet.network import Model, as_network
 from ramnet_hdl.options import Options
 from ramnet_sim.export.vectors import hexadecimal, instance
 from ramnet_sim.proof.invariant import InvariantSearch
@@ -49,13 +48,39 @@ class StreamProof:
 
 
 def prove_stream_rules(
-    network: Network, *, rtl: PathLike | None = None, options: Options | None = None, timeout: float = TIMEOUT
+    network: Model, *, rtl: PathLike | None = None, options: Options | None = None, timeout: float = TIMEOUT
 ) -> StreamProof:
-    """Prove each of `RULES` and reach each of `COVERS`, or raise `CheckFailed`.
+    """Prove the handshake rules of a small AXI4-Stream core of either architecture. docs/proof.md lists them.
 
-    The core is the one in the folder `rtl`, or else a new one with `options`. `timeout` is in seconds.
+    Parameters
+    ----------
+    network : Network, or a fitted estimator
+        Its inputs may have 5 bits in all.
+    rtl : path, optional
+        The folder that holds the core's Verilog and manifest. Without it, a core is generated.
+    options : Options, optional
+        Those of the core to generate. With `rtl`, its `name` picks one of several cores.
+    timeout : float
+        In seconds.
+
+    Returns
+    -------
+    StreamProof
+        `states` counts the invariant's control states, and `traces` has a way to reach each cover.
+
+    Raises
+    ------
+    CheckFailed
+        If a rule may be broken, a cover cannot be reached, or the time is up.
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> xor = Network.from_arrays(Schema.uniform(2, ["even", "odd"], bits=1), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> "cover_stall" in prove_stream_rules(xor, options=Options(levels=0)).traces
+    True
     """
-    core, deadline = Shipped.of(network, rtl, options), Deadline(timeout)
+    core, deadline = Shipped.of(as_network(network), rtl, options), Deadline(timeout)
     covers = [name for name in COVERS if name != "cover_short_frame" or core.manifest.sample.beats > 1]
     watched, traces = [*RULES, *covers], {}
     depth = 2 * (core.manifest.latency + core.manifest.interval) + 8
@@ -87,6 +112,13 @@ def _monitor(core: Shipped, outputs: list[str]) -> str:
     # In the order of the fields' bit patterns, the first input changing fastest.
     values = [[*range(rule.highest + 1), *range(rule.lowest, 0)] for rule in inputs]
     integers = np.array(list(product(*reversed(values))))[:, ::-1]
-    results = pack_results(core.network.reference_scores(integers), with_scores=core.manifest.options.scores)
-    facts = {"outputs": outputs, "results": hexadecimal(results), "field_bits": field_bits, "error_bit": ERROR_BIT}
+    results = core.network.pack_results(
+        core.network.reference_scores(integers), with_scores=core.manifest.options.scores
+    )
+    facts = {
+        "outputs": outputs,
+        "results": hexadecimal(results),
+        "field_bits": field_bits,
+        "error_bit": core.result_layout.error.offset,
+    }
     return render("streams.v", **instance(core), **facts)

@@ -53,7 +53,7 @@ def add(circuit: GateGraph, a: Word, b: Word, carry: Literal = 0) -> Word:
 
 def total(circuit: GateGraph, terms: Iterable[tuple[int, Literal]], offset: int = 0) -> Word:
     """`offset` plus each weight whose literal is true."""
-    queue = [constant(offset), *([literal * bit for bit in constant(weight)] for weight, literal in terms)]
+    queue = [constant(offset), *([literal if bit else 0 for bit in constant(weight)] for weight, literal in terms)]
     for index in range(len(queue) - 1):
         queue.append(add(circuit, queue[2 * index], queue[2 * index + 1]))
     return queue[-1]

@@ -14,9 +14,9 @@ from ramnet_hdl.options import Options
 def flipped_entry(network: Network, index: int, row: int) -> Network:
     """The lowest bit of the first entry in a row of a voting node's table is flipped."""
     node = network.nodes[index]
-    table = node.table.copy()
+    table = node.typed_table.entries.copy()
     table.reshape(len(table), -1)[row, 0] ^= 1
-    return _with_node(network, index, Node(node.wires, table, vote=node.vote, hashes=node.hashes))
+    return _with_node(network, index, Node(node.wires, node.typed_table.with_entries(table), vote=node.vote))
 
 
 def swapped_wires(network: Network, index: int) -> Network:
@@ -46,7 +46,7 @@ def write_impostor(network: Network, faulty: Network, folder: Path, options: Opt
 def write_reversed_ties(network: Network, folder: Path) -> None:
     """Write a plain core, edited so that the highest class index wins a tie."""
     manifest, files = ramnet_hdl.render(network, Options(interface="plain"))
-    name, count = f"{manifest.name}.v", len(network.classes)
+    name, count = f"{manifest.name}.v", network.n_scores
     lines = ["wire signed [31:0] top0 = scores[31:0];", "wire [31:0] index0 = 0;"]
     for c in range(1, count):
         score = f"$signed(scores[{32 * c} +: 32])"

@@ -10,17 +10,30 @@ Simulator = Literal["verilator", "icarus"]
 
 @dataclass(frozen=True)
 class Design:
-    """Verilog `sources` (file name: text) with the top module `top`.
+    """Some Verilog to simulate.
 
-    Files that end in .v or .sv are compiled; others can be included. A bench sees the top's ports, and can read its
-    wires that `public` names. Verilator is free to optimise all the rest.
+    Parameters
+    ----------
+    top : str
+        The top module.
+    sources : mapping of file name to text
+        Files that end in .v or .sv are compiled, and others can be included. Builds are cached by these texts, so the
+        design must read no other file.
+    public : tuple of str
+        Wires of the top module that a bench may read, besides its ports. Verilator is free to optimise the rest.
+    coverage : bool
+        Whether Verilator counts lines and toggles. A run then leaves coverage.dat.
+
+    Examples
+    --------
+    >>> Design("top", {"top.v": "module top; endmodule", "notes.vh": ""}).compiled
+    ['top.v']
     """
 
     top: str
     sources: Mapping[str, str]
     public: tuple[str, ...] = ()
     coverage: bool = False
-    """Whether Verilator counts lines and toggles. A cocotb run then leaves coverage.dat."""
 
     @property
     def compiled(self) -> list[str]:

@@ -34,9 +34,30 @@ def run_cocotb(
     waves: bool = False,
     timeout: float = 3600,
 ) -> None:
-    """Run the cocotb tests of `module`, or the one named `test`. Fails unless at least one ran and all passed.
+    """Run cocotb tests on a design, and raise `CheckFailed` unless at least one ran and all passed.
 
-    The simulation runs in `folder`, where it leaves cocotb.log, results.xml and, if asked, `WAVES`.
+    Parameters
+    ----------
+    design : Design
+    module : str
+        The importable module with the tests, or several with commas between.
+    folder : Path
+        Where the simulation runs, and leaves cocotb.log, results.xml and any waveform.
+    simulator : {"verilator", "icarus"}
+    env : mapping, optional
+        More environment variables for the tests.
+    test : str, optional
+        Run only the test of this name.
+    seed : int
+    waves : bool
+        Write waves.vcd.
+    timeout : float
+        In seconds.
+
+    Examples
+    --------
+    >>> design = Design("core", {"core.v": Path("rtl/core.v").read_text()})  # doctest: +SKIP
+    >>> run_cocotb(design, "my_tests", folder=Path("run"), simulator="icarus")  # doctest: +SKIP
     """
     program: str | Path
     if simulator == "icarus":

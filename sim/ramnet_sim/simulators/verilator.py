@@ -29,9 +29,28 @@ UNIT_BYTES = 400_000
 
 
 def build_harness(design: Design, files: Mapping[str, str], flags: Sequence[str] = (), *, trace: bool = False) -> Path:
-    """The program made of the design and C or C++ `files` (name: text), which find its class `Vtop` in "Vtop.h".
+    """Build a program from a design and a C++ harness, with Verilator.
 
-    `flags` go to the compiler and the linker. With `trace`, VM_TRACE is 1 and the model can write VCD files.
+    Parameters
+    ----------
+    design : Design
+    files : mapping of file name to text
+        C and C++ sources. They find the design's class `Vtop` in "Vtop.h".
+    flags : sequence of str
+        For the compiler and the linker.
+    trace : bool
+        Whether VM_TRACE is 1, so that the model can write VCD files.
+
+    Returns
+    -------
+    Path
+        The program, in the cache.
+
+    Examples
+    --------
+    >>> design = Design("top", {"top.v": "module top(output y); assign y = 1; endmodule"})
+    >>> main = '#include "Vtop.h"\\nint main() { Vtop top; top.eval(); return top.y != 1; }'
+    >>> program = build_harness(design, {"main.cpp": main})  # doctest: +SKIP
     """
     model = _model(design, trace)
     listing = json.loads((model / "Vtop.json").read_text())

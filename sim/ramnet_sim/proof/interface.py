@@ -9,14 +9,14 @@ the reset reaches no output within a clock.
 
 from collections.abc import Iterator, Sequence
 
-from ramnet.network.packing import ERROR_BIT
-from ramnet_hdl.manifest import Manifest
 from ramnet_sim.proof import words
 from ramnet_sim.proof.datapath import UnrolledDatapath
 from ramnet_sim.proof.gate_graph import XOR, GateGraph, Literal
 from ramnet_sim.proof.netlist import Netlist
 from ramnet_sim.proof.solving import Deadline, SatProblem, Unproved
+from ramnet_sim.proof.specification import ERROR_BIT, WORD_BITS
 from ramnet_sim.proof.unrolling import Unrolling
+from ramnet_sim.shipped import Shipped
 
 Bits = Sequence[Literal]
 """An unsigned number, lowest bit first."""
@@ -24,11 +24,12 @@ Lemma = tuple[str, Sequence[Literal], Sequence[Literal]]
 """What is claimed, the conditions that it is claimed under, and the literals that must then be false."""
 
 
-class Shell:
+class InterfaceProof:
     """A core's `lemmas`, and the `datapath` that they reduce it to."""
 
-    def __init__(self, netlist: Netlist, manifest: Manifest) -> None:
-        self.manifest, self.circuit = manifest, GateGraph()
+    def __init__(self, netlist: Netlist, core: Shipped) -> None:
+        manifest = core.manifest
+        self.manifest, self.circuit, self._n_scores = manifest, GateGraph(), core.network.n_scores
         self.pins = manifest.pins.streams
         port, inactive = manifest.pins.reset, 1 - manifest.pins.reset_level
         self.run = Unrolling(netlist, self.circuit, {port: inactive})
@@ -54,8 +55,8 @@ class Shell:
         nodes = {literal >> 1 for literal in sample if literal > 1 and not self.circuit.inputs[literal >> 1]}
         if len(nodes) != len(sample) or len(sample) != 8 * manifest.sample.bytes:
             raise Unproved("the datapath does not take each bit of a sample straight from a port or a register")
-        if len(scores) != 32 * len(manifest.classes):
-            raise Unproved("the wire of scores does not have a word for each class")
+        if len(scores) != WORD_BITS * self._n_scores:
+            raise Unproved("the wire of scores does not have a word for each score")
         return UnrolledDatapath(self.circuit, sample, result, scores, self.run.in_passing)
 
     def _delay(self, name: str, taken: Literal, latency: int) -> Iterator[Lemma]:
@@ -80,7 +81,7 @@ class Shell:
         return [self.circuit.gate(XOR, x, y) for x, y in zip(a, b, strict=True)]
 
 
-class PlainShell(Shell):
+class PlainInterfaceProof(InterfaceProof):
     def lemmas(self) -> Iterator[Lemma]:
         yield from self._delay(self.pins["out_valid"], self.run.bit(self.pins["in_valid"]), self.manifest.latency)
 
@@ -91,14 +92,15 @@ class PlainShell(Shell):
         )
 
 
-class AxisShell(Shell):
+class AxisInterfaceProof(InterfaceProof):
     """Beats are gathered into a sample, its result arrives `latency` clocks later, and waits in a queue to be sent.
 
     The queue is known by three counts: of samples taken, of results that have arrived, and of results given.
     """
 
-    def __init__(self, netlist: Netlist, manifest: Manifest) -> None:
-        super().__init__(netlist, manifest)
+    def __init__(self, netlist: Netlist, core: Shipped) -> None:
+        super().__init__(netlist, core)
+        manifest = core.manifest
         self._gathers = manifest.sample.beats > 1
         self._latency = manifest.latency - 1 - self._gathers
         if self._latency < 1:
@@ -159,16 +161,16 @@ class AxisShell(Shell):
 
         # Each arrival follows a sample that was taken since the last reset, as the lemmas on scores_valid show.
         waiting, under_way = self._ahead(run, "n_arrived"), self._ahead(run, "n_taken")
-        sound = [self._has_room(run, 0), circuit.some([arrives ^ 1, self._less(waiting, under_way)])]
-        yield "the queue is sound after reset", [], [self._has_room(self.after_reset, 1) ^ 1]
-        yield "the queue never overflows", sound, [self._has_room(run, 1) ^ 1]
-        yield "TVALID is high just while a result waits", sound, self._differ([valid], [circuit.some(waiting)])
-        yield "an empty core takes samples", [*sound, self._is(under_way, 0)], [run.bit("samples__ready", 1) ^ 1]
+        invariant = [self._has_room(run, 0), circuit.some([arrives ^ 1, self._less(waiting, under_way)])]
+        yield "the queue's counts are in order after reset", [], [self._has_room(self.after_reset, 1) ^ 1]
+        yield "the queue never overflows", invariant, [self._has_room(run, 1) ^ 1]
+        yield "TVALID is high just while a result waits", invariant, self._differ([valid], [circuit.some(waiting)])
+        yield "an empty core takes samples", [*invariant, self._is(under_way, 0)], [run.bit("samples__ready", 1) ^ 1]
         yield "TVALID is low at power-up", [], [self.power_up.bit(self.pins["out_valid"])]
         # At the full rate, a result is under way for the datapath's latency and its own beats.
         most = -(-(self._latency + n_beats) // self.manifest.interval)
         keeps_up = circuit.some([self._less(words.constant(most), under_way), run.bit("samples__ready", 1)])
-        yield f"the core takes a sample every {self.manifest.interval} clocks", sound, [keeps_up ^ 1]
+        yield f"the core keeps up an interval of {self.manifest.interval}", invariant, [keeps_up ^ 1]
         yield "TKEEP is all ones", [], [bit ^ 1 for bit in run.word(self.pins["out_keep"])]
 
         # What a place in the queue holds is what the port would show, were that place and beat the next to go.
@@ -179,22 +181,26 @@ class AxisShell(Shell):
             [],
             self._differ(self._shown(run.word("n_given"), self._beat_out(), 0), real),
         )
-        sound.append(self._less(beat, words.constant(n_beats)))
+        invariant.append(self._less(beat, words.constant(n_beats)))
         stored = self._differ(self._shown(run.word("n_arrived"), beat, 1), self._expected(beat))
-        yield "a result is queued as the beats that carry it", [*sound, arrives], stored
+        yield "a result is queued as the beats that carry it", [*invariant, arrives], stored
         queued = self._less(self._minus(place, run.word("n_given")), waiting)
-        yield "a queued result stays", [*sound, queued], self._differ(*(self._shown(place, beat, t) for t in (0, 1)))
+        yield (
+            "a queued result stays",
+            [*invariant, queued],
+            self._differ(*(self._shown(place, beat, t) for t in (0, 1))),
+        )
 
     def _has_room(self, run: Unrolling, clock: int) -> Literal:
         """The queue's invariant. Its counts run to twice its depth."""
         waiting, under_way = self._ahead(run, "n_arrived", clock), self._ahead(run, "n_taken", clock)
-        spoken_for = words.add(self.circuit, [*under_way, 0], [0], carry=run.bit("samples__ready", clock))
+        reserved = words.add(self.circuit, [*under_way, 0], [0], carry=run.bit("samples__ready", clock))
         depth = words.constant(1 << len(under_way) - 1)
-        return self.circuit.some([self._less(under_way, waiting), self._less(depth, spoken_for)]) ^ 1
+        return self.circuit.some([self._less(under_way, waiting), self._less(depth, reserved)]) ^ 1
 
     def _result(self, clock: int) -> list[Literal]:
         """The packed result that is arriving, but for its error flag."""
-        head = words.resized([*self.run.word("decision", clock), 0], 32)
+        head = words.resized([*self.run.word("decision", clock), 0], WORD_BITS)
         return head + (self.run.word("scores", clock) if self.manifest.options.scores else [])
 
     def _expected(self, beat: Bits) -> Bits:
