@@ -151,9 +151,11 @@ class _TextColumn:
         if any(number.startswith("0") and number != "0" for number in numbers):
             return False  # Only codes are padded with zeros.
         if _ONE_QUANTITY.fullmatch(form):
-            return many
+            return many and (self._is_label or len(self._forms) <= MAX_CODES)
         if not re.search(r"[^\W\d_]|#", form):
             return many and (self._is_label or self._seldom_repeated or len(cells) > MAX_NUMBERED_CODES)
+        if len(self._forms) > 3:
+            return False  # Registrations such as N590JB vary in their letters too.
         values = sorted(map(int, numbers))
         counts_up = values[-1] <= 2 * len(values) or values[-1] - values[0] < len(values)
         return len(cells) > MAX_NUMBERED_CODES and not (self._may_be_names or counts_up)

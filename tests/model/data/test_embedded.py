@@ -6,7 +6,7 @@ import re
 import pytest
 
 from ramnet import Input, InputError, Schema
-from ramnet.data import read_samples
+from ramnet.data import read_samples, read_training
 from ramnet.data.embedded import check_no_embedded_numbers
 from ramnet.data.formats import open_data
 
@@ -80,6 +80,13 @@ def test_a_number_inside_text_is_refused_with_its_cause(check, template, cause):
 )
 def test_codes_names_and_dates_pass(check, template):
     assert check(template) is None
+
+
+def test_registrations_pass(file):
+    rng = random.Random(0)
+    planes = [f"N{rng.randrange(100, 999)}{rng.choice(['JB', 'UA', 'DL', 'AA', ''])}" for _ in range(400)]
+    rows = "".join(f"{rng.choice(planes)},{n % 2}\n" for n in range(1500))
+    assert read_training(file("plane,label\n" + rows)).X["plane"].nunique() > 300
 
 
 def test_a_label_may_hold_a_size_but_not_a_reading(check):
