@@ -6,7 +6,7 @@ import re
 import pytest
 
 from ramnet import InputError
-from ramnet_hdl import Options, render
+from ramnet_hdl import Options, render, tools
 from ramnet_sim import ProofFailed, VerificationFailed, prove, prove_stream_rules, verify
 from ramnet_sim.cosim import plan, verification
 from ramnet_sim.lint import lint
@@ -60,6 +60,7 @@ def edited(cores, tmp_path, monkeypatch):
         (r"\g<0> reg r; always @(rst) r = test_0;", "sensitivity list"),
         (r"\g<0> reg r; always @* r = 1'b1;", "reads no signal"),
         (r"\g<0> reg r = 0; always @(posedge clk) r = test_0;", "blocking"),
+        (r"\g<0> function f(input a); if (a) f = 1; endfunction", "a function"),
         (r"\g<0> initial force test_0 = 0;", "'force'"),
         (r"// hidden from some tools\r\g<0>", "control character"),
         (r"wire \\a//b ;\g<0>", "unusual characters"),
@@ -80,6 +81,10 @@ def test_text_that_tools_read_differently_is_refused(edited, replacement, reason
         (TEST, r"\g<0>\n\g<0>", "axis", "conflicting drivers"),
         (r"assign m_axis_tkeep = .*", r"\g<0>\n  assign s_axis_tlast = 1'b0;", "axis", "conflicting drivers"),
         (r"always @\(posedge clk\)\s+n_taken <= .*", r"\g<0>\n  \g<0>", "axis", "conflicting drivers"),
+        (TEST, r"\g<0> assign rst = 1'b0;", "axis", "conflicting drivers"),
+        (VALID, r"\g<0> always @(posedge clk) if (rst) queue[0] <= 0;", "axis", "written in several places"),
+        (r"assign scores = \{ .*", "", "axis", "no driver"),
+        (r"(module ramnet_core\()(.*)", r"\1debug, \2 input debug;", "axis", "port debug is not in the manifest"),
         (TEST, "", "axis", "no driver"),
         (r"assign out_data = \{ 30'h0+, ", "assign out_data[1:0] = { ", "plain", "no driver"),
         (r"\.s_axis_tlast\(s_axis_tlast\)", ".s_axis_tlast()", "axis", "no driver"),
@@ -117,6 +122,18 @@ def test_a_source_of_x_or_an_asynchronous_reset_fails(edited, pattern, replaceme
     assert failure.value.report.mismatches == 1 and not failure.value.report.passed
     with pytest.raises(ProofFailed, match=reason):
         prove(SMALL, rtl=rtl)
+
+
+def test_a_fault_is_given_with_its_line(edited):
+    rtl = edited(r"  initial n_given = .*", "")
+    line = (rtl / "ramnet_core.v").read_text().partition("n_given <=")[0].count("\n")
+    with pytest.raises(ProofFailed, match=f"the register in line {line} has no"):
+        prove(SMALL, rtl=rtl)
+
+
+def test_a_name_inside_another_module_is_no_way_round(edited):
+    with pytest.raises(tools.ToolError, match="implicitly declared"):
+        verify(SMALL, rtl=edited(r"assign m_axis_tkeep = .*", r"\g<0> assign bus.core.results__valid = 1'b0;"))
 
 
 def test_the_proof_of_the_stream_rules_is_linted_too(tmp_path):

@@ -33,9 +33,17 @@ class RegisterBench:
         self._scores: list[bytes] = []
 
     async def start(self) -> None:
+        power_up = cocotb.start_soon(self._check_power_up())
         await self.driver.start()
+        await power_up
         cocotb.start_soon(self._watch_scores())
         self.device = await bridge(Device)(self.driver, self.first.schema)
+
+    async def _check_power_up(self) -> None:
+        await RisingEdge(self.driver.clock)
+        pins = self.driver.manifest.pins.registers
+        if any(str(self.dut[pins[role]].value) != "0" for role in ("bvalid", "rvalid")):
+            raise Mismatch("BVALID or RVALID is not low at power-up.")
 
     async def _watch_scores(self) -> None:
         while True:

@@ -35,6 +35,7 @@ _REFUSED = {
     r"#(?!\s*\(\s*(?:\.|parameter\b))": "a delay, which only some simulators obey",
     r"[=!]==": "a test for X, which only some simulators have",
     r"[/%]|\*\*": "an operator that can give X",
+    r"\bfunction\b": "a function, whose variables start as X and keep their values in only some tools",
     rf"@(?!\s*(?:\*|\(\s*\*\s*\)|\(\s*{_EDGE}(?:\s*(?:,|or)\s*{_EDGE})*\s*\)))": (
         "a sensitivity list, which only some tools obey, and not @* or a clock edge"
     ),
@@ -43,7 +44,7 @@ _REFUSED = {
     r"[^\t\r\n -~]": "no character of Verilog",
 }
 _ALWAYS = re.compile(
-    r"\balways\s*@\s*(\*|\([^)]*\))(.*?)(?=\b(?:always|assign|initial|reg|wire|function|generate|endmodule)\b)",
+    r"\balways\s*@\s*(\*|\([^)]*\))(.*?)(?=\b(?:always|assign|initial|reg|wire|generate|endmodule)\b)",
     re.DOTALL,
 )
 _CASE_PART = re.compile(r"\b(casez?|endcase|default)\b|(\d+)'([bh])([0-9a-f?]+)\s*:")

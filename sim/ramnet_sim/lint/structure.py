@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +59,14 @@ def check_structure(source: Source, core: Shipped, timeout: float) -> None:
         raise UnsoundDesign(f"Yosys finds a fault in {source.name}: {warning[1]}{warning[2].rstrip('.:')}")
     design = _FlatDesign(module)
     clock, reset = core.pins["clock"], core.pins["reset"]
-    for fault in (*design.cell_faults(clock), *design.initial_value_faults(), *design.reset_faults(reset)):
+    faults = chain(
+        design.port_faults({port.name for port in core.manifest.ports}),
+        design.cell_faults(clock),
+        design.memory_faults(),
+        design.initial_value_faults(),
+        design.reset_faults(reset),
+    )
+    if fault := next(faults, None):
         raise UnsoundDesign(f"in {source.name}, {fault}")
 
 
@@ -119,6 +127,11 @@ class _FlatDesign:
         self._cells: list[Cell] = list(module["cells"].values())
         self._drivers = {net: cell for cell in self._cells for net in _nets(cell, "output")}
 
+    def port_faults(self, expected: set[str]) -> Iterator[str]:
+        """No bench would drive or watch another port."""
+        for name in sorted(self._module["ports"].keys() - expected - set(BENCH_WIRES)):
+            yield f"the port {name} is not in the manifest"
+
     def cell_faults(self, clock: str) -> Iterator[str]:
         """Latches, registers on other clocks, and selects that can be out of range."""
         for cell in self._cells:
@@ -132,13 +145,21 @@ class _FlatDesign:
                 yield f"line {line} makes a {kind} cell, which is neither logic nor a register on the core's clock"
             if kind == "$shiftx" and _greatest(pins["B"]) + len(pins["Y"]) > len(pins["A"]):
                 yield f"the select in line {line} can be out of range, which gives X"
-            if kind.startswith(("$memrd", "$memwr")):
-                name = cell["parameters"]["MEMID"].removeprefix("\\")
+
+    def memory_faults(self) -> Iterator[str]:
+        written = set()
+        for cell in self._cells:
+            if cell["type"].startswith(("$memrd", "$memwr")):
+                name, address = cell["parameters"]["MEMID"].removeprefix("\\"), cell["connections"]["ADDR"]
                 size = self._module["memories"][name]["size"]
                 # A folded core's memories have any depth. Simulation randomises what is read past such an end.
-                is_constant = all(isinstance(net, str) for net in pins["ADDR"])
-                if _greatest(pins["ADDR"]) >= (size if is_constant else 1 << max(size - 1, 1).bit_length()):
+                is_constant = all(isinstance(net, str) for net in address)
+                if _greatest(address) >= (size if is_constant else 1 << max(size - 1, 1).bit_length()):
                     yield f"the index of {name}, which has {size:,} words, can be out of range, which gives X"
+                if cell["type"].startswith("$memwr"):
+                    if name in written:
+                        yield f"{name} is written in several places, and tools differ on which of them wins"
+                    written.add(name)
 
     def initial_value_faults(self) -> Iterator[str]:
         """Every register needs one, except the one that a memory is read into: block RAM has none there."""
@@ -154,16 +175,21 @@ class _FlatDesign:
 
     def reset_faults(self, reset: str) -> Iterator[str]:
         """The reset is synchronous, so on its first clock every output is what it would have been without it."""
-        seen: set[Net] = set()
         for name, port in self._module["ports"].items():
-            waiting = list(port["bits"]) if port["direction"] == "output" else []
-            while waiting:
-                net = waiting.pop()
-                if net in self._port(reset):
-                    yield f"{reset} reaches the output {name} with no register between, but the reset is synchronous"
-                elif net not in seen and net in self._drivers and self._drivers[net]["type"] != "$dff":
-                    seen.update(_nets(self._drivers[net], "output"))
-                    waiting += _nets(self._drivers[net], "input")
+            if port["direction"] == "output" and self._fan_in(port["bits"]).intersection(self._port(reset)):
+                yield f"{reset} reaches the output {name} with no register between, but the reset is synchronous"
+
+    def _fan_in(self, nets: Sequence[Net]) -> set[Net]:
+        """These nets, and all that they depend on within a clock."""
+        seen, waiting, expanded = set(nets), list(nets), set()
+        while waiting:
+            cell = self._drivers.get(waiting.pop())
+            if cell and cell["type"] != "$dff" and id(cell) not in expanded:
+                expanded.add(id(cell))
+                inputs = _nets(cell, "input")
+                seen.update(inputs)
+                waiting += inputs
+        return seen
 
     def _port(self, name: str) -> list[Net]:
         return list(self._module["ports"].get(name, {}).get("bits", []))
@@ -188,6 +214,6 @@ def _greatest(index: Sequence[Net]) -> int:
     return sum(1 << place for place, net in enumerate(index) if net not in ("0", "x"))
 
 
-def _line(cell: Cell) -> str:
-    lines = re.findall(r":(\d+)\.", cell["attributes"].get("src", ""))
-    return lines[0] if lines else "?"
+def _line(cell: Cell) -> int:
+    """The cell's own line. Its source also lists the instances that it lies in, which come earlier in the file."""
+    return max(map(int, re.findall(r":(\d+)\.", cell["attributes"].get("src", ""))), default=0)
