@@ -1,5 +1,7 @@
 """The entry point: gathers the commands, and turns errors into a message and an exit status."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -71,7 +73,10 @@ def main(arguments: list[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # Labels come back as typed in any locale.
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Python's last collection of numba's objects takes most of a second, in which a signal would set the status.
+        atexit.register(gc.freeze)
     try:
         status = app(arguments or ["--help"], prog_name="ramnet", standalone_mode=False)
     except (KeyboardInterrupt, typer.Abort):

@@ -1,7 +1,6 @@
 """Columns that give the label away in training and are useless afterwards: clocks, groups and copies of the label."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -70,40 +69,35 @@ class Leaks:
 
     def _unnamed_groups(self, columns: Sequence[ColumnSurvey]) -> list[int]:
         found = []
-        for column in columns:
-            name = self._name(column.position)
-            if (
-                not (column.is_text or column.whole)
-                or names.suggests_quantity(name)
-                or names.COORDINATE.fullmatch(name)
-            ):
+        for column in filter(self._looks_like_recordings, columns):
+            if self._is_factor(column, columns):
                 continue
-            cells = self._survey.excerpt.columns[column.position]
-            if len(cells[:20].unique()) > 10:  # Spares most columns the work below.
-                continue
-            texts, codes = factorize(cells)
-            if not are_recordings(codes.astype(np.int64), self._classes) or self._is_factor(column.position):
-                continue
+            texts, codes = factorize(self._survey.excerpt.columns[column.position])
             # A setting that the file is sorted by is worth keeping if it bears on the label.
             numbered = are_numbered(texts) if column.is_text else are_independent(codes, self._classes)
-            if numbered or comes_in_runs(self._classes):
+            if numbered or self._clock_test.labels_in_runs:
                 found.append(column.position)
             else:
                 self.notes[column.position] = "comes in runs. If it names a subject or a recording, use --group"
         return found
 
-    def _is_factor(self, position: int) -> bool:
-        """Whether the other columns repeat themselves from run to run, as in a table of all combinations."""
-        return len(np.unique(self._row_hashes.sum(axis=0) - self._row_hashes[position])) <= len(self._classes) / 2
+    def _looks_like_recordings(self, column: ColumnSurvey) -> bool:
+        name, excerpt = self._name(column.position), self._survey.excerpt
+        if not (column.is_text or column.whole) or names.suggests_quantity(name) or names.COORDINATE.fullmatch(name):
+            return False
+        starts_with_runs = len(excerpt.columns[column.position][:20].unique()) <= 10  # A quick test that most fail.
+        return starts_with_runs and are_recordings(text_codes(excerpt, column.position), self._classes)
 
-    @cached_property
-    def _row_hashes(self) -> Array:
-        """(columns, rows) random numbers that are equal where a column's cells are, and 0 for the label."""
-        rng, excerpt = np.random.default_rng(0), self._survey.excerpt
-        codes = (text_codes(excerpt, position) for position in range(self._sheet.width))
-        hashes = np.array([rng.integers(2**46, size=each.max() + 1)[each] for each in codes])
-        hashes[self._label] = 0
-        return hashes
+    def _is_factor(self, column: ColumnSurvey, columns: Sequence[ColumnSurvey]) -> bool:
+        """Whether the other columns repeat themselves from run to run, as in a table of all combinations."""
+        combinations = np.zeros(len(self._classes), dtype=np.int64)
+        for other in columns:
+            if other is not column and not (other.is_text and other.is_names(by_header=False)):
+                codes = text_codes(self._survey.excerpt, other.position)
+                combinations = np.unique(combinations * (codes.max() + 1) + codes, return_inverse=True)[1]
+                if combinations.max() >= len(combinations) / 2:
+                    return False
+        return True
 
     def _copies(self, columns: Sequence[ColumnSurvey]) -> list[int]:
         """The label under other names, split into finer classes, or as a column of 0 and 1 for each class."""

@@ -11,8 +11,8 @@ from ramnet.data.labels import check_not_continuous, count_labels, label_title, 
 from ramnet.data.numbers import factorize, is_number, parse
 from ramnet.data.sheet import Block, Sheet
 from ramnet.errors import InputError
+from ramnet.integers import smallest_dtype
 from ramnet.network import Array
-from ramnet.network.integers import smallest_dtype
 from ramnet.progress import Progress
 
 SAMPLE_VALUES = 3_000_000

@@ -86,21 +86,25 @@ def test_random_rows_would_flatter(train):
     assert (said[-2], figures["validation_accuracy"] > 0.9) == ("held back: random rows", True)
 
 
+@pytest.fixture(params=["whole", "in chunks"])
+def any_size(request, monkeypatch):
+    if request.param == "in chunks":
+        monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 20_000)
+        monkeypatch.setattr(survey, "SAMPLE_VALUES", 1)
+        monkeypatch.setattr(training, "WHOLE_VALUES", 1)
+
+
+@pytest.mark.parametrize("method", ["learned", "ntuple"])
 @pytest.mark.parametrize(("n_groups", "cause"), [(1, "there is only one"), (2, "a class would be left with no rows")])
-def test_groups_that_cannot_be_held_back_are_explained(train, n_groups, cause):
-    rows = people(0).sort_values("label", kind="stable").assign(rig=lambda rows: rows.rig % n_groups)
-    figures, said = train(saved(rows), "--group", "rig", "--nodes", 8)
+def test_groups_that_cannot_be_held_back_are_explained(train, any_size, method, n_groups, cause):
+    rows = people(0, 100).sort_values("label", kind="stable").assign(rig=lambda rows: rows.rig % n_groups)
+    figures, said = train(saved(rows), "--group", "rig", "--nodes", 8, "--method", method)
     assert said[-3].startswith("held back: whole stretches")
     assert said[-2].startswith(f"note: no group can be held back, since {cause}")
     assert figures["inputs"] == 5
 
 
-@pytest.mark.parametrize("in_chunks", [False, True])
-def test_an_alarm_is_set_on_whole_groups(train, monkeypatch, in_chunks):
-    if in_chunks:
-        monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 20_000)
-        monkeypatch.setattr(survey, "SAMPLE_VALUES", 1)
-        monkeypatch.setattr(training, "WHOLE_VALUES", 1)
+def test_an_alarm_is_set_on_whole_groups(train, any_size):
     data = saved(people(0, 200, 20).sample(frac=1, random_state=0))
     options = "--method", "ntuple", "--tuple-size", 14, "--max-false-alarm", 0.1, "--positive", "ill"
     figures, said = train(data, "--group", "rig", *options)

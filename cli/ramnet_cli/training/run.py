@@ -88,7 +88,7 @@ class TrainingRun:
         learner, data = self._learner, self._data
         if data.parts and isinstance(learner, CountingClassifier):
             parts, groups = self._parts(data.parts(), progress), None
-            if data.groups is not None:
+            if self._split_by_groups:
                 parts, again = tee(parts)
                 groups = (part.groups for part in again if part.groups is not None)
             learner.fit_chunks(data.schema, data.rows, (part.rows for part in parts), self._validation, groups=groups)
@@ -104,13 +104,13 @@ class TrainingRun:
                 raise
 
     def _parts(self, parts: Iterable[Part], progress: Progress) -> Iterator[Part]:
-        """After an interrupt, the parts end as soon as every class has been counted."""
+        """After an interrupt, the parts end once every class has been counted, unless an alarm needs them all."""
         unseen = np.unique(self._data.rows.targets)
         for part in parts:
             progress("Counting", self._n_rows, self._data.n_rows)
             yield self._to_learn(part)
             unseen = np.setdiff1d(unseen, part.rows.targets)
-            if self._interrupts.requested and not len(unseen):
+            if self._interrupts.requested and not len(unseen) and not self._alarms:
                 return
 
     def _to_learn(self, part: Part) -> Part:
@@ -118,8 +118,8 @@ class TrainingRun:
         self._n_rows += len(part.rows.targets)
         if not self._alarms or self._validation:
             return part
-        if self._data.parts and part.groups is not None and (held_groups := self._alarm_groups) is not None:
-            is_held = np.isin(part.groups, held_groups)
+        if self._data.parts and part.groups is not None and self._split_by_groups:
+            is_held = np.isin(part.groups, self._alarm_groups)
             kept, held, self._alarm_split = np.flatnonzero(~is_held), np.flatnonzero(is_held), "groups"
         else:
             split = Split.of(*part.rows, None if self._data.parts else part.groups)
@@ -128,12 +128,19 @@ class TrainingRun:
         return Part(part.rows.take(kept), None if part.groups is None else part.groups[kept])
 
     @cached_property
-    def _alarm_groups(self) -> Array | None:
-        """The groups to hold back from every chunk of a large file, chosen on its sample. None if there are too few."""
-        rows, groups = self._data.rows, self._data.groups
-        if groups is None or (split := Split.of(*rows, groups)).by != "groups":
+    def _split_by_groups(self) -> Split | None:
+        """For a large file, the split of its sample, if that shows that groups can be held back."""
+        if self._data.groups is None:
             return None
-        return np.unique(groups[split.hold_back(self._alarm_share, np.random.default_rng(self._seed))[1]])
+        split = Split.of(*self._data.rows, self._data.groups)
+        return split if split.by == "groups" else None
+
+    @cached_property
+    def _alarm_groups(self) -> Array:
+        """The groups to hold back from every chunk of a large file."""
+        assert self._split_by_groups is not None and self._data.groups is not None
+        _, held = self._split_by_groups.hold_back(self._alarm_share, np.random.default_rng(self._seed))
+        return np.unique(self._data.groups[held])
 
     def _limit_alarms(self, network: Network, wanted: FalseAlarms) -> Network:
         integers, targets = (np.concatenate(parts) for parts in zip(*self._held, strict=True))

@@ -230,8 +230,9 @@ def test_categories_that_the_file_is_sorted_by_stay(table, file):
     assert "note: column 'region' comes in runs. If it names a subject or a recording, use --group" in data.summary
     setting = ROWS // 60
     assert left_out(read_training(table({"q": setting}, np.random.default_rng(0).random(N) < setting / 5 + 0.2))) == {}
-    combinations = "".join(f"{a},{b},{c},{a + b > 5}\n" for a, b, c in itertools.product(range(6), repeat=3))
-    assert read_training(file("p,q,r,label\n" + combinations)).X.shape == (216, 3)
+    combinations = pd.DataFrame(itertools.product(range(6), repeat=3), columns=["p", "q", "r"])
+    numbered = combinations.assign(label=combinations.p + combinations.q > 5).to_csv(index_label="id")
+    assert list(read_training(file(numbered)).X.columns) == ["p", "q", "r"]
 
 
 def test_the_user_names_the_group(table):
