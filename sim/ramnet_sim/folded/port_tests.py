@@ -9,7 +9,7 @@ import cocotb
 
 from ramnet.network import Network
 from ramnet_hdl.folded import Capacity, register_map
-from ramnet_hdl.folded.registers import MAGIC, Command
+from ramnet_hdl.folded.registers import Command, hash_words
 from ramnet_sim.driver import CoreDriver
 from ramnet_sim.folded.axi_lite import ALL_BYTES, OKAY, REQUESTS, RESPONSES, SLVERR, AxiLiteManager, Write
 from ramnet_sim.scoreboard import Mismatch
@@ -28,7 +28,8 @@ class PortTests:
         self.driver, self.random = CoreDriver(dut, "core.json"), random.Random(seed)
         manifest = self.driver.manifest
         self.manager = AxiLiteManager(dut, manifest, seed)
-        self.blocks = register_map(Capacity.of(Network.load("first.ramnet"), manifest.options))
+        capacity = Capacity.of(Network.load("first.ramnet"), manifest.options)
+        self.blocks, self.schema_word = register_map(capacity), hash_words(capacity.schema.hash)[0]
         self.address_bits = manifest.port(manifest.pins.registers["awaddr"]).width
         self.begin = Write(self.blocks["command"].base, Command.BEGIN)
         self.hash_registers = self.blocks["model_hash"].addresses()
@@ -53,7 +54,10 @@ class PortTests:
 
     async def store(self, what: str, values: Mapping[int, int]) -> None:
         """Write some registers while others are being read, and then read them back."""
-        others: dict[int, int | None] = {self.blocks["magic"].base: MAGIC, self.blocks["command"].base: 0}
+        others: dict[int, int | None] = {
+            self.blocks["schema_hash"].base: self.schema_word,
+            self.blocks["command"].base: 0,
+        }
         others |= dict.fromkeys(self.unmapped_addresses()[:2])
         await self.expect(what, [Write(*each) for each in values.items()], reads=others)
         await self.expect(what, reads=values)
