@@ -17,6 +17,8 @@ LISTING = """
 read_verilog core.v; synth -flatten -top {name}; setundef -zero -init -undriven; splitnets; opt_clean -purge
 write_rtlil gates.il; mutate -list {count} -seed {seed} -o listed.txt; write_json gates.json
 """
+# A mutation at a register's output parts the register from its initial value, which would leave it random.
+WRITING = "opt_clean; setundef -zero -init; write_verilog -noattr mutants.v"
 
 
 class Mutants:
@@ -36,11 +38,13 @@ class Mutants:
             if len(chosen) < count:
                 raise CheckFailed(f"{core} has only {len(chosen)} mutants, not {count}. Ask for fewer.")
             selectable = [f"{line} -ctrl mutant 16 {number}" for number, line in enumerate(chosen, 1)]
-            script = ["read_rtlil gates.il", *selectable, "opt_clean", "write_verilog -noattr mutants.v"]
+            script = ["read_rtlil gates.il", *selectable, WRITING]
             write_files(folder, {"chosen.txt": "\n".join(chosen), "mutate.ys": "\n".join(script)})
             tools.run("yosys", ["mutate.ys"], cwd=folder)
 
-        self._folder = tools.cached_folder("mutants", [repr(tools.find("yosys")), listing, core.verilog], build)
+        self._folder = tools.cached_folder(
+            "mutants", [repr(tools.find("yosys")), listing, WRITING, core.verilog], build
+        )
         self.gates = self._folder / "gates.il"
         self.design = Design(name, {"mutants.v": (self._folder / "mutants.v").read_text()})
         self.commands = dict(enumerate((self._folder / "chosen.txt").read_text().splitlines(), 1))
