@@ -51,7 +51,7 @@ _CASE_PART = re.compile(r"\b(casez?|endcase|default)\b|(\d+)'([bh])([0-9a-f?]+)\
 _NUMBER = r"\d*'\w+|\b\d+"
 
 
-class Source:
+class VerilogSource:
     """A Verilog file's `text`, and its `code`: the same without comments, so that a position holds in both.
 
     In `code`, escaped names and strings are plain names, and the directives that change no logic are blank.

@@ -10,7 +10,7 @@ from typing import Any
 from ramnet.errors import CheckFailed
 from ramnet.files import write_files
 from ramnet_hdl import tools
-from ramnet_sim.lint.source import Source, blank
+from ramnet_sim.lint.source import VerilogSource, blank
 from ramnet_sim.shipped import BENCH_WIRES, Shipped
 
 # Yosys merges the two sides of an assignment into one net. A buffer in each lets `check` count it as a driver.
@@ -51,7 +51,7 @@ class UnsoundDesign(CheckFailed):
     """A design that can give X, or whose reset is not synchronous. The message names the place."""
 
 
-def check_structure(source: Source, core: Shipped, timeout: float) -> None:
+def check_structure(source: VerilogSource, core: Shipped, timeout: float) -> None:
     """Raise `UnsoundDesign` for the first fault that is found."""
     _check_numbers(source)
     module, log = _elaborate(_without_contents(source), core.manifest.name, timeout)
@@ -70,14 +70,14 @@ def check_structure(source: Source, core: Shipped, timeout: float) -> None:
         raise UnsoundDesign(f"in {source.name}, {fault}")
 
 
-def _check_numbers(source: Source) -> None:
+def _check_numbers(source: VerilogSource) -> None:
     """No number has an X or a Z, but for the ? in the labels of a casez."""
     code = _LABELS.sub(lambda found: blank(found[0]), source.code)
     if found := re.search(r"'[sS]?[bodhBODH]\s*[0-9a-fA-F_]*[xXzZ?]", code):
         raise UnsoundDesign(f"{source.place(found.start())} has a number with X or Z in it")
 
 
-def _without_contents(source: Source) -> str:
+def _without_contents(source: VerilogSource) -> str:
     """The text for Yosys, after checking that every word of every memory has an initial value.
 
     Those values are left out, because Yosys takes minutes to read a large memory's.

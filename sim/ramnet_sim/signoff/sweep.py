@@ -20,7 +20,7 @@ COUNTED_SEEDS = 10
 """Counting slows a run several times, so only the first seeds count."""
 
 
-class Point(NamedTuple):
+class CoveragePoint(NamedTuple):
     """Something that Verilator counts: a `line` block or branch, or one direction of one bit's `toggle`."""
 
     kind: str
@@ -29,11 +29,11 @@ class Point(NamedTuple):
     instance: str
 
 
-def sweep(core: Shipped, seeds: range, model: Path, rtl: Path, folder: Path) -> Counter[Point]:
+def sweep(core: Shipped, seeds: range, model: Path, rtl: Path, folder: Path) -> Counter[CoveragePoint]:
     """Play what `verify` would for each seed. A failure gives the command that replays it on `model` and `rtl`."""
     design = design_of(core)
     counting, quick = (Harness(core, replace(design, coverage=coverage), folder) for coverage in (True, False))
-    counts = Counter[Point]()
+    counts = Counter[CoveragePoint]()
     for seed in seeds:
         plans = own_plans(core, directed(core.network, seed), seed)
         benches: list[Bench] = [counting if seed in seeds[:COUNTED_SEEDS] else quick] * len(plans)
@@ -48,10 +48,10 @@ def sweep(core: Shipped, seeds: range, model: Path, rtl: Path, folder: Path) -> 
     return counts
 
 
-def _read(path: Path) -> Counter[Point]:
-    counts = Counter[Point]()
+def _read(path: Path) -> Counter[CoveragePoint]:
+    counts = Counter[CoveragePoint]()
     for description, count in re.findall(r"(?m)^C '(.*)' (\d+)$", path.read_text()):
         keys = dict(item.split("\x02") for item in description.split("\x01")[1:])
         kind = "toggle" if keys["page"].startswith("v_toggle") else "line"
-        counts[Point(kind, int(keys["l"]), keys["o"], keys["h"])] += int(count)
+        counts[CoveragePoint(kind, int(keys["l"]), keys["o"], keys["h"])] += int(count)
     return counts

@@ -8,7 +8,7 @@ from pathlib import Path
 from ramnet.files import write_files
 from ramnet_hdl import tools
 from ramnet_sim.shipped import Shipped
-from ramnet_sim.signoff.sweep import Point
+from ramnet_sim.signoff.sweep import CoveragePoint
 
 HARMLESS_MUTANTS = r"const1 on pin R of the register `bus\.core\.walk\.stage\d+\[3\]`"
 """A folded core's `ends_first_round` flag is not reset. It only loads the bias, which the next walk does again."""
@@ -21,7 +21,7 @@ write_json constants.json
 """
 
 
-def waive(core: Shipped, points: Iterable[Point], folder: Path) -> dict[Point, str]:
+def waive(core: Shipped, points: Iterable[CoveragePoint], folder: Path) -> dict[CoveragePoint, str]:
     """The name of the waiver for each point that has one. It depends on the design alone, not on what was hit."""
     write_files(folder, {"core.v": core.verilog, "waivers.ys": SCRIPT.format(name=core.manifest.name)})
     tools.run("yosys", ["-q", "waivers.ys"], cwd=folder)
@@ -43,7 +43,7 @@ def waive(core: Shipped, points: Iterable[Point], folder: Path) -> dict[Point, s
     return waived
 
 
-def _signal(point: Point) -> tuple[str, int]:
+def _signal(point: CoveragePoint) -> tuple[str, int]:
     """A toggle's signal as Yosys names it once flattened, and its bit. Verilator spells odd characters as __0XX."""
     name, *indices = re.findall(r"[^\[\]]+", point.name.rpartition(":")[0]) or [""]
     name = re.sub(r"__0([0-9a-fA-F]{2})", lambda found: chr(int(found[1], 16)), name)
