@@ -98,8 +98,7 @@ def extreme_networks():
     yield Network(signed, bits, [Node(range(64), [1, 0, 1, 1, 0, 1, 1, 0], vote=1, hashes=hashes)])
 
 
-def test_every_stage_equals_the_reference(tmp_path):
-    networks = [*map(random_network, range(30)), *extreme_networks()]
+def assert_c_equals_the_reference(tmp_path, networks):
     source, expected = "", []
     for index, network in enumerate(networks):
         integers = random_integers(network, 40)
@@ -110,9 +109,10 @@ def test_every_stage_equals_the_reference(tmp_path):
             )
         )
         (tmp_path / f"m{index}_samples").write_bytes((packed | padding).tobytes())
-        stages = re.sub(r"\b([mM])_", rf"\g<1>{index}_", STAGES).replace("SIZES", str(network.layer_inputs)[1:-1])
-        source += included(tmp_path, network, f"m{index}") + stages
+        stages = re.sub(r"\b([mM])_", rf"\g<1>{index}_", STAGES)
         t = network.trace_integers(integers)
+        sizes = ", ".join(str(bits.shape[1]) for bits in (t.bits, *t.hidden))
+        source += included(tmp_path, network, f"m{index}") + stages.replace("SIZES", sizes)
         results, decisions = pack_results(t.scores, with_scores=True), t.decisions[:, None]
         parts = [packed, t.values.astype(object) % 2**64, t.bits, *t.hidden, t.addresses, t.votes.reshape(40, -1)]
         expected += np.hstack([p.astype(object) for p in (*parts, results, decisions, decisions, t.scores)]).tolist()

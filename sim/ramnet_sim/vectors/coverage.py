@@ -11,7 +11,20 @@ from ramnet_sim.vectors.space import Space
 
 
 class Covered(NamedTuple):
-    """How many points were `hit`, of the `total` that could not be ruled out."""
+    """How much of one kind of corner some samples reach.
+
+    Attributes
+    ----------
+    hit : int
+        The points that were reached.
+    total : int
+        The points that could not be shown to be unreachable.
+
+    Examples
+    --------
+    >>> print(Covered(1200, 1280))
+    1,200 of 1,280
+    """
 
     hit: int
     total: int
