@@ -21,15 +21,44 @@ MOST_OUTCOMES = 4096
 
 
 class Directed(NamedTuple):
+    """What `directed` makes.
+
+    Attributes
+    ----------
+    integers : array of shape (samples, inputs)
+        As the port carries them.
+    scores : array of shape (samples, scores)
+        By the reference.
+    coverage : dict of Covered
+        What the samples reach, for each kind of corner.
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> made = directed(Network.from_arrays(Schema.uniform(1, "ab"), [[0]], [[0, 1]], votes=[1]), limit=3)
+    >>> made.integers.tolist(), made.scores.tolist()
+    ([[0], [255], [0]], [[0, 0], [0, 1], [0, 0]])
+    """
+
     integers: Array
-    """(samples, inputs), as the port carries them."""
     scores: Array
-    """(samples, classes), by the reference."""
     coverage: dict[str, Covered]
 
 
 def check_settings(seed: int, limit: int | None) -> None:
-    """Refuse a user's `--seed` or `--max-directed` before any work is done."""
+    """Refuse a user's `--seed` or `--max-directed` before any work is done.
+
+    Parameters
+    ----------
+    seed : int
+    limit : int or None
+
+    Examples
+    --------
+    >>> check_settings(0, limit=-1)
+    Traceback (most recent call last):
+    ramnet.errors.InputError: --max-directed is -1. Use a whole number up to 1,000,000.
+    """
     if not 0 <= seed < 2**32:
         raise InputError(f"the seed is {seed}. Use a whole number from 0 to {2**32 - 1}.")
     if limit is not None and not 0 <= limit <= GREATEST_LIMIT:
