@@ -7,7 +7,7 @@ import sys
 WITH_DATA = [
     "learned", "beam", "scaling", "speed", "agreement", "flow", "classical", "feature_choice", "methods_verified",
     "area", "clock", "estimates", "folded_mnist", "hardware_peer", "boards", "explore", "harness", "proofs", "c_model",
-    "report_picture",
+    "validation", "report_picture",
 ]  # fmt: skip
 WITHOUT_DATA = ["noise", "search", "reading", "generation", "flipped_entries"]
 

@@ -9,7 +9,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import cycle, islice, product
 
-from benchmarks.datasets import Split, load
+from benchmarks.datasets import TrainTest, load
 from benchmarks.measuring import table
 from benchmarks.models import model
 from ramnet import LearnedNTupleClassifier, Network
@@ -21,7 +21,7 @@ from ramnet_boards.protocol import Kind
 OPEN_BOARDS = "icebreaker", "ulx3s", "tang-nano-9k"
 
 
-def builds(network: Network, split: Split, n_samples: int) -> Iterator[list[object]]:
+def builds(network: Network, split: TrainTest, n_samples: int) -> Iterator[list[object]]:
     for name in OPEN_BOARDS:
         choice = choose(network, name)
         with tempfile.TemporaryDirectory() as folder:
@@ -31,7 +31,7 @@ def builds(network: Network, split: Split, n_samples: int) -> Iterator[list[obje
         yield [name, figures["lanes"], *used, *clocks, *simulate(choice, split, n_samples)]
 
 
-def simulate(choice: Choice, split: Split, n_samples: int) -> tuple[str, str]:
+def simulate(choice: Choice, split: TrainTest, n_samples: int) -> tuple[str, str]:
     with virtual_board(choice.gateware()) as board, board.connect(choice.network) as host:
         mismatches = check_answers(host, split.X_test[:n_samples]).mismatches
         return f"{mismatches} in {n_samples}", f"{host.top_rate(Kind.DECIDE):,.0f}"

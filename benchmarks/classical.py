@@ -5,7 +5,7 @@ import sys
 import numpy as np
 from sklearn.naive_bayes import BernoulliNB
 
-from benchmarks.datasets import Split, load
+from benchmarks.datasets import TrainTest, load
 from benchmarks.measuring import table
 from ramnet import BayesClassifier, BloomClassifier, NTupleClassifier, TemplateClassifier
 
@@ -21,14 +21,14 @@ LEARNERS = {
 SEEDS = range(5)
 
 
-def defaults(splits: list[Split]) -> None:
+def defaults(splits: list[TrainTest]) -> None:
     def row(name: str) -> list[str]:
         return [name, *(f"{LEARNERS[name].fit(X, y).score(X_test, y_test):.1%}" for X, y, X_test, y_test in splits)]
 
     table(["Method", *SETS], map(row, LEARNERS))
 
 
-def small_bthowen(mnist: Split) -> None:
+def small_bthowen(mnist: TrainTest) -> None:
     learners = [BloomClassifier(28, n_entries=1024, n_hashes=2, thresholds=2, random_state=seed) for seed in SEEDS]
     scores = [learner.fit(mnist.X_train, mnist.y_train).score(mnist.X_test, mnist.y_test) for learner in learners]
     each, size = ", ".join(f"{score:.2%}" for score in scores), learners[0].network_.table_bits / 8192
@@ -38,7 +38,7 @@ def small_bthowen(mnist: Split) -> None:
     )
 
 
-def rounded_weights(mnist: Split) -> None:
+def rounded_weights(mnist: TrainTest) -> None:
     bits, test_bits = mnist.X_train > 127, mnist.X_test > 127
     exact = BernoulliNB(binarize=None).fit(bits, mnist.y_train).predict(test_bits)
     table(

@@ -27,30 +27,30 @@ OPENML = {
 """The sets that are fetched when the folder lacks them: OpenML's number, and how many rows train if that is fixed."""
 
 
-class Split(NamedTuple):
+class TrainTest(NamedTuple):
     X_train: Any
     y_train: Any
     X_test: Any
     y_test: Any
 
 
-def load(name: str, folder: Path | str | None) -> Split:
+def load(name: str, folder: Path | str | None) -> TrainTest:
     """`name` is "digits", or a path in the data folder such as "uci/letter". Images come as rows of bytes."""
     if name == "digits":
         X, y = load_digits(return_X_y=True)
         X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.25, stratify=y, random_state=0)
-        return Split(X_train, y_train, X_test, y_test)
+        return TrainTest(X_train, y_train, X_test, y_test)
     if folder is None or not (path := Path(folder, name)).is_dir():
         return _fetch(name)
     if name in IMAGES:
-        return Split(*_idx(path, "train"), *_idx(path, "t10k"))
-    return Split(*_csv(path / "train.csv"), *_csv(path / "test.csv"))
+        return TrainTest(*_idx(path, "train"), *_idx(path, "t10k"))
+    return TrainTest(*_csv(path / "train.csv"), *_csv(path / "test.csv"))
 
 
-def as_bits(images: Split) -> Split:
+def as_bits(images: TrainTest) -> TrainTest:
     """Each pixel as 0 or 1."""
     X, y, X_test, y_test = images
-    return Split((X > 127).astype(np.uint8), y, (X_test > 127).astype(np.uint8), y_test)
+    return TrainTest((X > 127).astype(np.uint8), y, (X_test > 127).astype(np.uint8), y_test)
 
 
 def _idx(folder: Path, part: str) -> tuple[Any, Any]:
@@ -65,7 +65,7 @@ def _csv(path: Path) -> tuple[Any, Any]:
     return table.drop(columns="label"), table["label"].to_numpy()
 
 
-def _fetch(name: str) -> Split:
+def _fetch(name: str) -> TrainTest:
     if (title := name.rpartition("/")[2]) not in OPENML:
         raise InputError(f"{name} is not in the data folder, and has no public loader. See docs/benchmarks.md.")
     number, n_train = OPENML[title]
@@ -78,5 +78,5 @@ def _fetch(name: str) -> Split:
         X, y = np.ascontiguousarray(X, dtype=np.uint8), y.astype(np.uint8)
     if n_train is None or name.startswith("uci-bthowen-split"):
         test, train = np.split(pd.Series(range(len(y))).sample(frac=1, random_state=123).to_numpy(), [len(y) // 3])
-        return Split(X[train], y[train], X[test], y[test])
-    return Split(X[:n_train], y[:n_train], X[n_train:], y[n_train:])
+        return TrainTest(X[train], y[train], X[test], y[test])
+    return TrainTest(X[:n_train], y[:n_train], X[n_train:], y[n_train:])

@@ -1,6 +1,6 @@
 """Fits the weights of the folded core's LUT estimate to Yosys: `python -m benchmarks.folded_weights`.
 
-Run it when the core or Yosys changes, and copy its rows to the columns of `LUTS` in folded/estimation.py.
+Run it when the core or Yosys changes, and copy its rows to the columns of `LUTS` in folded/inventory.py.
 """
 
 import random
@@ -12,7 +12,7 @@ from scipy.optimize import nnls
 from benchmarks.measuring import table
 from ramnet import Encoder, Input, Network, Node, Schema
 from ramnet_hdl import Options, estimate, folded, synthesize
-from ramnet_hdl.folded.estimation import LUTS, Inventory
+from ramnet_hdl.folded.inventory import LUTS, Inventory
 from ramnet_hdl.options import Family
 
 DESIGNS = 8

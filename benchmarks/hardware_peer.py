@@ -14,7 +14,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from sklearn.model_selection import train_test_split
 
 from benchmarks import boosted_trees, conifer_core
-from benchmarks.datasets import Split, load
+from benchmarks.datasets import TrainTest, load
 from benchmarks.measuring import table
 from ramnet import LearnedNTupleClassifier, Schema
 from ramnet_hdl import Resources, synthesize
@@ -42,9 +42,11 @@ class Task:
     def __init__(self, title: str, folder: str) -> None:
         X, y, X_test, y_test = load(f"uci/{title.lower()}", folder)
         classes, y = np.unique(y, return_inverse=True)
-        self.split = Split(np.asarray(X, np.uint8), y, np.asarray(X_test, np.uint8), np.searchsorted(classes, y_test))
+        self.split = TrainTest(
+            np.asarray(X, np.uint8), y, np.asarray(X_test, np.uint8), np.searchsorted(classes, y_test)
+        )
         X_fit, X_held, y_fit, y_held = train_test_split(*self.split[:2], test_size=0.2, stratify=y, random_state=0)
-        self.tuning = Split(X_fit, y_fit, X_held, y_held)
+        self.tuning = TrainTest(X_fit, y_fit, X_held, y_held)
         self.input_bits = int(self.split.X_train.max()).bit_length()
         self.schema = Schema.uniform(X.shape[1], range(len(classes)), bits=self.input_bits)
 
@@ -59,7 +61,7 @@ def ours(task: Task, sizes: tuple[int, ...]) -> Iterator[Point]:
 
 
 def peers(task: Task, sizes: tuple[int, ...]) -> Iterator[Point]:
-    def accuracy(ensemble: boosted_trees.Ensemble, split: Split) -> float:
+    def accuracy(ensemble: boosted_trees.Ensemble, split: TrainTest) -> float:
         return float((ensemble.scores(split.X_test).argmax(axis=1) == split.y_test).mean())
 
     tried = {

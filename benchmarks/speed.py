@@ -12,7 +12,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.naive_bayes import BernoulliNB
 from threadpoolctl import threadpool_limits
 
-from benchmarks.datasets import IMAGES, Split, as_bits, load
+from benchmarks.datasets import IMAGES, TrainTest, as_bits, load
 from benchmarks.measuring import in_own_process, seconds, table, working_megabytes
 from benchmarks.models import model
 from ramnet import BayesClassifier, Network, NTupleClassifier
@@ -36,7 +36,7 @@ def beside_reading(predicting: float, X: Array) -> Figures:
     yield "… its time over that of reading the input once", f"{rate(X.max, len(X)) / predicting:.1f}"
 
 
-def ntuple(bits: Split) -> Figures:
+def ntuple(bits: TrainTest) -> Figures:
     from benchmarks.peers import Torchwnn, Wisardpkg  # Not in the process whose memory is measured.
 
     X, y, _, _ = bits
@@ -57,7 +57,7 @@ def ntuple_alone(name: str, folder: str) -> None:
     NTupleClassifier(TUPLE_SIZE, n_jobs=1).fit(X, y).predict(X)
 
 
-def bayes(bits: Split) -> Figures:
+def bayes(bits: TrainTest) -> Figures:
     X, y, _, _ = bits
     peer, learner, fits, predictions = BernoulliNB(binarize=None), BayesClassifier(n_jobs=1), [], []
     for kind in np.float32, np.float64, np.uint8:
@@ -68,7 +68,7 @@ def bayes(bits: Split) -> Figures:
     yield from beside("`bayes` predict", rate(partial(learner.predict, X), len(X)), {"BernoulliNB": max(predictions)})
 
 
-def learned(network: Network, pixels: Split) -> Figures:
+def learned(network: Network, pixels: TrainTest) -> Figures:
     X, y, X_test, y_test = pixels
     with threadpool_limits(None):
         trees = HistGradientBoostingClassifier(random_state=0).fit(X, y)

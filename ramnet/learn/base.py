@@ -10,7 +10,6 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from ramnet.errors import InputError
-from ramnet.learn.class_order import sklearn_order
 from ramnet.learn.estimator import NetworkEstimator, Rows, Thresholds
 from ramnet.network import Array, Network, Node, Schema
 from ramnet.network.columns import Table
@@ -24,7 +23,7 @@ ClassWeight = str | Mapping[Any, float] | None
 class NetworkClassifier(ClassifierMixin, NetworkEstimator):
     """A learner of classes.
 
-    Inside, classes are in the network's order. Whatever is public is in the order of `classes_`, by `_in_public_order`.
+    Inside, classes are in the network's order. `_in_public_order` puts them in that of `classes_`.
     """
 
     def fit_schema(self, X: Table, y: ArrayLike, *, input_bits: int | None = None, signed: bool = False) -> Schema:
@@ -66,7 +65,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
             raise InputError("the rows hold only 1 class. A classifier needs rows of at least two classes.")
 
     def _start(self, schema: Schema, rows: Rows) -> None:
-        self._class_order = sklearn_order(schema)
+        self._class_order = _sklearn_order(schema)
         self.classes_ = schema.labels(self._class_order)
         super()._start(schema, rows)
 
@@ -94,6 +93,16 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
             excess = np.where(sizes == 0, np.maximum(highest - lowest[sizes > 0].max() + 1, 0), 0)
             network = network.replace(bias=network.bias - excess)
         self.network_ = network
+
+
+def _sklearn_order(schema: Schema) -> Array:
+    """The schema's class indices in `np.unique`'s order, which scikit-learn expects of `classes_`.
+
+    The two orders differ only for text that spells numbers: `np.unique` puts "10" before "2", and "+1" before "-1".
+    """
+    indices = np.arange(len(schema.classes))
+    all_text = all(isinstance(label, str) for label in schema.classes)
+    return np.argsort(schema.labels(indices)) if all_text else indices
 
 
 def balanced(sizes: Array) -> Array:

@@ -65,12 +65,12 @@ class BloomClassifier(NetworkClassifier):
     network_ : Network
         The integer model, to save or to generate hardware from. Its parts are also in `schema_` and `encoder_`.
     classes_ : ndarray
-        The labels in `np.unique`'s order, which the columns of scores and every attribute here follow. The network
-        lists them by value, so it has "2" before "10".
+        The labels in `np.unique`'s order, which the columns of scores follow. The network lists
+        them by value, so it has "2" before "10".
     mapping_ : list of tuples
         What each tuple reads.
     bleach_ : ndarray
-        The bleach of each class.
+        The bleach of each class, in the order of `network_.classes`, as a core takes it.
     held_back_by_ : {"validation", "groups", "stretches", "rows"} or None
         What it was tuned on: `X_val`, or training rows that were held back in these units. See `fit`.
 
@@ -143,7 +143,7 @@ class BloomClassifier(NetworkClassifier):
             # Of equals the longest tuples win, since they need the fewest tables.
             best = max(range(len(wirings)), key=lambda i: (outcomes[i][0], i))
             tuples, bleach = wirings[best], outcomes[best][1]
-        self.mapping_, self.bleach_, self._notes["bleach"] = tuples, self._in_public_order(bleach), bleach.tolist()
+        self.mapping_, self.bleach_, self._notes["bleach"] = tuples, bleach, bleach.tolist()
         nodes = []
         for done, wires in enumerate(tuples):
             progress("Counting", done, len(tuples))

@@ -73,14 +73,14 @@ class NTupleClassifier(CountingClassifier):
     network_ : Network
         The integer model, to save or to generate hardware from. Its parts are also in `schema_` and `encoder_`.
     classes_ : ndarray
-        The labels in `np.unique`'s order, which the columns of scores and every attribute here follow. The network
-        lists them by value, so it has "2" before "10".
+        The labels in `np.unique`'s order, which the columns of scores follow. The network lists
+        them by value, so it has "2" before "10".
     mapping_ : list of tuples
         What each tuple reads.
     bleach_ : ndarray
-        The bleach of each class.
+        The bleach of each class, in the order of `network_.classes`, as a core takes it.
     counts_ : list of ndarray
-        For each tuple, the (addresses, classes) counts.
+        For each tuple, the (addresses, classes) counts, in the order of `network_.classes` too.
     class_count_ : ndarray
         The rows of each class.
     held_back_by_ : {"validation", "groups", "stretches", "rows"} or None
@@ -133,8 +133,8 @@ class NTupleClassifier(CountingClassifier):
 
     @property
     def counts_(self) -> list[Array]:
-        """For each node, the (entries, classes) number of writes, in the order of `classes_`."""
-        return [self._in_public_order(counts.dense(), axis=1) for counts in self._counts]
+        """For each node, the (entries, classes) number of writes, laid out like its table."""
+        return [counts.dense() for counts in self._counts]
 
     def fit_schema(self, X: Table, y: ArrayLike, *, input_bits: int | None = None, signed: bool = False) -> Schema:
         schema = super().fit_schema(X, y, input_bits=input_bits, signed=signed)
@@ -226,7 +226,7 @@ class NTupleClassifier(CountingClassifier):
     def _derive(self, validation: Rows | None) -> None:
         weights = self._class_weights(self._class_sizes)
         bleach = self._search(validation, weights) if self.bleach is None else fixed_bleach(self.bleach, weights)
-        self.bleach_, self._notes["bleach"] = self._in_public_order(bleach), bleach.tolist()
+        self.bleach_, self._notes["bleach"] = bleach, bleach.tolist()
         nodes = map_threads(
             lambda node: self._counts[node].bleached(self._wires[node], bleach),
             range(len(self._wires)),

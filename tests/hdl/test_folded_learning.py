@@ -1,13 +1,10 @@
 """The trainable folded core, in Amaranth's simulator, against the n-tuple learner."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 
 from ramnet import InputError, LimitError, Network, NTupleClassifier, Schema
-from ramnet_hdl import Options
-from ramnet_hdl.folded import Capacity, Device, Status, load_writes, register_map
+from ramnet_hdl.folded import Device, Status, register_map
 from ramnet_hdl.folded.registers import Command
 from ramnet_sim.folded import Counters
 from tests.hdl.folded_bench import FLAGGED, ErrorResponse, FoldedBench
@@ -84,24 +81,16 @@ def test_training_goes_on_from_loaded_counts():
     assert device.status() == Status(True, False, network.hash)
 
 
-def test_counts_load_in_the_estimators_class_order_and_in_the_networks():
-    labels = np.array(["1", "2", "10"])[y]
-    fit = NTupleClassifier(tuple_size=2, bleach=4).fit(X, labels)
-    network, options = fit.network_, Options(arch="folded", trainable=True)
+def test_counts_load_in_the_networks_class_order_where_the_estimators_differs():
+    fit = NTupleClassifier(tuple_size=2, bleach=2, class_weight={"1": 6, "2": 3, "10": 2})
+    network = fit.fit(X, np.array(["1", "2", "10"])[y]).network_
     assert fit.classes_.tolist() == ["1", "10", "2"] and network.classes == ("1", "2", "10")
-    (_, device), by_index = connected(network, pause=0), [each[:, [0, 2, 1]] for each in fit.counts_]
+    assert len(set(fit.bleach_)) == 3
+    _, device = connected(network, pause=0)
     device.load(network, counts=fit.counts_, bleach=fit.bleach_)
-    assert same(device.counts(network), by_index)
-    writes = partial(load_writes, capacity=Capacity.of(network, options))
-    assert writes(network, counts=by_index, bleach=4) == writes(network, counts=fit.counts_, bleach=4)
-
-    full = NTupleClassifier(tuple_size=1, bleach=1).fit(X, labels)  # Every entry is 1, so the tables tell no order.
-    writes = partial(load_writes, capacity=Capacity.of(full, options))
-    with pytest.raises(InputError, match="Give the fitted estimator"):
-        writes(full.network_, counts=full.counts_)
-    _, device = connected(full.network_, pause=0)
-    device.load(full, counts=full.counts_)
-    assert same(device.counts(full), [each[:, [0, 2, 1]] for each in full.counts_])
+    assert same(device.counts(fit), fit.counts_)
+    device.set_bleach(fit.bleach_)
+    assert device.read_back(fit) == network
 
 
 def test_each_class_has_a_bleach_of_its_own():

@@ -83,8 +83,9 @@ def test_attributes_are_in_the_order_of_the_classes():
     assert (bayes.coef_ > 0).tolist() == expected
     assert_allclose(bayes.predict_proba(X), softmax(X @ bayes.coef_.T + bayes.intercept_, axis=1), atol=0.01)
     ntuple = NTupleClassifier(mapping=[[2]], bleach=1, class_weight=weights).fit(X, y)
-    assert (ntuple.counts_[0].tolist(), ntuple.bleach_.tolist()) == ([[1, 0, 2], [0, 4, 0]], [1, 3, 2])
-    assert BloomClassifier(2, bleach=1, class_weight=weights).fit(X, y).bleach_.tolist() == [1, 3, 2]
+    # These go with the network's tables into a core, so they keep its order.
+    assert (ntuple.counts_[0].tolist(), ntuple.bleach_.tolist()) == ([[1, 2, 0], [0, 0, 4]], [1, 2, 3])
+    assert BloomClassifier(2, bleach=1, class_weight=weights).fit(X, y).bleach_.tolist() == [1, 2, 3]
     assert LearnedNTupleClassifier(4).fit(X, y).settings_.nodes == (1, 2, 1)
     assert BayesClassifier().fit([[1], [0]], ["-1", "+1"]).coef_[0, 0] > 0
 

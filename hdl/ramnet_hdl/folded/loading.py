@@ -7,8 +7,7 @@ from numpy.typing import ArrayLike
 
 from ramnet.errors import InputError, LimitError
 from ramnet.integers import exact, width
-from ramnet.learn.class_order import sklearn_order
-from ramnet.network import Array, Model, as_network
+from ramnet.network import Array, Model, Network, as_network
 from ramnet_hdl.folded.capacity import Capacity
 from ramnet_hdl.folded.image import MemoryImage, to_bits
 from ramnet_hdl.folded.registers import Command, Write, hash_words, register_map
@@ -45,14 +44,14 @@ def load_writes(
     >>> writes[0], writes[-1]  # BEGIN and COMMIT
     ((44, 1), (44, 2))
     """
+    network = as_network(network)
     capacity.check(network)
     blocks = register_map(capacity)
     if counts is not None:
-        counts, bleach = _counts_by_class_index(network, capacity, counts, bleach)
-        counts = [each.clip(max=(1 << capacity.counter_bits) - 1) for each in counts]
+        counts = _checked_counts(network, capacity, counts, bleach)
     elif np.any(np.asarray(bleach) != 1):
         raise InputError("a bleach other than 1 would change the network. Give its counts too.")
-    image = MemoryImage.of(as_network(network), capacity, counts)
+    image = MemoryImage.of(network, capacity, counts)
     rounds = -(-image.nodes // capacity.lanes)
     writes = [(blocks["command"].base, int(Command.BEGIN)), (blocks["used"].base, image.nodes)]
     writes += zip(blocks["model_hash"].addresses(), hash_words(image.model_hash), strict=True)
@@ -89,31 +88,13 @@ def bleach_writes(capacity: Capacity, bleach: ArrayLike) -> list[Write]:
     return list(zip(register_map(capacity)["bleach"].addresses(), values, strict=True))
 
 
-def _counts_by_class_index(
-    model: Model, capacity: Capacity, counts: Sequence[Array], bleach: ArrayLike
-) -> tuple[list[Array], Array]:
-    """The counts and the bleach in the network's class order, checked against its tables.
-
-    An estimator has them in the order of its `classes_`, and `Device.counts` in the network's. Those differ for labels
-    such as "2" and "10", and then the tables show which was given.
-    """
-    network = as_network(model)
+def _checked_counts(network: Network, capacity: Capacity, counts: Sequence[Array], bleach: ArrayLike) -> list[Array]:
+    """The counts, capped at the counters' width. With the bleach, they must make the network's tables."""
     check_trainable(network)
     levels = np.array([level for _, level in bleach_writes(capacity, bleach)])
     counts = [exact(table, "the counts") for table in counts]
     tables = [node.typed_table.entries for node in network.nodes]
-    readings = []
-    if [each.shape for each in counts] == [table.shape for table in tables] and min(map(np.min, counts)) >= 0:
-        for order in np.argsort(sklearn_order(network.schema)), slice(None):
-            ordered = [each[:, order] for each in counts]
-            if all(map(np.array_equal, (each >= levels[order] for each in ordered), tables)):
-                readings.append((ordered, levels[order]))
-    if not readings:
+    fit = [each.shape for each in counts] == [table.shape for table in tables] and min(map(np.min, counts)) >= 0
+    if not fit or not all(map(np.array_equal, (each >= levels for each in counts), tables)):
         raise InputError("these counts and this bleach do not make the network's tables. Take all three from one fit.")
-    (first, first_levels), (last, last_levels) = readings[0], readings[-1]
-    if model is network and not all(map(np.array_equal, [*first, first_levels], [*last, last_levels])):
-        raise InputError(
-            "these counts make the network's tables both in its own class order and in scikit-learn's, so their "
-            "order is unknown. Give the fitted estimator in place of its network."
-        )
-    return readings[0]
+    return [each.clip(max=(1 << capacity.counter_bits) - 1) for each in counts]
