@@ -40,6 +40,20 @@ def column_names(table: Table) -> list[str] | None:
     return names if all(isinstance(name, str) for name in names) else None
 
 
+def names_to_match(table: Table, wanted: Sequence[str]) -> list[str] | None:
+    """The names in which to look for `wanted`, or None if the table has none.
+
+    Labels that are numbers count only against names that are numbers too, such as wavelengths, and only if they are
+    not the 0, 1, 2, … that pandas gives to unnamed columns.
+    """
+    labels = list(getattr(table, "columns", []))
+    if names := column_names(table):
+        return names
+    if labels != list(range(len(labels))) and any(isinstance(name_key(name), Decimal) for name in wanted):
+        return list(map(str, labels))
+    return None
+
+
 def column(table: Table, position: int) -> Array:
     """One column: numbers in their own dtype, or objects with None where pandas has a missing value."""
     if isinstance(table, np.ndarray):

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from ramnet import limits
 from ramnet.errors import InputError
 from ramnet.integers import Array, hull, smallest_dtype
-from ramnet.network.columns import Table, as_table, column, column_names, find_columns
+from ramnet.network.columns import Table, as_table, column, find_columns, names_to_match
 from ramnet.network.inputs import Converted, Input
 from ramnet.network.labels import Label, class_indices, in_order
 
@@ -96,7 +96,7 @@ class Schema:
         ports = [[asdict(rule) for rule in self.inputs], [str(label) for label in self.classes]]
         return hashlib.sha256(json.dumps(ports, sort_keys=True).encode()).hexdigest()
 
-    @property
+    @cached_property
     def titles(self) -> list[str]:
         """What a user calls each input: its name or, in a file with no header, its column's position from 1."""
         if self.named:
@@ -128,8 +128,8 @@ class Schema:
 
     def locate(self, table: Table) -> Sequence[int]:
         """Where each input is among the table's columns."""
-        if self.named and (names := column_names(table)) is not None:
-            return find_columns([rule.name for rule in self.inputs], names)
+        if self.named and (names := names_to_match(table, self.titles)) is not None:
+            return find_columns(self.titles, names)
         if table.shape[1] != self.n_columns:
             raise InputError(
                 f"the data has {table.shape[1]} columns, but the model takes {self.n_columns}. "

@@ -91,6 +91,16 @@ def test_columns_are_found_by_name():
         network.scores([[1, "many"]])
 
 
+def test_numbers_that_label_a_frames_columns_are_matched_by_value():
+    schema = Schema([Input("400"), Input("410.5")], [0, 1])
+    assert schema.convert(pd.DataFrame({410.5: [2], 400: [1]})).integers.tolist() == [[1, 2]]
+    assert schema.convert(pd.DataFrame([[1, 2]])).integers.tolist() == [[1, 2]]
+    with pytest.raises(InputError, match="'400' is missing"):
+        schema.convert(pd.DataFrame({410.5: [2], 401: [1]}))
+    named_by_words = Schema([Input("a"), Input("b")], [0, 1])
+    assert named_by_words.convert(pd.DataFrame({7: [1], 3: [2]})).integers.tolist() == [[1, 2]]
+
+
 def test_a_selection_takes_the_whole_table():
     assert Schema.uniform(4, [0, 1]).select([3, 1]).convert(np.array([[1, 2, 3, 4]])).integers.tolist() == [[4, 2]]
 
