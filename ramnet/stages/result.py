@@ -116,8 +116,11 @@ class ResultLayout:
         decisions, errors = (words[:, 0] >> field.offset & (1 << field.bits) - 1 for field in self.fields[:2])
         return Results(decisions, errors == 1, words[:, 1:] if self.scores else None)
 
+    def mask(self, n_bytes: int) -> Array:
+        """So many bytes, with a 1 in each bit that belongs to a field."""
+        used = sum(((1 << field.bits) - 1) << field.offset for field in self.fields)
+        return np.frombuffer(used.to_bytes(n_bytes, "little"), dtype=np.uint8)
+
     def has_stray_bits(self, packed: Array) -> Array:
         """Whether each row of (results, bytes or more) bytes has a 1 outside all fields, the padding included."""
-        used = sum(((1 << field.bits) - 1) << field.offset for field in self.fields)
-        mask = np.frombuffer(used.to_bytes(packed.shape[1], "little"), dtype=np.uint8)
-        return np.asarray((packed & ~mask).any(axis=1))
+        return np.asarray((packed & ~self.mask(packed.shape[1])).any(axis=1))

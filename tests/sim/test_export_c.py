@@ -4,12 +4,13 @@ import json
 import math
 import random
 import re
+from itertools import product
 
 import numpy as np
 import pytest
 
-from ramnet import Encoder, Input, Network, Node, Projection, Schema, Test, pack_results, pack_samples
-from ramnet_hdl import tools
+from ramnet import Encoder, Input, Network, Node, Projection, Schema, Test, pack_samples
+from ramnet_hdl import Options, render, tools
 from ramnet_sim.export.c import c_files
 from ramnet_sim.export.description import json_files
 from ramnet_sim.templates import c_number, c_string
@@ -32,7 +33,7 @@ static void m_run(void) {
     uint8_t sample[M_SAMPLE_BYTES], bits[M_LAYER_BYTES], result[M_RESULT_BYTES];
     m_input inputs[M_INPUTS];
     m_value values[M_VALUES];
-    int32_t scores[M_CLASSES];
+    int32_t scores[M_SCORES];
     const size_t sizes[] = {SIZES};
     while (fread(sample, sizeof sample, 1, file)) {
         m_unpack_sample(sample, inputs);
@@ -47,15 +48,15 @@ static void m_run(void) {
         }
         SHOW_ALL(M_NODES, m_address(i, bits));
         for (size_t node = 0; node < M_NODES; node++) {
-            int32_t votes[M_CLASSES] = {0};
+            int32_t votes[M_SCORES] = {0};
             m_add_votes(node, bits, votes);
-            SHOW_ALL(M_CLASSES, votes[i]);
+            SHOW_ALL(M_SCORES, votes[i]);
         }
         m_scores(inputs, scores);
         SHOW_ALL(m_pack_result(scores, 1, result), result[i]);
         SHOW(m_classify(inputs));
         SHOW(m_unpack_result(result, scores));
-        SHOW_ALL(M_CLASSES, scores[i]);
+        SHOW_ALL(M_SCORES, scores[i]);
         puts("");
     }
     fclose(file);
@@ -71,7 +72,7 @@ def run_c(folder, source):
 
 
 def included(folder, network, name):
-    (folder / f"{name}.c").write_text(c_files(network, name)[f"{name}.c"])
+    (folder / f"{name}.c").write_text(c_files(network, Options(name=name))[f"{name}.c"])
     return f'#include "{name}.c"\n'
 
 
@@ -113,10 +114,56 @@ def assert_c_equals_the_reference(tmp_path, networks):
         t = network.trace_integers(integers)
         sizes = ", ".join(str(bits.shape[1]) for bits in (t.bits, *t.hidden))
         source += included(tmp_path, network, f"m{index}") + stages.replace("SIZES", sizes)
-        results, decisions = pack_results(t.scores, with_scores=True), t.decisions[:, None]
+        results, decisions = network.pack_results(t.scores, with_scores=True), t.decisions[:, None]
         parts = [packed, t.values.astype(object) % 2**64, t.bits, *t.hidden, t.addresses, t.votes.reshape(40, -1)]
         expected += np.hstack([p.astype(object) for p in (*parts, results, decisions, decisions, t.scores)]).tolist()
     calls = "".join(f"m{index}_run();" for index in range(len(networks)))
+    lines = run_c(tmp_path, source + f"int main(void) {{ {calls} }}\n")
+    assert [list(map(int, line.split())) for line in lines] == expected
+
+
+BUS = """
+static void m_run(void) {
+    FILE *samples = fopen("m_samples", "rb"), *results = fopen("m_results", "rb");
+    uint8_t sample[M_SAMPLE_BYTES], beats[M_SAMPLE_STRIDE], result[M_RESULT_STRIDE];
+    m_input inputs[M_INPUTS];
+    while (fread(sample, sizeof sample, 1, samples)) {
+        for (size_t i = 0; i < sizeof beats; i++) beats[i] = 0xFF;
+        m_unpack_sample(sample, inputs);
+        m_pack(inputs, beats);
+        SHOW_ALL(sizeof beats, beats[i]);
+    }
+    while (fread(result, sizeof result, 1, results)) {
+        int32_t scores[M_SCORES] = {0};
+        SHOW(m_unpack(result, scores));
+        SHOW_ALL(M_SCORES, scores[i]);
+    }
+    puts("");
+    fclose(samples);
+    fclose(results);
+}
+"""
+
+
+def test_pack_and_unpack_give_the_bytes_of_the_manifest(tmp_path):
+    source, expected = "", []
+    cores = list(product([None, 8, 24, 64, 256], [False, True]))
+    for index, (bus_width, with_scores) in enumerate(cores):
+        options = Options(name=f"m{index}", bus_width=bus_width, scores=with_scores)
+        network = random_network(index, n_nodes=2, n_classes=3, projection=False)
+        manifest, integers = render(network, options)[0], random_integers(network, 5)
+        trace, layout = network.trace_integers(integers), network.result_layout(with_scores=with_scores)
+        results = np.zeros((8, manifest.result_stride), dtype=np.uint8)
+        results[:6, : layout.bytes] = [*network.pack_results(trace.scores, with_scores=with_scores), layout.flagged()]
+        results[6, 0], results[7, 3] = 3, 1  # No such class, and a bit outside every field.
+        (tmp_path / f"m{index}_samples").write_bytes(pack_samples(network.schema, integers).tobytes())
+        (tmp_path / f"m{index}_results").write_bytes(results.tobytes())
+        (tmp_path / f"m{index}.c").write_text(c_files(network, options)[f"m{index}.c"])
+        source += f'#include "m{index}.c"\n' + re.sub(r"\b([mM])_", rf"\g<1>{index}_", BUS)
+        answers = np.zeros((8, 4), dtype=int)
+        answers[:, 0], answers[:5, 1:] = [*trace.decisions, -1, -2, -2], trace.scores * with_scores
+        expected.append([*manifest.pack(integers), *answers.flat])
+    calls = "".join(f"m{index}_run();" for index in range(len(cores)))
     lines = run_c(tmp_path, source + f"int main(void) {{ {calls} }}\n")
     assert [list(map(int, line.split())) for line in lines] == expected
 
@@ -179,8 +226,10 @@ def test_r1_equals_the_input_rules(tmp_path):
                 printf("%llu %u %u %u\\n", x, (unsigned)c.saturated, (unsigned)c.filled, (unsigned)c.unseen);
             }}"""
         for index, x, _ in rows:
-            integers, *changes = rules[index].convert(np.array([x], dtype=float if kind == "real" else object))
-            expected.append((rules[index].name, x, [int(integers[0]) % 2**64, *changes]))
+            integers, saturated, filled, unseen, _ = rules[index].convert(
+                np.array([x], dtype=float if kind == "real" else object)
+            )
+            expected.append((rules[index].name, x, [int(integers[0]) % 2**64, saturated, filled, unseen]))
     lines = run_c(tmp_path, source + "}\n")
     assert [(*case[:2], list(map(int, line.split()))) for case, line in zip(expected, lines, strict=True)] == expected
 
@@ -201,7 +250,7 @@ def test_names_stay_text(tmp_path, awkward):
     }\n"""
     printed = "\n".join(run_c(tmp_path, included(tmp_path, awkward, "m") + main))
     assert printed == "0 -12 1 0 0 127 0 " + "".join(f"|{a}|{b}" for a, b in zip(sorted(AWKWARD), AWKWARD, strict=True))
-    assert json.loads(json_files(awkward, "m")["m_network.json"])["classes"] == sorted(AWKWARD)
+    assert json.loads(json_files(awkward, Options(name="m"))["m_network.json"])["classes"] == sorted(AWKWARD)
 
 
 def test_the_file_needs_no_library_and_prefixes_every_symbol(tmp_path):
@@ -245,7 +294,7 @@ def scores_from_json(model, sample):
 @pytest.mark.parametrize("seed", range(25))
 def test_the_json_is_enough_to_compute_every_score(seed):
     network = random_network(seed)
-    model = json.loads(json_files(network, "m")["m_network.json"])
+    model = json.loads(json_files(network, Options(name="m"))["m_network.json"])
     integers = random_integers(network, 10)
     samples = [int.from_bytes(row.tobytes(), "little") for row in pack_samples(network.schema, integers)]
     assert [scores_from_json(model, sample) for sample in samples] == network.reference_scores(integers).tolist()

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ramnet import Encoder, Network, Node, Projection, Schema, Test
-from ramnet.network import reference
 from ramnet.network.packing import pack_samples
+from ramnet.stages import BloomTable
 from ramnet_sim.vectors import directed, directing
 from ramnet_sim.vectors.cells import cells
 from tests.networks import random_network
@@ -19,18 +19,20 @@ TESTS = st.tuples(st.sampled_from([0, 1]), st.integers(-70, 70)) | st.tuples(
 
 def outcomes(tests, values):
     encoder = Encoder([0] * len(tests), *zip(*tests, strict=True))
-    return {tuple(row) for row in reference.encode(encoder, np.array(values)[:, None]).tolist()}
+    return {tuple(row) for row in encoder.apply(np.array(values)[:, None]).tolist()}
 
 
 def entries_read(network, integers):
     """Every (layer, node, row, column), worked out plainly."""
     found = set()
-    for depth, bits in enumerate(reference.stages(network.encoder, network.hidden, integers)[1]):
+    trace = network.trace_integers(integers)
+    for depth, bits in enumerate([trace.bits, *trace.hidden]):
         for index, node in enumerate(network.layers[depth]):
+            table = node.typed_table
             for wires in np.unique(bits[:, node.wires], axis=0):
-                words = [1 << np.arange(len(wires))] if node.hashes is None else node.hashes
+                words = table.hashes if isinstance(table, BloomTable) else [1 << np.arange(len(wires))]
                 rows = [int(np.bitwise_xor.reduce(each * wires)) for each in words]
-                found |= set(product([depth], [index], rows, range(len(node.lowest))))
+                found |= set(product([depth], [index], rows, range(table.n_columns)))
     return found
 
 
@@ -84,7 +86,7 @@ def test_any_stuck_bit_of_an_input_changes_each_comparison_that_it_can(signed, s
     made, half = directed(network).integers.astype(np.int64), 2048 * signed
     for place, stuck in product(range(12), range(2)):
         faulty = ((made & ~(1 << place) | stuck << place) + half) % 4096 - half
-        assert (reference.encode(encoder, faulty) != reference.encode(encoder, made)).any(axis=0).all()
+        assert (encoder.apply(faulty) != encoder.apply(made)).any(axis=0).all()
 
 
 def test_thresholds_and_entries_behind_a_projection(solved_only):

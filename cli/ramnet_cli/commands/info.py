@@ -1,3 +1,5 @@
+"""`ramnet info`."""
+
 from collections import defaultdict
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
@@ -38,16 +40,20 @@ def info(options: Options, model: Model, as_json: AsJson = False) -> None:
     except LimitError as error:
         resources = None
         say(f"No estimate for a {options.arch} core: {error}")
+    stages = [{"kind": stage.kind, "description": stage.describe()} for stage in network.stages]
     if as_json:
         core = {"family": options.family, "arch": options.arch}
         rules = [asdict(rule) for rule in network.schema.inputs]
         estimated = resources and core | asdict(resources)
-        show(figures | {"classes": network.classes, "input_rules": rules, "estimate": estimated}, as_json)
+        details = {"classes": network.classes, "stages": stages, "input_rules": rules, "estimate": estimated}
+        show(figures | details, as_json)
         return
     figures["classes"] = f"{len(network.classes)}: {_some([str(label) for label in network.classes], 12)}"
     if resources:
         figures["estimate"] = f"{resources} ({options.arch}, {options.family})"
     show(figures, as_json)
+    print()
+    show({f"{number}. {stage['kind']}": stage["description"] for number, stage in enumerate(stages, 1)}, as_json)
     alike: dict[Input, list[str]] = defaultdict(list)
     for rule in network.schema.inputs:
         alike[replace(rule, name="")].append(rule.name)

@@ -11,6 +11,7 @@ import numpy as np
 from ramnet import Network, Node
 from ramnet.network import Array
 from ramnet.network.labels import Label
+from ramnet.stages import DenseTable
 from ramnet_cli.report.charts import Histogram, picture
 
 MOST_PICTURES = 32
@@ -20,22 +21,25 @@ WEIGHED_WIRES = 8
 
 @dataclass(frozen=True)
 class Margins:
-    """How far the winning score is ahead of the next."""
+    """How far the winning class is ahead of the next, by the output's merits."""
 
     histogram: Histogram
     """Of the right predictions, and of the wrong ones."""
     ties: int
     cuts: list[tuple[int, float, float]]
     """A least margin, the share of rows that reach it, and the accuracy on those."""
+    unit: str
+    """What follows the word "margin" on the page."""
 
     @classmethod
-    def of(cls, scores: Array, right: Array) -> Self:
-        second, first = np.partition(scores, -2, axis=1)[:, -2:].astype(np.int64).T
-        margins = first - second
+    def of(cls, merits: Array, right: Array) -> Self:
+        scale, unit = (1000, " in thousandths") if merits.dtype.kind == "f" else (1, "")
+        second, first = np.partition(merits, -2, axis=1)[:, -2:].astype(np.float64).T
+        margins = np.ceil((first - second) * scale).astype(np.int64)  # Up, so that only a tie has a margin of 0.
         least = np.unique([0, *np.quantile(margins, [0.02, 0.05, 0.1, 0.25, 0.5], method="higher") + 1]).tolist()
         cuts = [(cut, float(kept.mean()), float(right[kept].mean())) for cut in least if (kept := margins >= cut).any()]
         histogram = Histogram.of(margins[right], margins[~right], span=(0, int(margins.max())))
-        return cls(histogram, int((margins == 0).sum()), cuts)
+        return cls(histogram, int((margins == 0).sum()), cuts, unit)
 
 
 @dataclass(frozen=True)
@@ -54,9 +58,9 @@ class Usage:
     @classmethod
     def of(cls, network: Network, image_shape: Sequence[int] | None) -> Self:
         schema, encoder = network.schema, network.encoder
-        weighed = not network.hidden and all(n.hashes is None and len(n.wires) <= WEIGHED_WIRES for n in network.nodes)
-        # For each value that the encoder tests: its wires, then its use by each class.
-        counts = np.zeros((len(network.value_ranges), 1 + len(network.classes)))
+        weighed = not network.hidden and all(map(_can_be_weighed, network.nodes))
+        # For each value that the encoder tests: its wires, then its use by each score.
+        counts = np.zeros((len(network.value_ranges), 1 + network.n_scores))
         for node in network.layers[0]:
             sources, classes = encoder.sources[list(node.wires)], np.array(node.classes)
             np.add.at(counts[:, 0], sources, 1)
@@ -76,16 +80,20 @@ class Usage:
 
             whole = drawn(shares)
             if not network.hidden and len(network.classes) <= MOST_PICTURES and (by_class != by_class[:, :1]).any():
-                parts = list(zip(network.classes, map(drawn, by_class.T), strict=True))
+                parts = list(zip(network.classes, map(drawn, by_class.T[: len(network.classes)]), strict=True))
         rows = list(zip(schema.titles, wires.tolist(), shares.tolist(), strict=True))
         ranked = sorted((row for row in rows if row[1]), key=lambda row: -row[2])
         profile = Histogram.of(np.arange(len(rows)), weights=1000 * shares)
         return cls(weighed, ranked, [name for name, count, _ in rows if not count], profile, whole, parts)
 
 
+def _can_be_weighed(node: Node) -> bool:
+    return isinstance(node.typed_table, DenseTable) and len(node.wires) <= WEIGHED_WIRES
+
+
 def influence(node: Node) -> Array:
     """(wires, the node's classes): how far flipping a wire moves the vote, on average over all addresses."""
-    table = node.table.reshape(node.shape[0], -1).astype(np.float64)
+    table = node.typed_table.matrix.astype(np.float64)
     if table.shape[1] > 1:
         table -= table.mean(axis=1, keepdims=True)  # What moves all classes alike decides nothing.
     addresses = np.arange(len(table))
@@ -104,11 +112,11 @@ class Fullness:
 
 
 def fullness(network: Network) -> Fullness | None:
-    nodes = [node for layer in network.layers for node in layer if node.one_bit]
+    nodes = [node for layer in network.layers for node in layer if node.typed_table.one_bit]
     if not nodes:
         return None
-    ones = np.array([np.bitwise_count(node.stored).sum() for node in nodes], dtype=np.int64)
-    sizes = np.array([node.size for node in nodes])
+    ones = np.array([np.bitwise_count(node.typed_table.stored).sum() for node in nodes], dtype=np.int64)
+    sizes = np.array([node.typed_table.size for node in nodes])
     constant = int(((ones == 0) | (ones == sizes)).sum())
     return Fullness(float(ones.sum() / sizes.sum()), constant, Histogram.of(100 * ones // sizes, span=(0, 99)))
 
@@ -117,7 +125,7 @@ def entries(network: Network) -> Histogram | None:
     """The values in the tables of signed entries."""
     counts: Counter[int] = Counter()
     for node in network.nodes:
-        if not node.one_bit:
-            values, times = np.unique(node.stored, return_counts=True)
+        if not node.typed_table.one_bit:
+            values, times = np.unique(node.typed_table.stored, return_counts=True)
             counts.update(dict(zip(values.tolist(), times.tolist(), strict=True)))
     return Histogram.of(np.array(list(counts)), weights=np.array(list(counts.values()))) if counts else None

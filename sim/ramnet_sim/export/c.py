@@ -9,7 +9,11 @@ import numpy as np
 
 from ramnet.network import Array, Input, Network, Test
 from ramnet.network.labels import Lookup, as_number, loose
-from ramnet.network.packing import result_bytes, sample_bytes
+from ramnet.network.packing import sample_bytes
+from ramnet.stages import BackEnd, BloomTable, DenseTable, Encoder, HiddenLayer, HighestScore, Output, Projection, Votes
+from ramnet.stages.layer import hash_words
+from ramnet_hdl.core import cut
+from ramnet_hdl.options import Options
 from ramnet_sim.templates import render
 
 
@@ -33,16 +37,26 @@ class Spellings(NamedTuple):
     by_integer: bool = False
 
 
-def c_files(network: Network, name: str) -> dict[str, str]:
-    """NAME.c, which needs no other file, and NAME.h for its callers."""
-    values = _interface(network, name) | _rules(network) | _tests(network) | _nodes(network)
-    return {f"{name}.c": render("model.c", **values), f"{name}.h": render("model.h", **values)}
+_OUTPUT_TEMPLATES: dict[type[Output], str] = {HighestScore: "highest_score.c.jinja"}
+"""Each defines NAME_decide. The other stages are in model.c.jinja."""
+C_EXPORT = BackEnd(
+    "the C export", [Projection, Encoder, HiddenLayer, Votes, *_OUTPUT_TEMPLATES, DenseTable, BloomTable]
+)
 
 
-def dpi_files(network: Network, name: str) -> dict[str, str]:
-    values = _interface(network, name)
+def c_files(network: Network, options: Options) -> dict[str, str]:
+    """NAME.c, which needs no other file, and NAME.h for its callers. `options` are those of the core."""
+    values = _interface(network, options)
+    lowered = values["network"]
+    values |= _rules(lowered) | _tests(lowered) | _nodes(lowered)
+    values["output_template"] = _OUTPUT_TEMPLATES[type(lowered.output)]
+    return {f"{options.name}.c": render("model.c", **values), f"{options.name}.h": render("model.h", **values)}
+
+
+def dpi_files(network: Network, options: Options) -> dict[str, str]:
+    name, values = options.name, _interface(network, options)
     wrapper = {f"{name}_dpi.c": render("dpi.c", **values), f"{name}_pkg.sv": render("package.sv", **values)}
-    return c_files(network, name) | wrapper
+    return c_files(network, options) | wrapper
 
 
 def _is_mixed(network: Network) -> bool:
@@ -50,11 +64,14 @@ def _is_mixed(network: Network) -> bool:
     return network.schema.dtype.kind == "O"
 
 
-def _interface(network: Network, name: str) -> dict[str, Any]:
-    schema, projection = network.schema, network.encoder.projection
+def _interface(model: Network, options: Options) -> dict[str, Any]:
+    network = model.lowered(C_EXPORT)
+    name, schema, projection = options.name, network.schema, network.encoder.projection
+    on_bus = network.result_layout(with_scores=options.scores)
     input_type = "uint64_t" if _is_mixed(network) else f"{schema.dtype}_t"
     return {
         "network": network,
+        "model_hash": model.hash,
         "name": name,
         "NAME": name.upper(),
         "projection": projection,
@@ -63,8 +80,18 @@ def _interface(network: Network, name: str) -> dict[str, Any]:
         "input_type": input_type,
         "value_type": "int64_t" if projection else input_type,
         "sample_bytes": sample_bytes(schema),
-        "result_bytes": result_bytes(schema, scores=True),
+        "layout": network.result_layout(with_scores=True),
+        "short_layout": network.result_layout(with_scores=False),
+        "options": options,
+        "sample_stride": _stride(sample_bytes(schema), options),
+        "result_stride": _stride(on_bus.bytes, options),
+        "field_mask": on_bus.mask(_stride(on_bus.bytes, options)),
     }
+
+
+def _stride(n_bytes: int, options: Options) -> int:
+    beat_bits, n_beats = cut(n_bytes, options)
+    return n_beats * beat_bits // 8
 
 
 def _rules(network: Network) -> dict[str, Any]:
@@ -106,7 +133,7 @@ def _tests(network: Network) -> dict[str, Any]:
     encoder = network.encoder
     wraps = _is_mixed(network) and not encoder.projection
     tests, operands = [], []
-    for source, test, operand in zip(encoder.sources, encoder.tests, encoder.operands.tolist(), strict=True):
+    for source, test, operand in encoder:
         lowest, highest = network.value_ranges[source]
         if test != Test.BIT and not lowest <= operand <= highest:
             operand = int(test == Test.ABOVE and operand < lowest)
@@ -120,11 +147,14 @@ def _tests(network: Network) -> dict[str, Any]:
 
 def _nodes(network: Network) -> dict[str, Any]:
     nodes = [node for layer in network.layers for node in layer]
+    tables = [node.typed_table for node in nodes]
     nothing = np.zeros(0, dtype=np.uint8)
-    hashes = [nothing if node.hashes is None else node.hashes.ravel() for node in nodes]
-    words = [np.pad(node.stored, (0, -len(node.stored) % 4)).view("<u4") if node.one_bit else nothing for node in nodes]
-    entries = [nothing if node.one_bit else node.stored for node in nodes]
-    one_bit = [int(node.one_bit) for node in nodes]
+    hashes = [hash_words(table).ravel() for table in tables]
+    words = [
+        np.pad(each.stored, (0, -len(each.stored) % 4)).view("<u4") if each.one_bit else nothing for each in tables
+    ]
+    entries = [nothing if table.one_bit else table.stored for table in tables]
+    one_bit = [int(table.one_bit) for table in tables]
     return {
         "nodes": {
             "table": np.where(one_bit, _starts(words), _starts(entries)),
@@ -133,7 +163,7 @@ def _nodes(network: Network) -> dict[str, Any]:
             "first_class": [node.classes.start for node in nodes],
             "n_classes": [len(node.classes) for node in nodes],
             "n_wires": [len(node.wires) for node in nodes],
-            "n_hashes": [0 if node.hashes is None else len(node.hashes) for node in nodes],
+            "n_hashes": [len(hash_words(table)) for table in tables],
             "one_bit": one_bit,
         },
         "layer_starts": _starts(network.layers),

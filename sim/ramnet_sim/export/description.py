@@ -4,18 +4,19 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
-from ramnet.network import Array, Network, Node, Test
+from ramnet.network import Network
+from ramnet.network.file import Contents
 from ramnet.network.packing import input_offsets, sample_bytes
+from ramnet_hdl.options import Options
 
-FORMAT = 1
+ALWAYS_THERE: dict[str, Any] = {"projection": None, "hidden": []}
+"""Keys that readers are promised, even for a model without the stages that give them."""
 
 
-def json_files(network: Network, name: str) -> dict[str, str]:
+def json_files(network: Network, options: Options) -> dict[str, str]:
     """NAME_network.json, since NAME.json is a core's manifest."""
     fields = ",\n".join(f" {json.dumps(key)}: {_laid_out(value)}" for key, value in describe(network).items())
-    return {f"{name}_network.json": f"{{\n{fields}\n}}\n"}
+    return {f"{options.name}_network.json": f"{{\n{fields}\n}}\n"}
 
 
 def _laid_out(value: Any) -> str:
@@ -26,39 +27,18 @@ def _laid_out(value: Any) -> str:
 
 
 def describe(network: Network) -> dict[str, Any]:
-    schema, encoder, projection = network.schema, network.encoder, network.encoder.projection
-    bits = zip(encoder.sources.tolist(), encoder.tests, encoder.operands.tolist(), strict=True)
-    return {
-        "format": FORMAT,
+    schema = network.schema
+    inputs = zip(schema.inputs, input_offsets(schema), strict=True)
+    fields: dict[str, Any] = {
+        "format": Contents.of(schema, network.stages).format,
         "hash": network.hash,
         "classes": list(network.classes),
         "sample_bytes": sample_bytes(schema),
-        "inputs": [
-            asdict(rule) | {"offset": offset} for rule, offset in zip(schema.inputs, input_offsets(schema), strict=True)
-        ],
-        "projection": projection
-        and {"matrix": projection.matrix.tolist(), "offset": projection.offset.tolist(), "shift": projection.shift},
-        "bits": [
-            {"value": value, "test": Test(test).name.lower(), "operand": operand} for value, test, operand in bits
-        ],
-        "hidden": [[_node(node) for node in layer] for layer in network.hidden],
-        "nodes": [{"classes": list(node.classes)} | _node(node) for node in network.nodes],
-        "bias": network.bias.tolist(),
-        "score_ranges": network.score_ranges,
+        "inputs": [asdict(rule) | {"offset": offset} for rule, offset in inputs],
+        "stages": [stage.kind for stage in network.stages],
+        **ALWAYS_THERE,
     }
-
-
-def _node(node: Node) -> dict[str, Any]:
-    columns = node.table.reshape(node.shape[0], -1).T
-    return {
-        "wires": node.wires,
-        "hashes": None if node.hashes is None else node.hashes.tolist(),
-        "entries": node.shape[0],
-        "entry_bits": node.entry_bits,
-        "tables": [_hexadecimal(column) if node.one_bit else column.tolist() for column in columns],
-    }
-
-
-def _hexadecimal(bits: Array) -> str:
-    """The number whose bit a is entry a, as in a LUT's INIT."""
-    return np.packbits(bits, bitorder="little")[::-1].tobytes().hex()
+    for stage in network.stages:
+        for key, value in stage.to_json().items():
+            fields[key] = [*fields.get(key, []), *value] if isinstance(value, list) else value
+    return fields

@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 
 from ramnet.errors import InputError
 from ramnet.files import PathLike, write_files
-from ramnet.network import Network
+from ramnet.network import Model, Network, as_network
 from ramnet.network.columns import Table
 from ramnet_hdl.options import Options
 from ramnet_sim import samples
@@ -22,10 +22,34 @@ DIRECTED_CLOCKS = 1_000_000
 
 
 def export_model(
-    network: Network, folder: PathLike, format: Format, X: Table | None = None, **settings: Any
+    network: Model, folder: PathLike, format: Format, X: Table | None = None, **settings: Any
 ) -> list[Path]:
-    """Write the model in `folder`, and return the files' paths. The `settings` are those of `exported_files`."""
-    files = exported_files(network, format, X, **settings)
+    """Write the reference model for other benches and for firmware. docs/export.md describes the files.
+
+    Parameters
+    ----------
+    network : Network, or a fitted estimator
+    folder : path
+    format : "c", "dpi", "vectors" or "json"
+    X : array or DataFrame, optional
+        For "vectors", raw columns to put before the directed vectors.
+    **settings
+        `rtl`, the folder of the core that the files go with, or else `options`, the `Options` of that core; and for
+        "vectors", `max_directed` and `seed`.
+
+    Returns
+    -------
+    list of Path
+        The files written.
+
+    Examples
+    --------
+    >>> from ramnet import BayesClassifier
+    >>> model = BayesClassifier().fit([[0], [1]], ["no", "yes"])
+    >>> [path.name for path in export_model(model, "out", "c", options=Options(name="door"))]
+    ['door.c', 'door.h']
+    """
+    files = exported_files(as_network(network), format, X, **settings)
     write_files(folder, files)
     return [Path(folder, name) for name in files]
 
@@ -42,8 +66,8 @@ def exported_files(
 ) -> dict[str, str]:
     """The text of each file by name, to go with the core in the folder `rtl`, or else with one that has `options`.
 
-    The vectors are the raw columns `X`, and then directed ones. Other formats take only the core's name, and whether
-    it has the encoder. docs/export.md describes them all.
+    The vectors are the raw columns `X`, and then directed ones. docs/export.md says what the other formats take
+    from the core.
     """
     if format not in get_args(Format):
         raise InputError(f"the format is {format!r}. Use {' or '.join(get_args(Format))}.")
@@ -56,7 +80,7 @@ def exported_files(
         )
     options = (options or Options()) if rtl is None else Shipped.of(network, rtl, options).manifest.options
     files = {"c": c_files, "dpi": dpi_files, "json": json_files}[format]
-    return files(network if options.encoder else network.without_encoder(), options.name)
+    return files(options.core_network(network), options)
 
 
 def _vector_files(model: Network, core: Shipped, X: Table | None, limit: int | None, seed: int) -> dict[str, str]:

@@ -5,8 +5,8 @@ from functools import lru_cache
 from itertools import pairwise, product
 from typing import NamedTuple
 
+from ramnet.integers import Range
 from ramnet.network import Network, Test
-from ramnet.network.encoder import Range
 
 MOST_BIT_TESTS = 10
 """Every combination of this many bit tests is tried. With more, some outcomes may be missed."""

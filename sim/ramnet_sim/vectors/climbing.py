@@ -12,6 +12,8 @@ CHILDREN = 12
 MOST_STEPS = 250
 WORK = 1 << 31
 """The search looks up about this many table entries at most."""
+LEAST, GREATEST, WIN, TIE = range(4)
+"""The kinds of aim: a score at either end, a class ahead of all others, and two classes level in first place."""
 
 
 def aimed_classes(network: Network) -> list[int]:
@@ -33,24 +35,35 @@ def climb(space: Space, starts: Array) -> Array:
     """
     network, rng = space.network, space.rng
     classes = aimed_classes(network)
-    aims = [(kind, c, c) for kind in range(3) for c in classes] + [(3, a, b) for a, b in aimed_pairs(network)]
+    aims = [(aim, c, c) for aim in (LEAST, GREATEST, WIN) for c in classes]
+    aims += [(TIE, a, b) for a, b in aimed_pairs(network)]
+    aims += [
+        (aim, extra, extra) for aim in (LEAST, GREATEST) for extra in range(len(network.classes), network.n_scores)
+    ]
     kinds, first, second = np.array(aims).T[:, :, None]
 
+    def pick(values: Array, columns: Array) -> Array:
+        return np.take_along_axis(values, columns[:, :, None], axis=2)[:, :, 0]
+
     def costs(scores: Array) -> Array:
-        """(aims, candidates, classes) scores to (aims, candidates) costs."""
-        scores = scores.astype(np.int64)
-        a, b = (np.take_along_axis(scores, each[:, :, None], axis=2)[:, :, 0] for each in (first, second))
-        np.put_along_axis(scores, first[:, :, None], -(2**40), axis=2)
-        rival = scores.max(axis=2)
-        tie = abs(a - b) + np.maximum(a, rival) - np.maximum(a, b)
-        return np.asarray(np.choose(kinds, [a, -a, np.maximum(rival + 1 - a, 0), tie]))
+        """(aims, candidates, scores) scores to (aims, candidates) costs."""
+        score = pick(scores, first).astype(np.int64)
+        merits = network.output.merits(scores.reshape(-1, network.n_scores)).reshape(*scores.shape[:2], -1)
+        a, b = (np.minimum(each, len(network.classes) - 1) for each in (first, second))
+        merit, other = pick(merits, a), pick(merits, b)
+        np.put_along_axis(merits, a[:, :, None], -(2**40), axis=2)
+        rival = merits.max(axis=2)
+        tie = abs(merit - other) + np.maximum(merit, rival) - np.maximum(merit, other)
+        return np.asarray(np.choose(kinds, [score, -score, np.maximum(rival + 1 - merit, 0), tie]))
 
     each = np.arange(len(aims))
     starts = starts[: max((1 << 22) // len(aims) // len(network.classes), 1)]
     known = costs(np.tile(network.engine.scores(starts), (len(aims), 1, 1)))
     best, least = starts[known.argmin(axis=1)], known.min(axis=1)
     n_inputs, fresh = best.shape[1], np.vstack([space.draw(64), space.scatter(16)])
-    cost_of_sample = n_inputs + sum(len(node.lowest) + len(node.wires) for layer in network.layers for node in layer)
+    cost_of_sample = n_inputs + sum(
+        node.typed_table.n_columns + len(node.wires) for layer in network.layers for node in layer
+    )
     for _ in range(min(MOST_STEPS, 25 * n_inputs, WORK // (cost_of_sample * len(aims) * CHILDREN))):
         children = best.repeat(CHILDREN, axis=0)
         # From one input to a sixteenth of them change: large steps climb fast, and small ones land on a tie.
@@ -59,7 +72,7 @@ def climb(space: Space, starts: Array) -> Array:
         columns = rng.integers(n_inputs, size=len(rows))
         children[rows, columns] = fresh[rng.integers(len(fresh), size=len(rows)), columns]
         tried = costs(network.engine.scores(children).reshape(len(aims), CHILDREN, -1))
-        pick = tried.argmin(axis=1)
-        better = tried[each, pick] <= least
-        best[better], least[better] = children[(each * CHILDREN + pick)[better]], tried[each, pick][better]
+        chosen = tried.argmin(axis=1)
+        better = tried[each, chosen] <= least
+        best[better], least[better] = children[(each * CHILDREN + chosen)[better]], tried[each, chosen][better]
     return np.asarray(best)

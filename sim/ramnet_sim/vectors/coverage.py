@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ramnet.network import Array, reference
+from ramnet.network import Array
 from ramnet_sim.vectors.climbing import aimed_pairs
-from ramnet_sim.vectors.entries import rows_read
 from ramnet_sim.vectors.space import Space
 
 
@@ -39,7 +38,7 @@ class Coverage:
     def __init__(self, space: Space) -> None:
         self.space, self.network = space, space.network
         self.integers = space.draw(0)
-        self.scores = np.zeros((0, len(self.network.classes)), dtype=np.int32)
+        self.scores = np.zeros((0, self.network.n_scores), dtype=np.int32)
         self.rows = [[np.zeros(0, dtype=np.int64) for _ in layer] for layer in self.network.layers]
         """For each node of each layer, the rows of its table that have been read."""
         self.open_sides = {source: set(values) for source, values in space.sides.items()}
@@ -47,30 +46,31 @@ class Coverage:
     def add(self, integers: Array) -> None:
         if not len(integers):
             return
-        network = self.network
-        values, layers = reference.stages(network.encoder, network.hidden, integers)
+        trace = self.network.trace_integers(integers)
         self.integers = np.vstack([self.integers, integers])
-        self.scores = np.vstack([self.scores, reference.scores(network.nodes, network.bias, layers[-1])])
+        self.scores = np.vstack([self.scores, trace.scores])
         for source, sides in self.open_sides.items():
             if sides:
-                sides -= set(np.unique(values[:, source]).tolist())
-        for nodes, rows, bits in zip(network.layers, self.rows, layers, strict=True):
-            for index, node in enumerate(nodes):
-                rows[index] = np.union1d(rows[index], rows_read(node, reference.address(node, bits)))
+                sides -= set(np.unique(trace.values[:, source]).tolist())
+        layers = (step for step in trace.steps if step.stage.layer)
+        for (stage, bits, _), rows in zip(layers, self.rows, strict=True):
+            for index, node in enumerate(stage.layer):
+                rows[index] = np.union1d(rows[index], node.typed_table.rows_read(node.addresses(bits)))
 
     def report(self, unreachable_entries: int) -> dict[str, Covered]:
         network, scores = self.network, self.scores
         nodes = [node for layer in network.layers for node in layer]
         read = [len(rows) for layer in self.rows for rows in layer]
         sides = sum(map(len, self.space.sides.values()))
-        top, pairs = scores == scores.max(axis=1, keepdims=True), aimed_pairs(network)
+        merits = network.output.merits(scores)
+        top, pairs = merits == merits.max(axis=1, keepdims=True), aimed_pairs(network)
         return {
             "table entries": Covered(
-                sum(count * len(node.lowest) for node, count in zip(nodes, read, strict=True)),
-                sum(node.size for node in nodes) - unreachable_entries,
+                sum(count * node.typed_table.n_columns for node, count in zip(nodes, read, strict=True)),
+                sum(node.typed_table.size for node in nodes) - unreachable_entries,
             ),
             "threshold sides": Covered(sides - sum(map(len, self.open_sides.values())), sides),
-            "winning classes": Covered(len(np.unique(reference.decide(scores))), len(network.classes)),
+            "winning classes": Covered(len(np.unique(network.output.apply(scores))), len(network.classes)),
             "tied pairs": Covered(sum(bool((top[:, a] & top[:, b]).any()) for a, b in pairs), len(pairs)),
             "score span": Covered(
                 int((np.ptp(scores.astype(np.int64), axis=0) + 1).sum()),

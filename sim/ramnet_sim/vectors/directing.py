@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ramnet.errors import InputError
-from ramnet.network import Array, Network
+from ramnet.network import Array, Model, as_network
+from ramnet.stages import BackEnd, BloomTable, DenseTable, Encoder, HiddenLayer, Output, Projection, Votes
 from ramnet_sim.vectors.climbing import climb
 from ramnet_sim.vectors.coverage import Coverage, Covered
 from ramnet_sim.vectors.entries import entry_goals, outcome_goals
@@ -18,6 +19,10 @@ GREATEST_LIMIT = 1_000_000
 RANDOM_SAMPLES = 512
 MOST_OUTCOMES = 4096
 """A model whose encoder has no more outcomes than this gets every one."""
+DIRECTED = BackEnd(
+    "the search for directed vectors", [Projection, Encoder, HiddenLayer, Votes, Output, DenseTable, BloomTable]
+)
+"""It takes any output, since it steers by the output's `merits`."""
 
 
 class Directed(NamedTuple):
@@ -65,8 +70,32 @@ def check_settings(seed: int, limit: int | None) -> None:
         raise InputError(f"--max-directed is {limit:,}. Use a whole number up to {GREATEST_LIMIT:,}.")
 
 
-def directed(network: Network, seed: int = 0, limit: int = DEFAULT_LIMIT) -> Directed:
-    """At most `limit` samples: the inputs' ends, thresholds, score ends and ties, random ones, entries, near misses."""
+def directed(network: Model, seed: int = 0, limit: int = DEFAULT_LIMIT) -> Directed:
+    """Samples that reach a model's corners.
+
+    In order, they are the inputs' ends, both sides of each threshold, the ends and ties of the scores, random samples,
+    one for each table entry, and near misses of the thresholds.
+
+    Parameters
+    ----------
+    network : Network, or a fitted estimator
+    seed : int
+    limit : int
+        The most samples to make.
+
+    Returns
+    -------
+    Directed
+        Their `integers`, their `scores` by the reference, and the `coverage` that they reach.
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> network = Network.from_arrays(Schema.uniform(2, "ab"), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> print(directed(network).coverage["table entries"])
+    4 of 4
+    """
+    network = as_network(network).lowered(DIRECTED)
     space = Space(network, np.random.default_rng(seed))
     coverage = Coverage(space)
 
@@ -83,7 +112,7 @@ def directed(network: Network, seed: int = 0, limit: int = DEFAULT_LIMIT) -> Dir
     for node, hit in zip(network.layers[0], coverage.rows[0], strict=True):
         wanted, reachable = entry_goals(space, node, hit, limit)
         goals.append(wanted)
-        unreachable += (node.shape[0] - reachable) * len(node.lowest)
+        unreachable += (node.typed_table.n_rows - reachable) * node.typed_table.n_columns
     coverage.add(space.solve(goals, room()))
 
     goals, unreachable_behind = hidden_goals(space, coverage.rows, room())

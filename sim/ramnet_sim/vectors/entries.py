@@ -9,16 +9,6 @@ from ramnet_sim.vectors.cells import Cells, cells_by_source
 from ramnet_sim.vectors.space import Goals, Space
 
 
-def rows_read(node: Node, addresses: Array) -> Array:
-    """(addresses, k): the rows of its table that a node reads at each address."""
-    if node.hashes is None:
-        return addresses.astype(np.int64)[:, None]
-    rows = np.zeros((len(addresses), len(node.hashes)), dtype=np.int64)
-    for place, words in enumerate(node.hashes.T):
-        rows ^= (addresses >> place & 1).astype(np.int64)[:, None] * words
-    return rows
-
-
 def entry_goals(space: Space, node: Node, hit: Array, limit: int) -> tuple[Goals, int]:
     """Goals for up to `limit` rows of the node's table besides those `hit`, and a bound on the rows that can be.
 
@@ -27,7 +17,7 @@ def entry_goals(space: Space, node: Node, hit: Array, limit: int) -> tuple[Goals
     groups = cells_by_source(space.network, node.wires)
     sizes = [len(cells.ranges) for _, cells in groups.values()]
     count, complete = math.prod(sizes), all(cells.complete for _, cells in groups.values())
-    reachable = min(count, node.shape[0]) if complete else node.shape[0]
+    reachable = min(count, node.typed_table.n_rows) if complete else node.typed_table.n_rows
     if count <= 4 * limit:
         choices = _every_choice(sizes)
     else:
@@ -36,7 +26,7 @@ def entry_goals(space: Space, node: Node, hit: Array, limit: int) -> tuple[Goals
     for (places, cells), chosen in zip(groups.values(), choices, strict=True):
         parts = [sum(bit << place for bit, place in zip(outcome, places, strict=True)) for outcome in cells.outcomes]
         addresses |= np.array(parts, dtype=np.uint64)[chosen]
-    read = rows_read(node, addresses)
+    read = node.typed_table.rows_read(addresses)
     rows, first = np.unique(read, return_index=True)
     if complete and len(addresses) == count:
         reachable = len(rows)

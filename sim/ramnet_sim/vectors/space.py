@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ramnet.integers import hull, smallest_dtype
 from ramnet.network import Array, Network, Projection
-from ramnet.network.integers import smallest_dtype
 from ramnet.network.packing import pack_samples, sample_bytes, unpack_samples
 from ramnet_sim.vectors.thresholds import sides
 
@@ -26,13 +26,13 @@ class Space:
 
     def __init__(self, network: Network, rng: np.random.Generator) -> None:
         self.network, self.rng = network, rng
-        self.dtype = smallest_dtype(*_hull(network.value_ranges))
+        self.dtype = smallest_dtype(*hull(network.value_ranges))
         self.sides = sides(network)
         direct = {} if network.encoder.projection else self.sides
-        marks = [direct.get(i) or sorted({low, 0, high}) for i, (low, high) in enumerate(network.schema.ranges)]
-        self._counts = np.array([len(each) for each in marks])
+        points = [direct.get(i) or sorted({low, 0, high}) for i, (low, high) in enumerate(network.schema.ranges)]
+        self._counts = np.array([len(each) for each in points])
         self._starts = self._counts.cumsum() - self._counts
-        self._marks = np.array([mark for each in marks for mark in each], dtype=network.schema.dtype)
+        self._points = np.array([point for each in points for point in each], dtype=network.schema.dtype)
 
     def ends(self) -> Array:
         """Every input at its least, at its greatest, and at zero."""
@@ -40,16 +40,16 @@ class Space:
         return np.array(rows, dtype=self.network.schema.dtype)
 
     def draw(self, count: int) -> Array:
-        """Random samples whose inputs sit beside thresholds. Each leans low or high, to vary how many bits are set."""
-        lean = np.exp2(self.rng.uniform(-2, 2, (count, 1))).astype(np.float32)
-        shares = self.rng.random((count, len(self._counts)), dtype=np.float32) ** lean
-        return np.asarray(self._marks[self._starts + np.minimum(shares * self._counts, self._counts - 1).astype(int)])
+        """Random samples whose inputs sit beside thresholds. Each is skewed low or high, to vary its number of ones."""
+        skew = np.exp2(self.rng.uniform(-2, 2, (count, 1))).astype(np.float32)
+        shares = self.rng.random((count, len(self._counts)), dtype=np.float32) ** skew
+        return np.asarray(self._points[self._starts + np.minimum(shares * self._counts, self._counts - 1).astype(int)])
 
     def scatter(self, count: int) -> Array:
         """Drawn samples with from 1 in 32 to half of their bits flipped, so that each bit of a comparison decides."""
         schema = self.network.schema
-        luck = self.rng.random((count, 8 * sample_bytes(schema)), dtype=np.float32)
-        flips = luck < np.exp2(self.rng.uniform(-5, -1, (count, 1)))
+        draws = self.rng.random((count, 8 * sample_bytes(schema)), dtype=np.float32)
+        flips = draws < np.exp2(self.rng.uniform(-5, -1, (count, 1)))
         return unpack_samples(schema, pack_samples(schema, self.draw(count)) ^ np.packbits(flips, axis=1))
 
     def visit(self, wanted: Mapping[int, Sequence[int]], limit: int) -> Array:
@@ -105,7 +105,3 @@ class Space:
                 sums[rows] += weights * (moved - samples[rows, i])[:, None]
                 samples[rows, i] = moved
         return np.asarray(samples.astype(np.int64).astype(self.network.schema.dtype))
-
-
-def _hull(ranges: Sequence[tuple[int, int]]) -> tuple[int, int]:
-    return min(low for low, _ in ranges), max(high for _, high in ranges)

@@ -31,9 +31,7 @@ def near_misses(network: Network) -> dict[int, list[int]]:
 
 def _by_source(network: Network, numbers: Callable[[int, int, int, int], Iterable[int]]) -> dict[int, list[int]]:
     encoder, found = network.encoder.take(network.used_bits), dict[int, set[int]]()
-    for source, test, operand in zip(
-        *(each.tolist() for each in (encoder.sources, encoder.tests, encoder.operands)), strict=True
-    ):
+    for source, test, operand in encoder:
         low, high = network.value_ranges[source]
         found.setdefault(source, set()).update(x for x in numbers(test, operand, low, high) if low <= x <= high)
     return {source: sorted(values) for source, values in found.items()}
