@@ -10,7 +10,18 @@ import numpy as np
 from ramnet.network import Array, Input, Network, Test
 from ramnet.network.labels import Lookup, as_number, loose
 from ramnet.network.packing import sample_bytes
-from ramnet.stages import BackEnd, BloomTable, DenseTable, Encoder, HiddenLayer, HighestScore, Output, Projection, Votes
+from ramnet.stages import (
+    BackEnd,
+    BloomTable,
+    DenseTable,
+    Encoder,
+    HiddenLayer,
+    HighestScore,
+    Output,
+    Projection,
+    Tanimoto,
+    Votes,
+)
 from ramnet.stages.layer import hash_words
 from ramnet_hdl.core import cut
 from ramnet_hdl.options import Options
@@ -37,7 +48,7 @@ class Spellings(NamedTuple):
     by_integer: bool = False
 
 
-_OUTPUT_TEMPLATES: dict[type[Output], str] = {HighestScore: "highest_score.c.jinja"}
+_OUTPUT_TEMPLATES: dict[type[Output], str] = {HighestScore: "highest_score.c.jinja", Tanimoto: "tanimoto.c.jinja"}
 """Each defines NAME_decide. The other stages are in model.c.jinja."""
 C_EXPORT = BackEnd(
     "the C export", [Projection, Encoder, HiddenLayer, Votes, *_OUTPUT_TEMPLATES, DenseTable, BloomTable]
