@@ -19,7 +19,7 @@ from ramnet_hdl import Options, estimate, render
 from ramnet_sim import records
 from ramnet_sim.cosim import plan
 from ramnet_sim.cosim.report import Report
-from tests.networks import random_integers, random_network
+from tests.networks import random_integers, random_network, tanimoto_network
 
 SCRIPT = "<script>alert(1)</script>"
 CHECKS = (
@@ -199,6 +199,13 @@ def test_every_shape_of_network_has_a_page(report, shape, options):
     page = report(network, X, network.reference_scores(X).argmax(axis=1), *options)
     assert "Accuracy 100.00%" in page.text
     assert all(address.startswith("data:image/png") for address in page.addresses)
+
+
+def test_an_output_with_more_scores_than_classes_has_a_page(report):
+    network = tanimoto_network(8, n_classes=3, n_bits=9)
+    X = random_integers(network, 50)
+    page = report(network, X, network.output.apply(network.reference_scores(X)))
+    assert "Accuracy 100.00%" in page.text and network.output.describe() in page.text
 
 
 def test_a_core_that_cannot_hold_the_model_is_said_so(report, monkeypatch):

@@ -15,7 +15,7 @@ from ramnet_sim.cosim.judge import judge
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.signoff.cores import CORES, small_network
 from ramnet_sim.vectors import directed
-from tests.networks import random_integers, random_network
+from tests.networks import random_integers, random_network, tanimoto_network
 
 SMALL = small_network()
 
@@ -75,6 +75,14 @@ def test_both_benches_pass_a_sound_core(arch, monkeypatch):
 def test_icarus_agrees_and_finds_no_x(options):
     report = verify(SMALL, random_integers(SMALL, 9), options=Options(**options), simulator="icarus", max_directed=12)
     assert report.passed and report.data_vectors == 9 and report.simulator.startswith("iverilog")
+
+
+@pytest.mark.parametrize("options", [{"bus_width": 16, "scores": True}, {"arch": "folded", "reloadable": True}])
+def test_an_output_with_more_scores_than_classes_and_no_arg_max_passes(options):
+    network = tanimoto_network(8, n_classes=3, n_bits=9)
+    scores = network.reference_scores(X := random_integers(network, 30))
+    assert scores.shape[1] == 4 and (network.output.apply(scores) != scores[:, :3].argmax(axis=1)).any()
+    assert verify(network, X, options=Options(**options), simulator="icarus", max_directed=12).passed
 
 
 def test_data_alone_is_also_played_under_stalls():
