@@ -18,7 +18,7 @@ def main(folder: str, *names: str) -> None:
         sys.exit(f"There is no benchmark {min(unknown)!r}. Choose from {', '.join(known)}.")
     for name in names or known:
         print(f"\n## {name}", flush=True)
-        if subprocess.call([sys.executable, "-m", f"benchmarks.{name}", *[folder] * (name in WITH_DATA)]):
+        if subprocess.call([sys.executable, "-m", f"benchmarks.{name}", *([folder] if name in WITH_DATA else [])]):
             failed.append(name)
     if failed:
         sys.exit(f"These failed: {', '.join(failed)}.")

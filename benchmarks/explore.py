@@ -12,7 +12,7 @@ from benchmarks.command_line import ramnet, tables
 from benchmarks.measuring import table
 from ramnet.files import write_file
 from ramnet.threads import thread_count
-from ramnet_boards.explore.results import PLOT
+from ramnet_hdl.explore.results import PLOT
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / PLOT
 

@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.datasets import load
 from benchmarks.measuring import table
 from ramnet import LearnedNTupleClassifier, Network, Node
-from ramnet.network import Array, reference
+from ramnet.network import Array
 from ramnet_hdl import Options
 from ramnet_sim import VerificationFailed, verify
 from ramnet_sim.signoff import faults
@@ -48,12 +48,10 @@ def is_caught(network: Network, index: int, row: int) -> bool:
 def main() -> None:
     network = digits_model()
     vectors = directed(network).integers
-    sweep = reference.encode(
-        network.encoder, np.arange(256, dtype=np.uint8)[:, None].repeat(len(network.schema.inputs), axis=1)
-    )
-    bits, reads = reference.encode(network.encoder, vectors), dict[tuple[int, int], int]()
+    sweep = network.encoder.apply(np.arange(256, dtype=np.uint8)[:, None].repeat(len(network.schema.inputs), axis=1))
+    bits, reads = network.encoder.apply(vectors), dict[tuple[int, int], int]()
     for index, node in enumerate(network.nodes):
-        counts = np.bincount(reference.address(node, bits).astype(int), minlength=node.shape[0])
+        counts = np.bincount(node.addresses(bits).astype(int), minlength=node.table.n_rows)
         reads |= {(index, row): counts[row] for row in reachable(network, node, sweep)}
     rarest = sorted(reads, key=reads.__getitem__)[:FLIPS]
     read, caught = np.count_nonzero(list(reads.values())), sum(is_caught(network, *entry) for entry in rarest)

@@ -36,7 +36,7 @@ Curves = dict[str, dict[str, list[Point]]]
 """By data set, then by tool."""
 
 
-class Task:
+class Problem:
     """A data set as whole numbers, and its training rows split again into `tuning`."""
 
     def __init__(self, title: str, folder: str) -> None:
@@ -51,7 +51,7 @@ class Task:
         self.schema = Schema.uniform(X.shape[1], range(len(classes)), bits=self.input_bits)
 
 
-def ours(task: Task, sizes: tuple[int, ...]) -> Iterator[Point]:
+def ours(task: Problem, sizes: tuple[int, ...]) -> Iterator[Point]:
     for size in sizes:
         n_nodes = size * len(task.schema.classes)
         learners = [LearnedNTupleClassifier(n_nodes, thresholds=each, schema=task.schema) for each in THRESHOLDS]
@@ -60,7 +60,7 @@ def ours(task: Task, sizes: tuple[int, ...]) -> Iterator[Point]:
         yield Point(f"{n_nodes} nodes", best.score(*task.split[2:]), used)
 
 
-def peers(task: Task, sizes: tuple[int, ...]) -> Iterator[Point]:
+def peers(task: Problem, sizes: tuple[int, ...]) -> Iterator[Point]:
     def accuracy(ensemble: boosted_trees.Ensemble, split: TrainTest) -> float:
         return float((ensemble.scores(split.X_test).argmax(axis=1) == split.y_test).mean())
 
@@ -102,7 +102,7 @@ def plot(curves: Curves, path: str) -> None:
 def main(folder: str, picture: str | None = None) -> None:
     curves: Curves = {}
     for title, (our_sizes, peer_sizes) in SIZES.items():
-        task = Task(title, folder)
+        task = Problem(title, folder)
         curves[title] = {"ramnet": list(ours(task, our_sizes)), "conifer": list(peers(task, peer_sizes))}
     table(["Data", "Tool", "Model", "Accuracy", "LUTs", "Flip-flops", "Our LUTs as a share"], rows(curves))
     if picture:

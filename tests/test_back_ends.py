@@ -116,7 +116,7 @@ def test_every_stage_and_table_has_a_decision_for_every_back_end():
     for row in decisions().values():
         assert set(row) == set(BACK_ENDS) and set(row.values()) <= {"yes", "refused"}
     for kind, network in EXAMPLES.items():
-        assert kind in {*map(type, network.stages), *(type(node.typed_table) for node in network.nodes)}
+        assert kind in {*map(type, network.stages), *(type(node.table) for node in network.nodes)}
 
 
 @pytest.mark.parametrize("back_end", BACK_ENDS)

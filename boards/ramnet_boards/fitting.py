@@ -200,7 +200,7 @@ def _remedies(smallest: Choice, fields: dict[str, Any]) -> Iterator[str]:
             yield f"with --max-nodes {most}"
     elif most := _largest(range(1, len(network.nodes)), lambda n: fits(network.nodes[:n])):
         yield f"trained with --nodes {most}"
-    if all(isinstance(node.typed_table, DenseTable) for node in network.nodes):
+    if all(isinstance(node.table, DenseTable) for node in network.nodes):
         sizes = range(2, max(len(node.wires) for node in network.nodes))
         if most := _largest(sizes, lambda n: fits([_cut(node, n) for node in network.nodes])):
             yield f"trained with --tuple-size {most} and no more than its {len(network.nodes):,} nodes"
@@ -224,4 +224,4 @@ def _largest(values: range, fits: Callable[[int], bool]) -> int | None:
 
 
 def _cut(node: Node, n_wires: int) -> Node:
-    return Node(node.wires[:n_wires], node.typed_table.entries[: 1 << n_wires], vote=node.vote)
+    return Node(node.wires[:n_wires], node.table.entries[: 1 << n_wires], vote=node.vote)

@@ -5,8 +5,6 @@ from typing import Annotated, Any
 
 import typer
 
-from ramnet.errors import InputError
-
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from `ramnet train`.")]
 Data = Annotated[
     Path,
@@ -34,10 +32,3 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.
 def option(panel: str, flag: str, metavar: str | None, text: str, **limits: Any) -> Any:
     """An option that the help lists under the heading `panel`."""
     return typer.Option(*flag.split(), metavar=metavar, help=text, rich_help_panel=panel, **limits)
-
-
-def check_output(output: Path | None, *inputs: Path | None) -> None:
-    """Refuse an output that is one of the command's inputs, by any name or link. Call it before the work starts."""
-    for path in inputs:
-        if output and path and output.exists() and path.exists() and output.samefile(path):
-            raise InputError(f"the output {output} would replace the input {path}. Choose another output path.")

@@ -25,6 +25,11 @@ class Beats(NamedTuple):
     bits: int
     n_beats: int
 
+    @property
+    def stride(self) -> int:
+        """The bytes that they take on the bus, padding included."""
+        return self.bits * self.n_beats // 8
+
 
 def sample_beats(schema: Schema, options: Options) -> Beats:
     return _beats(sample_bytes(schema), options)

@@ -7,7 +7,7 @@ from ramnet.errors import InputError
 from ramnet_hdl.names import check_name
 
 if TYPE_CHECKING:
-    from ramnet.network import Network
+    from ramnet.network import Array, Network
 
 Arch = Literal["parallel", "folded"]
 Interface = Literal["axis", "plain"]
@@ -107,6 +107,10 @@ class Options:
     def core_network(self, network: "Network") -> "Network":
         """The part of a model that is in the core: all of it, or with `encoder=False` what follows the encoder."""
         return network if self.encoder else network.without_encoder()
+
+    def core_integers(self, network: "Network", integers: "Array") -> "Array":
+        """What the core's port carries for a model's integers: they themselves, or with `encoder=False` its bits."""
+        return integers if self.encoder else network.encoder.take(network.used_bits).apply(integers)
 
 
 def flag(field: str) -> str:

@@ -19,11 +19,11 @@ class BitNodes:
     """Small tables are evaluated as logic, on 512 samples at a time. The others are looked up sample by sample."""
 
     def __init__(self, nodes: Sequence[Node]) -> None:
-        *outputs, self._n_outputs = np.cumsum([0, *(node.typed_table.n_columns for node in nodes)]).tolist()
+        *outputs, self._n_outputs = np.cumsum([0, *(node.table.n_columns for node in nodes)]).tolist()
         small: list[tuple[Node, int]] = []
         large: list[tuple[Node, int]] = []
         for node, output in zip(nodes, outputs, strict=True):
-            is_small = isinstance(node.typed_table, DenseTable) and len(node.wires) <= SLICED_WIRES
+            is_small = isinstance(node.table, DenseTable) and len(node.wires) <= SLICED_WIRES
             (small if is_small else large).append((node, output))
         self._small = _compile_small(small) if small else None
         self._large = _compile_large(large) if large else None
@@ -40,7 +40,7 @@ class BitNodes:
 def _compile_small(nodes: list[tuple[Node, int]]) -> tuple[Array, ...]:
     wires, tables, outputs = [], [], []
     for node, output in nodes:
-        for column, entries in enumerate(node.typed_table.matrix.T):
+        for column, entries in enumerate(node.table.matrix.T):
             wires.append((node.wires * SLICED_WIRES)[:SLICED_WIRES])
             tables.append(entries.tobytes() * (64 // len(entries)))
             outputs.append(output + column)
@@ -84,12 +84,12 @@ def _slice(planes: Array, wires: Array, quarters: Array, outputs: Array, result:
 def _compile_large(nodes: list[tuple[Node, int]]) -> tuple[Array, ...]:
     rows, table_start, word_start = [], 0, 0
     for node, output in nodes:
-        n_hashes = len(hash_words(node.typed_table))
-        rows.append((table_start, node.typed_table.n_columns, output, n_hashes, word_start))
-        table_start += len(node.typed_table.stored)
+        n_hashes = len(hash_words(node.table))
+        rows.append((table_start, node.table.n_columns, output, n_hashes, word_start))
+        table_start += len(node.table.stored)
         word_start += n_hashes * len(node.wires)
-    tables = np.concatenate([*(node.typed_table.stored for node, _ in nodes), np.zeros(4, dtype=np.uint8)])
-    words = np.array([word for node, _ in nodes for word in hash_words(node.typed_table).flat], np.uint32)
+    tables = np.concatenate([*(node.table.stored for node, _ in nodes), np.zeros(4, dtype=np.uint8)])
+    words = np.array([word for node, _ in nodes for word in hash_words(node.table).flat], np.uint32)
     return *Wiring.of([node.wires for node, _ in nodes]), np.array(rows), tables, words
 
 

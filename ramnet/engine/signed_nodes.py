@@ -15,10 +15,10 @@ LANES, RUN = 16, 50
 class SignedNodes:
     def __init__(self, nodes: Sequence[Node]) -> None:
         nodes = sorted(nodes, key=lambda node: (node.classes.start, node.classes.stop))
-        self._offsets = np.cumsum([0, *(node.typed_table.size for node in nodes)])
+        self._offsets = np.cumsum([0, *(node.table.size for node in nodes)])
         self._wiring = Wiring.of([node.wires for node in nodes])
         self._runs = np.array(list(_runs([node.classes for node in nodes])))
-        self._tables = np.concatenate([*(node.typed_table.stored for node in nodes), np.zeros(LANES, dtype=np.int16)])
+        self._tables = np.concatenate([*(node.table.stored for node in nodes), np.zeros(LANES, dtype=np.int16)])
 
     def add(self, planes: Array, scores: Array) -> None:
         _add_rows(planes, *self._wiring, self._offsets, self._runs, self._tables, scores)

@@ -25,9 +25,9 @@ class Voting:
         one_bit: list[Node] = []
         signed: list[Node] = []
         for node in nodes:
-            if len(node.wires) == 1 and isinstance(node.typed_table, DenseTable):
+            if len(node.wires) == 1 and isinstance(node.table, DenseTable):
                 linear.append(node)
-            elif node.typed_table.one_bit:
+            elif node.table.one_bit:
                 one_bit.append(node)
             else:
                 signed.append(node)
@@ -39,7 +39,7 @@ class Voting:
         self._signed = SignedNodes(signed) if signed else None
 
     def _weigh(self, nodes: Sequence[Node]) -> "WeightedSum":
-        low, high = np.hstack([node.typed_table.matrix for node in nodes]).astype(np.int32)
+        low, high = np.hstack([node.table.matrix for node in nodes]).astype(np.int32)
         planes = np.repeat([node.wires[0] for node in nodes], [len(node.classes) for node in nodes])
         np.add.at(self._bias, classes := column_classes(nodes), low)
         return WeightedSum(planes, classes, high - low, len(self._bias))

@@ -15,6 +15,7 @@ from ramnet.errors import InputError
 from ramnet.files import PathLike
 from ramnet.integers import Array, Range, exact, hull, width
 from ramnet.network import file
+from ramnet.network.arrays import encoder_of, layer_of
 from ramnet.network.columns import Table, as_table, take_rows
 from ramnet.network.labels import Label
 from ramnet.network.schema import Schema
@@ -163,18 +164,8 @@ class Network:
         >>> network.predict([[0.25], [0.75]]).tolist()
         ['low', 'high']
         """
-        if thresholds is None:
-            thresholds = [[0]] * len(schema.inputs)
-        if len(thresholds) != len(schema.inputs):
-            raise InputError(f"there are {len(thresholds)} lists of thresholds for {len(schema.inputs)} inputs.")
-        fixed = [rule.thresholds(each) for rule, each in zip(schema.inputs, thresholds, strict=True)]
-        for rule, each in zip(schema.inputs, thresholds, strict=True):
-            rule.check_resolution(each)
-        # With one threshold for each input, a rule that is too coarse shows only across the inputs.
-        if len({(rule.fraction_bits, t) for rule, each in zip(schema.inputs, fixed, strict=True) for t in each}) == 1:
-            schema.inputs[0].check_resolution([t for each in thresholds for t in np.ravel(each)])
-        layers = [_layer(*pair, None) for pair in hidden]
-        return cls(schema, Encoder.thermometer(fixed), _layer(wiring, tables, votes), bias, layers)
+        encoder = encoder_of(schema, [[0]] * len(schema.inputs) if thresholds is None else thresholds)
+        return cls(schema, encoder, layer_of(wiring, tables, votes), bias, [layer_of(*pair) for pair in hidden])
 
     def replace(self, **changes: Any) -> Self:
         """A network with some of the constructor's arguments changed."""
@@ -186,6 +177,7 @@ class Network:
         return type(self)(schema, notes=notes, **parts | changes)
 
     def _check_plain_chain(self, name: str) -> None:
+        """Refuse a chain that the constructor could not build again."""
         for stage in self.stages:
             if not isinstance(stage, Projection | Encoder | HiddenLayer | Votes | Output):
                 raise InputError(f"{name} would lose the {stage.kind} stage. Use `Network.from_stages`.")
@@ -197,6 +189,7 @@ class Network:
 
     def without_encoder(self) -> "Network":
         """The network whose 1-bit inputs are this one's `used_bits`. It gives the same scores from those bits."""
+        self._check_plain_chain("`without_encoder`")
         place = {bit: index for index, bit in enumerate(self.used_bits.tolist())}
         first = [node.rewired([place[wire] for wire in node.wires]) for node in self.layers[0]]
         *hidden, nodes = (first, *self.layers[1:])
@@ -281,7 +274,7 @@ class Network:
 
     @property
     def table_bits(self) -> int:
-        return sum(node.typed_table.size * node.typed_table.entry_bits for layer in self.layers for node in layer)
+        return sum(node.table.size * node.table.entry_bits for layer in self.layers for node in layer)
 
     @property
     def wiring_bits(self) -> int:
@@ -392,10 +385,3 @@ class Network:
             if network.hash != expected_hash:
                 raise InputError("its contents do not match its hash")
         return network
-
-
-def _layer(wiring: Any, tables: Any, votes: Any) -> list[Node]:
-    votes = [None] * len(wiring) if votes is None else votes
-    if not len(wiring) == len(tables) == len(votes):
-        raise InputError(f"a layer has {len(wiring)} lists of wires, {len(tables)} tables and {len(votes)} votes.")
-    return [Node(wires, table, vote=vote) for wires, table, vote in zip(wiring, tables, votes, strict=True)]

@@ -1,15 +1,12 @@
-"""How samples and results lie on a core's ports, as little-endian bytes."""
+"""How a sample lies on a core's port, as little-endian bytes. A result's layout belongs to the output stage."""
 
 import numpy as np
 
 from ramnet.errors import InputError
 from ramnet.integers import Array
 from ramnet.network.schema import Schema
-from ramnet.stages import HighestScore, ResultLayout
-from ramnet.stages import Results as Results
+from ramnet.stages import HighestScore, ResultLayout, Results
 from ramnet.stages.result import WORD_BITS
-
-ERROR_BIT = 16
 
 
 def input_offsets(schema: Schema) -> list[int]:
@@ -21,10 +18,6 @@ def input_offsets(schema: Schema) -> list[int]:
 
 def sample_bytes(schema: Schema) -> int:
     return -(-(input_offsets(schema)[-1] + schema.inputs[-1].bits) // 8)
-
-
-def result_bytes(schema: Schema, *, scores: bool) -> int:
-    return 4 * (1 + len(schema.classes) * scores)
 
 
 def _is_dense(schema: Schema) -> bool:

@@ -54,8 +54,8 @@ class BackEnd:
         for stage in stages:
             if isinstance(stage, known):
                 for node in stage.layer:
-                    if not isinstance(node.typed_table, known):
-                        raise self._refusal(f"{node.typed_table.kind} tables")
+                    if not isinstance(node.table, known):
+                        raise self._refusal(f"{node.table.kind} tables")
                 yield stage
             elif expansion := stage.expand():
                 yield from self._lower(expansion, known)

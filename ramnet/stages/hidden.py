@@ -35,7 +35,7 @@ class HiddenLayer(Layer):
     def output_ranges(self, inputs: Sequence[Range]) -> list[Range]:
         self._check_wires(len(inputs))
         for index, node in enumerate(self.nodes):
-            if not node.typed_table.one_bit or len(node.typed_table.shape) > 1 or node.vote is not None:
+            if not node.table.one_bit or len(node.table.shape) > 1 or node.vote is not None:
                 raise InputError(f"node {index} of a hidden layer must have a 1-D table of 0/1 and no vote.")
         return [(0, 1)] * len(self.nodes)
 

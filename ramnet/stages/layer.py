@@ -37,7 +37,7 @@ class Layer(Stage):
                 raise InputError(f"node {index} of the {self.kind} stage must read bits from 0 to {n_bits - 1}.")
 
     def describe(self) -> str:
-        tables = [node.typed_table for node in self.nodes]
+        tables = [node.table for node in self.nodes]
         kinds = " and ".join(sorted({table.kind for table in tables}))
         wires, bits = _span(len(node.wires) for node in self.nodes), _span(table.entry_bits for table in tables)
         return f"{len(self.nodes):,} nodes of {wires} wires, with {kinds} tables of {bits}-bit entries"
@@ -45,7 +45,7 @@ class Layer(Stage):
     def _saved_nodes(self) -> dict[str, Array]:
         """The tensors that docs/model-file.md lists for a layer."""
         self._check_tables("the model file")
-        tables = [node.typed_table for node in self.nodes]
+        tables = [node.table for node in self.nodes]
         rows = [
             (
                 len(node.wires),
@@ -96,7 +96,7 @@ class Layer(Stage):
     def _json_nodes(self) -> list[dict[str, Any]]:
         """The nodes as docs/export.md lists them."""
         self._check_tables("the JSON export")
-        return [{"wires": node.wires} | _json_table(node.typed_table) for node in self.nodes]
+        return [{"wires": node.wires} | _json_table(node.table) for node in self.nodes]
 
     def _check_tables(self, name: str) -> None:
         BackEnd(name, [Layer, DenseTable, BloomTable]).accept([self])

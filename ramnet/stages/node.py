@@ -37,7 +37,7 @@ class Node:
     """
 
     wires: tuple[int, ...]
-    typed_table: NodeTable
+    table: NodeTable
     vote: int | None
 
     def __init__(
@@ -58,12 +58,12 @@ class Node:
         if len(table.shape) == 2 and vote is not None:
             raise InputError("a table is (entries,), or else (entries, classes) for a node with no `vote`.")
         table.check_wires(len(indices))
-        vars(self).update(wires=tuple(indices.tolist()), typed_table=table, vote=None if vote is None else int(vote))
+        vars(self).update(wires=tuple(indices.tolist()), table=table, vote=None if vote is None else int(vote))
 
     @property
     def classes(self) -> range:
         """For a voting node, the index of the score that each of its table's columns adds to."""
-        return range(self.typed_table.n_columns) if self.vote is None else range(self.vote, self.vote + 1)
+        return range(self.table.n_columns) if self.vote is None else range(self.vote, self.vote + 1)
 
     def addresses(self, bits: Array) -> Array:
         """The reference: the address that each row of (samples, bits) presents."""
@@ -71,31 +71,11 @@ class Node:
 
     def read(self, bits: Array) -> Array:
         """The reference: (samples, columns), what the node gives for each row of (samples, bits)."""
-        return self.typed_table.read(self.addresses(bits))
+        return self.table.read(self.addresses(bits))
 
     def rewired(self, wires: ArrayLike) -> "Node":
         """The same table behind as many other wires."""
-        return Node(wires, self.typed_table, vote=self.vote)
-
-    # The names below go once every caller reads the table itself.
-
-    table = property(lambda self: self.typed_table.entries)
-    hashes = property(lambda self: getattr(self.typed_table, "hashes", None))
-    shape = property(lambda self: self.typed_table.shape)
-    lowest = property(lambda self: self.typed_table.lowest)
-    highest = property(lambda self: self.typed_table.highest)
-    one_bit = property(lambda self: self.typed_table.one_bit)
-    entry_bits = property(lambda self: self.typed_table.entry_bits)
-    stored = property(lambda self: self.typed_table.stored)
-    size = property(lambda self: self.typed_table.size)
-
-    @classmethod
-    def stacked(cls, wiring: Array, tables: Array) -> list["Node"]:
-        return list(map(cls, wiring, tables))
-
-    @classmethod
-    def packed(cls, wires: Sequence[int], stored: Array, n_classes: int) -> "Node":
-        return cls(wires, DenseTable.from_packed(stored, 1 << len(wires), n_classes))
+        return Node(wires, self.table, vote=self.vote)
 
 
 def column_classes(nodes: Sequence[Node]) -> Array:

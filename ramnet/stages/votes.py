@@ -47,7 +47,7 @@ class Votes(Layer):
         self._check_wires(len(inputs))
         count = len(self.bias)
         for index, node in enumerate(self.nodes):
-            if node.typed_table.shape[1:] != (count,) and node.vote not in range(count):
+            if node.table.shape[1:] != (count,) and node.vote not in range(count):
                 raise InputError(f"node {index} must vote for one of the {count} classes, or hold an entry for each.")
         lowest, highest = hull(self.score_ranges)
         if width(min(lowest, -1), highest) > limits.SCORE_BITS:
@@ -59,8 +59,8 @@ class Votes(Layer):
         """Bounds on each score."""
         lowest, highest = np.zeros((2, len(self.bias)), dtype=np.int64)
         classes = column_classes(self.nodes)
-        np.add.at(lowest, classes, np.concatenate([node.typed_table.lowest for node in self.nodes]))
-        np.add.at(highest, classes, np.concatenate([node.typed_table.highest for node in self.nodes]))
+        np.add.at(lowest, classes, np.concatenate([node.table.lowest for node in self.nodes]))
+        np.add.at(highest, classes, np.concatenate([node.table.highest for node in self.nodes]))
         return [
             (int(b) + int(low), int(b) + int(high)) for b, low, high in zip(self.bias, lowest, highest, strict=True)
         ]

@@ -42,11 +42,9 @@ def from_columns(model: Network, core: Shipped, X: Table, size: int) -> Iterator
     """Raw columns in batches. Their scores are the whole model's, even if the core leaves out its encoder."""
     table = as_table(X)
     for rows in chunks(len(table), size):
-        port = model.integers(take_rows(table, rows))
-        scores = model.reference_scores(port)
-        if core.network is not model:
-            port = model.encoder.take(model.used_bits).apply(port)
-        yield Vectors(port, scores, "sample", rows.start)
+        integers = model.integers(take_rows(table, rows))
+        port = core.manifest.options.core_integers(model, integers)
+        yield Vectors(port, model.reference_scores(integers), "sample", rows.start)
 
 
 def from_integers(core: Shipped, integers: Array, size: int) -> Iterator[Vectors]:

@@ -91,9 +91,10 @@ class Scoreboard:
 
     def expect(self, X: Table) -> list[bytes]:
         """Expect rows of raw columns. Returns each as the port carries it, lowest byte first."""
-        if self.network is self._model:
-            return self.expect_integers(self.network.integers(X))
-        return self.expect_integers(self._model.trace(X).bits[:, self._model.used_bits])
+        integers = self._model.integers(X)
+        if self._manifest and self.network is not self._model:
+            integers = self._manifest.options.core_integers(self._model, integers)
+        return self.expect_integers(integers)
 
     def expect_integers(self, integers: Array) -> list[bytes]:
         """`expect`, for the (samples, inputs) integers that the port carries."""

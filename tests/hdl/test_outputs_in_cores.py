@@ -32,7 +32,7 @@ def test_the_folded_core_equals_the_reference(seed):
 
 
 def test_slots_that_each_name_their_score():
-    nodes = [Node(node.wires, node.typed_table.matrix[:, i], vote=i) for node in NETWORK.nodes for i in range(4)]
+    nodes = [Node(node.wires, node.table.matrix[:, i], vote=i) for node in NETWORK.nodes for i in range(4)]
     assert_runs(FoldedBench(NETWORK.replace(nodes=nodes), lanes=4, reloadable=True), NETWORK)
 
 

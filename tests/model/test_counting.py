@@ -118,7 +118,7 @@ def test_the_two_class_discriminant_of_the_worked_example():
 def test_three_classes_are_treated_like_two():
     learner = BayesClassifier().fit(patterns("1 1 0 0 1 0"), [0, 0, 1, 1, 2, 2])
     assert_allclose(1 / (1 + np.exp(-learner.coef_.ravel())), [0.75, 0.25, 0.5])
-    assert learner.network_.nodes[0].typed_table.entries.tolist() == [[0, 0, 0], [127, -127, 0]]
+    assert learner.network_.nodes[0].table.entries.tolist() == [[0, 0, 0], [127, -127, 0]]
     assert BayesClassifier().fit([[0], [1]], [0, 1]).network_.scores([[1]]).shape == (1, 2)
 
 
@@ -141,7 +141,7 @@ def test_bayes_tuples_agree_with_scikit_learn():
     addresses = ours.network_.trace(BITS).addresses.astype(int)
     logs = CategoricalNB(min_categories=16).fit(addresses, DIGITS).predict_joint_log_proba(addresses)
     assert np.abs(ours.network_.scores(BITS) - ours.scale_ * logs).max() <= 17 / 2
-    assert max(node.typed_table.entry_bits for node in ours.network_.nodes) == 16
+    assert max(node.table.entry_bits for node in ours.network_.nodes) == 16
 
 
 def test_alpha_zero_gives_finite_tables():
@@ -156,10 +156,10 @@ def test_bloom_raises_only_the_smallest_counters():
     learner = BloomClassifier(20, n_entries=16, n_hashes=3, bleach=3)
     X, y = BITS[[0, 0, 0, 1, 1]], [0, 0, 0, 1, 1]
     assert learner.fit(X, y).network_.scores(X[[0, 3]]).tolist()[0] == [4, 0]
-    assert not any(node.typed_table.entries[:, 1].any() for node in learner.network_.nodes)
+    assert not any(node.table.entries[:, 1].any() for node in learner.network_.nodes)
     # Raising all three counters would put 3 x 180 writes in 64 entries, and fill them.
     crowded = BloomClassifier(64, n_entries=64, n_hashes=3, bleach=7).fit(BITS, DIGITS)
-    assert crowded.network_.nodes[0].typed_table.entries.mean() < 0.3
+    assert crowded.network_.nodes[0].table.entries.mean() < 0.3
 
 
 def test_bloom_forgets_no_training_row():

@@ -94,7 +94,7 @@ def test_the_chain_and_the_constructor_are_two_views_of_one_network(seed):
 def test_r7_tanimoto_picks_the_least_distance_and_the_first_of_equals(seed):
     network = tanimoto_network(seed)
     integers = np.vstack([random_integers(network, 12, seed), np.zeros(len(network.nodes), np.uint8)])
-    templates = np.array([node.typed_table.entries[1, :-1] for node in network.nodes]).T
+    templates = np.array([node.table.entries[1, :-1] for node in network.nodes]).T
     wanted = []
     for x in integers:
         distances = {

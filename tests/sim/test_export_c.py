@@ -14,7 +14,7 @@ from ramnet_hdl import Options, render, tools
 from ramnet_sim.export.c import c_files
 from ramnet_sim.export.description import json_files
 from ramnet_sim.templates import c_number, c_string
-from tests.networks import random_integers, random_network, tanimoto_network
+from tests.networks import random_integers, random_network
 
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
 SANITIZED = ["-std=c99", *STRICT, "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]

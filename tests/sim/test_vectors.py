@@ -28,7 +28,7 @@ def entries_read(network, integers):
     trace = network.trace_integers(integers)
     for depth, bits in enumerate([trace.bits, *trace.hidden]):
         for index, node in enumerate(network.layers[depth]):
-            table = node.typed_table
+            table = node.table
             for wires in np.unique(bits[:, node.wires], axis=0):
                 words = table.hashes if isinstance(table, BloomTable) else [1 << np.arange(len(wires))]
                 rows = [int(np.bitwise_xor.reduce(each * wires)) for each in words]

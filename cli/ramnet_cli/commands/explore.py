@@ -80,7 +80,7 @@ def explore(
         from ramnet_boards import find_board
         from ramnet_boards.explore import Target
         from ramnet_cli.exploring import conclude, run_search
-        from ramnet_cli.training.data import Source, TrainingData
+        from ramnet_cli.training.data import TrainingData, TrainingFile
         from ramnet_hdl import tools
         from ramnet_hdl.explore import Search, Task, cluster, processes, results
 
@@ -92,7 +92,7 @@ def explore(
             board=find_board(board) if board else None, family=family, arch=arch,
             max_luts=max_luts, max_block_rams=max_block_rams, max_latency=max_latency,
         )  # fmt: skip
-        source = Source(
+        source = TrainingFile(
             data, label, labels, drop or [], keep or [], [], schema, like, None, image_shape,
             group=group, text=text, input_bits=input_bits, signed=signed,
         )  # fmt: skip

@@ -139,7 +139,7 @@ def _gateware(network: "Network", virtual: str, holding: Path | None, baud: int 
     if holding:
         held = Network.load(holding)
         nodes = [*held.nodes, *network.nodes]
-        tables = [node.typed_table for node in nodes]
+        tables = [node.table for node in nodes]
         room = {
             "max_nodes": max(len(held.nodes), len(network.nodes)),
             "max_tuple_size": max(len(node.wires) for node in nodes),

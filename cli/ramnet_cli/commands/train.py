@@ -105,12 +105,12 @@ def train(
     }  # fmt: skip
     settings = {key: value for key, value in settings.items() if value is not None}
     with Interrupts() as interrupts:
-        from ramnet_cli.training.data import Source, TrainingData
+        from ramnet_cli.training.data import TrainingData, TrainingFile
         from ramnet_cli.training.learner import make_learner
         from ramnet_cli.training.like import EarlierModel
         from ramnet_cli.training.run import FalseAlarms, TrainingRun
 
-        source = Source(
+        source = TrainingFile(
             data, label, labels, drop or [], keep or [], columns or [], schema, like, select, image_shape,
             group=group, text=text, input_bits=input_bits, signed=signed,
         )  # fmt: skip

@@ -88,12 +88,12 @@ class Usage:
 
 
 def _can_be_weighed(node: Node) -> bool:
-    return isinstance(node.typed_table, DenseTable) and len(node.wires) <= WEIGHED_WIRES
+    return isinstance(node.table, DenseTable) and len(node.wires) <= WEIGHED_WIRES
 
 
 def influence(node: Node) -> Array:
     """(wires, the node's classes): how far flipping a wire moves the vote, on average over all addresses."""
-    table = node.typed_table.matrix.astype(np.float64)
+    table = node.table.matrix.astype(np.float64)
     if table.shape[1] > 1:
         table -= table.mean(axis=1, keepdims=True)  # What moves all classes alike decides nothing.
     addresses = np.arange(len(table))
@@ -112,11 +112,11 @@ class Fullness:
 
 
 def fullness(network: Network) -> Fullness | None:
-    nodes = [node for layer in network.layers for node in layer if node.typed_table.one_bit]
+    nodes = [node for layer in network.layers for node in layer if node.table.one_bit]
     if not nodes:
         return None
-    ones = np.array([np.bitwise_count(node.typed_table.stored).sum() for node in nodes], dtype=np.int64)
-    sizes = np.array([node.typed_table.size for node in nodes])
+    ones = np.array([np.bitwise_count(node.table.stored).sum() for node in nodes], dtype=np.int64)
+    sizes = np.array([node.table.size for node in nodes])
     constant = int(((ones == 0) | (ones == sizes)).sum())
     return Fullness(float(ones.sum() / sizes.sum()), constant, Histogram.of(100 * ones // sizes, span=(0, 99)))
 
@@ -125,7 +125,7 @@ def entries(network: Network) -> Histogram | None:
     """The values in the tables of signed entries."""
     counts: Counter[int] = Counter()
     for node in network.nodes:
-        if not node.typed_table.one_bit:
-            values, times = np.unique(node.typed_table.stored, return_counts=True)
+        if not node.table.one_bit:
+            values, times = np.unique(node.table.stored, return_counts=True)
             counts.update(dict(zip(values.tolist(), times.tolist(), strict=True)))
     return Histogram.of(np.array(list(counts)), weights=np.array(list(counts.values()))) if counts else None

@@ -22,7 +22,7 @@ from ramnet_cli.console import progress_bar, say, say_changes
 
 
 @dataclass(frozen=True)
-class Source:
+class TrainingFile:
     """The options that say what to read."""
 
     path: Path
@@ -88,10 +88,10 @@ class TrainingData:
     parts: Callable[[], Iterator[Part]] | None
     n_rows: int
     image_shape: tuple[int, ...] | None
-    source: Source
+    source: TrainingFile
 
     @classmethod
-    def read(cls, source: Source, learner: NetworkClassifier) -> Self:
+    def read(cls, source: TrainingFile, learner: NetworkClassifier) -> Self:
         fixed = source.fixed_schema()
         scan = source.scan(fixed, in_chunks=isinstance(learner, CountingClassifier))
         data = scan.sample
@@ -134,7 +134,7 @@ class TrainingData:
         return None if data is None else Rows.of(self.schema, data.X, data.y)
 
 
-def _fit_schema(source: Source, data: Dataset, learner: NetworkClassifier) -> Schema:
+def _fit_schema(source: TrainingFile, data: Dataset, learner: NetworkClassifier) -> Schema:
     schema = learner.fit_schema(data.X, data.y)
     if source.columns:
         schema = schema.select(_named_inputs(source.columns, data.placed(schema)))

@@ -30,7 +30,7 @@ class EarlierModel:
 
     def _taken(self) -> dict[str, Any]:
         network, method = self._network, self.method
-        tables = [node.typed_table for node in network.nodes]
+        tables = [node.table for node in network.nodes]
         n_nodes, tuple_size = len(network.nodes), max(len(node.wires) for node in network.nodes)
         hashed = [table for table in tables if isinstance(table, BloomTable)]
         taken: dict[str, Any] = {}

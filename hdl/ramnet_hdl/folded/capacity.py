@@ -223,7 +223,7 @@ class _SlotSize(NamedTuple):
 
     @classmethod
     def of(cls, network: Network) -> Self:
-        tables = [node.typed_table for node in network.nodes]
+        tables = [node.table for node in network.nodes]
         return cls(
             max(len(node.wires) for node in network.nodes),
             max(table.n_rows for table in tables).bit_length() - 1,

@@ -157,8 +157,8 @@ class Device:
         for slot, node in enumerate(network.nodes):
             round_index, lane = divmod(slot, capacity.lanes)
             first = round_index << capacity.address_bits
-            values = self._bus.read(tables.addresses(lane, range(first, first + node.typed_table.n_rows)))
-            bits = tables.contents(values).reshape(*node.typed_table.shape, -1)
+            values = self._bus.read(tables.addresses(lane, range(first, first + node.table.n_rows)))
+            bits = tables.contents(values).reshape(*node.table.shape, -1)
             counts.append(bits @ (1 << np.arange(capacity.counter_bits)))
         return counts
 

@@ -35,7 +35,7 @@ class MemoryImage:
     def of(cls, network: Network, capacity: Capacity, counts: Sequence[Array] | None = None) -> Self:
         """The image of a network that the capacity holds. `counts` stand in for its nodes' tables."""
         model_hash, network = network.hash, network.lowered(FOLDED)
-        tables = [node.typed_table.entries for node in network.nodes] if counts is None else counts
+        tables = [node.table.entries for node in network.nodes] if counts is None else counts
         slots = [slot for pair in zip(network.nodes, tables, strict=True) for slot in _slots(*pair, capacity)]
         lanes, total = capacity.lanes, capacity.rounds * capacity.lanes
         rows = np.zeros((total, 1 << capacity.address_bits, capacity.columns, capacity.cell_bits), dtype=np.uint8)

@@ -93,7 +93,7 @@ def _checked_counts(network: Network, capacity: Capacity, counts: Sequence[Array
     check_trainable(network)
     levels = np.array([level for _, level in bleach_writes(capacity, bleach)])
     counts = [exact(table, "the counts") for table in counts]
-    tables = [node.typed_table.entries for node in network.nodes]
+    tables = [node.table.entries for node in network.nodes]
     fit = [each.shape for each in counts] == [table.shape for table in tables] and min(map(np.min, counts)) >= 0
     if not fit or not all(map(np.array_equal, (each >= levels for each in counts), tables)):
         raise InputError("these counts and this bleach do not make the network's tables. Take all three from one fit.")

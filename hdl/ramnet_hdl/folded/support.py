@@ -22,7 +22,7 @@ FOLDED = BackEnd(
 
 def hashes_of(node: Node) -> Array | None:
     """The (hashes, wires) words with which a lane finds the rows of a node's table; None if its wires are the row."""
-    return _HASHES[type(node.typed_table)](node.typed_table)
+    return _HASHES[type(node.table)](node.table)
 
 
 def can_fold(network: Model) -> bool:
@@ -49,7 +49,7 @@ def can_fold(network: Model) -> bool:
 
 def check_trainable(network: Network) -> None:
     """Refuse a network that counting on the chip would not keep right."""
-    tables = [node.typed_table for node in network.nodes]
+    tables = [node.table for node in network.nodes]
     every_class = all(node.vote is None for node in network.nodes)
     if not every_class or not all(isinstance(table, DenseTable) and table.one_bit for table in tables):
         raise InputError(

@@ -82,7 +82,7 @@ def _check_size(network: Network) -> None:
             f"the tables have {network.table_bits:,} bits; a parallel core's limit is {MAX_TABLE_BITS:,}. "
             "Use a smaller tuple size, or --method bloom."
         )
-    summed = sum(len(node.classes) * node.typed_table.entry_bits for node in network.nodes)
+    summed = sum(len(node.classes) * node.table.entry_bits for node in network.nodes)
     if projection := network.encoder.projection:
         summed += int(np.count_nonzero(projection.matrix, axis=0) @ [rule.bits for rule in network.schema.inputs])
     if summed > MAX_SUMMED_BITS:

@@ -34,12 +34,12 @@ def voting_layer(circuit: Circuit, network: Network, votes: Votes, bits: Bits) -
     for members, address in _groups(votes.nodes, bits, circuit.fabric.lut_inputs):
         name, first = f"node_{members[0]}", votes.nodes[members[0]]
         if address is None:
-            least = _least(first.typed_table)
+            least = _least(first.table)
             words = _read(circuit, name, first, bits)
         else:
             table = np.zeros((1 << len(address), len(first.classes)), dtype=np.int64)
             for node in (votes.nodes[index] for index in members):
-                table += readdressed(node.typed_table.matrix, [bits[wire] for wire in node.wires], address)
+                table += readdressed(node.table.matrix, [bits[wire] for wire in node.wires], address)
             least = table.min(axis=0)
             words = read_table(circuit, name, address, table - least)
         for index, word, offset in zip(first.classes, words, least.tolist(), strict=True):
@@ -59,7 +59,7 @@ def _least(table: NodeTable) -> Array:
 
 def _read(circuit: Circuit, name: str, node: Node, bits: Bits) -> list[Word]:
     """What the node gives in each column, less `_least`."""
-    return TABLE_READERS[type(node.typed_table)](circuit, name, node.typed_table, [bits[wire] for wire in node.wires])
+    return TABLE_READERS[type(node.table)](circuit, name, node.table, [bits[wire] for wire in node.wires])
 
 
 def _read_dense(circuit: Circuit, name: str, table: DenseTable, address: Word) -> list[Word]:
@@ -94,13 +94,13 @@ def _groups(nodes: Sequence[Node], bits: Bits, lut_inputs: int) -> Iterator[tupl
     alike: dict[tuple[range, Word], list[int]] = defaultdict(list)
     for index, node in enumerate(nodes):
         address = variables([bits[wire] for wire in node.wires])
-        if isinstance(node.typed_table, DenseTable) and len(address) <= MERGED_ADDRESS_BITS:
+        if isinstance(node.table, DenseTable) and len(address) <= MERGED_ADDRESS_BITS:
             alike[node.classes, address].append(index)
         else:
             yield [index], None
     filling: dict[range, tuple[list[int], Word]] = {}
     for (classes, wanted), members in alike.items():
-        if all(nodes[index].typed_table.one_bit for index in members) and not 1 < len(wanted) <= lut_inputs // 3:
+        if all(nodes[index].table.one_bit for index in members) and not 1 < len(wanted) <= lut_inputs // 3:
             yield members, wanted
             continue
         others, taken = filling.get(classes, ([], ()))

@@ -23,7 +23,7 @@ from ramnet.stages import (
     Votes,
 )
 from ramnet.stages.layer import hash_words
-from ramnet_hdl.core import cut
+from ramnet_hdl.core import result_beats, sample_beats
 from ramnet_hdl.options import Options
 from ramnet_sim.templates import render
 
@@ -78,7 +78,7 @@ def _is_mixed(network: Network) -> bool:
 def _interface(model: Network, options: Options) -> dict[str, Any]:
     network = model.lowered(C_EXPORT)
     name, schema, projection = options.name, network.schema, network.encoder.projection
-    on_bus = network.result_layout(with_scores=options.scores)
+    result_stride = result_beats(network, options).stride
     input_type = "uint64_t" if _is_mixed(network) else f"{schema.dtype}_t"
     return {
         "network": network,
@@ -94,15 +94,10 @@ def _interface(model: Network, options: Options) -> dict[str, Any]:
         "layout": network.result_layout(with_scores=True),
         "short_layout": network.result_layout(with_scores=False),
         "options": options,
-        "sample_stride": _stride(sample_bytes(schema), options),
-        "result_stride": _stride(on_bus.bytes, options),
-        "field_mask": on_bus.mask(_stride(on_bus.bytes, options)),
+        "sample_stride": sample_beats(schema, options).stride,
+        "result_stride": result_stride,
+        "field_mask": network.result_layout(with_scores=options.scores).mask(result_stride),
     }
-
-
-def _stride(n_bytes: int, options: Options) -> int:
-    beat_bits, n_beats = cut(n_bytes, options)
-    return n_beats * beat_bits // 8
 
 
 def _rules(network: Network) -> dict[str, Any]:
@@ -158,7 +153,7 @@ def _tests(network: Network) -> dict[str, Any]:
 
 def _nodes(network: Network) -> dict[str, Any]:
     nodes = [node for layer in network.layers for node in layer]
-    tables = [node.typed_table for node in nodes]
+    tables = [node.table for node in nodes]
     nothing = np.zeros(0, dtype=np.uint8)
     hashes = [hash_words(table).ravel() for table in tables]
     words = [

@@ -100,6 +100,6 @@ def _scrambled(network: Network) -> Network:
     last = len(network.encoder) - 1
     nodes = []
     for node in reversed(network.nodes):
-        table = node.typed_table.with_entries(node.typed_table.entries[::-1])
+        table = node.table.with_entries(node.table.entries[::-1])
         nodes.append(Node([last - wire for wire in node.wires], table, vote=node.vote))
     return network.replace(nodes=nodes, bias=network.bias[::-1])

@@ -34,7 +34,7 @@ class Counters:
     def __init__(self, network: Model, counter_bits: int) -> None:
         network = as_network(network)
         self._network, self._greatest = network, (1 << counter_bits) - 1
-        self.counts = [node.typed_table.entries.astype(np.int64) for node in network.nodes]
+        self.counts = [node.table.entries.astype(np.int64) for node in network.nodes]
         self.bias = network.bias.copy()
         self.bleach: ArrayLike = 1
 

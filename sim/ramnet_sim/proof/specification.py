@@ -120,7 +120,7 @@ def _votes(prover: Prover, stage: Votes, inputs: Mapping[int, Literal]) -> list[
     votes: list[list[_Vote]] = [[] for _ in stage.bias]
     for done, node in enumerate(stage.nodes):
         prover.progress("stating the model as logic", done, len(stage.nodes))
-        is_small = isinstance(node.typed_table, DenseTable) and len(node.wires) <= SMALL_TABLE
+        is_small = isinstance(node.table, DenseTable) and len(node.wires) <= SMALL_TABLE
         for index, vote in zip(node.classes, _read_table(prover, node, inputs, as_landmarks=not is_small), strict=True):
             votes[index].append(vote)
     scores = []
@@ -134,7 +134,7 @@ def _votes(prover: Prover, stage: Votes, inputs: Mapping[int, Literal]) -> list[
 
 def _read_table(prover: Prover, node: Node, bits: Mapping[int, Literal], *, as_landmarks: bool) -> list[_Vote]:
     """R3: the entry that a node reads from each column of its table."""
-    table, circuit, found = node.typed_table, prover.circuit, []
+    table, circuit, found = node.table, prover.circuit, []
     rows = TABLES[type(table)](prover, table, [bits[wire] for wire in node.wires])
     for column in table.matrix.T.astype(np.int64):
         least, most = int(column.min()), int(column.max())

@@ -14,9 +14,9 @@ from ramnet_hdl.options import Options
 def flipped_entry(network: Network, index: int, row: int) -> Network:
     """The lowest bit of the first entry in a row of a voting node's table is flipped."""
     node = network.nodes[index]
-    table = node.typed_table.entries.copy()
+    table = node.table.entries.copy()
     table.reshape(len(table), -1)[row, 0] ^= 1
-    return _with_node(network, index, Node(node.wires, node.typed_table.with_entries(table), vote=node.vote))
+    return _with_node(network, index, Node(node.wires, node.table.with_entries(table), vote=node.vote))
 
 
 def swapped_wires(network: Network, index: int) -> Network:

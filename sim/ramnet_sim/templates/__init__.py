@@ -6,7 +6,7 @@ import jinja2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ramnet.network.integers import smallest_dtype
+from ramnet.integers import smallest_dtype
 from ramnet.threads import chunks
 
 _PLAIN = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 _-+.,:;()[]<>=")

@@ -62,7 +62,7 @@ def climb(space: Space, starts: Array) -> Array:
     best, least = starts[known.argmin(axis=1)], known.min(axis=1)
     n_inputs, fresh = best.shape[1], np.vstack([space.draw(64), space.scatter(16)])
     cost_of_sample = n_inputs + sum(
-        node.typed_table.n_columns + len(node.wires) for layer in network.layers for node in layer
+        node.table.n_columns + len(node.wires) for layer in network.layers for node in layer
     )
     for _ in range(min(MOST_STEPS, 25 * n_inputs, WORK // (cost_of_sample * len(aims) * CHILDREN))):
         children = best.repeat(CHILDREN, axis=0)

@@ -55,7 +55,7 @@ class Coverage:
         layers = (step for step in trace.steps if step.stage.layer)
         for (stage, bits, _), rows in zip(layers, self.rows, strict=True):
             for index, node in enumerate(stage.layer):
-                rows[index] = np.union1d(rows[index], node.typed_table.rows_read(node.addresses(bits)))
+                rows[index] = np.union1d(rows[index], node.table.rows_read(node.addresses(bits)))
 
     def report(self, unreachable_entries: int) -> dict[str, Covered]:
         network, scores = self.network, self.scores
@@ -66,8 +66,8 @@ class Coverage:
         top, pairs = merits == merits.max(axis=1, keepdims=True), aimed_pairs(network)
         return {
             "table entries": Covered(
-                sum(count * node.typed_table.n_columns for node, count in zip(nodes, read, strict=True)),
-                sum(node.typed_table.size for node in nodes) - unreachable_entries,
+                sum(count * node.table.n_columns for node, count in zip(nodes, read, strict=True)),
+                sum(node.table.size for node in nodes) - unreachable_entries,
             ),
             "threshold sides": Covered(sides - sum(map(len, self.open_sides.values())), sides),
             "winning classes": Covered(len(np.unique(network.output.apply(scores))), len(network.classes)),

@@ -112,7 +112,7 @@ def directed(network: Model, seed: int = 0, limit: int = DEFAULT_LIMIT) -> Direc
     for node, hit in zip(network.layers[0], coverage.rows[0], strict=True):
         wanted, reachable = entry_goals(space, node, hit, limit)
         goals.append(wanted)
-        unreachable += (node.typed_table.n_rows - reachable) * node.typed_table.n_columns
+        unreachable += (node.table.n_rows - reachable) * node.table.n_columns
     coverage.add(space.solve(goals, room()))
 
     goals, unreachable_behind = hidden_goals(space, coverage.rows, room())

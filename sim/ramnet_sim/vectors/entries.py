@@ -17,7 +17,7 @@ def entry_goals(space: Space, node: Node, hit: Array, limit: int) -> tuple[Goals
     groups = cells_by_source(space.network, node.wires)
     sizes = [len(cells.ranges) for _, cells in groups.values()]
     count, complete = math.prod(sizes), all(cells.complete for _, cells in groups.values())
-    reachable = min(count, node.typed_table.n_rows) if complete else node.typed_table.n_rows
+    reachable = min(count, node.table.n_rows) if complete else node.table.n_rows
     if count <= 4 * limit:
         choices = _every_choice(sizes)
     else:
@@ -26,7 +26,7 @@ def entry_goals(space: Space, node: Node, hit: Array, limit: int) -> tuple[Goals
     for (places, cells), chosen in zip(groups.values(), choices, strict=True):
         parts = [sum(bit << place for bit, place in zip(outcome, places, strict=True)) for outcome in cells.outcomes]
         addresses |= np.array(parts, dtype=np.uint64)[chosen]
-    read = node.typed_table.rows_read(addresses)
+    read = node.table.rows_read(addresses)
     rows, first = np.unique(read, return_index=True)
     if complete and len(addresses) == count:
         reachable = len(rows)

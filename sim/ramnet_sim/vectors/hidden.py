@@ -35,7 +35,7 @@ def hidden_goals(space: Space, hit: Sequence[Sequence[Array]], limit: int) -> tu
                     solver.add_clause([-chosen, layers[0][bit] if value else -layers[0][bit]])
         for depth, layer in enumerate(network.hidden):
             for node, output in zip(layer, layers[depth + 1], strict=True):
-                for row, entry in enumerate(node.typed_table.entries):
+                for row, entry in enumerate(node.table.entries):
                     solver.add_clause(
                         [-each for each in _at(node, row, layers[depth])] + [output if entry else -output]
                     )
@@ -43,13 +43,13 @@ def hidden_goals(space: Space, hit: Sequence[Sequence[Array]], limit: int) -> tu
             (node, row, layers[depth])
             for depth, layer in enumerate(network.layers)
             for node, rows in zip(layer, hit[depth], strict=True)
-            if depth and isinstance(node.typed_table, DenseTable) and node.typed_table.n_rows <= MOST_QUESTIONS
-            for row in np.setdiff1d(np.arange(node.typed_table.n_rows), rows).tolist()
+            if depth and isinstance(node.table, DenseTable) and node.table.n_rows <= MOST_QUESTIONS
+            for row in np.setdiff1d(np.arange(node.table.n_rows), rows).tolist()
         )
         for _, (node, row, inputs) in zip(range(MOST_QUESTIONS), questions, strict=False):
             solver.conf_budget(MOST_CONFLICTS)
             answer = solver.solve_limited(_at(node, row, inputs))
-            unreachable += node.typed_table.n_columns * (answer is False)
+            unreachable += node.table.n_columns * (answer is False)
             if answer and len(found) < limit:
                 model = solver.get_model()
                 picks = [next(i for i, each in enumerate(variables) if model[each - 1] > 0) for variables in choices]
@@ -61,8 +61,8 @@ def hidden_goals(space: Space, hit: Sequence[Sequence[Array]], limit: int) -> tu
 def _fits(network: Network) -> bool:
     nodes = [node for layer in network.hidden for node in layer]
     return (
-        all(isinstance(node.typed_table, DenseTable) for node in nodes)
-        and sum(node.typed_table.size for node in nodes) <= MOST_CLAUSES
+        all(isinstance(node.table, DenseTable) for node in nodes)
+        and sum(node.table.size for node in nodes) <= MOST_CLAUSES
     )
 
 
