@@ -5,6 +5,7 @@ import inspect
 import pkgutil
 import re
 from importlib import import_module
+from typing import Protocol
 
 import pytest
 
@@ -28,9 +29,9 @@ MODULES = [
 
 
 def parameters(thing):
-    """Those that a user gives. An error has none to list, and a record that only ramnet makes lists attributes."""
+    """Those that a user gives. An error and a protocol have none, and a record that only ramnet makes lists attributes."""
     is_record = "Attributes\n" in thing.__doc__ and "Parameters\n" not in thing.__doc__
-    if inspect.isclass(thing) and (is_record or issubclass(thing, BaseException)):
+    if inspect.isclass(thing) and (is_record or issubclass(thing, BaseException) or Protocol in thing.__bases__):
         return []
     return list(inspect.signature(thing).parameters)
 

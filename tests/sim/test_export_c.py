@@ -14,7 +14,7 @@ from ramnet_hdl import Options, render, tools
 from ramnet_sim.export.c import c_files
 from ramnet_sim.export.description import json_files
 from ramnet_sim.templates import c_number, c_string
-from tests.networks import random_integers, random_network
+from tests.networks import random_integers, random_network, tanimoto_network
 
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
 SANITIZED = ["-std=c99", *STRICT, "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
@@ -120,6 +120,11 @@ def assert_c_equals_the_reference(tmp_path, networks):
     calls = "".join(f"m{index}_run();" for index in range(len(networks)))
     lines = run_c(tmp_path, source + f"int main(void) {{ {calls} }}\n")
     assert [list(map(int, line.split())) for line in lines] == expected
+
+
+def test_every_stage_equals_the_reference(tmp_path):
+    networks = [*map(random_network, range(30)), *map(tanimoto_network, range(12)), *extreme_networks()]
+    assert_c_equals_the_reference(tmp_path, networks)
 
 
 BUS = """
