@@ -29,7 +29,7 @@ MODULES = [
 
 
 def parameters(thing):
-    """Those that a user gives. An error and a protocol have none, and a record that only ramnet makes lists attributes."""
+    """Those that a user gives. Errors and protocols have none, and records that only ramnet makes list attributes."""
     is_record = "Attributes\n" in thing.__doc__ and "Parameters\n" not in thing.__doc__
     if inspect.isclass(thing) and (is_record or issubclass(thing, BaseException) or Protocol in thing.__bases__):
         return []
