@@ -37,10 +37,11 @@ class ClockTest:
         self.labels_in_runs = comes_in_runs(classes) and np.median(run_lengths(classes)) >= LEAST_ROWS
         self._partitions = [(codes, np.argsort(codes, kind="stable")) for codes in (classes, *recordings)]
 
-    def passes(self, values: Array, *, named: bool) -> bool:
+    def passes(self, values: Array, *, named: bool, only_steady: bool = False) -> bool:
         """`values` are floats, NaN where missing. `named` says that the column's name suggests a time.
 
-        Then it is enough that the values keep to one direction, or that they would be evenly spaced if sorted.
+        Then it is enough that the values keep to one direction, or that they would be evenly spaced if sorted. With
+        `only_steady`, values that move one way in random steps never pass.
         """
         present = np.isfinite(values)
         if not (largest := np.abs(values[present]).max(initial=0)):
@@ -49,13 +50,12 @@ class ClockTest:
         for codes, order in (None, np.arange(len(values))), *self._partitions:
             rows = order[present[order]]
             steps = _Steps.of(values[rows], self._classes[rows], named=named)
-            if steps and self._tell_time(steps, named) and not self._is_artefact(values, rows, codes):
+            tells_time = steps and (steps.are_steady() or (not only_steady and self._are_events(steps, named)))
+            if tells_time and not self._is_artefact(values, rows, codes):
                 return True
         return named and (_is_coarse_clock(values[present]) or _is_shuffled_clock(values[present]))
 
-    def _tell_time(self, steps: "_Steps", named: bool) -> bool:
-        if steps.are_steady():
-            return True
+    def _are_events(self, steps: "_Steps", named: bool) -> bool:
         # Events at random times and a sorted, uniform measurement look alike. Runs of one label point to a recording.
         if named:
             return steps.backward_share() <= 0.15 and steps.tail_ratio() < NAMED_TAIL_RATIO

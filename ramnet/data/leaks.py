@@ -52,7 +52,9 @@ class Leaks:
         found = [each.position for each in columns if self._is_clock(each)]
         coordinates = [at for at in found if names.COORDINATE.fullmatch(self._name(at))]
         is_grid = len(coordinates) > 1 and len(found) == len(coordinates)
-        sweeps = [at for at in found if is_grid or names.suggests_quantity(self._name(at))]
+        # Where the labels come in runs, a steady column gives them away whatever it is called.
+        is_harmless = not self._clock_test.labels_in_runs
+        sweeps = [at for at in found if is_grid or (is_harmless and names.suggests_quantity(self._name(at)))]
         for position in sweeps:
             self.notes[position] = "changes as steadily as a clock. If it only tells the time, use --drop"
         return [position for position in found if position not in sweeps]
@@ -65,7 +67,9 @@ class Leaks:
             return bool(never_recur and self._clock_test.labels_in_runs and are_numbered(texts))
         values, missing, _ = parse(cells, self._sheet.notation)
         named = names.suggests_time(self._name(column.position)) or column.is_unix_time
-        return self._clock_test.passes(np.where(missing, np.nan, values.astype(np.float64)), named=named)
+        is_quantity = not named and names.suggests_quantity(self._name(column.position))
+        numbers = np.where(missing, np.nan, values.astype(np.float64))
+        return self._clock_test.passes(numbers, named=named, only_steady=is_quantity)
 
     def _unnamed_groups(self, columns: Sequence[ColumnSurvey]) -> list[int]:
         found = []

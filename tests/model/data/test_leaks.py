@@ -116,8 +116,14 @@ def test_a_measurement_stays_though_it_is_sorted_or_drifts(table, kind, label):
     assert left_out(read_training(table({"q": MEASUREMENTS[kind](np.random.default_rng(0))}, label))) == {}
 
 
+def test_a_steady_column_is_left_out_under_any_name_where_labels_come_in_runs(table):
+    assert left_out(read_training(table({"level": 77 + 10 * ROWS}, HALVES))) == {"level": CLOCK}
+    sorted_uniform = np.sort(np.random.default_rng(0).uniform(0, 90, N))
+    assert left_out(read_training(table({"level": sorted_uniform}, HALVES))) == {}
+
+
 def test_sweeps_and_grids_stay_with_a_note(table):
-    data = read_training(table({"Temp (°C)": 20 + ROWS / 10}))
+    data = read_training(table({"Temp (°C)": 20 + ROWS / 10}, MIXED))
     assert left_out(data) == {}
     assert "note: column 'Temp (°C)' changes as steadily as a clock" in data.summary[2]
     assert left_out(read_training(table({"current_time": 20 + ROWS / 10}))) == {"current_time": CLOCK}
