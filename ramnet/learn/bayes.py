@@ -159,7 +159,7 @@ class BayesClassifier(CountingClassifier):
             )
             self._set_scale(np.abs(weights).max())
             tables = np.stack([np.zeros_like(weights.T), weights.T], axis=1)
-            nodes = [Node([bit], table) for bit, table in enumerate(self._round(tables))]
+            nodes = list(map(Node, np.arange(len(tables))[:, None], self._round(tables)))
         self._finish(nodes, self._round(bias), sizes)
 
     def _set_scale(self, largest: float) -> None:

@@ -214,6 +214,8 @@ class BloomTable(NodeTable):
 
 
 def _column_ranges(matrix: Array) -> tuple[Array, Array]:
+    if len(matrix) == 2:  # A model may have thousands of one-wire nodes, and a reduction is slow to start.
+        return exact(np.minimum(*matrix), "a table"), exact(np.maximum(*matrix), "a table")
     lows = highs = matrix
     if len(matrix) > FOLD and len(matrix) % FOLD == 0:
         wide = matrix.reshape(-1, FOLD * matrix.shape[1])
