@@ -314,7 +314,7 @@ GOOD = table(30).to_csv(index=False)
         (
             GOOD,
             ["--method", "template", "--distance", "tanimoto", "--max-false-alarm", 0, "--positive", "a"],
-            "has none",
+            "does not add",
         ),
         (GOOD, ["--thresholds", "many"], "--thresholds is 'many'"),
         (GOOD, ["--class-weight", "equal"], "`balanced`"),

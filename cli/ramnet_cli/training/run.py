@@ -63,10 +63,6 @@ class TrainingRun:
         self._alarm_share = min(ALARM_SHARE, MOST_ALARM_ROWS / data.n_rows)
         if alarms:
             data.schema.class_indices([alarms.positive])
-            if learner.get_params().get("distance") == "tanimoto":
-                raise InputError(
-                    "--max-false-alarm moves a bias, and Tanimoto distance has none. Use Hamming distance."
-                )
         if "image_shape" in learner.get_params():
             learner.set_params(image_shape=data.image_shape)
 
