@@ -40,7 +40,8 @@ class Layer(Stage):
         tables = [node.table for node in self.nodes]
         kinds = " and ".join(sorted({table.kind for table in tables}))
         wires, bits = _span(len(node.wires) for node in self.nodes), _span(table.entry_bits for table in tables)
-        return f"{len(self.nodes):,} nodes of {wires} wires, with {kinds} tables of {bits}-bit entries"
+        noun = "wire" if wires == "1" else "wires"
+        return f"{len(self.nodes):,} nodes of {wires} {noun}, with {kinds} tables of {bits}-bit entries"
 
     def _saved_nodes(self) -> dict[str, Array]:
         """The tensors that docs/model-file.md lists for a layer."""
