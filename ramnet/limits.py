@@ -10,6 +10,12 @@ MAX_COLUMNS = 65_536
 MAX_NODES = 1_000_000
 MAX_WIRES = 64
 SCORE_BITS = 32
+MAX_WINDOW = 2**20
+"""The steps of a window, and also its steps times its channels."""
+MAX_HOP = 2**31 - 1
+MAX_CHANNELS = 256
+MAX_CHANNEL_BITS = 32
+MAX_TAP = 127
 TABLE_LIMIT_VARIABLE = "RAMNET_MAX_TABLE_GIB"
 
 
@@ -23,6 +29,21 @@ def check_classes(count: int) -> None:
 def check_columns(count: int) -> None:
     if count > MAX_COLUMNS:
         raise LimitError(f"there are {count:,} input columns; the limit is {MAX_COLUMNS:,}. Drop or pool some.")
+
+
+def check_window(steps: object, channels: int = 1) -> int:
+    """The steps of a window of so many channels."""
+    if channels > MAX_CHANNELS:
+        raise LimitError(
+            f"the signal has {channels:,} channels; the limit is {MAX_CHANNELS}. "
+            "Check that time runs down the rows, as (steps, channels), or drop some channels."
+        )
+    if (count := check_whole("the window", steps, 1)) * channels > MAX_WINDOW:
+        raise LimitError(
+            f"a window has {count * channels:,} readings ({count:,} steps × {channels} channels); the limit is "
+            f"{MAX_WINDOW:,}. Use a shorter window, or a lower sampling rate."
+        )
+    return count
 
 
 def gibibytes(variable: str, default: float) -> float:

@@ -1,11 +1,13 @@
 """Random networks of every shape, and inputs that exercise them. Everything follows from a seed."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 
-from ramnet import Encoder, Input, Network, Node, Projection, Schema, Test
-from ramnet.stages import Tanimoto
+from ramnet import Encoder, Input, Network, Node, Projection, Schema, Test, Windowing
+from ramnet.integers import hull
+from ramnet.stages import Activation, FilterBank, FrontEnd, Pool, Statistic, Tanimoto
 
 
 def random_network(
@@ -64,6 +66,68 @@ def tanimoto_network(seed, *, n_classes=None, n_bits=None):
     return Network(schema, Encoder.thermometer([[0]] * n_bits), nodes, output=Tanimoto(sizes))
 
 
+def random_signal_network(seed, *, window=None, hop=None, n_channels=None, widths=None, n_banks=None, n_pools=None):
+    """A random front end, and dense nodes on thresholds that its values really cross. Any core can vote with them."""
+    rng = random.Random(seed)
+    window = window or rng.choice([1, 2, 5, 8, 13, 24])
+    hop = hop or rng.choice([window, window, 1, max(window // 2, 1), rng.randint(1, 2 * window)])
+    widths = widths or rng.choice([[8], [12], [16], [2, 5, 12], [24, 32]])
+    inputs = [
+        Input(f"x{i}", bits=rng.choice(widths), signed=rng.random() < 0.7)
+        for i in range(n_channels or rng.choice([1, 1, 2, 3]))
+    ]
+    schema = Schema(inputs, range(rng.choice([2, 3, 5])), named=False, windowing=Windowing(window, hop))
+    front_end = _random_front_end(rng, schema, rng.choice([0, 1, 2, 3, 5]) if n_banks is None else n_banks, n_pools)
+    values = front_end.apply(random_signal(schema, 40 * window, seed).reshape(40, window, -1))
+    encoder = Encoder.thermometer([sorted({rng.choice(each) - rng.randint(0, 1) for _ in "abc"}) for each in values.T])
+    # Every value reaches a score through entries that differ, so that a wrong one shows.
+    wiring = [[bit, rng.randrange(len(encoder))] for bit in range(len(encoder))]
+    nodes = [Node(wires, rng.sample(range(-8, 8), 4), vote=rng.randrange(len(schema.classes))) for wires in wiring]
+    voting = Network(Schema.of_ranges(front_end.output_ranges(schema.ranges), schema.classes), encoder, nodes)
+    return voting.behind(front_end, schema)
+
+
+def _random_front_end(rng, schema, n_banks, n_pools):
+    draw, banks = np.random.default_rng(rng.getrandbits(32)), []
+    lengths, ranges = [schema.windowing.window], [schema.ranges]
+
+    def narrowing(lowest, highest):
+        """A shift and a width under which some sums saturate, but not all."""
+        bits = rng.choice([3, 8, 12, 16, 16, 32])
+        return {"bits": bits, "shift": max(max(-lowest, highest).bit_length() - bits + rng.randint(-2, 2), 0)}
+
+    for _ in range(n_banks):
+        source, dilation = rng.randrange(len(lengths)), rng.choice([1, 1, 2, 3])
+        length = rng.randint(1, min((lengths[source] - 1) // dilation + 1, 9))
+        largest, shape = rng.choice([1, 7, 7, 127]), (rng.choice([1, 2, 3, 5]), length, len(ranges[source]))
+        taps = draw.integers(-largest, largest + 1, shape) * (draw.random(shape) < rng.choice([0.3, 0.7, 1]))
+        offsets = draw.integers(-99, 100, len(taps)) * rng.randint(0, 1)
+        bank = FilterBank(taps, offsets, source=source, stride=rng.choice([1, 1, 2, 3, 7]), dilation=dilation)
+        settings = narrowing(*hull(bank.sum_ranges(ranges[source])))
+        banks.append(bank := replace(bank, activation=rng.choice(list(Activation)), **settings))
+        lengths.append(bank.output_length(lengths[source]))
+        ranges.append(bank.output_ranges(ranges[source]))
+    pools = []
+    for _ in range(n_pools or rng.choice([1, 3, 6, 11])):
+        source = rng.choice([rng.randrange(len(lengths)), len(lengths) - 1])
+        channel, start = rng.randrange(len(ranges[source])), rng.choice([0, rng.randrange(lengths[source])])
+        stop = rng.choice([lengths[source], rng.randint(start + 1, lengths[source])])
+        lowest, highest = ranges[source][channel]
+        pool = Pool(source, channel, rng.choice(list(Statistic)), start, stop, threshold=rng.randint(lowest, highest))
+        pools.append(replace(pool, **narrowing(*pool.statistic_range(lowest, highest))))
+    return FrontEnd(schema.windowing.window, banks, pools)
+
+
+def random_signal(schema, n_steps, seed=0):
+    """(steps, channels) port integers: stretches of noise at several loudnesses, and of each channel's extremes."""
+    rng, (lowest, highest) = np.random.default_rng(seed), np.array(schema.ranges).T
+    shape, stretch = (n_steps, len(lowest)), np.arange(n_steps) // schema.windowing.window
+    noise = rng.integers(lowest, highest + 1, shape) >> rng.choice([0, 0, 1, 4, 9], (n_steps, 1))[stretch]
+    at_an_end = rng.random(shape) < rng.choice([0, 0, 0.3, 1], (n_steps, 1))[stretch]
+    is_high = rng.random(shape) < rng.choice([0, 0.5, 0.5, 1], (n_steps, 1))[stretch]
+    return np.where(at_an_end, np.where(is_high, highest, lowest), noise).astype(schema.dtype)
+
+
 def _random_encoder(rng, schema, with_projection):
     ranges = [(rule.lowest, rule.highest) for rule in schema.inputs]
     projection = None
@@ -84,7 +148,12 @@ def _random_encoder(rng, schema, with_projection):
 
 
 def random_integers(network, count, seed=0):
-    """(count, inputs) port integers, many of them at the ends of their range or beside an operand."""
+    """(count, inputs) port integers, many of them at the ends of their range or beside an operand.
+
+    For a signal they are (count, steps, channels).
+    """
+    if windowing := network.schema.windowing:
+        return random_signal(network.schema, count * windowing.window, seed).reshape(count, windowing.window, -1)
     rng, encoder = random.Random(seed), network.encoder
     columns = []
     for index, rule in enumerate(network.schema.inputs):

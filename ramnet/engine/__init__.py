@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ramnet.engine.bit_nodes import BitNodes
+from ramnet.engine.front_end import CompiledFrontEnd
 from ramnet.engine.planes import PlaneEncoder
 from ramnet.engine.simd import kernel
 from ramnet.engine.voting import Voting
@@ -16,6 +17,7 @@ from ramnet.stages import (
     BloomTable,
     DenseTable,
     Encoder,
+    FrontEnd,
     HiddenLayer,
     HighestScore,
     Output,
@@ -34,6 +36,7 @@ def _on_rows(evaluate: Callable[[Array], Array]) -> Step:
 
 
 _COMPILERS: dict[type[Stage], Callable[[Any, Sequence[Range]], Step]] = {
+    FrontEnd: lambda stage, ranges: _on_rows(CompiledFrontEnd(stage, ranges)),
     Projection: lambda stage, _: _on_rows(stage.apply),
     Encoder: lambda stage, ranges: _on_rows(PlaneEncoder(stage, ranges)),
     HiddenLayer: lambda stage, _: BitNodes(stage.nodes),
@@ -48,7 +51,7 @@ class Engine:
 
     def __init__(self, stages: Sequence[Stage], ranges: Sequence[Range]) -> None:
         first, *_, output = stages = ENGINE.accept(stages)
-        self._n_inputs = len(ranges)
+        self._sample_shape = (first.window, len(ranges)) if isinstance(first, FrontEnd) else (len(ranges),)
         self._steps: list[Step] = []
         for stage in stages[:-1]:
             self._steps.append(_COMPILERS[type(stage)](stage, ranges))
@@ -62,9 +65,10 @@ class Engine:
         return np.asarray(self._decide(self.scores(integers)), dtype=np.int32)
 
     def scores(self, integers: Array) -> Array:
-        """(samples, scores) scores of the port's (samples, inputs) integers, on the calling thread."""
-        if integers.shape[1:] != (self._n_inputs,):
-            raise InputError(f"the engine takes (samples, {self._n_inputs}) integers, not {integers.shape}.")
+        """(samples, scores) scores of the port's (samples, inputs) integers, or its windows, on the calling thread."""
+        if integers.shape[1:] != self._sample_shape:
+            sides = ", ".join(map(str, self._sample_shape))
+            raise InputError(f"the engine takes (samples, {sides}) integers, not {integers.shape}.")
         signal = integers
         for step in self._steps:
             signal = step(signal, len(integers))

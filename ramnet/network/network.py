@@ -23,6 +23,7 @@ from ramnet.network.trace import Trace
 from ramnet.stages import (
     BackEnd,
     Encoder,
+    FrontEnd,
     HiddenLayer,
     HighestScore,
     Node,
@@ -33,6 +34,7 @@ from ramnet.stages import (
     Votes,
 )
 from ramnet.threads import chunks, map_threads
+from ramnet.windows import Windows
 
 if TYPE_CHECKING:
     from ramnet.engine import Engine
@@ -121,6 +123,10 @@ class Network:
             signal = stage.gives
         if signal != "decisions":
             raise InputError("a network's last stage must be an output, such as HighestScore().")
+        if (schema.windowing and schema.windowing.window) != (self.front_end and self.front_end.window):
+            raise InputError(
+                "a front end needs a schema whose `windowing` has the same window, and the other way round."
+            )
         if self.bias.shape != (len(self.score_names),):
             raise InputError(f"the bias must have one value for each of the {len(self.score_names)} scores.")
         ranges = [schema.ranges]
@@ -172,6 +178,9 @@ class Network:
         schema, notes = changes.pop("schema", self.schema), changes.pop("notes", self.notes)
         if not changes:
             return self.from_stages(schema, self.stages, notes)
+        if self.front_end:
+            voting = self.after_front_end().replace(**changes)
+            return self.from_stages(schema, [self.front_end, *voting.stages], notes)
         self._check_plain_chain("`replace`")
         parts = {name: getattr(self, name) for name in ("encoder", "nodes", "bias", "hidden", "output")}
         return type(self)(schema, notes=notes, **parts | changes)
@@ -189,6 +198,8 @@ class Network:
 
     def without_encoder(self) -> "Network":
         """The network whose 1-bit inputs are this one's `used_bits`. It gives the same scores from those bits."""
+        if self.front_end:
+            return self.after_front_end().without_encoder()
         self._check_plain_chain("`without_encoder`")
         place = {bit: index for index, bit in enumerate(self.used_bits.tolist())}
         first = [node.rewired([place[wire] for wire in node.wires]) for node in self.layers[0]]
@@ -196,10 +207,25 @@ class Network:
         schema, encoder = Schema.uniform(len(place), self.classes, bits=1), Encoder.thermometer([[0]] * len(place))
         return Network(schema, encoder, nodes, self.bias, hidden, self.notes, output=self.output)
 
+    def after_front_end(self) -> "Network":
+        """The network whose inputs are the front end's values. It gives the same scores from those."""
+        if self.front_end is None:
+            return self
+        return Network.from_stages(Schema.of_ranges(self.ranges[1], self.classes), self.stages[1:], self.notes)
+
+    def behind(self, front_end: FrontEnd, schema: Schema) -> Self:
+        """The inverse of `after_front_end`: the network that makes this one's inputs from the `schema`'s windows."""
+        return self.from_stages(schema, [front_end, *self.stages], self.notes)
+
     # The chain's parts, by the constructor's names for them.
 
     def _all(self, kind: type[S]) -> list[S]:
         return [stage for stage in self.stages if isinstance(stage, kind)]
+
+    @cached_property
+    def front_end(self) -> FrontEnd | None:
+        """The first stage of a model for signals."""
+        return next(iter(self._all(FrontEnd)), None)
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -287,8 +313,11 @@ class Network:
     # Evaluation by the compiled engine.
 
     def integers(self, X: Table) -> Array:
-        """The (samples, inputs) integers that the port carries. `schema.convert` also counts what it changed."""
-        return self.schema.convert(X).integers
+        """The (samples, inputs) integers that the port carries, or for a signal (windows, steps, channels).
+
+        `schema.convert` also counts what it changed, and does not copy a signal's windows.
+        """
+        return np.asarray(self.schema.convert(X).integers)
 
     def scores(self, X: Table, *, n_jobs: int | None = None) -> Array:
         """The (samples, scores) scores of raw columns, on `n_jobs` threads; all cores by default."""
@@ -303,6 +332,8 @@ class Network:
         return self.schema.labels(self.decide(X, n_jobs=n_jobs))
 
     def _evaluate(self, X: Table, n_jobs: int | None, *, decide: bool) -> Array:
+        if self.front_end:
+            return self._evaluate_windows(self.schema.convert(X).integers, n_jobs, decide=decide)
         table, engine = as_table(X), self.engine
         self.schema.locate(table)
         is_bytes = isinstance(table, np.ndarray) and table.dtype in (np.uint8, bool)
@@ -322,6 +353,11 @@ class Network:
         rows = max(CHUNK_VALUES // max(len(self.schema.inputs), self.n_scores) // 512, 1) * 512
         map_threads(work, chunks(len(table), rows), n_jobs)
         return result
+
+    def _evaluate_windows(self, windows: Array | Windows, n_jobs: int | None, *, decide: bool) -> Array:
+        evaluate: Any = self.engine.decide if decide else self.engine.scores
+        parts = chunks(len(windows), 512) or [slice(0)]
+        return np.concatenate(map_threads(lambda rows: evaluate(windows[rows]), parts, n_jobs))
 
     @cached_property
     def engine(self) -> "Engine":

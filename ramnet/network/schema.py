@@ -6,17 +6,18 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ramnet import limits
 from ramnet.errors import InputError
-from ramnet.integers import Array, hull, smallest_dtype
+from ramnet.integers import Array, Range, hull, smallest_dtype, width
 from ramnet.network.columns import Table, as_table, column, find_columns, names_to_match
 from ramnet.network.inputs import Converted, Input
 from ramnet.network.labels import Label, class_indices, in_order
+from ramnet.windows import Windowing, Windows
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,9 @@ class Schema:
         are the inputs.
     label : str or int, optional
         The name of the training file's label column or, if it had no header, its position from 0.
+    windowing : Windowing, optional
+        For a signal: how samples are cut from a recording. The inputs are then its channels, and a table's rows are
+        time steps.
 
     Examples
     --------
@@ -52,6 +56,7 @@ class Schema:
     positions: tuple[int, ...] = ()
     n_columns: int = 0
     label: str | int | None = None
+    windowing: Windowing | None = None
 
     def __post_init__(self) -> None:
         classes = tuple(label.item() if isinstance(label, np.generic) else label for label in self.classes)
@@ -63,6 +68,8 @@ class Schema:
         limits.check_classes(len(classes))
         if not self.inputs:
             raise InputError("there are no input columns. A model needs at least one.")
+        if self.windowing:
+            limits.check_window(self.windowing.window, len(self.inputs))
         name, count = Counter(rule.name for rule in self.inputs).most_common(1)[0]
         if count > 1:
             raise InputError(f"column {name!r} appears {count} times. Give each column a name of its own.")
@@ -84,6 +91,15 @@ class Schema:
         limits.check_columns(n_inputs)
         return cls(tuple(Input(f"x{i}", **rule) for i in range(n_inputs)), tuple(classes), named=False)
 
+    @classmethod
+    def of_ranges(cls, ranges: Sequence[Range], classes: Sequence[Label]) -> Self:
+        """Unnamed columns of whole numbers, each with the narrowest type that holds its range."""
+        inputs = [
+            Input(f"x{i}", bits=max(width(lowest, highest), 2), signed=lowest < 0)
+            for i, (lowest, highest) in enumerate(ranges)
+        ]
+        return cls(tuple(inputs), tuple(classes), named=False)
+
     def select(self, inputs: Sequence[int]) -> Self:
         """The schema with only these inputs on the port. It still takes the same tables."""
         return replace(
@@ -92,8 +108,10 @@ class Schema:
 
     @cached_property
     def hash(self) -> str:
-        """SHA-256, in hex, of the input rules and the class list."""
-        ports = [[asdict(rule) for rule in self.inputs], [str(label) for label in self.classes]]
+        """SHA-256, in hex, of the input rules, the class list, and a signal's windowing."""
+        ports: list[Any] = [[asdict(rule) for rule in self.inputs], [str(label) for label in self.classes]]
+        if self.windowing:
+            ports.append(asdict(self.windowing))
         return hashlib.sha256(json.dumps(ports, sort_keys=True).encode()).hexdigest()
 
     @cached_property
@@ -138,7 +156,39 @@ class Schema:
         return self.positions
 
     def convert(self, X: Table) -> Converted:
-        """Raw columns as the port's (samples, inputs) integers, with counts of the values that had to change."""
+        """Raw columns as the port's (samples, inputs) integers, with counts of the values that had to change.
+
+        The integers of a signal are `Windows`, which `cut` finds in `X`.
+        """
+        if self.windowing is None:
+            return self.convert_rows(X)
+        windows = self.cut(X)
+        converted = self.convert_rows(windows.signal)
+        return converted._replace(integers=cast(Array, replace(windows, signal=converted.integers)))
+
+    def cut(self, X: Table) -> Windows:
+        """The windows of a signal, which may be given in any of these ways.
+
+        - `Windows`, or an array of (recordings, steps, channels). Each recording gives the windows that fit in it.
+        - A table of (steps, channels), which is one recording.
+        - If there is one channel, also (recordings, steps) or (steps,).
+        """
+        if self.windowing is None:
+            raise InputError("this model takes rows of a table, not windows of a signal.")
+        if isinstance(X, Windows):
+            if X.length != self.windowing.window:
+                raise InputError(f"the windows have {X.length:,} steps, but the model takes {self.windowing.window:,}.")
+            return X
+        if np.ndim(X) == 3:
+            return Windows.cut(X, self.windowing)
+        table = as_table(np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X)
+        has_named_channels = self.named and names_to_match(table, self.titles) is not None
+        if self.n_columns == 1 and table.shape[1] > 1 and not has_named_channels:
+            return Windows.cut(np.asarray(table)[:, :, None], self.windowing)
+        return Windows(table, self.windowing.starts_or_refuse(len(table)), self.windowing.window)
+
+    def convert_rows(self, X: Table) -> Converted:
+        """`convert` for each row of a table, also where rows are the time steps of a signal."""
         table = as_table(X)
         positions = self.locate(table)
         kind = table.dtype.kind if isinstance(table, np.ndarray) else "O"
@@ -184,14 +234,18 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as in a model file or a `--schema` file."""
-        return asdict(self)
+        data = asdict(self)
+        if self.windowing is None:
+            del data["windowing"]  # The hash of a model for tables was fixed before there were signals.
+        return data
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         """The inverse of `to_dict`. Fields that have a default may be left out, and classes may come in any order."""
         try:
             inputs = tuple(Input(**rule) for rule in data["inputs"])
-            return cls(**{**data, "inputs": inputs, "classes": in_order(data["classes"])})
+            windowing = Windowing(**data["windowing"]) if data.get("windowing") else None
+            return cls(**{**data, "inputs": inputs, "classes": in_order(data["classes"]), "windowing": windowing})
         except InputError:
             raise
         except (KeyError, TypeError, ValueError) as error:

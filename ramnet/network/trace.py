@@ -27,9 +27,9 @@ class Trace:
     steps : tuple of (stage, inputs, outputs)
         One for each of the network's stages. The other attributes are short ways into it.
     integers : array of shape (samples, inputs)
-        What the input rules made, and the port carries.
+        What the input rules made, and the port carries. For a signal it is (windows, steps, channels).
     values : array of shape (samples, values)
-        What the encoder tests: a projection's results, or else the integers again.
+        What the encoder tests: a projection's or a front end's results, or else the integers again.
     bits : array of shape (samples, bits)
         The encoder's output.
     hidden : tuple of arrays of shape (samples, nodes)

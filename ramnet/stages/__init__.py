@@ -2,10 +2,13 @@
 
 from ramnet.stages.back_end import BackEnd, Unsupported
 from ramnet.stages.encoder import Encoder, Test
+from ramnet.stages.filters import Activation, FilterBank
+from ramnet.stages.front_end import FrontEnd
 from ramnet.stages.hidden import HiddenLayer
 from ramnet.stages.highest_score import HighestScore
 from ramnet.stages.node import Node
 from ramnet.stages.output import Output
+from ramnet.stages.pooling import Pool, Statistic
 from ramnet.stages.projection import Projection
 from ramnet.stages.result import Field, ResultLayout, Results
 from ramnet.stages.stage import Stage
@@ -13,25 +16,30 @@ from ramnet.stages.tables import BloomTable, DenseTable, NodeTable
 from ramnet.stages.tanimoto import Tanimoto
 from ramnet.stages.votes import Votes
 
-STAGES: tuple[type[Stage], ...] = (Projection, Encoder, HiddenLayer, Votes, HighestScore, Tanimoto)
+STAGES: tuple[type[Stage], ...] = (FrontEnd, Projection, Encoder, HiddenLayer, Votes, HighestScore, Tanimoto)
 """Every stage that a model file can hold."""
 
 __all__ = [
     "STAGES",
+    "Activation",
     "BackEnd",
     "BloomTable",
     "DenseTable",
     "Encoder",
     "Field",
+    "FilterBank",
+    "FrontEnd",
     "HiddenLayer",
     "HighestScore",
     "Node",
     "NodeTable",
     "Output",
+    "Pool",
     "Projection",
     "ResultLayout",
     "Results",
     "Stage",
+    "Statistic",
     "Tanimoto",
     "Test",
     "Unsupported",

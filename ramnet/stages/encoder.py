@@ -66,7 +66,7 @@ class Encoder(Stage):
     """
 
     kind = "encoder"
-    reads = ("integers", "values")
+    reads = ("integers", "pooled", "values")
     gives = "bits"
     sources: Array
     tests: Array

@@ -31,7 +31,7 @@ class Projection(Stage):
     """
 
     kind = "projection"
-    reads = ("integers",)
+    reads = ("integers", "pooled")
     gives = "values"
     matrix: Array
     offset: Array

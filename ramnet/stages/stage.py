@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 from ramnet.integers import Array, Range
 from ramnet.stages.node import Node
 
-Signal = Literal["integers", "values", "bits", "hidden", "scores", "decisions"]
+Signal = Literal["integers", "pooled", "values", "bits", "hidden", "scores", "decisions"]
 """What passes between two stages. The chain starts with the port's integers, and ends with decisions."""
 
 
@@ -23,6 +23,7 @@ class Stage(ABC):
     """One frozen step from a sample's integers to its result.
 
     A stage maps a row of integers to another row of integers, so its output's shape is the length of its ranges.
+    A `FrontEnd` alone is given more: a window, with a row for each time step.
 
     Attributes
     ----------

@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 
 from ramnet import BayesClassifier, Encoder, Input, InputError, Network, Node, Projection, Schema
 from ramnet.network import as_network, format1
-from ramnet.stages import STAGES, HiddenLayer, HighestScore, ResultLayout, Tanimoto, Votes
+from ramnet.stages import STAGES, FilterBank, FrontEnd, HiddenLayer, HighestScore, Pool, ResultLayout, Tanimoto, Votes
 from ramnet.stages.stage import Saved
 from tests.networks import random_integers, random_network, tanimoto_network
 
@@ -27,6 +27,10 @@ PROJECTION, ENCODER = Projection([[1]], [0]), Encoder([0, 0], [0, 0], [5, 9])
 HIDDEN, VOTES = HiddenLayer([Node([0], [0, 1])]), Votes([Node([0], [0, 1], vote=0)], [0, 0])
 
 CHANGED = {
+    FrontEnd: (
+        FrontEnd(4, [FilterBank([[[1]]])], [Pool(1, 0, 0, 0, 2)]),
+        {"window": 5, "banks": [FilterBank([[[2]]])], "pools": [Pool(1, 0, 0, 0, 3)]},
+    ),
     Projection: (PROJECTION, {"matrix": [[2]], "offset": [1], "shift": 1}),
     Encoder: (ENCODER, {"sources": [0, 1], "tests": [0, 1], "operands": [5, 8]}),
     HiddenLayer: (HIDDEN, {"nodes": [Node([0], [1, 0])]}),
