@@ -151,4 +151,5 @@ def _describe(network: Network, top: Top) -> Manifest:
         sample=BusLayout(sample_bytes(schema), core.sample_beats, tuple(sample)),
         inputs=schema.inputs,
         details=core.details(),
+        windowing=schema.windowing,
     )

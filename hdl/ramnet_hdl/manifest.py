@@ -15,6 +15,7 @@ from ramnet.network import Array, Input, Schema
 from ramnet.network.packing import pack_samples
 from ramnet.stages import Field as Field
 from ramnet.stages import ResultLayout, Results
+from ramnet.windows import Windowing
 from ramnet_hdl.edges import Pins, edge_type
 from ramnet_hdl.options import Options
 
@@ -67,6 +68,9 @@ class Manifest:
         The rule that converts a column to each field of a sample.
     details : dict
         What is particular to the architecture.
+    windowing : Windowing or None
+        A stream core's `window`, `hop` and `rate`. Its `sample` is one time step, `interval` is the fewest clocks from
+        step to step that it keeps up with, and `latency` is the most from a window's last step at that pace.
 
     Examples
     --------
@@ -93,6 +97,7 @@ class Manifest:
     sample: BusLayout
     inputs: tuple[Input, ...]
     details: dict[str, Any]
+    windowing: Windowing | None = None
 
     @property
     def pins(self) -> Pins:
@@ -124,6 +129,7 @@ class Manifest:
         ----------
         integers : array of shape (samples, inputs), or (inputs,) for one sample
             The port's integers, as `network.integers(X)` gives them. A core without an encoder takes bits.
+            A stream core takes a recording of (steps, channels), as `network.schema.convert_rows(X)` gives it.
 
         Returns
         -------

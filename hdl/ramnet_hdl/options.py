@@ -1,7 +1,7 @@
 """The choices that shape a core. None of them changes an answer."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, get_args
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 from ramnet.errors import InputError
 from ramnet_hdl.names import check_name
@@ -9,7 +9,8 @@ from ramnet_hdl.names import check_name
 if TYPE_CHECKING:
     from ramnet.network import Array, Network
 
-Arch = Literal["parallel", "folded"]
+Arch = Literal["parallel", "folded", "stream"]
+Voting = Literal["parallel", "folded"]
 Interface = Literal["axis", "plain"]
 Family = Literal["xilinx", "ice40", "ecp5", "gowin"]
 
@@ -17,6 +18,8 @@ MAX_SIGNAL_BITS = 65_000
 """Amaranth and Verilator both stop just above this width."""
 
 _FOLDED_ONLY = ("lanes", "reloadable", "trainable", "max_nodes", "max_tuple_size", "max_entry_bits", "counter_bits")
+_STREAM_ONLY = ("interval", "voting")
+_COUNTS = ("levels", "bus_width", "lanes", "max_nodes", "max_tuple_size", "max_entry_bits", "counter_bits", "interval")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,8 +30,9 @@ class Options:
     ----------
     name : str, default "ramnet_core"
         The name of the top module and of its files.
-    arch : {"parallel", "folded"}, default "parallel"
-        All nodes as logic, or tables in block RAM that a few lanes read in turn.
+    arch : {"parallel", "folded", "stream"}, default "parallel"
+        All nodes as logic, or tables in block RAM that a few lanes read in turn. A model with a front end always gets
+        a stream core, and the first two then name its voting part.
     interface : {"axis", "plain"}, default "axis"
         AXI4-Stream, or a fixed latency with no back-pressure.
     encoder : bool, default True
@@ -51,6 +55,13 @@ class Options:
         A reloadable core's capacity. By default it is the model's own size.
     counter_bits : int, optional
         The width of a trainable core's counters; 8 by default.
+    interval : int, optional
+        The clocks that a stream core may take for a time step. By default, what the model's sampling rate leaves of a
+        12 MHz clock; if that rate is unknown, as many as the smallest core takes.
+    voting : {"parallel", "folded"}, optional
+        What follows a stream core's front end. It is parallel unless an option of the folded core is given.
+    ultraplus : bool, default True
+        With `family="ice40"`, whether a stream core may use the multipliers and large RAMs of the UltraPlus parts.
 
     Examples
     --------
@@ -76,23 +87,76 @@ class Options:
     max_tuple_size: int | None = None
     max_entry_bits: int | None = None
     counter_bits: int | None = None
+    interval: int | None = None
+    voting: Voting | None = None
+    ultraplus: bool = True
 
     def __post_init__(self) -> None:
         check_name(self.name)
-        for field, choices in (("arch", Arch), ("interface", Interface), ("family", Family)):
-            if getattr(self, field) not in get_args(choices):
+        for field, choices in (("arch", Arch), ("interface", Interface), ("family", Family), ("voting", Voting)):
+            if getattr(self, field) not in (getattr(Options, field), *get_args(choices)):
                 raise InputError(f"{flag(field)} is {getattr(self, field)!r}. Use {' or '.join(get_args(choices))}.")
-        for field in ("levels", "bus_width", "lanes", "max_nodes", "max_tuple_size", "max_entry_bits", "counter_bits"):
+        for field in _COUNTS:
             value, least = getattr(self, field), 0 if field == "levels" else 1
             if value != getattr(Options, field) and (type(value) is not int or value < least):
                 raise InputError(f"{flag(field)} is {value!r}. Use a whole number, {least} or more.")
         if self.bus_width is not None and (self.bus_width % 8 or self.bus_width > MAX_SIGNAL_BITS):
             raise InputError(f"--bus-width is {self.bus_width}. Use a multiple of 8, up to {MAX_SIGNAL_BITS:,}.")
-        if self.interface == "plain" and (self.bus_width or self.arch == "folded"):
+        if self.arch == "stream" or self._given(_STREAM_ONLY):
+            self._check_stream()
+        elif self.interface == "plain" and (self.bus_width or self.arch == "folded"):
             raise InputError("--interface plain takes a whole sample every clock. Drop --bus-width and --arch folded.")
-        for field in _FOLDED_ONLY if self.arch == "parallel" else ():
-            if getattr(self, field) != getattr(Options, field):
-                raise InputError(f"{flag(field)} is an option of the folded core. Add --arch folded.")
+        elif self.arch == "parallel" and (given := self._given(_FOLDED_ONLY)):
+            raise InputError(f"{given} is an option of the folded core. Add --arch folded.")
+
+    def _given(self, fields: tuple[str, ...]) -> str | None:
+        """The flag of the first of these fields that is not at its default."""
+        return next((flag(field) for field in fields if getattr(self, field) != getattr(Options, field)), None)
+
+    def _check_stream(self) -> None:
+        folding = "--arch folded" if self.arch == "folded" else self._given(_FOLDED_ONLY)
+        if self.voting == "parallel" and folding:
+            raise InputError(f"{folding} needs a folded voting part. Drop it, or --voting parallel.")
+        if self.interface == "plain" and self.bus_width:
+            raise InputError("--interface plain takes a whole time step at once. Drop --bus-width.")
+        if self.interface == "plain" and self.writable:
+            raise InputError("--interface plain has no registers to load a model through. Use --interface axis.")
+        if self.trainable or self.counter_bits:
+            raise InputError(
+                "a stream core cannot learn on the chip, because time steps carry no label for a window. "
+                "Use --reloadable, and load models that are trained with --like."
+            )
+        if not self.encoder:
+            raise InputError(
+                "--no-encoder leaves out the front end too, so the core takes each window's bits and no time steps. "
+                "Drop --no-encoder, or drop --arch stream, --interval and --voting."
+            )
+
+    def for_network(self, network: "Network", **fields: Any) -> Self:
+        """These options with some fields changed, as they apply to a model. This is what a manifest holds.
+
+        For a model with a front end, `arch` becomes "stream" and `voting` is filled in.
+        """
+        if network.front_end is None or not fields.get("encoder", self.encoder):
+            options = replace(self, **fields)
+            given = "--arch stream" if options.arch == "stream" else options._given(_STREAM_ONLY)
+            if given:
+                raise InputError(
+                    f"{given} is for a model of a signal, and this one has no front end. "
+                    "Drop it, or train with --window."
+                )
+            return options
+        arch = fields.get("arch", self.arch)
+        options = replace(self, **fields | {"arch": "stream" if arch in get_args(Arch) else arch})
+        if arch == "folded":
+            replace(options, arch=arch, voting=options.voting or "folded")  # Refuses --voting parallel.
+        is_folded = arch == "folded" or options._given(_FOLDED_ONLY)
+        return replace(options, voting=options.voting or ("folded" if is_folded else "parallel"))
+
+    @property
+    def folded(self) -> bool:
+        """Whether the nodes are in block RAM: in a folded core, or in a stream core's folded voting part."""
+        return "folded" in (self.arch, self.voting)
 
     @property
     def writable(self) -> bool:

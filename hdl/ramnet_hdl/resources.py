@@ -1,6 +1,6 @@
 """What a design takes of an FPGA."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 
 @dataclass(frozen=True)
@@ -11,6 +11,10 @@ class Resources:
     ----------
     luts, flip_flops, block_rams : int
         docs/resources.md says which cells count as which.
+    multipliers : int
+        DSP blocks.
+    large_rams : int
+        The iCE40 UltraPlus's single-port RAMs of 256 kbit.
 
     Examples
     --------
@@ -20,17 +24,28 @@ class Resources:
     1,300 LUTs, 250 flip-flops and 3 block RAMs
     >>> total.fits(Resources(1280, 1280, 16))
     False
+    >>> print(Resources(luts=50, multipliers=1) * 2)
+    100 LUTs, 0 flip-flops, 0 block RAMs and 2 multipliers
     """
 
     luts: int = 0
     flip_flops: int = 0
     block_rams: int = 0
+    multipliers: int = 0
+    large_rams: int = 0
 
     def __add__(self, other: "Resources") -> "Resources":
-        return Resources(self.luts + other.luts, self.flip_flops + other.flip_flops, self.block_rams + other.block_rams)
+        return Resources(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+
+    def __mul__(self, copies: int) -> "Resources":
+        return Resources(*(count * copies for count in astuple(self)))
 
     def __str__(self) -> str:
-        return f"{self.luts:,} LUTs, {self.flip_flops:,} flip-flops and {self.block_rams:,} block RAMs"
+        parts = [f"{self.luts:,} LUTs", f"{self.flip_flops:,} flip-flops", f"{self.block_rams:,} block RAMs"]
+        for count, name in (self.multipliers, "multiplier"), (self.large_rams, "large RAM"):
+            if count:
+                parts.append(f"{count:,} {name}{'' if count == 1 else 's'}")
+        return f"{', '.join(parts[:-1])} and {parts[-1]}"
 
     def fits(self, size: "Resources") -> bool:
-        return self.luts <= size.luts and self.flip_flops <= size.flip_flops and self.block_rams <= size.block_rams
+        return all(needed <= there for needed, there in zip(astuple(self), astuple(size), strict=True))

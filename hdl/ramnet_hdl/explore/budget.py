@@ -10,7 +10,7 @@ from ramnet.errors import InputError
 from ramnet.network import Network
 from ramnet_hdl.estimates import estimate
 from ramnet_hdl.generator import build_edge
-from ramnet_hdl.options import Arch, Family, Options
+from ramnet_hdl.options import Arch, Family, Options, Voting
 from ramnet_hdl.parts import LANES
 from ramnet_hdl.resources import Resources
 from ramnet_hdl.synthesis import synthesize
@@ -104,7 +104,7 @@ class Budget:
     def cores(self, network: Network) -> list[CoreEstimate]:
         """Of each architecture, the first core that fits. For the folded one, that has the fewest lanes."""
         found: list[CoreEstimate] = []
-        for arch in [self.arch] if self.arch else get_args(Arch):
+        for arch in [self.arch] if self.arch else get_args(Voting):
             with suppress(InputError):  # The architecture cannot hold this network.
                 for options, resources in self._estimates(network, arch):
                     if not self._within(resources):

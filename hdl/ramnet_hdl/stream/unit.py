@@ -1,0 +1,86 @@
+"""A front-end unit: the part of a stream core that turns the steps of one window into the front end's values."""
+
+from abc import ABC, abstractmethod
+
+from amaranth import Value
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ramnet.integers import Array
+from ramnet.network import Network, Schema
+from ramnet.network.packing import input_offsets, sample_bytes
+from ramnet_hdl.options import Options
+from ramnet_hdl.resources import Resources
+
+
+class UnitDesign(ABC):
+    """A unit's sizes and timing. Making one is quick, and elaborates nothing.
+
+    Attributes
+    ----------
+    front_end : FrontEnd
+    schema, value_schema : Schema
+        Of a step, and of the values.
+    map_ranges : list of list of Range
+        Of each channel of each map.
+    """
+
+    kind: str
+    """What the manifest calls it."""
+    beat_bits: int
+    """The width of `values`: a multiple of 8."""
+    gaps: Array
+    """For each step of a window, the most clocks from the edge that takes it to the edge that can take the next.
+
+    1 is no pause. The last is the gap to the next window's first step. They hold however late the steps come, if
+    `values` never waits. Their sum is the clocks for a window, and they tell how far it falls behind a steady source.
+    """
+    latency: int
+    """The most clocks from the edge that takes a window's last step to the edge that can take its values' last beat."""
+
+    def __init__(self, network: Network, options: Options) -> None:
+        assert network.front_end is not None
+        self.front_end, self.options = network.front_end, options
+        self.schema, self.value_schema = network.schema, network.after_front_end().schema
+        self.map_ranges = self.front_end.map_ranges(network.ranges[0])
+
+    @property
+    def n_beats(self) -> int:
+        """The beats of a window's values."""
+        return -(-8 * sample_bytes(self.value_schema) // self.beat_bits)
+
+    @property
+    @abstractmethod
+    def resources(self) -> Resources:
+        """About what it takes of `options.family`."""
+
+    @abstractmethod
+    def build(self) -> "Unit":
+        """A new unit. A core may have several."""
+
+
+class Unit(wiring.Component):
+    """Works on one window at a time, in the `sync` domain.
+
+    1. `steps` takes one packed step a beat. Every `window` steps are a window. `ready` does not depend on `valid`.
+    2. `values` gives each window's values as a packed sample of `value_schema`, in `n_beats` beats, lowest first.
+       It may be made to wait at any beat, for any time.
+    3. `abort` forgets the unfinished window. It is high for one clock, in which no step is offered, and only when
+       some but not all of a window's steps have been taken. Finished windows still give their values.
+    4. A reset of one clock forgets everything. After a reset or an abort, a step can be taken in the next clock.
+    """
+
+    def __init__(self, design: UnitDesign) -> None:
+        super().__init__(
+            {
+                "steps": In(stream.Signature(8 * sample_bytes(design.schema))),
+                "abort": In(1),
+                "values": Out(stream.Signature(design.beat_bits)),
+            }
+        )
+
+
+def unpacked(schema: Schema, packed: Value) -> list[Value]:
+    """Each input of a packed step or sample, with its own width and sign."""
+    fields = [packed[offset:][: rule.bits] for rule, offset in zip(schema.inputs, input_offsets(schema), strict=True)]
+    return [field.as_signed() if rule.signed else field for rule, field in zip(schema.inputs, fields, strict=True)]
