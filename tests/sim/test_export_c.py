@@ -14,7 +14,7 @@ from ramnet_hdl import Options, render, tools
 from ramnet_sim.export.c import c_files
 from ramnet_sim.export.description import json_files
 from ramnet_sim.templates import c_number, c_string
-from tests.networks import random_integers, random_network, tanimoto_network
+from tests.networks import random_integers, random_network, random_signal, tanimoto_network
 
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
 SANITIZED = ["-std=c99", *STRICT, "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
@@ -23,6 +23,7 @@ AWKWARD = ["*/", 'a"b', "back\\", "line\nbreak", "??/", "é%s", "{{ x }}"]
 PRINT = """
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 #define SHOW(x) ((x) > 0 ? printf("%llu ", (unsigned long long)(x)) : printf("%lld ", (long long)(x)))
 #define SHOW_ALL(n, x) for (size_t i = 0; i < (size_t)(n); i++) SHOW(x)
 """
@@ -64,6 +65,40 @@ static void m_run(void) {
 """
 
 
+SIGNAL = """
+static void m_run(void) {
+    static m_input steps[N_STEPS * M_INPUTS];
+    static m_state state;
+    FILE *file = fopen("m_samples", "rb");
+    uint8_t sample[M_SAMPLE_BYTES];
+    m_pooled pooled[M_POOLS];
+    int32_t scores[M_SCORES];
+    const size_t lengths[] = {LENGTHS};
+    for (size_t t = 0; fread(sample, sizeof sample, 1, file); t++) m_unpack_sample(sample, &steps[t * M_INPUTS]);
+    fclose(file);
+    SHOW(sizeof(m_state) == M_STATE_BYTES && sizeof(m_unit) == M_UNIT_BYTES);
+    for (size_t start = 0; start + M_WINDOW <= N_STEPS; start += M_WINDOW) {
+        m_front_end(&steps[start * M_INPUTS], pooled);
+        SHOW_ALL(M_POOLS, pooled[i]);
+        m_scores(&steps[start * M_INPUTS], scores);
+        SHOW_ALL(M_SCORES, scores[i]);
+        SHOW(m_classify(&steps[start * M_INPUTS]));
+    }
+    puts("");
+    for (size_t recording = 0, t = 0; t < N_STEPS; recording++) {
+        if (recording == 1) memset(&state, 0xA5, sizeof state);
+        if (recording) m_reset(&state);
+        for (size_t end = t + lengths[recording]; t < end; t++) {
+            if (!m_step(&state, &steps[t * M_INPUTS], scores)) continue;
+            SHOW(t);
+            SHOW_ALL(M_SCORES, scores[i]);
+        }
+    }
+    puts("");
+}
+"""
+
+
 def run_c(folder, source):
     (folder / "main.c").write_text(PRINT + source)
     tools.run("cc", [*SANITIZED, "main.c", "-o", "main"], cwd=folder)
@@ -99,24 +134,43 @@ def extreme_networks():
     yield Network(signed, bits, [Node(range(64), [1, 0, 1, 1, 0, 1, 1, 0], vote=1, hashes=hashes)])
 
 
+def table_check(network):
+    """Packed samples, C that prints what every stage makes of them, and the lines that it must print."""
+    integers = random_integers(network, 40)
+    packed = pack_samples(network.schema, integers)
+    ones = np.array([[-1 if rule.signed else rule.highest for rule in network.schema.inputs]], "O")
+    padding = ~pack_samples(network.schema, ones)[0]
+    t = network.trace_integers(integers)
+    sizes = ", ".join(str(bits.shape[1]) for bits in (t.bits, *t.hidden))
+    results, decisions = network.pack_results(t.scores, with_scores=True), t.decisions[:, None]
+    parts = [packed, t.values.astype(object) % 2**64, t.bits, *t.hidden, t.addresses, t.votes.reshape(40, -1)]
+    lines = np.hstack([p.astype(object) for p in (*parts, results, decisions, decisions, t.scores)]).tolist()
+    return packed | padding, STAGES.replace("SIZES", sizes), lines
+
+
+def signal_check(network):
+    """The same for a signal: whole windows, and then a step at a time, in recordings that end anywhere."""
+    windowing = network.schema.windowing
+    window, hop = windowing.window, min(windowing.hop, 3 * windowing.window)
+    lengths = [window + 2 * hop + 1, window + hop - 1, window - 1, window, 1, 9 * window + 3 * hop]
+    steps = random_signal(network.schema, sum(lengths))
+    t = network.trace_integers(steps[: len(steps) // window * window].reshape(-1, window, steps.shape[1]))
+    whole = np.column_stack([t.steps[0].outputs, t.scores, t.decisions])
+    firsts = np.cumsum([0, *lengths[:-1]])
+    starts = np.concatenate([first + windowing.starts(n) for first, n in zip(firsts, lengths, strict=True)])
+    scores = network.reference_scores(steps[starts[:, None] + np.arange(window)])
+    source = SIGNAL.replace("N_STEPS", str(len(steps))).replace("LENGTHS", ", ".join(map(str, lengths)))
+    stepwise = np.column_stack([starts + window - 1, scores])
+    return pack_samples(network.schema, steps), source, [[1, *whole.ravel().tolist()], stepwise.ravel().tolist()]
+
+
 def assert_c_equals_the_reference(tmp_path, networks):
     source, expected = "", []
     for index, network in enumerate(networks):
-        integers = random_integers(network, 40)
-        packed = pack_samples(network.schema, integers)
-        padding = ~np.bitwise_or.reduce(
-            pack_samples(
-                network.schema, np.array([[-1 if r.signed else r.highest for r in network.schema.inputs]], "O")
-            )
-        )
-        (tmp_path / f"m{index}_samples").write_bytes((packed | padding).tobytes())
-        stages = re.sub(r"\b([mM])_", rf"\g<1>{index}_", STAGES)
-        t = network.trace_integers(integers)
-        sizes = ", ".join(str(bits.shape[1]) for bits in (t.bits, *t.hidden))
-        source += included(tmp_path, network, f"m{index}") + stages.replace("SIZES", sizes)
-        results, decisions = network.pack_results(t.scores, with_scores=True), t.decisions[:, None]
-        parts = [packed, t.values.astype(object) % 2**64, t.bits, *t.hidden, t.addresses, t.votes.reshape(40, -1)]
-        expected += np.hstack([p.astype(object) for p in (*parts, results, decisions, decisions, t.scores)]).tolist()
+        packed, run, lines = (signal_check if network.front_end else table_check)(network)
+        (tmp_path / f"m{index}_samples").write_bytes(packed.tobytes())
+        source += included(tmp_path, network, f"m{index}") + re.sub(r"\b([mM])_", rf"\g<1>{index}_", run)
+        expected += lines
     calls = "".join(f"m{index}_run();" for index in range(len(networks)))
     lines = run_c(tmp_path, source + f"int main(void) {{ {calls} }}\n")
     assert [list(map(int, line.split())) for line in lines] == expected
@@ -267,10 +321,38 @@ def test_the_file_needs_no_library_and_prefixes_every_symbol(tmp_path):
     assert "m_scores" in exported and all(symbol.startswith("m_") for symbol in exported)
 
 
-def scores_from_json(model, sample):
-    """What docs/export.md tells a reader of the JSON to do, with nothing of ramnet."""
+def pooled_from_json(front_end, window):
+    def narrowed(x, part):
+        highest = 2 ** (part["bits"] - 1) - 1
+        return max(-highest, min(x >> part["shift"], highest))
 
-    def field(rule):
+    def logarithm(x):
+        top = (abs(x) + 1).bit_length() - 1
+        return 8 * top + ((abs(x) + 1) * 8 >> top) % 8
+
+    def response(bank, taps, offset, rows):
+        total = sum(w * x for pair in zip(taps, rows, strict=True) for w, x in zip(*pair, strict=True))
+        activations = {"none": int, "absolute": abs, "positive": lambda x: max(x, 0), "log": logarithm}
+        return activations[bank["activation"]](narrowed(total + offset, bank))
+
+    def pooled(pool):
+        xs = [row[pool["channel"]] for row in maps[pool["source"]][pool["start"] : pool["stop"]]]
+        statistics = {"sum": sum(xs), "maximum": max(xs), "minimum": min(xs), "absolute_sum": sum(map(abs, xs))}
+        return narrowed((statistics | {"count": sum(x > pool["threshold"] for x in xs)})[pool["statistic"]], pool)
+
+    maps = [window]
+    for bank in front_end["banks"]:
+        source, reach = maps[bank["source"]], (len(bank["taps"][0]) - 1) * bank["dilation"] + 1
+        under = [source[at : at + reach : bank["dilation"]] for at in range(0, len(source) - reach + 1, bank["stride"])]
+        filters = list(zip(bank["taps"], bank["offsets"], strict=True))
+        maps.append([[response(bank, *each, rows) for each in filters] for rows in under])
+    return [pooled(pool) for pool in front_end["pools"]]
+
+
+def scores_from_json(model, *samples):
+    """What docs/export.md tells a reader of the JSON to do, with nothing of ramnet. A window is several samples."""
+
+    def field(rule, sample):
         x = sample >> rule["offset"] & (1 << rule["bits"]) - 1
         return x - (x >> rule["bits"] - 1 << rule["bits"]) * rule["signed"]
 
@@ -281,7 +363,8 @@ def scores_from_json(model, sample):
             rows = [int(np.bitwise_xor.reduce([0, *(words[place] for place in on)])) for words in node["hashes"]]
         return min(int(table, 16) >> row & 1 if node["entry_bits"] == 1 else table[row] for row in rows)
 
-    values = [field(rule) for rule in model["inputs"]]
+    rows = [[field(rule, sample) for rule in model["inputs"]] for sample in samples]
+    values = pooled_from_json(model["front_end"], rows) if model["front_end"] else rows[0]
     if p := model["projection"]:
         sums = [sum(w * x for w, x in zip(row, values, strict=True)) for row in p["matrix"]]
         values = [total + offset >> p["shift"] for total, offset in zip(sums, p["offset"], strict=True)]

@@ -15,6 +15,7 @@ from ramnet.stages import (
     BloomTable,
     DenseTable,
     Encoder,
+    FrontEnd,
     HiddenLayer,
     HighestScore,
     Output,
@@ -25,6 +26,7 @@ from ramnet.stages import (
 from ramnet.stages.layer import hash_words
 from ramnet_hdl.core import result_beats, sample_beats
 from ramnet_hdl.options import Options
+from ramnet_sim.export.c_front_end import front_end_values
 from ramnet_sim.templates import render
 
 
@@ -51,7 +53,7 @@ class Spellings(NamedTuple):
 _OUTPUT_TEMPLATES: dict[type[Output], str] = {HighestScore: "highest_score.c.jinja", Tanimoto: "tanimoto.c.jinja"}
 """Each defines NAME_decide. The other stages are in model.c.jinja."""
 C_EXPORT = BackEnd(
-    "the C export", [Projection, Encoder, HiddenLayer, Votes, *_OUTPUT_TEMPLATES, DenseTable, BloomTable]
+    "the C export", [FrontEnd, Projection, Encoder, HiddenLayer, Votes, *_OUTPUT_TEMPLATES, DenseTable, BloomTable]
 )
 
 
@@ -80,7 +82,7 @@ def _interface(model: Network, options: Options) -> dict[str, Any]:
     name, schema, projection = options.name, network.schema, network.encoder.projection
     result_stride = result_beats(network, options).stride
     input_type = "uint64_t" if _is_mixed(network) else f"{schema.dtype}_t"
-    return {
+    values = {
         "network": network,
         "model_hash": model.hash,
         "name": name,
@@ -90,6 +92,11 @@ def _interface(model: Network, options: Options) -> dict[str, Any]:
         "dense": all(rule.bits == 1 for rule in schema.inputs),
         "input_type": input_type,
         "value_type": "int64_t" if projection else input_type,
+        "front_end": network.front_end,
+        # What NAME_scores takes, and the row of integers that the projection or the encoder takes.
+        "whole_sample": f"inputs[{name.upper()}_INPUTS]",
+        "row_type": f"{name}_input",
+        "row_size": f"{name.upper()}_INPUTS",
         "sample_bytes": sample_bytes(schema),
         "layout": network.result_layout(with_scores=True),
         "short_layout": network.result_layout(with_scores=False),
@@ -98,6 +105,15 @@ def _interface(model: Network, options: Options) -> dict[str, Any]:
         "result_stride": result_stride,
         "field_mask": network.result_layout(with_scores=options.scores).mask(result_stride),
     }
+    if network.front_end and schema.windowing:
+        values |= front_end_values(network.front_end, schema, schema.windowing)
+        values |= {
+            "value_type": "int64_t" if projection else values["pooled_type"],
+            "whole_sample": f"window[{name.upper()}_WINDOW * {name.upper()}_INPUTS]",
+            "row_type": f"{name}_pooled",
+            "row_size": f"{name.upper()}_POOLS",
+        }
+    return values
 
 
 def _rules(network: Network) -> dict[str, Any]:

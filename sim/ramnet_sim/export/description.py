@@ -9,7 +9,7 @@ from ramnet.network.file import Contents
 from ramnet.network.packing import input_offsets, sample_bytes
 from ramnet_hdl.options import Options
 
-ALWAYS_THERE: dict[str, Any] = {"projection": None, "hidden": []}
+ALWAYS_THERE: dict[str, Any] = {"front_end": None, "projection": None, "hidden": []}
 """Keys that readers are promised, even for a model without the stages that give them."""
 
 
@@ -35,6 +35,7 @@ def describe(network: Network) -> dict[str, Any]:
         "classes": list(network.classes),
         "sample_bytes": sample_bytes(schema),
         "inputs": [asdict(rule) | {"offset": offset} for rule, offset in inputs],
+        "windowing": schema.windowing and asdict(schema.windowing),
         "stages": [stage.kind for stage in network.stages],
         **ALWAYS_THERE,
     }
