@@ -6,26 +6,31 @@ refuses the model by name. A new stage fails here until it has a row there, and 
 
 import inspect
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 
-from ramnet import Encoder, Network, Node, Projection, Schema
+from ramnet import Encoder, Network, Node, Projection, Schema, Windowing
 from ramnet.stages import (
     STAGES,
     BloomTable,
     DenseTable,
+    FilterBank,
+    FrontEnd,
     HiddenLayer,
     HighestScore,
     NodeTable,
+    Pool,
     Stage,
+    Statistic,
     Tanimoto,
     Unsupported,
     Votes,
 )
 from ramnet_hdl import Options
 from ramnet_sim import prove, verify
+from ramnet_sim.export.c import c_files
 from ramnet_sim.vectors import directed
 from tests.networks import random_integers, tanimoto_network
 from tests.pages import ROOT
@@ -42,8 +47,17 @@ def chain(*stages):
     return Network.from_stages(SCHEMA, [*stages, HighestScore()])
 
 
+def behind_a_front_end(network):
+    """Each input becomes the peak of a channel, over a window of three steps and after a filter that only delays."""
+    count = len(network.schema.inputs)
+    delay = FilterBank(np.stack([np.zeros((count, count), dtype=int), np.eye(count, dtype=int)], axis=1))
+    front_end = FrontEnd(3, [delay], [Pool(1, channel, Statistic.MAXIMUM, 0, 2) for channel in range(count)])
+    return network.behind(front_end, replace(network.schema, windowing=Windowing(3, 2)))
+
+
 PLAIN = chain(ENCODER, VOTES)
 EXAMPLES = {
+    FrontEnd: behind_a_front_end(PLAIN),
     Projection: chain(Projection([[3, -1], [-2, 5]], [1, 0], 1), ENCODER, VOTES),
     Encoder: PLAIN,
     HiddenLayer: chain(ENCODER, HIDDEN, VOTES),
@@ -70,6 +84,7 @@ def core(arch):
 
 
 def c_export(network, folder):
+    c_files(network, Options())
     assert_c_equals_the_reference(folder, [network])
 
 

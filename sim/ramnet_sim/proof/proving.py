@@ -129,6 +129,7 @@ def prove(
     'proved'
     """
     network, deadline = as_network(network), Deadline(timeout)
+    network.lowered(PROOF)  # Refuse an unknown stage before any core is generated.
     if output is not None:
         check_writable(Path(output, COUNTEREXAMPLE))
     with records.attempt(network, "prove") as attempt:

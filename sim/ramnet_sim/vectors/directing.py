@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ramnet.errors import InputError
-from ramnet.network import Array, Model, as_network
-from ramnet.stages import BackEnd, BloomTable, DenseTable, Encoder, HiddenLayer, Output, Projection, Votes
+from ramnet.network import Array, Model, Network, as_network
+from ramnet.stages import BackEnd, BloomTable, DenseTable, Encoder, FrontEnd, HiddenLayer, Output, Projection, Votes
 from ramnet_sim.vectors.climbing import climb
 from ramnet_sim.vectors.coverage import Coverage, Covered
 from ramnet_sim.vectors.entries import entry_goals, outcome_goals
+from ramnet_sim.vectors.front_end_coverage import front_end_coverage
 from ramnet_sim.vectors.hidden import hidden_goals
-from ramnet_sim.vectors.space import Space
+from ramnet_sim.vectors.signals import directed_windows
+from ramnet_sim.vectors.space import Goals, Space
 from ramnet_sim.vectors.thresholds import near_misses
 
 DEFAULT_LIMIT = 20_000
@@ -20,7 +22,8 @@ RANDOM_SAMPLES = 512
 MOST_OUTCOMES = 4096
 """A model whose encoder has no more outcomes than this gets every one."""
 DIRECTED = BackEnd(
-    "the search for directed vectors", [Projection, Encoder, HiddenLayer, Votes, Output, DenseTable, BloomTable]
+    "the search for directed vectors",
+    [FrontEnd, Projection, Encoder, HiddenLayer, Votes, Output, DenseTable, BloomTable],
 )
 """It takes any output, since it steers by the output's `merits`."""
 
@@ -31,7 +34,7 @@ class Directed(NamedTuple):
     Attributes
     ----------
     integers : array of shape (samples, inputs)
-        As the port carries them.
+        As the port carries them. For a signal they are (windows, steps, channels).
     scores : array of shape (samples, scores)
         By the reference.
     coverage : dict of Covered
@@ -76,6 +79,9 @@ def directed(network: Model, seed: int = 0, limit: int = DEFAULT_LIMIT) -> Direc
     In order, they are the inputs' ends, both sides of each threshold, the ends and ties of the scores, random samples,
     one for each table entry, and near misses of the thresholds.
 
+    A model with a front end gets windows: extremes that fill its accumulators, full-scale constants, alternations,
+    steps and impulses, and random signals of every loudness.
+
     Parameters
     ----------
     network : Network, or a fitted estimator
@@ -96,6 +102,8 @@ def directed(network: Model, seed: int = 0, limit: int = DEFAULT_LIMIT) -> Direc
     4 of 4
     """
     network = as_network(network).lowered(DIRECTED)
+    if network.front_end:
+        return _directed_signals(network, network.front_end, np.random.default_rng(seed), limit)
     space = Space(network, np.random.default_rng(seed))
     coverage = Coverage(space)
 
@@ -108,14 +116,38 @@ def directed(network: Model, seed: int = 0, limit: int = DEFAULT_LIMIT) -> Direc
     coverage.add(np.vstack(first)[:limit])
     coverage.add(space.solve(outcome_goals(space, min(MOST_OUTCOMES, room())), room()))
 
-    goals, unreachable = [], 0
-    for node, hit in zip(network.layers[0], coverage.rows[0], strict=True):
-        wanted, reachable = entry_goals(space, node, hit, limit)
-        goals.append(wanted)
-        unreachable += (node.table.n_rows - reachable) * node.table.n_columns
+    goals, unreachable = _first_layer_goals(coverage, limit)
     coverage.add(space.solve(goals, room()))
 
     goals, unreachable_behind = hidden_goals(space, coverage.rows, room())
     coverage.add(space.solve(goals, room()))
     coverage.add(space.visit(near_misses(network), room()))
     return Directed(coverage.integers, coverage.scores, coverage.report(unreachable + unreachable_behind))
+
+
+def _first_layer_goals(coverage: Coverage, limit: int) -> tuple[list[Goals], int]:
+    """Goals for the rows of the first layer's tables that have not been read, and the entries that cannot be."""
+    goals, unreachable = [], 0
+    for node, hit in zip(coverage.network.layers[0], coverage.rows[0], strict=True):
+        wanted, reachable = entry_goals(coverage.space, node, hit, limit)
+        goals.append(wanted)
+        unreachable += (node.table.n_rows - reachable) * node.table.n_columns
+    return goals, unreachable
+
+
+def _directed_signals(network: Network, front_end: FrontEnd, rng: np.random.Generator, limit: int) -> Directed:
+    """The values behind a front end cannot be solved for, so what these reach of the voting part is only counted."""
+    windows, voting = directed_windows(front_end, network.schema, rng, limit), network.after_front_end()
+    coverage = Coverage(Space(voting, rng))
+    coverage.add(front_end.apply(windows))
+    bits = voting.trace_integers(coverage.integers).bits[:, voting.used_bits].astype(bool)
+    counts = coverage.report(_first_layer_goals(coverage, DEFAULT_LIMIT)[1])
+    return Directed(
+        windows,
+        coverage.scores,
+        {
+            **front_end_coverage(front_end, network.schema, windows),
+            "encoder bits both ways": Covered(int((bits.any(axis=0) & ~bits.all(axis=0)).sum()), bits.shape[1]),
+            **{name: counts[name] for name in ("table entries", "winning classes", "score span")},
+        },
+    )
