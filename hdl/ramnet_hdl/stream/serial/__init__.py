@@ -1,0 +1,5 @@
+"""The serial front-end unit: one multiplier for each lane walks the taps. See docs/stream.md."""
+
+from ramnet_hdl.stream.serial.design import SerialDesign, serial_designs
+
+__all__ = ["SerialDesign", "serial_designs"]
