@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-import pyarrow as pa
 
 from ramnet.data import column_names as names
 from ramnet.data.labels import NO_LABEL
-from ramnet.data.numbers import factorize
+from ramnet.data.numbers import as_texts, factorize
 from ramnet.data.sheet import Block, Matrix, Sheet
 from ramnet.data.survey import Survey
 from ramnet.errors import InputError
@@ -30,9 +29,9 @@ class Groups(NamedTuple):
             return cls(f"column {sheet.title(chosen)}", lambda block: _complete(sheet, block, chosen))
         if found:
             best = min(found, key=lambda position: _rank(sheet, survey, position))
-            return cls(f"column {sheet.title(best)}", lambda block: as_groups(block.columns[best]))
+            return cls(f"column {sheet.title(best)}", lambda block: as_texts(block.columns[best]))
         if isinstance(data, Matrix) and data.groups is not None:
-            groups = as_groups(data.groups)
+            groups = as_texts(data.groups)
             return cls(ARRAY, lambda block: groups[block.lines - 1])
         if len(sheet.files) > (len(survey.classes) if sheet.labels_apart else 1):
             return cls("the files", lambda block: np.array(sheet.files, dtype=object)[sheet.file_indices(block)])
@@ -46,12 +45,6 @@ def describe_groups(origin: str) -> str:
     return f"groups from {origin}: never an input, and held back whole"
 
 
-def as_groups(cells: pa.Array) -> Array:
-    """Each row's group as text, so that it is the same in every block."""
-    texts, codes = factorize(cells)
-    return np.array(texts, dtype=object)[codes]
-
-
 def _complete(sheet: Sheet, block: Block, position: int) -> Array:
     texts, codes = factorize(block.columns[position])
     if (missing := np.array([text in NO_LABEL for text in texts])[codes]).any():
@@ -59,12 +52,12 @@ def _complete(sheet: Sheet, block: Block, position: int) -> Array:
             f"{sheet.place(block.lines[missing.argmax()], position)}: the group is missing. "
             "Fill it in, or give another --group."
         )
-    return as_groups(block.columns[position])
+    return as_texts(block.columns[position])
 
 
 def _rank(sheet: Sheet, survey: Survey, position: int) -> tuple[bool, bool, int]:
     """Least for the best: groups that are not just the classes, then people, then the fewest and largest groups."""
     assert survey.label is not None
-    groups, labels = (as_groups(survey.excerpt.columns[at]) for at in (position, survey.label))
+    groups, labels = (as_texts(survey.excerpt.columns[at]) for at in (position, survey.label))
     are_classes = len(set(zip(groups, labels, strict=True))) == len(set(labels))
     return are_classes, not names.SUBJECT.fullmatch(sheet.names[position]), len(set(groups))

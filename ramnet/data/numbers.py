@@ -163,5 +163,11 @@ def factorize(cells: pa.Array) -> tuple[list[str], Array]:
     return [trim(text) for text in encoded.dictionary.to_pylist()], encoded.indices.to_numpy()
 
 
+def as_texts(cells: pa.Array) -> Array:
+    """Each row's cell as text, so that it is the same in every block."""
+    distinct, codes = factorize(cells)
+    return np.array(distinct, dtype=object)[codes]
+
+
 def trim(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip().strip("\0\ufeff"))

@@ -11,12 +11,14 @@ from ramnet.data.columns import Numeric, frame, join_frames
 from ramnet.data.dataset import Dataset, Placement, Scan
 from ramnet.data.embedded import check_no_embedded_numbers
 from ramnet.data.formats import open_data
-from ramnet.data.groups import ARRAY, Groups, as_groups, describe_groups
+from ramnet.data.groups import ARRAY, Groups, describe_groups
 from ramnet.data.label_guess import check_guess
 from ramnet.data.leaks import is_named_group, names_a_source
-from ramnet.data.samples import SheetReader, read_matrix
+from ramnet.data.numbers import as_texts
+from ramnet.data.samples import read_matrix
 from ramnet.data.selection import Selection
 from ramnet.data.sheet import Block, Matrix, Sheet
+from ramnet.data.sheet_reader import SheetReader
 from ramnet.data.source import check_size
 from ramnet.data.survey import Survey
 from ramnet.data.text import TextOptions
@@ -177,7 +179,7 @@ def _matrix_dataset(matrix: Matrix, schema: Schema | None) -> Dataset:
         X = np.require(matrix.X, requirements="W")  # A mapped file is read now.
         data = Dataset(X, labelling.label_array(distinct, codes, counts), (), matrix.image_shape, matrix.files)
     if matrix.groups is not None:
-        data = replace(data, groups=as_groups(matrix.groups))
+        data = replace(data, groups=as_texts(matrix.groups))
         summary.append(describe_groups(ARRAY))
     return replace(data, summary=(*summary, labelling.describe_classes(counts)))
 
