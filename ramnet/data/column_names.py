@@ -54,4 +54,9 @@ def suggests_label(name: str) -> bool:
 
 
 def _has_word(name: str, wanted: re.Pattern[str]) -> bool:
-    return any(wanted.fullmatch(word.lower()) for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name))
+    return any(map(wanted.fullmatch, words(name)))
+
+
+def words(name: str) -> list[str]:
+    """The words of a name such as `elapsedMs` or `Time (s)`, in lower case."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]

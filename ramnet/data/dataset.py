@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
+from ramnet.data.signals.recordings import Recordings
 from ramnet.network import Array, Schema
 from ramnet.network.columns import Table
+from ramnet.windows import Windowing
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,7 @@ class Placement:
     positions: tuple[int, ...]
     n_columns: int
     label: str | int | None
+    groups: tuple[str | int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +27,8 @@ class Dataset:
 
     Attributes
     ----------
-    X : DataFrame or 2-D array
-        A row for each sample, in the order of the file.
+    X : DataFrame, 2-D array or Windows
+        A row or, for a signal, a window for each sample, in the order of the file.
     y : array
         The labels. It is empty unless they were asked for.
     summary : tuple of str
@@ -39,7 +42,12 @@ class Dataset:
     groups : array or None
         The subject, machine or recording of each sample, to pass to an estimator's `fit`.
     ids : tuple of (str, array)
-        Columns that tell the samples apart, each with its name, if any were asked for.
+        Columns that tell the samples apart, each with its name, if any were asked for. For a signal the last two are
+        `recording` and `start`.
+    recordings : Recordings or None
+        For a signal, the unbroken stretches that the windows lie in.
+    windowing : Windowing or None
+        For a signal, how the windows were cut.
 
     Examples
     --------
@@ -59,9 +67,13 @@ class Dataset:
     placement: Placement | None = None
     groups: Array | None = None
     ids: tuple[tuple[str, Array], ...] = ()
+    recordings: Recordings | None = None
+    windowing: Windowing | None = None
 
     def placed(self, schema: Schema) -> Schema:
         """A schema that was fitted on `X`, as one that takes files like this one, left-out columns and all."""
+        if self.windowing:
+            schema = replace(schema, windowing=self.windowing)
         if (place := self.placement) is None:
             return schema
         positions = tuple(place.positions[position] for position in schema.positions)

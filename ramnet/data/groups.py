@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
 
 from ramnet.data import column_names as names
 from ramnet.data.labels import NO_LABEL
@@ -46,13 +47,25 @@ def describe_groups(origin: str) -> str:
 
 
 def _complete(sheet: Sheet, block: Block, position: int) -> Array:
-    texts, codes = factorize(block.columns[position])
+    check_complete(sheet, position, block.columns[position], block.lines)
+    return as_texts(block.columns[position])
+
+
+def check_complete(sheet: Sheet, position: int, cells: pa.Array, lines: Array) -> None:
+    texts, codes = factorize(cells)
     if (missing := np.array([text in NO_LABEL for text in texts])[codes]).any():
         raise InputError(
-            f"{sheet.place(block.lines[missing.argmax()], position)}: the group is missing. "
+            f"{sheet.place(lines[missing.argmax()], position)}: the group is missing. "
             "Fill it in, or give another --group."
         )
-    return as_texts(block.columns[position])
+
+
+def check_group(sheet: Sheet, group: int | None, label: int | None, *, is_input: bool) -> None:
+    if group is not None and (group == label or is_input):
+        raise InputError(
+            f"{sheet.name}: column {sheet.title(group)} is {'the label' if group == label else 'an input'}, so it "
+            "cannot be the group too. Give --group the column of subjects, machines or recordings."
+        )
 
 
 def _rank(sheet: Sheet, survey: Survey, position: int) -> tuple[bool, bool, int]:

@@ -1,9 +1,11 @@
-"""Checking a column that was taken for the label only because it is the last."""
+"""Checking the label column, above all one that was taken for the label only because it is the last."""
 
 import numpy as np
 
 from ramnet.data import column_names as names
+from ramnet.data import labels as labelling
 from ramnet.data.clocks import ClockTest
+from ramnet.data.embedded import check_no_embedded_numbers
 from ramnet.data.leaks import CLOCK, GROUP, is_named_group, text_codes
 from ramnet.data.numbers import parse
 from ramnet.data.runs import are_recordings, comes_in_runs
@@ -11,9 +13,22 @@ from ramnet.data.selection import why_useless
 from ramnet.data.sheet import Sheet
 from ramnet.data.survey import FEW, ColumnSurvey, Survey
 from ramnet.errors import InputError
+from ramnet.network.labels import loose
 
 
-def check_guess(sheet: Sheet, survey: Survey) -> None:
+def check_label(sheet: Sheet, survey: Survey, *, is_given: bool, is_kept: bool) -> None:
+    """Refuse a surveyed label that does not look like classes. The user may have given the column, or kept it."""
+    label = survey.label
+    assert label is not None
+    if not sheet.labels_apart and not is_kept:
+        check_no_embedded_numbers(sheet, survey.sample, label, is_label=True)
+    if not sheet.labels_apart and not is_given and loose(sheet.names[label]) not in labelling.LABEL_NAMES:
+        labelling.check_not_continuous(survey.classes, labelling.label_title(sheet, label))
+        _check_guess(sheet, survey)
+    labelling.check_classes(survey.classes, labelling.label_title(sheet, label))
+
+
+def _check_guess(sheet: Sheet, survey: Survey) -> None:
     """Ask for `--label` if the last column would be left out as an input, or has about a class for each row."""
     assert survey.label is not None
     rivals = [column for column in survey.columns if _may_be_classes(column, survey.n_rows)]

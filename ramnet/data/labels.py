@@ -49,6 +49,13 @@ def chosen_column(sheet: Sheet, choice: str) -> int:
     return number - 1 if number > 0 else sheet.width + number
 
 
+def label_column(sheet: Sheet, choice: str | None, dropped: Collection[int]) -> int:
+    """The position of a training sheet's labels."""
+    if sheet.labels_apart:
+        return sheet.width - 1
+    return default_column(sheet, dropped) if choice is None else chosen_column(sheet, choice)
+
+
 def default_column(sheet: Sheet, dropped: Collection[int]) -> int:
     """The column named "label", else the last that is not dropped, unless another's name makes it as likely."""
     left = [column for column in range(sheet.width) if column not in dropped] or [sheet.width - 1]

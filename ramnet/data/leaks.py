@@ -34,7 +34,12 @@ class Leaks:
         self._sheet, self._survey, self._label = sheet, survey, survey.label
         self._classes = text_codes(survey.excerpt, self._label)
         self.notes: dict[int, str] = {}
-        self.reasons = {each.position: GROUP for each in columns if is_named_group(sheet, survey, each)}
+        self.reasons: dict[int, str] = {}
+        self._judge(columns, group)
+
+    def _judge(self, columns: Sequence[ColumnSurvey], group: int | None) -> None:
+        sheet, survey = self._sheet, self._survey
+        self.reasons |= {each.position: GROUP for each in columns if is_named_group(sheet, survey, each)}
         groupings = [*self.reasons] if group is None else [group, *self.reasons]
         # Each device on a shared link may have a clock of its own.
         groupings += [

@@ -12,6 +12,7 @@ from ramnet.data.formats import open_data
 from ramnet.data.numbers import as_texts
 from ramnet.data.sheet import LINES_PER_FILE, Matrix, Sheet
 from ramnet.data.sheet_reader import SheetReader
+from ramnet.data.signals.reading import read_for_model
 from ramnet.data.source import check_size
 from ramnet.data.text import TextOptions
 from ramnet.errors import InputError
@@ -26,6 +27,7 @@ def read_samples(
     label: str | None = None,
     labels: PathLike | None = None,
     need_labels: bool = False,
+    group: str | None = None,
     text: TextOptions | None = None,
 ) -> Dataset:
     r"""Read a file for a model that exists.
@@ -42,13 +44,16 @@ def read_samples(
         A file of labels, for data that has none.
     need_labels : bool, default False
         Whether to read the labels. Otherwise the label column may be absent.
+    group : str, optional
+        For a signal in a table: a column whose changes end a recording, if its name does not say so.
     text : TextOptions, optional
         The encoding, separator, header and lines to skip, where the file leaves them open.
 
     Returns
     -------
     Dataset
-        Its `X` is a table that the schema takes, and its `summary` lists the rows that were skipped.
+        Its `X` is a table that the schema takes, and its `summary` lists the rows that were skipped. For a
+        signal, `X` is `Windows`, and `recordings` has the uncut stretches that they lie in.
 
     Examples
     --------
@@ -60,6 +65,8 @@ def read_samples(
     >>> data.X["a"].tolist(), data.summary
     ([2, 4], ('new.csv: 1 line skipped (empty): 3',))
     """
+    if schema.windowing:
+        return read_for_model(path, schema, label=label, labels=labels, need_labels=need_labels, group=group, text=text)
     file = SampleFile(path, schema, label=label, labels=labels, text=text)
     check_size(file.data.size, file.data.name)
     parts = list(file.chunks(need_labels=need_labels))
@@ -79,19 +86,20 @@ def sample_chunks(
     label: str | None = None,
     labels: PathLike | None = None,
     need_labels: bool = False,
+    group: str | None = None,
     text: TextOptions | None = None,
 ) -> Iterator[Dataset]:
     r"""Read a file that may be larger than memory for a model that exists, some rows at a time.
 
     Parameters
     ----------
-    path, schema, label, labels, need_labels, text
+    path, schema, label, labels, need_labels, group, text
         As for `read_samples`.
 
     Yields
     ------
     Dataset
-        The next rows.
+        The next rows. Recordings come whole, in one part.
 
     Examples
     --------
@@ -103,6 +111,10 @@ def sample_chunks(
     >>> sum(len(part.X) for part in sample_chunks("new.csv", schema))
     2
     """
+    if schema.windowing:
+        return iter(
+            [read_samples(path, schema, label=label, labels=labels, need_labels=need_labels, group=group, text=text)]
+        )
     return SampleFile(path, schema, label=label, labels=labels, text=text).chunks(need_labels=need_labels)
 
 

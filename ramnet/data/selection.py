@@ -33,9 +33,15 @@ class Selection:
     """
 
     def __init__(
-        self, sheet: Sheet, survey: Survey, kept: Collection[int], dropped: Collection[int], group: int | None = None
+        self,
+        sheet: Sheet,
+        survey: Survey,
+        kept: Collection[int],
+        dropped: Collection[int],
+        group: int | None = None,
+        leaks: type[Leaks] = Leaks,
     ) -> None:
-        self._sheet, self._survey = sheet, survey
+        self._sheet, self._survey, self._leaks = sheet, survey, leaks
         self._notes: dict[int, str] = {}
         self.group_columns: list[int] = []
         useless = self._judge([column for column in survey.columns if column.position not in kept], group)
@@ -92,7 +98,7 @@ class Selection:
         if survey.label is not None:  # A library of patterns has no label to give away.
             # Names and days may be groups. The rows of one second are not: those of the next are just like them.
             left = [c for c in columns if useless.get(c.position) in (None, "names", "dates") and not c.has_times]
-            leaks = Leaks(sheet, survey, left, group)
+            leaks = self._leaks(sheet, survey, left, group)
             self._notes = {at: note for at, note in leaks.notes.items() if at not in useless | leaks.reasons}
             self.group_columns = [at for at, why in leaks.reasons.items() if why == GROUP]
             useless = leaks.reasons | useless

@@ -21,7 +21,7 @@ class SheetReader:
         self, sheet: Sheet, schema: Schema, choice: str | None, labels_apart: bool, *, need_labels: bool
     ) -> None:
         self._sheet, self._schema = sheet, schema
-        self._columns: dict[str | int, Column | None]
+        self.columns: dict[str | int, Column | None]
         self._repeats: list[tuple[int, int]] = []
         self.label = None
         if labels_apart:
@@ -41,7 +41,7 @@ class SheetReader:
     def frame(self, block: Block) -> Table:
         for first, repeat in self._repeats:
             self._check_equal(block, first, repeat)
-        return frame(self._sheet, block, self._columns)
+        return frame(self._sheet, block, self.columns)
 
     def _check_equal(self, block: Block, first: int, repeat: int) -> None:
         sheet = self._sheet
@@ -74,7 +74,7 @@ class SheetReader:
 
     def _match_names(self, need_labels: bool) -> None:
         sheet, inputs, positions = self._sheet, self._schema.inputs, self._find_inputs()
-        self._columns = {rule.name: _column(rule, at) for rule, at in zip(inputs, positions, strict=True)}
+        self.columns = {rule.name: _column(rule, at) for rule, at in zip(inputs, positions, strict=True)}
         if self.label is None and need_labels:
             spare = set(range(sheet.width)) - set(positions) - {repeat for _, repeat in self._repeats}
             names = [name for name in (self._schema.label, "label") if isinstance(name, str)]
@@ -92,8 +92,8 @@ class SheetReader:
                 f"{sheet.name} has {sheet.width} columns, but the model takes {schema.n_columns} and, if you like, "
                 "the label. Give the columns of the training file, in the same order."
             )
-        self._columns = dict.fromkeys(range(schema.n_columns))
-        self._columns |= {
+        self.columns = dict.fromkeys(range(schema.n_columns))
+        self.columns |= {
             at: _column(rule, others[at]) for rule, at in zip(schema.inputs, schema.positions, strict=True)
         }
 

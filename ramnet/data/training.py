@@ -9,10 +9,9 @@ import numpy as np
 from ramnet.data import labels as labelling
 from ramnet.data.columns import Numeric, frame, join_frames
 from ramnet.data.dataset import Dataset, Placement, Scan
-from ramnet.data.embedded import check_no_embedded_numbers
 from ramnet.data.formats import open_data
-from ramnet.data.groups import ARRAY, Groups, describe_groups
-from ramnet.data.label_guess import check_guess
+from ramnet.data.groups import ARRAY, Groups, check_group, describe_groups
+from ramnet.data.label_guess import check_label
 from ramnet.data.leaks import is_named_group, names_a_source
 from ramnet.data.numbers import as_texts
 from ramnet.data.samples import read_matrix
@@ -22,7 +21,6 @@ from ramnet.data.sheet_reader import SheetReader
 from ramnet.data.source import check_size
 from ramnet.data.survey import Survey
 from ramnet.data.text import TextOptions
-from ramnet.errors import InputError
 from ramnet.files import PathLike
 from ramnet.network import Schema
 from ramnet.network.columns import Table
@@ -217,20 +215,10 @@ def _chosen_inputs(
 ) -> _Inputs:
     dropped, kept = ({labelling.chosen_column(sheet, each) for each in given} for given in (choices.drop, choices.keep))
     no_inputs = dropped if group is None else dropped | {group}
-    if sheet.labels_apart:
-        label = sheet.width - 1
-    elif choices.label is None:
-        label = labelling.default_column(sheet, no_inputs)
-    else:
-        label = labelling.chosen_column(sheet, choices.label)
-    _check_group(sheet, group, label, is_input=group in kept)
+    label = labelling.label_column(sheet, choices.label, no_inputs)
+    check_group(sheet, group, label, is_input=group in kept)
     survey = Survey(sheet, label, sorted(set(range(sheet.width)) - no_inputs - {label}), progress)
-    if not sheet.labels_apart and label not in kept:
-        check_no_embedded_numbers(sheet, survey.sample, label, is_label=True)
-    if not sheet.labels_apart and choices.label is None and loose(sheet.names[label]) not in labelling.LABEL_NAMES:
-        labelling.check_not_continuous(survey.classes, labelling.label_title(sheet, label))
-        check_guess(sheet, survey)
-    labelling.check_classes(survey.classes, labelling.label_title(sheet, label))
+    check_label(sheet, survey, is_given=choices.label is not None, is_kept=label in kept)
     selection = Selection(
         sheet, survey, range(sheet.width) if isinstance(data, Matrix) else kept, dropped - {label}, group
     )
@@ -253,15 +241,7 @@ def _fixed_inputs(sheet: Sheet, schema: Schema, choice: str | None, group: int |
         used = {position for position in others if loose(sheet.names[position]) in input_names}
     else:
         used = {others[position] for position in schema.positions}
-    _check_group(sheet, group, label, is_input=group in used)
+    check_group(sheet, group, label, is_input=group in used)
     survey = Survey(sheet, label, [at for at in others if at not in used and names_a_source(sheet, at)], progress)
     found = [column.position for column in survey.columns if is_named_group(sheet, survey, column)]
     return _Inputs(survey, label, reader.frame, found)
-
-
-def _check_group(sheet: Sheet, group: int | None, label: int, *, is_input: bool) -> None:
-    if group is not None and (group == label or is_input):
-        raise InputError(
-            f"{sheet.name}: column {sheet.title(group)} is {'the label' if group == label else 'an input'}, so it "
-            "cannot be the group too. Give --group the column of subjects, machines or recordings."
-        )

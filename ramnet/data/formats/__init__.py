@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from ramnet.data.formats import arrays, delimited, folders, images, series, tables
@@ -19,10 +20,11 @@ from ramnet.errors import InputError, RamnetError
 from ramnet.files import PathLike
 from ramnet.network import Schema
 
+_FOR_SIGNALS = "Recordings are for `ramnet train`, and for the models that it makes from them"
 _FOREIGN = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file. Save it as .xlsx or CSV",
     b"\x89HDF": "an HDF5 file. Save its arrays with numpy.savez(file, X=samples, y=labels)",
-    b"MATLAB ": "a MATLAB file. Save it as CSV",
+    b"MATLAB ": "a MATLAB file. If it holds recordings, train with --window; else save it as CSV",
     b"BZh9": "compressed with bzip2. Unpack it first",
     b"\xfd7zXZ": "compressed with xz. Unpack it first",
     b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it first",
@@ -35,10 +37,9 @@ def open_data(
     path: PathLike, schema: Schema | None, label: str | None, labels: PathLike | None, text: TextOptions | None = None
 ) -> Sheet | Matrix:
     """The contents of a file or folder. Labels from the file `labels` become a sheet's last column."""
-    if label is not None and labels is not None:
-        raise InputError("--label names a column and --labels a file. Give only one of them.")
+    check_one_label(label, labels)
     text = text or TextOptions()
-    with _reading(path):
+    with reading(path):
         data = _open(Path(path), text, schema, label)
     if labels is None:
         return data
@@ -46,16 +47,24 @@ def open_data(
         raise InputError(
             f"--labels does not go with a folder of tables, such as {path}. Give each table a label column."
         )
-    with _reading(labels):
-        column = _open_labels(Source(Path(labels), text))
+    column = open_labels(labels, text)
     if isinstance(data, Sheet):
         return data.with_labels(column)
     check_label_count(data.name, len(data.X), len(column))
     return replace(data, labels=column)
 
 
+def check_one_label(label: str | None, labels: PathLike | None) -> None:
+    if label is not None and labels is not None:
+        raise InputError("--label names a column and --labels a file. Give only one of them.")
+
+
+def is_sound(head: bytes) -> bool:
+    return head[8:12] == b"WAVE" or head.startswith(b"fLaC")
+
+
 @contextmanager
-def _reading(path: PathLike) -> Iterator[None]:
+def reading(path: PathLike) -> Iterator[None]:
     """Turn what the libraries raise on a damaged file into a message."""
     try:
         yield
@@ -75,6 +84,10 @@ def _open(path: Path, text: TextOptions, schema: Schema | None, label: str | Non
     pictures = list(filter(images.is_picture, files))
     if sum(map(folders.is_table, files)) > len(pictures):
         return folders.read_tables(path, files, lambda file: open_data(file, schema, label, None, text), schema, label)
+    if not pictures and any(map(folders.is_array, files)):
+        raise InputError(
+            f"{path} is a folder of recordings, not of tables or pictures. {_FOR_SIGNALS}; arrays need --window."
+        )
     if not pictures:
         raise InputError(
             f"{path} is a folder with no pictures and no tables. Give a data file, or a folder with a table or a "
@@ -86,7 +99,11 @@ def _open(path: Path, text: TextOptions, schema: Schema | None, label: str | Non
 def _open_file(path: Path, text: TextOptions, schema: Schema | None, label: str | None) -> Sheet | Matrix:
     if images.is_picture(path) and path.is_file():
         return images.read_images(path, [Path(path.name)], schema)
-    source = Source(path, text)
+    return open_source(Source(path, text), text, schema, label)
+
+
+def open_source(source: Source, text: TextOptions, schema: Schema | None, label: str | None) -> Sheet | Matrix:
+    """The contents of a file that is no picture."""
     if (array := arrays.read_array(source)) is not None:
         return arrays.as_matrix(source.name, array, None, schema)
     magic = source.head(16)
@@ -96,18 +113,21 @@ def _open_file(path: Path, text: TextOptions, schema: Schema | None, label: str 
             if "xl/workbook.xml" in archive.namelist():
                 return tables.read_excel(source, text, schema, label)
             if "content.xml" in archive.namelist():
-                raise InputError(f"{path} is an OpenDocument file. Save it as .xlsx or CSV.")
+                raise InputError(f"{source} is an OpenDocument file. Save it as .xlsx or CSV.")
             return arrays.read_npz(source, archive, schema)
     if magic.startswith(b"PAR1\x15"):
         return tables.read_parquet(source)
     if magic[8:] == b'{"__meta':
-        raise InputError(f"{path} is a model, not data. Check the order of the arguments.")
+        raise InputError(f"{source} is a model, not data. Check the order of the arguments.")
+    if is_sound(magic):
+        raise InputError(f"{source} is sound, not a table. {_FOR_SIGNALS}.")
     for start, what in _FOREIGN.items():
         if magic.startswith(start):
-            raise InputError(f"{path} is {what}.")
+            raise InputError(f"{source} is {what}.")
     lines = source.head_lines()
     if series.is_ts(lines):
-        cases, labels = series.read_ts(source)
+        listed, labels = series.read_ts(source, equal_lengths=True)
+        cases = np.array(listed)
         return arrays.as_matrix(source.name, cases[:, :, 0] if cases.shape[2:] == (1,) else cases, labels, schema)
     if tables.is_arff(lines):
         return tables.read_arff(source)
@@ -116,8 +136,13 @@ def _open_file(path: Path, text: TextOptions, schema: Schema | None, label: str 
     return delimited.read_delimited(source, text, schema, label)
 
 
-def _open_labels(source: Source) -> pa.Array:
+def open_labels(path: PathLike, text: TextOptions) -> pa.Array:
     """An array, or text with a label on each line."""
+    with reading(path):
+        return _read_labels(Source(Path(path), text))
+
+
+def _read_labels(source: Source) -> pa.Array:
     check_size(source.size, source)
     if (array := arrays.read_array(source)) is not None:
         return arrays.as_labels(source.name, array)

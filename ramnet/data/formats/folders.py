@@ -17,6 +17,7 @@ from ramnet.network.labels import loose
 FILE_LABEL = "file"
 """What --label takes to mean the names of the files."""
 _SUFFIXES = {".arff", ".csv", ".dat", ".data", ".log", ".parquet", ".tab", ".tsv", ".txt", ".xlsx"}
+CLIP_SUFFIXES = ".wav", ".flac", ".ts"
 _PARTS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 
 
@@ -29,8 +30,21 @@ def list_files(folder: Path) -> list[Path]:
 
 
 def is_table(file: Path) -> bool:
-    file = _unzipped(file)
-    return file.suffix.lower() in _SUFFIXES and file.stem.lower() not in ("readme", "license", "licence")
+    return suffix(file) in _SUFFIXES and _unzipped(file).stem.lower() not in ("readme", "license", "licence")
+
+
+def is_array(file: Path) -> bool:
+    return suffix(file) in (".npy", ".npz", ".mat", *CLIP_SUFFIXES)
+
+
+def suffix(file: Path) -> str:
+    """The ending in lower case, before any .gz."""
+    return _unzipped(file).suffix.lower()
+
+
+def class_of(file: Path) -> str:
+    """The name of the file's subfolder or, if it is in none, its own."""
+    return file.parts[0] if len(file.parts) > 1 else _unzipped(file).stem
 
 
 def _unzipped(file: Path) -> Path:
@@ -49,7 +63,7 @@ def read_tables(
     sheets = [data if isinstance(data := open_file(folder / file), Sheet) else _no_table(data) for file in tables]
     first = sheets[0]
     orders = [_column_order(sheet, first) for sheet in sheets]
-    classes = [file.parts[0] if len(file.parts) > 1 else _unzipped(file).stem for file in tables]
+    classes = list(map(class_of, tables))
     by_name = _classes_are_file_names(folder, first, classes, schema, label)
     notations = {sheet.notation: sheet for sheet in sheets if sheet.notation is not Notation.PLAIN}
     if len(notations) > 1:

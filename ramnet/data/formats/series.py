@@ -10,7 +10,7 @@ from ramnet.network import Array
 
 _TAGS = "@problemname", "@timestamps", "@missing", "@univariate", "@dimension", "@equallength", "@classlabel"
 _UNSUPPORTED = {
-    "@timestamps": "has a time stamp on each value, which a table cannot hold. Resample the series at even steps",
+    "@timestamps": "has a time stamp on each value, which ramnet does not read. Resample the series at even steps",
     "@targetlabel": "has a value to predict for each series, not a class. Group the values into classes",
 }
 
@@ -20,8 +20,13 @@ def is_ts(lines: list[str]) -> bool:
     return first.lower().startswith(_TAGS)
 
 
-def read_ts(source: Source) -> tuple[Array, pa.Array | None]:
-    """The series as (cases, time, channels), and their labels if the file has any. A missing value is NaN."""
+def holds_ts(source: Source) -> bool:
+    """`is_ts` for a file that may not be text."""
+    return is_ts(source.head(1 << 16).decode(source.encoding, errors="replace").splitlines())
+
+
+def read_ts(source: Source, *, equal_lengths: bool) -> tuple[list[Array], pa.Array | None]:
+    """Each case as (time, channels), and their labels if the file has any. A missing value is NaN."""
     check_size(source.size, source)
     flags: set[str] = set()
     cases: list[Array] = []
@@ -39,21 +44,25 @@ def read_ts(source: Source) -> tuple[Array, pa.Array | None]:
                 if "@classlabel" in flags:
                     labels.append(channels.pop())
                 cases.append(_case(f"{source}, line {number}", channels, cases[0] if cases else None))
-    return np.array(cases), pa.array(labels, pa.string()) if labels else None
+                if equal_lengths and len(cases[-1]) != len(cases[0]):
+                    raise InputError(
+                        f"{source}, line {number}: a series has {len(cases[-1]):,} steps, but the first has "
+                        f"{len(cases[0]):,}, and a table cannot hold series of unequal length. Cut or pad them."
+                    )
+    return cases, pa.array(labels, pa.string()) if labels else None
 
 
 def _case(place: str, channels: list[str], first: Array | None) -> Array:
-    """One case as (time, channels), of the same shape as the `first`."""
+    """One case as (time, channels), with as many channels as the `first`."""
     cells = [channel.split(",") for channel in channels]
     if not cells:
         raise InputError(f"{place}: the label is missing. Add it after a colon, or write @classLabel false.")
-    n_steps, n_channels = (len(cells[0]), len(cells)) if first is None else first.shape
+    n_steps, n_channels = len(cells[0]), len(cells) if first is None else first.shape[1]
     if len(cells) != n_channels:
         raise InputError(f"{place}: the case has {len(cells)} channels, but the first has {n_channels}. Correct it.")
     if other := next((len(channel) for channel in cells if len(channel) != n_steps), None):
         raise InputError(
-            f"{place}: a series has {other:,} steps, but the first has {n_steps:,}, and a table cannot hold series "
-            "of unequal length. Cut or pad them to one length."
+            f"{place}: a channel has {other:,} steps, but the case's first has {n_steps:,}. Give them one length."
         )
     flat = [cell for channel in cells for cell in channel]
     values, missing, words = parse(pa.array(flat, pa.string()), Notation.PLAIN)

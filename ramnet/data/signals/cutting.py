@@ -1,0 +1,78 @@
+"""From unbroken stretches to windows and their labels."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from ramnet.data import labels as labelling
+from ramnet.data.signals.recordings import Recordings, StepLabels, places_within
+from ramnet.errors import InputError
+from ramnet.network import Array
+from ramnet.windows import Windowing
+
+LISTED_RECORDINGS = 100
+
+
+class Cut(NamedTuple):
+    """The first step and the label of each window, the windows of each class, and notes on what gave none."""
+
+    starts: Array
+    y: Array
+    counts: Counter[str]
+    notes: list[str]
+
+
+def cut_windows(name: str, recordings: Recordings, windowing: Windowing, remedy: str) -> Cut:
+    """The windows that fit in each stretch. If the steps have labels, only those windows that have one throughout."""
+    window, lengths = windowing.window, recordings.lengths
+    if lengths.max() < window:
+        what = "the recording" if len(recordings) == 1 else f"the longest of its {len(recordings):,} unbroken stretches"
+        raise InputError(
+            f"{name}: {what} has {lengths.max():,} steps, which is shorter than the window of {window:,}. {remedy}."
+        )
+    counts = np.maximum((lengths - window) // windowing.hop + 1, 0)
+    starts = np.repeat(recordings.bounds[:-1], counts) + places_within(counts) * windowing.hop
+    notes = _describe_short(name, recordings, counts, window)
+    if recordings.labels is None:
+        return Cut(starts, np.empty(0), Counter(), notes)
+    distinct, codes = recordings.labels
+    changes = np.flatnonzero(codes[1:] != codes[:-1]) + 1
+    is_mixed = np.searchsorted(changes, starts, side="right") != np.searchsorted(changes, starts + window)
+    has_none = np.array([text in labelling.NO_LABEL for text in distinct])[codes[starts]] & ~is_mixed
+    for dropped, why in (is_mixed, "of mixed labels"), (has_none, "with no label"):
+        if count := int(dropped.sum()):
+            notes.append(f"{name}: {count:,} {'window' if count == 1 else 'windows'} {why} dropped")
+    if not len(starts := starts[~(is_mixed | has_none)]):
+        raise InputError(
+            f"{name} has no window of {window:,} steps with one label throughout. Give a label for every step, keep "
+            "the rows in the order of time, or train with a shorter --window."
+        )
+    used, indices = np.unique(codes[starts], return_inverse=True)
+    classes = [distinct[code] for code in used.tolist()]
+    return Cut(
+        starts, labelling.label_array(classes, indices, classes), labelling.count_labels(classes, indices), notes
+    )
+
+
+def _describe_short(name: str, recordings: Recordings, counts: Array, window: int) -> list[str]:
+    seen = set(recordings.names[counts > 0].tolist())
+    short = recordings.names[counts == 0].tolist()
+    lost, n_pieces = dict.fromkeys(each for each in short if each not in seen), sum(each in seen for each in short)
+    notes = []
+    if lost:
+        notes.append(
+            f"{name}: {len(lost):,} {'recording' if len(lost) == 1 else 'recordings'} skipped (shorter than the "
+            f"window of {window:,} steps): {labelling.some(lost, LISTED_RECORDINGS, 200)}"
+        )
+    if n_pieces:
+        stretches = "stretch" if n_pieces == 1 else "stretches"
+        notes.append(f"{name}: {n_pieces:,} {stretches} between cuts skipped (shorter than the window)")
+    return notes
+
+
+def classes_of(labels: StepLabels) -> set[str]:
+    """The labels that some step has."""
+    present = np.zeros(len(labels.distinct), dtype=bool)
+    present[labels.codes] = True
+    return {text for text, is_present in zip(labels.distinct, present, strict=True) if is_present} - labelling.NO_LABEL

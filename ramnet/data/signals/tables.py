@@ -1,0 +1,221 @@
+"""Recordings in a table, or in a folder of tables: each row is a time step."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ramnet import limits
+from ramnet.data import column_names as names
+from ramnet.data import labels as labelling
+from ramnet.data.columns import Column, Numeric, frame, join_frames
+from ramnet.data.dataset import Placement
+from ramnet.data.groups import check_complete, check_group
+from ramnet.data.label_guess import check_label
+from ramnet.data.numbers import as_texts, factorize
+from ramnet.data.runs import LEAST_ROWS, run_lengths
+from ramnet.data.selection import Selection
+from ramnet.data.sheet import LINES_PER_FILE, Block, Sheet
+from ramnet.data.sheet_reader import SheetReader
+from ramnet.data.signals.channels import SignalLeaks, find_clock, is_group
+from ramnet.data.signals.recordings import Recordings, StepLabels, bounds_of
+from ramnet.data.signals.request import Contents, Request
+from ramnet.data.source import check_size
+from ramnet.data.survey import Survey
+from ramnet.errors import InputError
+from ramnet.network import Array, Schema
+from ramnet.network.columns import Table
+from ramnet.network.labels import loose
+
+
+class _Layout(NamedTuple):
+    """Which of a sheet's columns are the channels, the label, and known to be groups."""
+
+    columns: dict[str | int, Column | None]
+    label: int | None
+    groups: list[int]
+    placement: Placement | None = None
+    summary: Sequence[str] = ()
+
+    @property
+    def channels(self) -> list[int]:
+        return [column.position for column in self.columns.values() if column]
+
+
+def read_table(sheet: Sheet, request: Request) -> Contents:
+    check_size(sheet.size, sheet.name)
+    chosen = None if request.group is None else labelling.chosen_column(sheet, request.group)
+    layout = _fixed_layout(sheet, request, request.schema) if request.schema else _chosen_layout(sheet, request, chosen)
+    check_group(sheet, chosen, layout.label, is_input=chosen in layout.channels)
+    spare = [at for at in range(sheet.width) if at not in layout.channels and at != layout.label]
+    copied = [labelling.chosen_column(sheet, each) for each in request.ids]
+    label = layout.label if request.need_labels else None
+    steps, cells, lines = _read(sheet, layout, {*spare, *copied, *([] if label is None else [label])}, request)
+    group_columns = [at for at in spare if at == chosen or at in layout.groups or is_group(sheet, at, cells[at])]
+    if chosen is not None:
+        check_complete(sheet, chosen, cells[chosen], lines)
+    order = _in_turn(lines, [cells[at] for at in group_columns])
+    if order is not None:
+        steps, lines, cells = steps.iloc[order], lines[order], {at: each.take(order) for at, each in cells.items()}
+    recordings = _recordings(sheet, steps, lines, {at: cells[at] for at in group_columns})
+    ids = [("line", lines % LINES_PER_FILE)] if request.line_numbers else []
+    held = chosen if chosen is not None else _group_to_hold_back(sheet, {at: cells[at] for at in group_columns})
+    recordings = replace(
+        recordings,
+        groups=None if held is None else as_texts(cells[held].take(recordings.bounds[:-1])),
+        labels=None if label is None else StepLabels(*factorize(cells[label])),
+        ids=(*ids, *((sheet.names[at], as_texts(cells[at])) for at in copied)),
+    )
+    clocks = [clock for at in spare if at not in group_columns and (clock := find_clock(sheet, at, cells[at]))]
+    rows = f"{sheet.name}: {len(lines):,} rows"
+    notes = ["no header", *sheet.notes] if sheet.header is None else sheet.notes
+    summary = [f"{rows} ({', '.join(notes)})" if notes else rows, *layout.summary]
+    if label is not None and not sheet.labels_apart:
+        summary.append(f"label in column {sheet.title(label)}")
+    return Contents(
+        name=sheet.name,
+        recordings=recordings,
+        missing=~np.logical_and.reduce([np.isfinite(steps[key].to_numpy(np.float64)) for key in steps]),
+        clocks=clocks,
+        breaks={} if order is not None else _skipped_between(sheet, lines, has_clock=bool(clocks)),
+        group_origin=None if held is None else f"column {sheet.title(held)}",
+        placement=layout.placement and replace(layout.placement, groups=_keys(sheet, group_columns)),
+        summary=summary,
+        notes=sheet.describe_skipped(),
+    )
+
+
+def _chosen_layout(sheet: Sheet, request: Request, group: int | None) -> _Layout:
+    dropped, kept, only = (
+        {labelling.chosen_column(sheet, each) for each in given}
+        for given in (request.drop, request.keep, request.wanted_columns(sheet.names))
+    )
+    no_channels = dropped if group is None else dropped | {group}
+    label = labelling.label_column(sheet, request.label, no_channels)
+    if label in only:
+        raise InputError(f"{sheet.name}: column {sheet.title(label)} is the label. Leave it out of --columns.")
+    if only:
+        dropped = dropped | (set(range(sheet.width)) - only - {group})
+    candidates = sorted(set(range(sheet.width)) - dropped - {group, label})
+    if len(candidates) > 2 * limits.MAX_CHANNELS:
+        limits.check_window(1, len(candidates))
+    labelled = replace(sheet, blocks=lambda: _labelled_blocks(sheet, label))
+    survey = Survey(labelled, label, candidates, request.progress)
+    check_label(sheet, survey, is_given=request.label is not None, is_kept=label in kept)
+    selection = Selection(sheet, survey, kept | only, dropped - {label}, group, SignalLeaks)
+    for column in selection.columns.values():
+        if not isinstance(column, Numeric):
+            raise InputError(
+                f"{sheet.name}: column {sheet.title(column.position)} holds text, but a channel takes numbers. "
+                "Leave it out of --keep and --columns."
+            )
+    # Rows with no label were not surveyed, so the types that the survey found may not hold their values.
+    columns: dict[str | int, Column | None] = {key: Numeric(each.position) for key, each in selection.columns.items()}
+    placement = selection.placement(label, sheet.labels_apart)
+    return _Layout(columns, label, selection.group_columns, placement, selection.summary()[1:])
+
+
+def _labelled_blocks(sheet: Sheet, label: int) -> Iterator[Block]:
+    """The blocks without the rows that have no label, such as those between two activities."""
+    n_rows = n_labelled = 0
+    for block in sheet.blocks():
+        distinct, codes = factorize(block.columns[label])
+        rows = np.flatnonzero(np.array([text not in labelling.NO_LABEL for text in distinct])[codes])
+        n_rows, n_labelled = n_rows + len(block), n_labelled + len(rows)
+        if len(rows):
+            yield block if len(rows) == len(block) else block.take(rows)
+    if n_rows and not n_labelled:
+        raise InputError(f"{labelling.label_title(sheet, label)} is empty. Fill it in, or give another --label.")
+
+
+def _fixed_layout(sheet: Sheet, request: Request, schema: Schema) -> _Layout:
+    choice = None if sheet.labels_apart else request.label
+    reader = SheetReader(sheet, schema, choice, sheet.labels_apart, need_labels=request.need_labels)
+    by_name = {loose(name): position for position, name in enumerate(sheet.header or [])}
+    label = reader.label
+    if label is None and isinstance(schema.label, str):
+        label = by_name.get(loose(schema.label))
+    others = [position for position in range(sheet.width) if position != label]
+    groups = [by_name.get(loose(each)) if isinstance(each, str) else others[each] for each in _groups(schema)]
+    return _Layout(reader.columns, label, [position for position in groups if position is not None])
+
+
+def _groups(schema: Schema) -> tuple[str | int, ...]:
+    return getattr(schema, "groups", ())
+
+
+def _keys(sheet: Sheet, positions: Sequence[int]) -> tuple[str | int, ...]:
+    return tuple(sheet.names[at] if sheet.header else at for at in positions)
+
+
+def _read(
+    sheet: Sheet, layout: _Layout, others: set[int], request: Request
+) -> tuple[Table, dict[int, pa.Array], Array]:
+    """The channels, the cells of the `others` by position, and each row's line."""
+    frames, lines, n_rows = [], [], 0
+    cells: dict[int, list[pa.Array]] = {position: [] for position in others}
+    for block in sheet.blocks():
+        frames.append(frame(sheet, block, layout.columns))
+        lines.append(block.lines)
+        for position, parts in cells.items():
+            parts.append(block.columns[position])
+        request.progress(f"reading {(n_rows := n_rows + len(block)):,} steps", 0, None)
+    if not n_rows:
+        raise sheet.no_rows()
+    return join_frames(frames), {at: pa.concat_arrays(parts) for at, parts in cells.items()}, np.concatenate(lines)
+
+
+def _recording_codes(lines: Array, groups: Sequence[pa.Array]) -> Array:
+    """A number for each row that is the same where the file and all the groups are."""
+    codes = lines // LINES_PER_FILE
+    for cells in groups:
+        distinct, group = factorize(cells)
+        codes = factorize(pa.array(codes * len(distinct) + group))[1].astype(np.int64)
+    return codes
+
+
+def _in_turn(lines: Array, groups: Sequence[pa.Array]) -> Array | None:
+    """If several devices share the table row by row, the order that puts each one's rows together."""
+    codes = _recording_codes(lines, groups)
+    lengths = run_lengths(codes)
+    take_turns = np.median(lengths) < LEAST_ROWS and len(lengths) > 2 * (codes.max() + 1)
+    return np.argsort(codes, kind="stable") if take_turns else None
+
+
+def _recordings(sheet: Sheet, steps: Table, lines: Array, groups: dict[int, pa.Array]) -> Recordings:
+    """A stretch for each run of rows with one file and group. A group that comes back counts its steps on."""
+    lengths = run_lengths(_recording_codes(lines, list(groups.values())))
+    bounds = bounds_of(lengths)
+    parts = [as_texts(cells.take(bounds[:-1])) for cells in groups.values()]
+    if sheet.files:
+        parts.insert(0, np.array(sheet.files, dtype=object)[lines[bounds[:-1]] // LINES_PER_FILE])
+    titles = ["/".join(each) for each in zip(*parts, strict=True)] or [Path(sheet.name).name]
+    firsts, counts = [], defaultdict[str, int](int)
+    for title, length in zip(titles, lengths.tolist(), strict=True):
+        firsts.append(counts[title])
+        counts[title] += length
+    return Recordings(steps, bounds, np.array(titles, dtype=object), np.array(firsts))
+
+
+def _group_to_hold_back(sheet: Sheet, groups: dict[int, pa.Array]) -> int | None:
+    """People, or else the largest groups. A column with one value is the last choice, and none in a folder."""
+    counts = {position: len(cells.unique()) for position, cells in groups.items()}
+    several = [position for position, count in counts.items() if count > 1]
+    if not several and (len(groups) != 1 or sheet.files):
+        return None
+    return min(several or groups, key=lambda at: (not names.SUBJECT.fullmatch(sheet.names[at]), counts[at]))
+
+
+def _skipped_between(sheet: Sheet, lines: Array, *, has_clock: bool) -> dict[str, Array]:
+    """The steps that follow an empty row or a repeat of the header. A clock tells better whether time was lost."""
+    skipped, breaks = sheet.skipped.by_reason(), {}
+    for reason, words in ("empty", "empty row"), ("the header again", "repeated header"):
+        if reason in skipped and not has_clock:
+            steps = np.unique(np.searchsorted(lines, skipped[reason]))
+            if len(steps) < 0.9 * (len(lines) - 1):  # Otherwise the file is double-spaced.
+                breaks[words] = steps[steps < len(lines)]
+    return breaks
