@@ -77,7 +77,7 @@ class Dataset:
         if (place := self.placement) is None:
             return schema
         positions = tuple(place.positions[position] for position in schema.positions)
-        return replace(schema, named=place.named, positions=positions, n_columns=place.n_columns, label=place.label)
+        return replace(schema, **{**vars(place), "positions": positions})
 
 
 @dataclass(frozen=True, eq=False)

@@ -67,14 +67,7 @@ class Patterns:
         # Some labels stand in as classes, to find the label column among queries that have no header.
         some = in_order({"0", "1", *labels[:1000]})
         place = selection.placement(label, sheet.labels_apart)
-        schema = Schema(
-            tuple(Input(str(key)) for key in columns),
-            some,
-            named=place.named,
-            positions=place.positions,
-            n_columns=place.n_columns,
-            label=place.label,
-        )
+        schema = Schema(tuple(Input(str(key)) for key in columns), some, **vars(place))
         return cls(
             np.vstack(bits), labels or None, threshold, schema, (*selection.summary()[1:], *sheet.describe_skipped())
         )

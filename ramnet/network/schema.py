@@ -37,6 +37,9 @@ class Schema:
         are the inputs.
     label : str or int, optional
         The name of the training file's label column or, if it had no header, its position from 0.
+    groups : sequence of str or int
+        For a signal: the training file's columns whose changes end a recording, by name or, if it had no header, by
+        position among the `n_columns`.
     windowing : Windowing, optional
         For a signal: how samples are cut from a recording. The inputs are then its channels, and a table's rows are
         time steps.
@@ -56,12 +59,14 @@ class Schema:
     positions: tuple[int, ...] = ()
     n_columns: int = 0
     label: str | int | None = None
+    groups: tuple[str | int, ...] = ()
     windowing: Windowing | None = None
 
     def __post_init__(self) -> None:
         classes = tuple(label.item() if isinstance(label, np.generic) else label for label in self.classes)
         object.__setattr__(self, "inputs", tuple(self.inputs))
         object.__setattr__(self, "classes", classes)
+        object.__setattr__(self, "groups", tuple(self.groups))
         object.__setattr__(self, "positions", tuple(map(int, self.positions)) or tuple(range(len(self.inputs))))
         object.__setattr__(self, "n_columns", int(self.n_columns) or len(self.inputs))
         limits.check_columns(len(self.inputs))
@@ -78,6 +83,8 @@ class Schema:
             raise InputError(f"each input needs a position of its own among the {self.n_columns} columns.")
         if type(self.named) is not bool or not isinstance(self.label, str | int | None):
             raise InputError("`named` must be true or false, and `label` a column's name or position.")
+        if not all(isinstance(each, str) or (type(each) is int and 0 <= each < self.n_columns) for each in self.groups):
+            raise InputError("`groups` must list columns by name or by position.")
         if not all(isinstance(label, Label) for label in classes):
             raise InputError("class labels must be numbers or text.")
         if len(classes) < 2:
@@ -237,6 +244,8 @@ class Schema:
         data = asdict(self)
         if self.windowing is None:
             del data["windowing"]  # The hash of a model for tables was fixed before there were signals.
+        if not self.groups:
+            del data["groups"]
         return data
 
     @classmethod

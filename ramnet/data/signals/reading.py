@@ -20,7 +20,9 @@ from ramnet.data.source import check_size
 from ramnet.data.text import TextOptions
 from ramnet.errors import InputError
 from ramnet.files import PathLike
+from ramnet.integers import smallest_dtype
 from ramnet.network import Array, Schema
+from ramnet.network.columns import Table
 from ramnet.progress import Progress, silent
 from ramnet.windows import Windowing, Windows
 
@@ -84,6 +86,8 @@ def read_recordings(
     contents = open_recordings(path, request)
     rate = _settle_rate(contents, rate, schema)
     recordings, notes = unbroken(contents)
+    if not schema:
+        recordings = replace(recordings, steps=_of_one_type(recordings.steps))
     n_recordings, n_steps = len(np.unique(recordings.names)), len(recordings.steps)
     n_channels = len(schema.inputs) if schema else recordings.steps.shape[1]
     if asked is None:
@@ -151,6 +155,13 @@ def _settle_rate(contents: Contents, given: float | None, schema: Schema | None)
     if found and given:
         found.check(contents.name, given, "--rate is", "Leave out --rate, which does not resample")
     return given or (found.hertz if found else None)
+
+
+def _of_one_type(steps: Table) -> Table:
+    """A table's whole numbers in the narrowest type that holds them all, since channels share a converter."""
+    if isinstance(steps, np.ndarray) or any((steps[key] % 1).any() for key in steps if steps[key].dtype.kind != "i"):
+        return steps
+    return steps.astype(smallest_dtype(int(steps.min().min()), int(steps.max().max())))
 
 
 def _check_are_clips(name: str, recordings: Recordings, n_recordings: int) -> None:

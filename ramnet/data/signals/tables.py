@@ -83,7 +83,7 @@ def read_table(sheet: Sheet, request: Request) -> Contents:
         clocks=clocks,
         breaks={} if order is not None else _skipped_between(sheet, lines, has_clock=bool(clocks)),
         group_origin=None if held is None else f"column {sheet.title(held)}",
-        placement=layout.placement and replace(layout.placement, groups=_keys(sheet, group_columns)),
+        placement=layout.placement and replace(layout.placement, groups=_keys(sheet, group_columns, layout.label)),
         summary=summary,
         notes=sheet.describe_skipped(),
     )
@@ -140,16 +140,13 @@ def _fixed_layout(sheet: Sheet, request: Request, schema: Schema) -> _Layout:
     if label is None and isinstance(schema.label, str):
         label = by_name.get(loose(schema.label))
     others = [position for position in range(sheet.width) if position != label]
-    groups = [by_name.get(loose(each)) if isinstance(each, str) else others[each] for each in _groups(schema)]
+    groups = [by_name.get(loose(each)) if isinstance(each, str) else others[each] for each in schema.groups]
     return _Layout(reader.columns, label, [position for position in groups if position is not None])
 
 
-def _groups(schema: Schema) -> tuple[str | int, ...]:
-    return getattr(schema, "groups", ())
-
-
-def _keys(sheet: Sheet, positions: Sequence[int]) -> tuple[str | int, ...]:
-    return tuple(sheet.names[at] if sheet.header else at for at in positions)
+def _keys(sheet: Sheet, positions: Sequence[int], label: int | None) -> tuple[str | int, ...]:
+    """The columns as a schema lists them."""
+    return tuple(sheet.names[at] if sheet.header else at - (label is not None and at > label) for at in positions)
 
 
 def _read(
