@@ -17,6 +17,7 @@ from ramnet.network import Array, Input, Schema
 from ramnet.network.columns import Table, as_table, column, column_names
 from ramnet.network.inputs import is_missing
 from ramnet.network.labels import in_order, loose
+from ramnet.windows import Windows
 
 WIDTHS = 8, 16, 32, 64
 TYPICAL_ROWS = 255
@@ -28,6 +29,7 @@ class InputType(NamedTuple):
 
     bits: int | None
     signed: bool
+    widest: int = WIDTHS[-1]
 
 
 class WholeNumbers(NamedTuple):
@@ -52,8 +54,9 @@ def fit_schema(X: Table, y: ArrayLike, *, input_bits: int | None = None, signed:
 
     Parameters
     ----------
-    X : array or DataFrame of shape (rows, columns)
-        Numbers, text or a `pandas.Categorical` in each column. Values may be missing.
+    X : array or DataFrame of shape (rows, columns), or Windows
+        Numbers, text or a `pandas.Categorical` in each column. Values may be missing. `Windows` get a rule for each
+        channel, of at most 32 bits; the schema's `windowing` is left to the caller.
     y : array-like
         The labels, or just the distinct ones.
     input_bits : int, optional
@@ -73,18 +76,19 @@ def fit_schema(X: Table, y: ArrayLike, *, input_bits: int | None = None, signed:
     >>> schema.ranges, schema.classes
     ([(-2048, 2047), (-2048, 2047)], ('shake', 'still'))
     """
-    table = as_table(X)
+    table = as_table(X.signal if isinstance(X, Windows) else X)
+    widest = limits.MAX_CHANNEL_BITS if isinstance(X, Windows) else WIDTHS[-1]
     limits.check_columns(table.shape[1])
     if not len(table):
         raise InputError("there are no rows to train on.")
     port = InputType(
-        None if input_bits is None else limits.check_whole("--input-bits", input_bits, 1, 64), bool(signed)
+        None if input_bits is None else limits.check_whole("--input-bits", input_bits, 1, widest), bool(signed), widest
     )
     classes = in_order(distinct_labels(y))
     given = column_names(table)
     names = given or [f"x{i}" for i in range(table.shape[1])]
     columns: list[Input | WholeNumbers]
-    if isinstance(table, np.ndarray) and table.dtype.kind in "biu":
+    if isinstance(table, np.ndarray) and table.dtype.kind in "biu" and _fits(table, port):
         # Of the lowest value, only the sign and the width matter.
         lowest = table.min(axis=0) if table.dtype.kind == "i" else np.zeros(table.shape[1])
         columns = list(map(WholeNumbers, *(_whole(row) for row in (lowest, table.max(axis=0), _typical(table)))))
@@ -100,6 +104,13 @@ def fit_schema(X: Table, y: ArrayLike, *, input_bits: int | None = None, signed:
     return Schema(tuple(inputs), classes, named=given is not None)
 
 
+def _fits(integers: Array, port: InputType) -> bool:
+    """Whether the widest input holds these whole numbers, so that they need no scaling down."""
+    if port.widest == WIDTHS[-1] or 8 * integers.itemsize < port.widest:
+        return True
+    return width(min(int(integers.min()), -1 if port.signed else 0), int(integers.max())) <= port.widest
+
+
 def _common_type(table: Table, columns: list[WholeNumbers], wanted: InputType) -> InputType:
     """The one type for all of these columns, or `wanted` where each is to have its own."""
     lowest, top = min(each.lowest for each in columns), max(each.top for each in columns)
@@ -112,7 +123,7 @@ def _common_type(table: Table, columns: list[WholeNumbers], wanted: InputType) -
     elif not is_array:
         return wanted
     lowest = min(lowest, -1) if wanted.signed else lowest
-    return InputType(_bits(lowest, top), lowest < 0) if width(lowest, top) <= WIDTHS[-1] else wanted
+    return InputType(_bits(lowest, top), lowest < 0) if width(lowest, top) <= wanted.widest else wanted
 
 
 def distinct_labels(y: ArrayLike) -> list[Any]:
@@ -158,7 +169,7 @@ def _describe(name: str, table: Table, position: int, port: InputType) -> Input 
     whole_numbers = WholeNumbers(
         int(present.min()), int(present.max()), None if has_missing else int(_typical(present))
     )
-    if width(min(whole_numbers.lowest, -1 if port.signed else 0), whole_numbers.top) > WIDTHS[-1]:
+    if width(min(whole_numbers.lowest, -1 if port.signed else 0), whole_numbers.top) > port.widest:
         return _real_rule(name, present.astype(np.float64), port, has_missing=has_missing)
     return whole_numbers
 
@@ -229,6 +240,8 @@ def _real_rule(name: str, values: Array, port: InputType, *, has_missing: bool) 
 
     if port.bits:
         choices, last_resort = [(port.bits, distinct)], (port.bits, room(port.bits, inner) + 1)
+    elif port.widest < WIDTHS[-1]:
+        choices, last_resort = [(16, distinct), (port.widest, distinct)], (port.widest, room(port.widest, inner))
     else:
         choices, last_resort = [(16, distinct), (32, distinct), (32, inner), (64, inner)], (64, needed)
     bits, fraction_bits = next(((b, room(b, held)) for b, held in choices if room(b, held) >= needed), last_resort)
