@@ -10,7 +10,7 @@ Data = Annotated[
     Path,
     typer.Argument(
         metavar="DATA",
-        help="A table (CSV, Excel, Parquet, ARFF, libsvm), an .npz, .npy or IDX file, or a folder of images.",
+        help="A table (CSV, Excel, Parquet, ARFF, libsvm), an array file, a recording, or a folder of those or images.",
     ),
 ]
 LabelColumn = Annotated[
@@ -25,6 +25,10 @@ DropColumns = Annotated[
 KeepColumns = Annotated[
     list[str] | None,
     typer.Option("--keep", metavar="COL", help="Learn from this column even if it looks like row numbers or names."),
+]
+RecordingColumn = Annotated[
+    str | None,
+    typer.Option("--group", metavar="COL", help="For a signal in a table: a column whose changes end a recording."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
 

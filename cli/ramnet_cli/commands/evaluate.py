@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ramnet.data import TextOptions
-from ramnet_cli.arguments import AsJson, Data, LabelColumn, LabelsFile, Model
+from ramnet_cli.arguments import AsJson, Data, LabelColumn, LabelsFile, Model, RecordingColumn
 from ramnet_cli.console import say, show, show_table
 from ramnet_cli.text_options import with_text_options
 
@@ -20,6 +20,7 @@ def evaluate(
     data: Data,
     label: LabelColumn = None,
     labels: LabelsFile = None,
+    group: RecordingColumn = None,
     as_json: AsJson = False,
     *,
     text: TextOptions,
@@ -34,7 +35,7 @@ def evaluate(
     from ramnet_cli.scoring import score_file
 
     network = Network.load(model)
-    scored = score_file(network, data, label=label, labels=labels, need_labels=True, text=text)
+    scored = score_file(network, data, label=label, labels=labels, need_labels=True, group=group, text=text)
     result = Evaluation.of_labels(network.classes, scored.y, scored.decisions)
     if result.unknown:
         say(f"note: the model has no class {some(result.unknown)}; those rows count as wrong")

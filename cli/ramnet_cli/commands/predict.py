@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ramnet.data import TextOptions
-from ramnet_cli.arguments import Data, LabelColumn, Model
+from ramnet_cli.arguments import Data, LabelColumn, Model, RecordingColumn
 from ramnet_cli.text_options import with_text_options
 
 WithScores = Annotated[bool, typer.Option("--scores", help="Add a column with each class's score.")]
@@ -27,12 +27,14 @@ def predict(
     ids: IdColumns = None,
     line_numbers: LineNumbers = False,
     label: LabelColumn = None,
+    group: RecordingColumn = None,
     *,
     text: TextOptions,
 ) -> None:
     """Print each sample's predicted label, as CSV.
 
     Columns are matched by name. A label column, if there is one, is ignored. Skipped rows are listed on stderr.
+    For a signal there is a line for each window, with its recording and its start.
 
     Example: ramnet predict iris.ramnet flowers.csv --id specimen --scores > predictions.csv
     """
@@ -47,7 +49,7 @@ def predict(
     network = Network.load(model)
     # Nothing is printed until the whole file has been read, so that a bad row leaves no half of a table.
     scored = score_file(
-        network, data, label=label, keep_scores=scores, text=text, ids=ids or (), line_numbers=line_numbers
+        network, data, label=label, keep_scores=scores, text=text, ids=ids or (), line_numbers=line_numbers, group=group
     )
     results = {"label": network.schema.labels(scored.decisions)}
     if scores:
@@ -55,7 +57,9 @@ def predict(
     if scored.files:
         results["file"] = np.array(scored.files, dtype=object)
     columns: dict[str, Array] = {}
-    for name, cells in scored.ids:
+    n_copied = len(scored.ids) - (2 if network.schema.windowing else 0)
+    results = dict(scored.ids[n_copied:]) | results
+    for name, cells in scored.ids[:n_copied]:
         while name in results or name in columns:
             name = f"input_{name}"
         columns[name] = cells

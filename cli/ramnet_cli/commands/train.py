@@ -11,7 +11,7 @@ from ramnet_cli.console import say, show
 from ramnet_cli.interrupts import EXIT_STATUS, Interrupts
 from ramnet_cli.outputs import Force, Outputs
 from ramnet_cli.text_options import with_text_options
-from ramnet_cli.training import GroupColumn
+from ramnet_cli.training import SIGNALS, GroupColumn, Hop, Rate, Window
 
 INPUTS, METHOD, CLASSES = "Inputs and encoder", "Settings of a method", "Rare classes and validation"
 
@@ -38,6 +38,15 @@ def train(
     threads: Annotated[int | None, typer.Option(metavar="N", min=1, help="All cores by default.")] = None,
     force: Force = False,
     as_json: AsJson = False,
+    window: Window = None,
+    hop: Hop = None,
+    rate: Rate = None,
+    max_values: Annotated[
+        int | None, option(SIGNALS, "--max-values", "N", "The most values that the front end may make.", min=1)
+    ] = None,
+    max_operations: Annotated[
+        int | None, option(SIGNALS, "--max-operations", "N", "Its most multiply-adds for each step.", min=1)
+    ] = None,
     schema: Annotated[Path | None, option(INPUTS, "--schema", "FILE", "Input rules and classes, as JSON.")] = None,
     like: Annotated[
         Path | None, option(INPUTS, "--like", "MODEL", "Keep this model's ports, classes, method and size.")
@@ -60,7 +69,7 @@ def train(
         Path | None, option(INPUTS, "--calibration", "FRAMES", "Space them by the noise in these .npy frames.")
     ] = None,
     image_shape: Annotated[str | None, option(INPUTS, "--image-shape", "HxW", "The rows are such images.")] = None,
-    augment: Annotated[bool, option(METHOD, "--augment", None, "learned: add slightly distorted images.")] = False,
+    augment: Annotated[bool, option(METHOD, "--augment", None, "Add distorted signals or (learned) images.")] = False,
     beam_width: Annotated[int | None, option(METHOD, "--beam-width", "W", "learned, ntuple: tuples kept.")] = None,
     siblings: Annotated[int | None, option(METHOD, "--siblings", "N", "The most of them from one parent.")] = None,
     mapping: Annotated[str | None, option(METHOD, "--mapping", "M", "ntuple: random or information.")] = None,
@@ -101,7 +110,7 @@ def train(
         "spacing": spacing, "calibration": calibration, "augment": augment or None, "beam_width": beam_width,
         "siblings": siblings, "mapping": mapping, "alphabet": alphabet, "bleach": bleach, "n_entries": entries,
         "n_hashes": hashes, "alpha": alpha, "weight_bits": weight_bits, "template": template, "distance": distance,
-        "class_weight": class_weight,
+        "class_weight": class_weight, "max_values": max_values, "max_operations": max_operations,
     }  # fmt: skip
     settings = {key: value for key, value in settings.items() if value is not None}
     with Interrupts() as interrupts:
@@ -112,13 +121,13 @@ def train(
 
         source = TrainingFile(
             data, label, labels, drop or [], keep or [], columns or [], schema, like, select, image_shape,
-            group=group, text=text, input_bits=input_bits, signed=signed,
+            group=group, text=text, input_bits=input_bits, signed=signed, window=window, hop=hop, rate=rate,
         )  # fmt: skip
         source.check()
         earlier = EarlierModel(like, method, settings) if like else None
         if earlier:
             method, settings = earlier.method, earlier.settings
-        learner = make_learner(method, seed, threads, settings)
+        learner = make_learner(method, seed, threads, settings, for_signal=source.is_signal)
         alarms = FalseAlarms.of(max_false_alarm, positive)
         given = TrainingData.read(source, learner)
         run = TrainingRun(learner, given, alarms, seed, given.other(validation, validation_labels), interrupts)

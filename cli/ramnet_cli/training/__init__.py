@@ -4,7 +4,15 @@ from typing import Annotated
 
 import typer
 
+from ramnet_cli.arguments import option
+
 GroupColumn = Annotated[
     str | None,
     typer.Option("--group", metavar="COL", help="Subject, machine or day: never an input, and held back whole."),
 ]
+SIGNALS = "Signals"
+Window = Annotated[
+    int | None, option(SIGNALS, "--window", "N", "Rows are time steps, and N of them are a sample. Clips need none.")
+]
+Hop = Annotated[int | None, option(SIGNALS, "--hop", "H", "Steps from one window to the next; the window by default.")]
+Rate = Annotated[float | None, option(SIGNALS, "--rate", "HZ", "Steps a second, if the data does not say.")]

@@ -5,14 +5,17 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ramnet import InputError, Network, Schema
-from ramnet.data import Dataset, Scan, TextOptions, read_samples, read_training, scan_training
+from ramnet.data import Dataset, Scan, TextOptions, read_recordings, read_samples, read_training, scan_training
 from ramnet.data.labels import some
+from ramnet.data.signals.opening import holds_clips
+from ramnet.data.signals.shapes import FEW_CHANNELS
 from ramnet.features.choice import choose_columns
 from ramnet.learn.base import NetworkClassifier, Rows
 from ramnet.learn.counting import CountingClassifier
@@ -40,6 +43,16 @@ class TrainingFile:
     text: TextOptions | None = None
     input_bits: int | None = None
     signed: bool = False
+    window: int | None = None
+    hop: int | None = None
+    rate: float | None = None
+
+    @cached_property
+    def is_signal(self) -> bool:
+        """Whether the data is recordings: by the options, by the fixed schema, or as clips."""
+        if fixed := self.fixed_schema():
+            return fixed.windowing is not None or (self.like is None and self.window is not None)
+        return self.window is not None or holds_clips(self.path, self.text)
 
     def check(self) -> None:
         """Refuse options that contradict each other."""
@@ -49,6 +62,17 @@ class TrainingFile:
             raise InputError("a fixed schema says which columns are used. Leave out --drop, --columns and --select.")
         if (self.schema or self.like) and (self.input_bits or self.signed):
             raise InputError("a fixed schema gives each input its width. Leave out --input-bits and --signed.")
+
+    def check_signal_options(self) -> None:
+        """Refuse options for signals on other data, and the other way round."""
+        if self.is_signal:
+            for flag, value in {"--select": self.select, "--image-shape": self.image_shape}.items():
+                if value is not None:
+                    raise InputError(f"{flag} does not apply to a signal. Leave it out; --columns chooses channels.")
+        elif self.like and self.window is not None:
+            raise InputError(f"{self.like} takes single rows, not windows. Leave out --window or --like.")
+        elif self.hop is not None or self.rate is not None:
+            raise InputError("--hop and --rate describe a signal. Give --window too, or leave them out.")
 
     def fixed_schema(self) -> Schema | None:
         self.check()
@@ -61,7 +85,9 @@ class TrainingFile:
         return Schema.from_dict(stated) if self.schema else None  # type: ignore[arg-type]
 
     def scan(self, schema: Schema | None, *, in_chunks: bool) -> Scan:
-        read = scan_training if in_chunks else read_training
+        read: Callable[..., Scan | Dataset] = scan_training if in_chunks else read_training
+        if self.is_signal:
+            read = partial(read_recordings, window=self.window, hop=self.hop, rate=self.rate, columns=self.columns)
         with progress_bar() as progress:
             data = read(
                 self.path, label=self.label, labels=self.labels, group=self.group, drop=self.drop, keep=self.keep,
@@ -92,12 +118,20 @@ class TrainingData:
 
     @classmethod
     def read(cls, source: TrainingFile, learner: NetworkClassifier) -> Self:
+        source.check_signal_options()
         fixed = source.fixed_schema()
         scan = source.scan(fixed, in_chunks=isinstance(learner, CountingClassifier))
         data = scan.sample
         for line in data.summary:
             say(line)
         schema = fixed or _fit_schema(source, data, learner)
+        if data.windowing:
+            schema = replace(schema, windowing=data.windowing)
+        elif data.image_shape and _may_be_signal(data) and not (fixed or source.image_shape):
+            steps, width = data.image_shape
+            say(
+                f"note: the samples are taken for images. If they are signals of {width} channels, use --window {steps}"
+            )
         converted = schema.convert(data.X)
         if scan.complete:
             say_changes(converted)
@@ -127,7 +161,10 @@ class TrainingData:
         if path is None:
             return None
         label = self.source.label if self.schema.label is None and labels is None else None
-        return read_samples(path, self.schema, label=label, labels=labels, need_labels=True, text=self.source.text)
+        data = read_samples(path, self.schema, label=label, labels=labels, need_labels=True, text=self.source.text)
+        for note in data.summary if data.windowing else ():
+            say(f"note: {note}")
+        return data
 
     def other(self, path: Path | None, labels: Path | None) -> Rows | None:
         data = self.test(path, labels)
@@ -135,6 +172,8 @@ class TrainingData:
 
 
 def _fit_schema(source: TrainingFile, data: Dataset, learner: NetworkClassifier) -> Schema:
+    if data.windowing:  # The reader has chosen the channels.
+        return learner.fit_schema(data.X, data.y, input_bits=source.input_bits, signed=source.signed)
     schema = learner.fit_schema(data.X, data.y)
     if source.columns:
         schema = schema.select(_named_inputs(source.columns, data.placed(schema)))
@@ -153,6 +192,12 @@ def _fit_schema(source: TrainingFile, data: Dataset, learner: NetworkClassifier)
             schema, inputs=tuple(replace(new, name=old.name) for new, old in zip(rules, schema.inputs, strict=True))
         )
     return schema
+
+
+def _may_be_signal(data: Dataset) -> bool:
+    """Whether an array's images are so narrow that they may be (steps, channels)."""
+    shape = data.image_shape or ()
+    return len(shape) == 2 and not data.files and shape[1] <= FEW_CHANNELS and shape[0] > 2 * shape[1]
 
 
 def _named_inputs(choices: Sequence[str], schema: Schema) -> list[int]:

@@ -5,19 +5,26 @@ from typing import Any
 
 import numpy as np
 
+import ramnet
 from ramnet import InputError, KarhunenLoeve, NoiseModel
 from ramnet.learn.base import NetworkClassifier
 from ramnet.learn.methods import DEFAULT_METHOD, METHODS
 from ramnet.network.inputs import as_python_number
 
 
-def make_learner(method: str | None, seed: int, threads: int | None, settings: dict[str, Any]) -> NetworkClassifier:
+def make_learner(
+    method: str | None, seed: int, threads: int | None, settings: dict[str, Any], *, for_signal: bool = False
+) -> NetworkClassifier:
     """`settings` are the options that were given, by the estimators' names for them."""
     method = DEFAULT_METHOD if method is None else method
     if method not in METHODS:
         raise InputError(f"the method {method!r} is unknown. Use one of {', '.join(METHODS)}.")
     learner = METHODS[method]()
     known, settings = learner.get_params(), dict(settings)
+    if for_signal:
+        _set_front_end(settings)
+    for name in settings.keys() & {"max_values", "max_operations"}:
+        raise InputError(f"{_flag(name)} limits a signal's front end. Give --window too, or leave it out.")
     if "n_tuples" in known and "n_nodes" in settings:
         settings["n_tuples"] = settings.pop("n_nodes")
     if settings.get("class_weight", "balanced") != "balanced":
@@ -35,10 +42,24 @@ def make_learner(method: str | None, seed: int, threads: int | None, settings: d
             raise InputError("--calibration sets the spacing of the thresholds. Leave out --spacing.")
         settings["spacing"] = _noise_model(settings.pop("calibration"))
     for name in settings.keys() - known.keys():
-        flag = "--" + name.removeprefix("n_").replace("_", "-")
-        raise InputError(f"{flag} does not apply to --method {method}. Leave it out, or choose another method.")
+        raise InputError(f"{_flag(name)} does not apply to --method {method}. Leave it out, or choose another method.")
     learner.set_params(n_jobs=threads, **settings, **({"random_state": seed} if "random_state" in known else {}))
     return learner
+
+
+def _flag(name: str) -> str:
+    return "--" + name.removeprefix("n_").replace("_", "-")
+
+
+def _set_front_end(settings: dict[str, Any]) -> None:
+    """Move the options for a front end into one, unless `--like` has given a finished one."""
+    for name in settings.keys() & {"calibration", "alphabet"}:
+        raise InputError(f"{_flag(name)} describes raw inputs, but a signal's pass through a front end. Leave it out.")
+    options = {name: settings.pop(name) for name in ("max_values", "max_operations", "augment") if name in settings}
+    if "front_end" not in settings:
+        settings["front_end"] = ramnet.SignalFrontEnd(**options)
+    elif options:
+        raise InputError(f"--like keeps the model's front end as it is. Leave out {_flag(next(iter(options)))}.")
 
 
 def _thresholds(text: str) -> int | list[float]:

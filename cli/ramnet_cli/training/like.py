@@ -33,7 +33,7 @@ class EarlierModel:
         tables = [node.table for node in network.nodes]
         n_nodes, tuple_size = len(network.nodes), max(len(node.wires) for node in network.nodes)
         hashed = [table for table in tables if isinstance(table, BloomTable)]
-        taken: dict[str, Any] = {}
+        taken: dict[str, Any] = {"front_end": network.front_end} if network.front_end else {}
         if method == "template" and isinstance(network.output, Tanimoto):
             taken["distance"] = "tanimoto"
         if method == "bayes" and (entry_bits := max(table.entry_bits for table in tables)) > 1:

@@ -139,7 +139,9 @@ class TrainingRun:
         return np.unique(self._data.groups[held])
 
     def _limit_alarms(self, network: Network, wanted: FalseAlarms) -> Network:
-        integers, targets = (np.concatenate(parts) for parts in zip(*self._held, strict=True))
+        # Joining would copy a signal's windows, which always come in one part.
+        held = self._held
+        integers, targets = held[0] if len(held) == 1 else map(np.concatenate, zip(*held, strict=True))
         self._rates = limit_false_alarms(network, integers, targets, wanted.positive, wanted.rate)
         return self._rates.network
 
@@ -169,6 +171,8 @@ class TrainingRun:
             "table_bits": network.table_bits,
             "seconds": round(self._seconds, 2),
         }
+        if windowing := network.schema.windowing:
+            figures |= {"window": windowing.window, "hop": windowing.hop, "rate": windowing.rate}
         if "information_kept" in network.notes:
             figures["information_kept"] = network.notes["information_kept"]
         if self._alarms:
