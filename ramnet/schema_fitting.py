@@ -94,6 +94,8 @@ def fit_schema(X: Table, y: ArrayLike, *, input_bits: int | None = None, signed:
         columns = list(map(WholeNumbers, *(_whole(row) for row in (lowest, table.max(axis=0), _typical(table)))))
     else:
         columns = [_describe(name, table, i, port) for i, name in enumerate(names)]
+    if isinstance(X, Windows):
+        _check_channels(names, columns)
     whole = [each for each in columns if isinstance(each, WholeNumbers)]
     if port.bits is None and len(whole) == len(columns):
         port = _common_type(table, whole, port)
@@ -102,6 +104,17 @@ def fit_schema(X: Table, y: ArrayLike, *, input_bits: int | None = None, signed:
         for name, each in zip(names, columns, strict=True)
     ]
     return Schema(tuple(inputs), classes, named=given is not None)
+
+
+def _check_channels(names: list[str], columns: list[Input | WholeNumbers]) -> None:
+    """A filter would take the code for a category or for a missing value to be a reading."""
+    for name, each in zip(names, columns, strict=True):
+        if isinstance(each, Input) and each.kind == "category":
+            raise InputError(f"channel {name!r} holds text, but a signal takes numbers. Leave it out.")
+        if (each.missing if isinstance(each, Input) else each.typical) is None:
+            raise InputError(
+                f"channel {name!r} has missing values. Cut the recordings there, as ramnet.data.read_recordings does."
+            )
 
 
 def _fits(integers: Array, port: InputType) -> bool:

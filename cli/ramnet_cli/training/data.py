@@ -50,8 +50,8 @@ class TrainingFile:
     @cached_property
     def is_signal(self) -> bool:
         """Whether the data is recordings: by the options, by the fixed schema, or as clips."""
-        if fixed := self.fixed_schema():
-            return fixed.windowing is not None or (self.like is None and self.window is not None)
+        if (fixed := self.fixed_schema()) and (fixed.windowing or self.like):
+            return fixed.windowing is not None
         return self.window is not None or holds_clips(self.path, self.text)
 
     def check(self) -> None:

@@ -47,6 +47,11 @@ def class_of(file: Path) -> str:
     return file.parts[0] if len(file.parts) > 1 else _unzipped(file).stem
 
 
+def are_parts(names: list[str]) -> bool:
+    """Whether these are names like train and test, which divide a data set."""
+    return _PARTS.issuperset(map(loose, names))
+
+
 def _unzipped(file: Path) -> Path:
     return file.with_suffix("") if file.suffix.lower() == ".gz" else file
 
@@ -138,7 +143,7 @@ def _classes_are_file_names(
     if any(loose(name) in LABEL_NAMES for name in first.names):
         return False
     ends_in_text = any(parse(block.columns[-1], first.notation).words.any() for block in islice(first.blocks(), 1))
-    if ends_in_text or _PARTS.issuperset(map(loose, classes)):
+    if ends_in_text or are_parts(classes):
         raise InputError(
             f"{folder}: the classes could be the names {some(dict.fromkeys(classes), 4)}, or the last column, "
             f"{first.title(first.width - 1)}. Say which with --label {FILE_LABEL} or --label last."

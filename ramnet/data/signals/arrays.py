@@ -13,15 +13,14 @@ from ramnet import limits
 from ramnet.data import labels as labelling
 from ramnet.data.dataset import Placement
 from ramnet.data.formats.arrays import as_labels
-from ramnet.data.formats.folders import FILE_LABEL, class_of
+from ramnet.data.formats.folders import FILE_LABEL, are_parts, class_of
 from ramnet.data.groups import ARRAY
 from ramnet.data.leaks import CLOCK
 from ramnet.data.numbers import as_texts, factorize
 from ramnet.data.sheet import Sheet
 from ramnet.data.signals.clock import Clock
-from ramnet.data.signals.files import ArrayFile
 from ramnet.data.signals.recordings import Recordings, StepLabels, bounds_of
-from ramnet.data.signals.request import Contents, Request
+from ramnet.data.signals.request import ArrayFile, Contents, Request
 from ramnet.data.signals.shapes import as_recordings
 from ramnet.errors import InputError
 from ramnet.network import Array, Schema
@@ -38,13 +37,20 @@ class _Part(NamedTuple):
     def n_channels(self) -> int:
         return int(self.recordings.steps.shape[1])
 
+    def in_order_of(self, other: ArrayFile) -> Recordings:
+        """The recordings, with named channels in the order that the `other` file has them in."""
+        if self.file.channels is None or other.channels in (None, self.file.channels):
+            return self.recordings
+        order = [self.file.channels.index(name) for name in other.channels or ()]
+        return replace(self.recordings, steps=self.recordings.steps[:, order])
+
 
 def read_arrays(path: Path, files: Sequence[tuple[Path, ArrayFile]], request: Request) -> Contents:
     """`files` have their paths within the folder `path`, or are the one file `path`."""
     _check_options(path, request)
     parts = [_part(file, within, request, by_name=path.is_dir()) for within, file in files]
     _check_alike(parts)
-    first, recordings = parts[0].file, _join([part.recordings for part in parts])
+    first, recordings = parts[0].file, _join([part.in_order_of(parts[0].file) for part in parts])
     if request.need_labels and recordings.labels is None:
         remedy = "Put it in a folder named after its class, and give the folder above that, or use --labels FILE"
         raise InputError(f"{path} holds no labels. {remedy if first.is_sound else 'Give them with --labels FILE'}.")
@@ -57,6 +63,11 @@ def read_arrays(path: Path, files: Sequence[tuple[Path, ArrayFile]], request: Re
         group_origin=None if recordings.groups is None else ARRAY,
         summary=[f"{path}: {len(files):,} files"] if path.is_dir() else [f"{path}: {recordings.steps.dtype} values"],
     )
+    if path.is_dir() and request.label is None and recordings.labels and are_parts(recordings.labels.distinct):
+        raise InputError(
+            f"{path} holds the parts {labelling.some(recordings.labels.distinct)}, not classes. Give the "
+            f"folder of one part, or --label {FILE_LABEL} if they are the classes."
+        )
     if clipped := [within for within, file in files if file.n_clipped]:
         contents.notes.append(
             f"{path}: {len(clipped):,} of {len(files):,} recordings clipped at full scale "

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ramnet.data.signals.recordings import Recordings, places_within
+from ramnet.data.signals.recordings import Recordings, bounds_of
 from ramnet.network import Array
 from ramnet.network.columns import Table, take_rows
 
@@ -17,7 +17,7 @@ def clip_window(recordings: Recordings) -> int:
 
 
 def fit_clips(recordings: Recordings, window: int, *, is_sound: bool, all_are_clips: bool) -> Recordings:
-    """Each clip as one window: padded at its end if it is shorter, and its loudest part if it is longer.
+    """Each clip as one window: its loudest part if it is longer, and else padded with silence or its last value.
 
     Of a clip with missing steps, the longest stretch is taken. Recordings that are no clips stay as they are.
     """
@@ -28,11 +28,13 @@ def fit_clips(recordings: Recordings, window: int, *, is_sound: bool, all_are_cl
     for at in np.flatnonzero(is_clip[chosen] & (lengths > window)):
         starts[at] += _loudest(take_rows(recordings.steps, slice(starts[at], starts[at] + lengths[at])), window)
     new_lengths = np.where(is_clip[chosen], window, lengths)
-    rows = np.repeat(starts, new_lengths) + places_within(new_lengths)
-    lasts = np.repeat(starts + lengths - 1, new_lengths)
-    fitted = recordings.rearranged(starts, new_lengths, np.minimum(rows, lasts))
-    if is_sound:
-        fitted.steps[rows > lasts] = 0
+    bounds = bounds_of(new_lengths)
+    rows = np.empty(bounds[-1], dtype=np.min_scalar_type(len(recordings.steps)))
+    for start, length, first, end in zip(starts, lengths, bounds, bounds[1:], strict=False):
+        rows[first:end] = start + np.minimum(np.arange(end - first), length - 1)
+    fitted = recordings.rearranged(starts, new_lengths, rows)
+    for length, first, end in zip(lengths, bounds, bounds[1:], strict=False) if is_sound else ():
+        fitted.steps[first + length : end] = 0
     return fitted
 
 

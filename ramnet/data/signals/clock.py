@@ -21,8 +21,8 @@ from ramnet.data.numbers import Notation, parse
 from ramnet.network import Array
 
 JUDGED_ROWS = 100_000
-PERIOD_TICKS = 256
-"""The period is measured over this many ticks at a time."""
+PERIOD_TICKS, MOST_PERIODS = 256, 2000
+"""The period is measured over this many ticks at a time, or over more if that would make too many measurements."""
 HALF_DAY, HOUR = 43_200, 3600
 _TIME_OF_DAY = r"(?:^|[^\d:])(?:(?P<hours>\d\d?):)?(?P<minutes>\d\d?):(?P<seconds>\d\d)(?:[.,:](?P<fraction>\d+))?"
 _UNITS = {
@@ -31,6 +31,7 @@ _UNITS = {
     1e-6: r"us|usecs?|micros|microsec(ond)?s?",
     1e-9: r"ns|nsecs?|nanos|nanosec(ond)?s?",
 }
+_UNIT_ALONE = re.compile(r"(?i)[mnuµμ]s|msec|usec")
 _STEP_NUMBER = re.compile(r"(?i)step|n|i")
 _PACKET_NUMBER = re.compile(r"(?i).*(seq|packet|counter).*")
 
@@ -67,7 +68,7 @@ class Clock:
             return None
         changes = np.diff(judged)
         unix_unit = next((unit for unit in _UNITS if 1e9 <= judged.min() * unit <= judged.max() * unit <= 2.2e9), None)
-        is_time = names.suggests_time(name) and not _PACKET_NUMBER.fullmatch(name)
+        is_time = bool(names.suggests_time(name) or _UNIT_ALONE.fullmatch(name)) and not _PACKET_NUMBER.fullmatch(name)
         if is_time or any(each.fullmatch(name) for each in (names.ID, names.COUNT, _STEP_NUMBER, _PACKET_NUMBER)):
             is_clock = _advances(changes) or (is_time and not changes.any())
         elif unix_unit and _advances(changes):
@@ -81,7 +82,7 @@ class Clock:
         return cls(title, values, is_time, unit, _modulus(name, values))
 
     @cached_property
-    def _ticks(self) -> tuple[Array, Array]:
+    def ticks(self) -> tuple[Array, Array]:
         """The steps at which the clock changes, and by how much."""
         present = np.flatnonzero(np.isfinite(self.values))
         sizes = np.diff(self.values[present])
@@ -91,36 +92,34 @@ class Clock:
 
     @property
     def n_restarts(self) -> int:
-        return int((self._ticks[1] < 0).sum())
+        return int((self.ticks[1] < 0).sum())
 
     def jumps(self, bounds: Array, *, backwards: bool) -> Array:
         """The steps, inside the recordings with these `bounds`, before which time is lost or runs `backwards`."""
-        steps, sizes = self._ticks
+        steps, sizes = self.ticks
         inside = ~np.isin(steps, bounds)
         steps, sizes = steps[inside], sizes[inside]
         if not (sizes > 0).any():
             return steps[:0]
-        low, usual, high = np.quantile(sizes[sizes > 0], [0.25, 0.5, 0.75], method="lower")
-        longest = max(1.5 * usual, high + 3 * (high - low))  # Tukey's far fence allows for jitter.
-        if _is_rounding(steps[(sizes > longest) & (sizes < 2.01 * usual)], len(steps)):
-            longest = 2.5 * usual
+        usual, longest = _ordinary_ticks(steps, sizes)
         # A stamp that is only late or early is made up for by its neighbour.
         neighbours = np.minimum(np.append(sizes[1:], usual), np.append(usual, sizes[:-1]))
         lost = (sizes > longest) & (sizes + np.maximum(neighbours, 0) - usual > longest)
-        return steps[lost | (sizes < usual - longest)] if backwards else steps[lost]
+        return np.asarray(steps[lost | (backwards & (sizes < usual - longest))])
 
     def periods(self, bounds: Array) -> tuple[Array, Array]:
         """Steps from all through the recordings, and the clock's advance for each step near them."""
-        steps, sizes = self._ticks
-        places, periods = [], []
+        steps, sizes = self.ticks
+        places, periods, n_ticks = [], [], max(PERIOD_TICKS, len(steps) // MOST_PERIODS)
         for start, stop in pairwise(bounds):
             # A tick counts from the one before it, so a recording's first tick is of no use.
             first, end = np.searchsorted(steps, [start + 1, stop])
-            edges = np.linspace(first + 1, end, max((end - first) // PERIOD_TICKS, 1) + 1).astype(int)
+            edges = np.linspace(first + 1, end, max((end - first) // n_ticks, 1) + 1).astype(int)
             for low, high in pairwise(edges) if end - first > LEAST_STEPS else ():
                 part, n_steps = sizes[low:high], np.diff(steps[low - 1 : high])
-                if (usual := np.median(part)) > 0:
-                    ordinary = np.abs(part) < 2.5 * usual
+                if np.median(part) > 0:
+                    usual, longest = _ordinary_ticks(steps[low:high], part)
+                    ordinary = (usual - longest <= part) & (part <= longest)
                     places.append(steps[low])
                     periods.append(part[ordinary].sum() / n_steps[ordinary].sum())
         return np.array(places, dtype=np.int64), np.array(periods)
@@ -128,8 +127,8 @@ class Clock:
 
 def main_clock(clocks: Sequence[Clock]) -> Clock | None:
     """Of the columns that tell the time, the one that restarts least, and of those the finest."""
-    times = [clock for clock in clocks if clock.is_time and len(clock._ticks[0]) >= LEAST_STEPS]
-    return min(times, key=lambda clock: (clock.n_restarts, -len(clock._ticks[0])), default=None)
+    times = [clock for clock in clocks if clock.is_time and len(clock.ticks[0]) >= LEAST_STEPS]
+    return min(times, key=lambda clock: (clock.n_restarts, -len(clock.ticks[0])), default=None)
 
 
 def _changes(values: Array) -> Array:
@@ -148,6 +147,14 @@ def _is_steady(changes: Array, *, exactly: bool) -> bool:
     if exactly:
         return bool(usual % 1 == 0 and (changes == usual).mean() >= 0.98)
     return bool(((usual / 2 <= changes) & (changes <= usual * 2)).mean() >= 0.9)
+
+
+def _ordinary_ticks(steps: Array, sizes: Array) -> tuple[float, float]:
+    """The usual size of a tick, and the largest that is no jump."""
+    low, usual, high = np.quantile(sizes[sizes > 0], [0.25, 0.5, 0.75], method="lower")
+    longest = max(1.5 * usual, high + 3 * (high - low))  # Tukey's far fence allows for jitter.
+    is_rounded = _is_rounding(steps[(sizes > longest) & (sizes < 2.01 * usual)], len(steps))
+    return usual, 2.5 * usual if is_rounded else longest
 
 
 def _is_rounding(double_ticks: Array, n_ticks: int) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ramnet.data import labels as labelling
 from ramnet.data.signals.recordings import Recordings, StepLabels, places_within
+from ramnet.data.signals.request import Contents
 from ramnet.errors import InputError
 from ramnet.network import Array
 from ramnet.windows import Windowing
@@ -23,9 +24,9 @@ class Cut(NamedTuple):
     notes: list[str]
 
 
-def cut_windows(name: str, recordings: Recordings, windowing: Windowing, remedy: str) -> Cut:
+def cut_windows(contents: Contents, recordings: Recordings, windowing: Windowing, remedy: str) -> Cut:
     """The windows that fit in each stretch. If the steps have labels, only those windows that have one throughout."""
-    window, lengths = windowing.window, recordings.lengths
+    name, window, lengths = contents.name, windowing.window, recordings.lengths
     if lengths.max() < window:
         what = "the recording" if len(recordings) == 1 else f"the longest of its {len(recordings):,} unbroken stretches"
         raise InputError(
@@ -33,7 +34,7 @@ def cut_windows(name: str, recordings: Recordings, windowing: Windowing, remedy:
         )
     counts = np.maximum((lengths - window) // windowing.hop + 1, 0)
     starts = np.repeat(recordings.bounds[:-1], counts) + places_within(counts) * windowing.hop
-    notes = _describe_short(name, recordings, counts, window)
+    notes = _describe_short(contents, recordings, counts, window)
     if recordings.labels is None:
         return Cut(starts, np.empty(0), Counter(), notes)
     distinct, codes = recordings.labels
@@ -55,10 +56,10 @@ def cut_windows(name: str, recordings: Recordings, windowing: Windowing, remedy:
     )
 
 
-def _describe_short(name: str, recordings: Recordings, counts: Array, window: int) -> list[str]:
-    seen = set(recordings.names[counts > 0].tolist())
-    short = recordings.names[counts == 0].tolist()
-    lost, n_pieces = dict.fromkeys(each for each in short if each not in seen), sum(each in seen for each in short)
+def _describe_short(contents: Contents, recordings: Recordings, counts: Array, window: int) -> list[str]:
+    name, seen = contents.name, set(recordings.names[counts > 0].tolist())
+    lost = dict.fromkeys(each for each in contents.recordings.names.tolist() if each not in seen)
+    n_pieces = sum(each in seen for each in recordings.names[counts == 0].tolist())
     notes = []
     if lost:
         notes.append(

@@ -2,42 +2,22 @@
 
 import re
 import zipfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from ramnet.data.formats import arrays, is_sound, series
-from ramnet.data.labels import LABEL_NAMES, some
+from ramnet.data.signals.request import ArrayFile
+from ramnet.data.signals.variables import LABEL_VARIABLES, RATE_VARIABLES, from_variables
 from ramnet.data.source import Source, check_size
 from ramnet.errors import InputError
 from ramnet.network import Array
-from ramnet.network.columns import find_columns
 
 FULL_SCALE = 2**15
 LOUDEST_FLOAT = 4
 """Sound that is stored as floats may pass full scale, which is 1, by this factor."""
-_RATE_NAMES = ("rate", "fs", "sr", "sample_rate", "sampling_rate")
-_LABEL_NAMES = ("y", "labels", *LABEL_NAMES)
 _CUT_SHORT = re.compile(r"^data *: (\d+) \(should be (\d+)\)", re.MULTILINE)
-_FILE_NUMBER = re.compile(r"^[A-Za-z]?\d+_(?=[A-Za-z])")
-"""The start of a variable's name that differs from file to file, as in X105_DE_time."""
-
-
-@dataclass(frozen=True, eq=False)
-class ArrayFile:
-    """What one file holds. `X` is an array of any shape, or a (steps, channels) array for each recording."""
-
-    name: str
-    X: Array | list[Array]
-    y: Array | pa.Array | None = None
-    groups: Array | None = None
-    rate: float | None = None
-    channels: tuple[str, ...] | None = None
-    is_sound: bool = False
-    n_clipped: int = 0
 
 
 def open_array_file(source: Source, channels: Sequence[str]) -> ArrayFile | None:
@@ -52,10 +32,10 @@ def open_array_file(source: Source, channels: Sequence[str]) -> ArrayFile | None
         check_size(array.nbytes, source)
         return ArrayFile(source.name, array)
     if head.startswith(b"MATLAB "):
-        return _from_variables(source.name, _read_matlab(source), channels)
+        return from_variables(source.name, _read_matlab(source), channels)
     if head.startswith(b"PK\x03\x04"):
         variables = _read_npz(source)
-        return _from_variables(source.name, variables, channels) if variables else None
+        return from_variables(source.name, variables, channels) if variables else None
     if series.holds_ts(source):
         return ArrayFile(source.name, *series.read_ts(source, equal_lengths=False))
     return None
@@ -102,7 +82,7 @@ def _read_npz(source: Source) -> dict[str, Array]:
     with np.load(source.path, allow_pickle=False) as file:
         names = [member.filename.removesuffix(".npy") for member in members]
         if "X" in names:  # Other arrays may hold objects, which cannot be read.
-            names = [name for name in names if name.lower() in ("x", "groups", *_LABEL_NAMES, *_RATE_NAMES)]
+            names = [name for name in names if name.lower() in ("x", "groups", *LABEL_VARIABLES, *RATE_VARIABLES)]
         return {name: file[name] for name in names}
 
 
@@ -129,41 +109,3 @@ def _from_cells(value: Any) -> Array:
     array = np.asarray(value)
     is_text = array.dtype.kind == "U" or all(isinstance(cell, str) for cell in array.flat)
     return np.char.strip(array.astype(str)) if is_text else array
-
-
-def _from_variables(name: str, variables: Mapping[str, Array], channels: Sequence[str]) -> ArrayFile:
-    """The signal is the variable X, or the only array of numbers, or vectors of one length that are its channels."""
-    left = dict(variables)
-
-    def take(names: Sequence[str]) -> Array | None:
-        found = [key for wanted in names for key in left if key.lower() == wanted]
-        return left.pop(found[0]) if found else None
-
-    are_axes = {"x", "y", "z"} <= {key.lower() for key in left}
-    rate, groups, y = take(_RATE_NAMES), take(["groups"]), take(_LABEL_NAMES[1:] if are_axes else _LABEL_NAMES)
-    if rate is not None and (rate.size != 1 or rate.dtype.kind not in "iuf" or not 0 < rate.item() < np.inf):
-        raise InputError(f"{name} gives the sampling rate as {some(rate.ravel(), 3)}. Give one number, in hertz.")
-    hertz = None if rate is None else float(rate.item())
-    numbers = {key: array for key, array in left.items() if array.size > 1 and array.dtype.kind in "biuf"}
-    if "X" in numbers and not are_axes:
-        return ArrayFile(name, numbers["X"], y, groups, hertz)
-    short = [_FILE_NUMBER.sub("", key) for key in numbers]
-    if len(set(short)) == len(short):
-        numbers = dict(zip(short, numbers.values(), strict=True))
-    if len(numbers) == 1 and not {*channels} & {*numbers}:
-        return ArrayFile(name, *numbers.values(), y=y, groups=groups, rate=hertz)
-    if channels and not all(map(str.isdecimal, channels)):
-        try:
-            numbers = dict(list(numbers.items())[at] for at in sorted(find_columns(channels, list(numbers))))
-        except InputError as error:
-            raise InputError(f"{name}: {error}".replace("column", "variable").replace("the table", "it")) from None
-    if len(numbers) == 1 and (only := next(iter(numbers.values()))).size != max(only.shape):
-        return ArrayFile(name, only, y, groups, hertz)
-    if len({array.size for array in numbers.values()}) != 1 or any(a.size != max(a.shape) for a in numbers.values()):
-        held = some([f"{key} ({' × '.join(map(str, array.shape))})" for key, array in variables.items() if array.ndim])
-        raise InputError(
-            f"{name} holds {held or 'no arrays'}, and it is not clear which is the signal. Name it with --columns, "
-            "or save it as the array of numbers X, with the labels as y."
-        )
-    X = np.column_stack([array.ravel() for array in numbers.values()])
-    return ArrayFile(name, [X], y, groups, hertz, tuple(numbers))

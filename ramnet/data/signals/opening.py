@@ -8,8 +8,8 @@ from ramnet.data.formats import folders, images, series
 from ramnet.data.labels import some
 from ramnet.data.sheet import Matrix, Sheet
 from ramnet.data.signals.arrays import read_arrays
-from ramnet.data.signals.files import ArrayFile, open_array_file
-from ramnet.data.signals.request import Contents, Request
+from ramnet.data.signals.files import open_array_file
+from ramnet.data.signals.request import ArrayFile, Contents, Request
 from ramnet.data.signals.tables import read_table
 from ramnet.data.source import Source, check_size
 from ramnet.data.text import TextOptions

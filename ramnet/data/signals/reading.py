@@ -26,6 +26,9 @@ from ramnet.network.columns import Table
 from ramnet.progress import Progress, silent
 from ramnet.windows import Windowing, Windows
 
+LARGEST_STRETCH = 0.25
+"""The stretches of one long log are groups if none has more than this share of the windows."""
+
 
 def read_recordings(
     path: PathLike,
@@ -80,8 +83,8 @@ def read_recordings(
     """
     asked = _asked_windowing(path, window, hop, rate, schema, text)
     request = Request(
-        window=asked and asked.window, schema=schema, label=label, labels=labels, group=group, drop=drop, keep=keep,
-        columns=columns, text=text, progress=progress,
+        window=asked.window if asked else None, schema=schema, label=label, labels=labels, group=group,
+        drop=drop, keep=keep, columns=columns, text=text, progress=progress,
     )  # fmt: skip
     contents = open_recordings(path, request)
     rate = _settle_rate(contents, rate, schema)
@@ -180,9 +183,11 @@ def _fitted(contents: Contents, recordings: Recordings, windowing: Windowing, *,
 def _cut(contents: Contents, recordings: Recordings, windowing: Windowing, cuts: list[str], remedy: str) -> Cut:
     """The windows, with all the notes on the data. Where `cuts` have left none, they are part of the error."""
     try:
-        cut = cut_windows(contents.name, recordings, windowing, remedy)
+        cut = cut_windows(contents, recordings, windowing, remedy)
     except InputError as error:
         causes = [f" It was {note.removeprefix(f'{contents.name}: ')}." for note in cuts]
+        if contents.group_origin and len(contents.recordings) > 1:
+            causes.append(f" A recording ends where {contents.group_origin} changes.")
         raise InputError(f"{error}{''.join(causes)}") from None
     return cut._replace(notes=[*contents.notes, *cuts, *cut.notes])
 
@@ -203,10 +208,14 @@ def _groups(contents: Contents, recordings: Recordings, cut: Cut) -> tuple[Array
     stretches = recordings.stretch_of(cut.starts)
     if recordings.groups is not None:
         return recordings.groups[stretches], contents.group_origin
-    names = recordings.names[stretches]
-    n_recordings = len(np.unique(names))
-    are_classes = len(set(zip(names.tolist(), cut.y.tolist(), strict=True))) == len(cut.counts)
-    return (names, "the recordings") if 1 < n_recordings < len(names) and not are_classes else (None, None)
+    if len(np.unique(names := recordings.names[stretches])) > 1:
+        groups, origin = names, "the recordings"
+    elif np.bincount(stretches).max() <= LARGEST_STRETCH * len(stretches):
+        groups, origin = stretches, "the stretches between cuts"
+    else:
+        return None, None
+    are_classes = len(set(zip(groups.tolist(), cut.y.tolist(), strict=True))) == len(cut.counts)
+    return (None, None) if are_classes or len(np.unique(groups)) == len(groups) else (groups, origin)
 
 
 def _dataset(recordings: Recordings, cut: Cut, windowing: Windowing) -> Dataset:

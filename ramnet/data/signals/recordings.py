@@ -112,4 +112,4 @@ def bounds_of(lengths: Sequence[int] | Array) -> Array:
 def places_within(lengths: Array) -> Array:
     """0 to n - 1 for each of the lengths n in turn."""
     bounds = bounds_of(lengths)
-    return np.arange(bounds[-1]) - np.repeat(bounds[:-1], lengths)
+    return np.asarray(np.arange(bounds[-1]) - np.repeat(bounds[:-1], lengths))

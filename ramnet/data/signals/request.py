@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import pyarrow as pa
+
 from ramnet.data.dataset import Placement
 from ramnet.data.signals.clock import Clock
 from ramnet.data.signals.recordings import Recordings
@@ -33,6 +35,20 @@ class Request:
     def wanted_columns(self, names: Sequence[str]) -> list[str]:
         """`columns`, in which an entry that is not one of the `names` may be a list with commas."""
         return [part for entry in self.columns for part in ([entry] if entry in names else entry.split(","))]
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayFile:
+    """What one file holds. `X` is an array of any shape, or a (steps, channels) array for each recording."""
+
+    name: str
+    X: Array | list[Array]
+    y: Array | pa.Array | None = None
+    groups: Array | None = None
+    rate: float | None = None
+    channels: tuple[str, ...] | None = None
+    is_sound: bool = False
+    n_clipped: int = 0
 
 
 @dataclass(kw_only=True)

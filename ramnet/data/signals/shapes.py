@@ -33,9 +33,7 @@ def _rows_are_steps(name: str, X: Array, labels: Array | None, request: Request)
     (n_rows, width), schema, window = X.shape, request.schema, request.window
     assert window is not None
     if schema:
-        is_one_channel = len(schema.inputs) == 1 and width != schema.n_columns
-        is_clip = schema.windowing and schema.windowing.clips and width > FEW_CHANNELS
-        return not (is_one_channel and (width >= window or is_clip or width > FEW_CHANNELS))
+        return len(schema.inputs) > 1 or width == schema.n_columns or width < min(window, FEW_CHANNELS + 1)
     if width > limits.MAX_CHANNELS and 1 < n_rows <= FEW_CHANNELS and labels is None:
         raise InputError(
             f"{name} has the shape {X.shape}, so its rows could be channels or recordings. Save it as (steps, "

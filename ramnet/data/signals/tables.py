@@ -17,11 +17,11 @@ from ramnet.data.dataset import Placement
 from ramnet.data.groups import check_complete, check_group
 from ramnet.data.label_guess import check_label
 from ramnet.data.numbers import as_texts, factorize
-from ramnet.data.runs import LEAST_ROWS, run_lengths
+from ramnet.data.runs import run_lengths
 from ramnet.data.selection import Selection
 from ramnet.data.sheet import LINES_PER_FILE, Block, Sheet
 from ramnet.data.sheet_reader import SheetReader
-from ramnet.data.signals.channels import SignalLeaks, find_clock, is_group
+from ramnet.data.signals.channels import SignalLeaks, find_clock, in_turn, is_group, recording_codes
 from ramnet.data.signals.recordings import Recordings, StepLabels, bounds_of
 from ramnet.data.signals.request import Contents, Request
 from ramnet.data.source import check_size
@@ -58,7 +58,7 @@ def read_table(sheet: Sheet, request: Request) -> Contents:
     group_columns = [at for at in spare if at == chosen or at in layout.groups or is_group(sheet, at, cells[at])]
     if chosen is not None:
         check_complete(sheet, chosen, cells[chosen], lines)
-    order = _in_turn(lines, [cells[at] for at in group_columns])
+    order = in_turn(lines, [cells[at] for at in group_columns])
     if order is not None:
         steps, lines, cells = steps.iloc[order], lines[order], {at: each.take(order) for at, each in cells.items()}
     recordings = _recordings(sheet, steps, lines, {at: cells[at] for at in group_columns})
@@ -166,26 +166,9 @@ def _read(
     return join_frames(frames), {at: pa.concat_arrays(parts) for at, parts in cells.items()}, np.concatenate(lines)
 
 
-def _recording_codes(lines: Array, groups: Sequence[pa.Array]) -> Array:
-    """A number for each row that is the same where the file and all the groups are."""
-    codes = lines // LINES_PER_FILE
-    for cells in groups:
-        distinct, group = factorize(cells)
-        codes = factorize(pa.array(codes * len(distinct) + group))[1].astype(np.int64)
-    return codes
-
-
-def _in_turn(lines: Array, groups: Sequence[pa.Array]) -> Array | None:
-    """If several devices share the table row by row, the order that puts each one's rows together."""
-    codes = _recording_codes(lines, groups)
-    lengths = run_lengths(codes)
-    take_turns = np.median(lengths) < LEAST_ROWS and len(lengths) > 2 * (codes.max() + 1)
-    return np.argsort(codes, kind="stable") if take_turns else None
-
-
 def _recordings(sheet: Sheet, steps: Table, lines: Array, groups: dict[int, pa.Array]) -> Recordings:
     """A stretch for each run of rows with one file and group. A group that comes back counts its steps on."""
-    lengths = run_lengths(_recording_codes(lines, list(groups.values())))
+    lengths = run_lengths(recording_codes(lines, list(groups.values())))
     bounds = bounds_of(lengths)
     parts = [as_texts(cells.take(bounds[:-1])) for cells in groups.values()]
     if sheet.files:

@@ -92,6 +92,6 @@ def _period(contents: Contents, clock: Clock) -> float | None:
 
 
 def _hertz(seconds: float) -> float:
-    """To three digits, since a logger's clock has jitter, or to five where that is a whole number such as 11,025."""
+    """To three digits, since a logger's clock has jitter, unless it is a whole number such as 11,025."""
     exact = float(f"{1 / seconds:.6g}")
     return exact if exact.is_integer() else float(f"{1 / seconds:.3g}")
