@@ -3,16 +3,22 @@
 import functools
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from ramnet_hdl.options import Arch, Family, Interface, Options, flag
+from ramnet.errors import InputError
+from ramnet_hdl.options import Arch, Family, Interface, Options, Voting, flag
 
-_CORE, _FOLDED = "The core", "The folded core"
+_CORE, _FOLDED, _STREAM = "The core", "The folded core", "The stream core, for signals"
 _DECLARED: dict[str, tuple[Any, str, str]] = {
     "name": (str, _CORE, "The name of the top module and of its files."),
-    "arch": (Arch, _CORE, "All nodes as logic, or tables in block RAM that a few lanes read in turn."),
+    "arch": (
+        Arch,
+        _CORE,
+        "All nodes as logic, or tables in block RAM that a few lanes read in turn. Signals get a stream core.",
+    ),
     "interface": (Interface, _CORE, "AXI4-Stream, or a fixed latency with no back-pressure."),
     "encoder": (bool, _CORE, "With --no-encoder, the port takes the encoder's bits."),
     "bus_width": (int | None, _CORE, "TDATA's width in bits. Without it, a sample is one beat."),
@@ -26,6 +32,13 @@ _DECLARED: dict[str, tuple[Any, str, str]] = {
     "max_tuple_size": (int | None, _FOLDED, "The most wires that a loaded node can have."),
     "max_entry_bits": (int | None, _FOLDED, "The widest table entries that can be loaded."),
     "counter_bits": (int | None, _FOLDED, "The width of a trainable core's counters."),
+    "interval": (
+        int | None,
+        _STREAM,
+        "The clocks that it may take for a time step. By default, the sensor's at 12 MHz.",
+    ),
+    "voting": (Voting | None, _STREAM, "What follows the front end. Parallel, unless a folded core's option is given."),
+    "ultraplus": (bool, _STREAM, "With --family ice40, use the multipliers and large RAMs of the UltraPlus parts."),
 }
 
 
@@ -34,14 +47,28 @@ def with_core_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        options = Options(**{field: arguments.pop(field) for field in _DECLARED})
-        command(options, **arguments)
+        fields = {field: arguments.pop(field) for field in _DECLARED}
+        command(_options(fields, arguments["model"]), **arguments)
 
     own = list(inspect.signature(command).parameters.values())[1:]
     parameters = [*own, *(_parameter(field, *declared) for field, declared in _DECLARED.items())]
     vars(run)["__signature__"] = inspect.Signature(parameters)
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def _options(fields: dict[str, Any], model: Path) -> Options:
+    """Some options go together only in a stream core, so the model is read before they are refused."""
+    try:
+        return Options(**fields)
+    except InputError as refusal:
+        from ramnet.network import Network
+
+        try:
+            network = Network.load(model)
+        except InputError:
+            raise refusal from None
+        return Options().for_network(network, **fields)
 
 
 def _parameter(field: str, kind: Any, panel: str, text: str) -> inspect.Parameter:

@@ -6,4 +6,5 @@ from .manifest import Manifest as Manifest
 from .options import Options as Options
 from .parallel.core import ParallelCore as ParallelCore
 from .resources import Resources as Resources
+from .stream.core import StreamCore as StreamCore
 from .synthesis import synthesize as synthesize

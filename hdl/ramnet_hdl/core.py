@@ -153,6 +153,10 @@ class Core(wiring.Component):
             }
         )
 
+    def bench_wires(self) -> dict[str, Value]:
+        """What benches read in the top module, by name. They cost no logic."""
+        return {"scores": score_words(self.scores), "scores_valid": self.scores_valid}
+
     def files(self) -> dict[str, str]:
         """Files to write beside the Verilog: name and text."""
         return {}

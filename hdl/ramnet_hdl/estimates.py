@@ -1,6 +1,5 @@
 """What a core will take of an FPGA, by counting and with no tool."""
 
-from dataclasses import replace
 from typing import Any
 
 from ramnet.network import Model, Network, Schema, as_network
@@ -12,6 +11,7 @@ from ramnet_hdl.options import Options
 from ramnet_hdl.parallel.core import queue_depth
 from ramnet_hdl.parallel.datapath import NetworkCircuit
 from ramnet_hdl.resources import Resources
+from ramnet_hdl.stream.design import StreamDesign
 
 
 def estimate(network: Model, options: Options | None = None, **fields: Any) -> Resources:
@@ -29,7 +29,7 @@ def estimate(network: Model, options: Options | None = None, **fields: Any) -> R
     Returns
     -------
     Resources
-        LUTs, flip-flops and block RAMs of `options.family`. docs/resources.md says how close they come.
+        LUTs, flip-flops, RAMs and multipliers of `options.family`. docs/resources.md says how close they come.
 
     Examples
     --------
@@ -38,9 +38,12 @@ def estimate(network: Model, options: Options | None = None, **fields: Any) -> R
     >>> estimate(network, family="ice40").block_rams
     0
     """
-    options = replace(options or Options(), **fields)
-    network = options.core_network(as_network(network))
+    network = as_network(network)
+    options = (options or Options()).for_network(network, **fields)
+    network = options.core_network(network)
     result_bits = result_payload(network, score_shape(*network.score_range), options).size
+    if options.arch == "stream":
+        return StreamDesign(network, options).resources + _edge(network, options, result_bits)
     if options.arch == "folded":
         return folded.estimate(network, options) + _edge(network, options, result_bits)
     logic = NetworkCircuit(network, options)
@@ -79,6 +82,6 @@ def _edge(network: Network, options: Options, result_bits: int) -> Resources:
     out_bits, out_beats = result_beats(network, options)
     count_bits = (in_beats - 1).bit_length() + (out_beats - 1).bit_length()
     mux_luts_per_bit = 0.4 if FABRICS[options.family].lut_inputs == 6 else 0.8
-    gated = min(result_bits, out_bits) if in_beats > 1 or options.arch == "folded" else 0
+    gated = min(result_bits, out_bits) if in_beats > 1 or options.arch != "parallel" else 0
     luts = 2 * count_bits + max(gated, round(mux_luts_per_bit * result_bits) if out_beats > 1 else 0)
     return Resources(luts=luts, flip_flops=count_bits)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from ramnet_hdl.options import Family
+from ramnet_hdl.options import Family, Options
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Fabric:
     """Yosys's LUTs for each LUT that we plan. Above 1 where it merges LUTs into wider ones to shorten paths."""
     lut_ram: bool
     """Whether LUTs can serve as distributed RAM."""
+    multiplier_bits: int
+    """The wider operand of a DSP block's multiplier."""
 
 
 _LUT4 = Fabric(
@@ -38,6 +40,7 @@ _LUT4 = Fabric(
     threshold_luts=0.72,
     mapping_loss=1.11,
     lut_ram=True,
+    multiplier_bits=18,
 )
 FABRICS: dict[Family, Fabric] = {
     "xilinx": Fabric(
@@ -49,8 +52,19 @@ FABRICS: dict[Family, Fabric] = {
         threshold_luts=1.2,
         mapping_loss=1.0,
         lut_ram=True,
+        multiplier_bits=25,
     ),
-    "ice40": replace(_LUT4, chain_ends=1, select_luts=1.0, compare_luts=1.7, mapping_loss=1.0, lut_ram=False),
+    "ice40": replace(
+        _LUT4, chain_ends=1, select_luts=1.0, compare_luts=1.7, mapping_loss=1.0, lut_ram=False, multiplier_bits=16
+    ),
     "ecp5": _LUT4,
     "gowin": _LUT4,
 }
+
+
+def multipliers(bits: int, options: Options) -> int:
+    """The DSP blocks that multiply a number of so many bits by a tap. 0 on a part that has none."""
+    if options.family == "ice40" and not options.ultraplus:
+        return 0
+    # A single bit that is left over takes a few LUTs.
+    return max(-(-(bits - 1) // FABRICS[options.family].multiplier_bits), 1)

@@ -1,7 +1,6 @@
 # amaranth: UnusedElaboratable=no
 """From a network and options to the files that ship."""
 
-from dataclasses import replace
 from typing import Any
 
 from amaranth import ClockDomain, Elaboratable, Module, Signal
@@ -11,16 +10,15 @@ from ramnet.files import PathLike, write_files
 from ramnet.network import Model, Network, as_network
 from ramnet.network.packing import input_offsets, sample_bytes
 from ramnet.stages import Field
-from ramnet_hdl.core import Core, score_words
+from ramnet_hdl.core import Core
 from ramnet_hdl.edges import Edge, edge_type
 from ramnet_hdl.folded import FoldedCore
 from ramnet_hdl.integration import integration_files
 from ramnet_hdl.manifest import BusLayout, Manifest, Port
 from ramnet_hdl.options import Options
 from ramnet_hdl.parallel.core import ParallelCore
+from ramnet_hdl.stream.core import StreamCore
 from ramnet_hdl.verilog import to_verilog
-
-_TOP_WIRES = "clk", "rst", "scores", "scores_valid"
 
 
 def generate(network: Model, folder: PathLike, options: Options | None = None, **fields: Any) -> Manifest:
@@ -49,7 +47,8 @@ def generate(network: Model, folder: PathLike, options: Options | None = None, *
     >>> generate(network, "rtl", name="xor2", bus_width=8).sample.beats
     2
     """
-    manifest, files = render(network, replace(options or Options(), **fields))
+    network = as_network(network)
+    manifest, files = render(network, (options or Options()).for_network(network, **fields))
     write_files(folder, files)
     return manifest
 
@@ -72,7 +71,7 @@ def render(network: Model, options: Options) -> tuple[Manifest, dict[str, str]]:
     """
     network = as_network(network)
     top = Top(build_edge(network, options))
-    if options.name in (*top.ports, *_TOP_WIRES):
+    if options.name in (*top.ports, "clk", "rst", *top.edge.core.bench_wires()):
         # Verilator refuses a top module that is named like one of its own signals.
         raise InputError(f"{options.name!r} is the name of one of the core's signals. Try --name my_{options.name}.")
     manifest = _describe(network, top)
@@ -101,9 +100,9 @@ def build_core(network: Model, options: Options) -> Core:
     >>> type(build_core(network, Options(arch="folded"))).__name__
     'FoldedCore'
     """
-    if options.arch == "parallel":
-        return ParallelCore(network, options)
-    return FoldedCore(network, options)
+    network = as_network(network)
+    options = options.for_network(network)
+    return {"parallel": ParallelCore, "folded": FoldedCore, "stream": StreamCore}[options.arch](network, options)
 
 
 def build_edge(network: Model, options: Options) -> Edge:
@@ -125,9 +124,7 @@ class Top(Elaboratable):
         m.domains.sync = sync = ClockDomain()
         m.d.comb += [sync.clk.eq(clock), sync.rst.eq(reset if pins.reset_level else ~reset)]
         m.submodules.bus = self.edge
-        words = score_words(core.scores)
-        m.d.comb += Signal(len(words), name="scores").eq(words)
-        m.d.comb += Signal(name="scores_valid").eq(core.scores_valid)
+        m.d.comb += [Signal(len(value), name=name).eq(value) for name, value in core.bench_wires().items()]
         return m
 
 

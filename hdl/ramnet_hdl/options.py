@@ -16,6 +16,7 @@ Family = Literal["xilinx", "ice40", "ecp5", "gowin"]
 
 MAX_SIGNAL_BITS = 65_000
 """Amaranth and Verilator both stop just above this width."""
+MAX_INTERVAL = 10**9
 
 _FOLDED_ONLY = ("lanes", "reloadable", "trainable", "max_nodes", "max_tuple_size", "max_entry_bits", "counter_bits")
 _STREAM_ONLY = ("interval", "voting")
@@ -114,6 +115,8 @@ class Options:
         return next((flag(field) for field in fields if getattr(self, field) != getattr(Options, field)), None)
 
     def _check_stream(self) -> None:
+        if self.interval and self.interval > MAX_INTERVAL:
+            raise InputError(f"--interval is {self.interval:,}; the limit is {MAX_INTERVAL:,}. Give a smaller number.")
         folding = "--arch folded" if self.arch == "folded" else self._given(_FOLDED_ONLY)
         if self.voting == "parallel" and folding:
             raise InputError(f"{folding} needs a folded voting part. Drop it, or --voting parallel.")

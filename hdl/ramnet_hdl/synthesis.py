@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,8 @@ RECIPES: dict[Family, str] = {
 _LUTS = {r"(SB_)?LUT\d|INV|ALU": 1, "CCU2C": 2}
 _FLIP_FLOPS = {r"FD[RSCP]E|SB_DFF\w*|TRELLIS_FF|DFF\w*": 1}
 _BLOCK_RAMS = {r"RAMB18E1|SB_RAM40_4K\w*|P?DPW?16KD|(SP|DP|SDP)(X9)?B?": 1, "RAMB36E1": 2}
+_MULTIPLIERS = {r"DSP48E1|SB_MAC16|MULT18X18D?|MULT9X9": 1, "MULT36X36": 4}
+_LARGE_RAMS = {"SB_SPRAM256KA": 1}
 
 
 @dataclass(frozen=True)
@@ -67,18 +69,23 @@ def synthesize(network: Model, options: Options | None = None, **fields: Any) ->
     >>> synthesize(network, family="ice40").resources.block_rams  # doctest: +SKIP
     0
     """
-    options = replace(options or Options(), **fields)
-    manifest, files = render(as_network(network), options)
-    folder = map_verilog(files[f"{options.name}.v"], options.name, options.family)
+    network = as_network(network)
+    options = (options or Options()).for_network(network, **fields)
+    manifest, files = render(network, options)
+    folder = map_verilog(files[f"{options.name}.v"], options.name, options.family, recipe(options))
     cells = mapped_cells(folder)
-    return Synthesis(
-        count(cells), cells, str(tools.find("yosys")), RECIPES[options.family], folder / "netlist.v", manifest
-    )
+    return Synthesis(count(cells), cells, str(tools.find("yosys")), recipe(options), folder / "netlist.v", manifest)
 
 
-def map_verilog(verilog: str, top: str, family: Family) -> Path:
-    """The cached folder in which a family's recipe has run on any Verilog."""
-    script = f"read_verilog design.v; {RECIPES[family]} -top {top}; tee -o cells.json stat -json"
+def recipe(options: Options) -> str:
+    """The Yosys command for a core. Only on the iCE40 must it be told that there are multipliers."""
+    has_multipliers = options.arch == "stream" and options.family == "ice40" and options.ultraplus
+    return RECIPES[options.family] + (" -dsp" if has_multipliers else "")
+
+
+def map_verilog(verilog: str, top: str, family: Family, command: str | None = None) -> Path:
+    """The cached folder in which a family's recipe, or another `command`, has run on any Verilog."""
+    script = f"read_verilog design.v; {command or RECIPES[family]} -top {top}; tee -o cells.json stat -json"
     script += "; opt_clean -purge; write_verilog -noattr netlist.v"
 
     def build(folder: Path) -> None:
@@ -102,4 +109,4 @@ def count(cells: Mapping[str, int]) -> Resources:
             if re.fullmatch(pattern, kind)
         )
 
-    return Resources(total(_LUTS), total(_FLIP_FLOPS), total(_BLOCK_RAMS))
+    return Resources(*map(total, (_LUTS, _FLIP_FLOPS, _BLOCK_RAMS, _MULTIPLIERS, _LARGE_RAMS)))

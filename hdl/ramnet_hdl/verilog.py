@@ -39,6 +39,10 @@ def to_verilog(top: Elaboratable, name: str, ports: Sequence[Signal], comments: 
     text = re.sub(r"\\\$auto\$verilog_backend\S+ ", "_started_", text)
     # Verilator objects to a declaration's own initial value, and only its newer versions know that warning's waiver.
     text = re.sub(r"(?m)^(  reg (?:\[\d+:0\] )?(\S+) ?) = (.+);$", r"\1;\n  initial \2 = \3;", text)
+    # A bitstream cannot fill a large RAM, so synthesis uses none for a memory that has initial contents.
+    text = re.sub(
+        r'(?m)^(  \(\* ram_style = "huge" \*\)\n  reg .*\n)  initial begin\n(?:    .*\n)+  end\n', r"\1", text
+    )
     text = re.sub(r"(?m)^  initial begin\n((?:    (\w+)\[\d+\] = .*\n)+)", _without_zero_words, text)
     return "\n".join(
         [

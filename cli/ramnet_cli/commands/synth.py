@@ -17,7 +17,7 @@ def synth(
     placing: Annotated[bool, typer.Option("--place/--no-place", help="Place and route, to find the clock.")] = True,
     as_json: AsJson = False,
 ) -> None:
-    """Count a core's LUTs, flip-flops and block RAMs with Yosys, and find its highest clock with nextpnr.
+    """Count a core's LUTs, flip-flops, RAMs and multipliers with Yosys, and find its highest clock with nextpnr.
 
     Example: ramnet synth digits.ramnet --family ecp5 --bus-width 64
     """

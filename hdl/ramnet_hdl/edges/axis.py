@@ -18,7 +18,7 @@ class AxisEdge(Edge):
     Parameters
     ----------
     core : Core
-        A `ParallelCore` or a `FoldedCore`. Its `bus_width` is the width of both TDATAs.
+        A `ParallelCore`, a `FoldedCore` or a `StreamCore`. Its `bus_width` is the width of both TDATAs.
 
     Examples
     --------

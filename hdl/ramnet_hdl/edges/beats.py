@@ -18,7 +18,9 @@ def latency(core: Core) -> int:
 
 
 def interval(core: Core) -> int:
-    """The core's interval on such a bus."""
+    """The core's interval on such a bus. A stream core has reckoned with the beats, and has few results."""
+    if core.schema.windowing:
+        return core.interval
     return max(core.interval, core.sample_beats, core.result_beats)
 
 

@@ -1,6 +1,6 @@
 """Plain wires: a whole sample in any clock, a fixed latency, and no back-pressure."""
 
-from amaranth import Module
+from amaranth import Module, Mux
 
 from ramnet_hdl.core import packed_result
 from ramnet_hdl.edges.edge import Edge, Pins
@@ -13,7 +13,7 @@ class PlainEdge(Edge):
     Parameters
     ----------
     core : Core
-        A parallel core with `interface="plain"`.
+        A parallel core or a stream core with `interface="plain"`.
 
     Examples
     --------
@@ -36,5 +36,7 @@ class PlainEdge(Edge):
         m.submodules.core = core = self.core
         m.d.comb += [core.samples.payload.data.eq(self.in_data), core.samples.valid.eq(self.in_valid)]
         result = packed_result(core.result_layout, core.results.payload)
+        if core.schema.windowing:  # Only a stream core flags results here.
+            result = Mux(core.results.payload.error, 1 << core.result_layout.error.offset, result)
         m.d.comb += [self.out_data.eq(result), self.out_valid.eq(core.results.valid)]
         return m

@@ -58,6 +58,8 @@ class Capacity:
         Identifies the output stage, which is logic and cannot be reloaded. None if the highest score wins.
     unread_bits : int, default 0
         The inputs' low bits that are not stored, because the core's thresholds are fixed and ignore them.
+    signal_hash : str or None, default None
+        In a stream core, identifies the steps' schema and the front end, which are logic. `schema` is then the values'.
 
     Examples
     --------
@@ -82,11 +84,13 @@ class Capacity:
     n_scores: int
     output_hash: str | None
     unread_bits: int = 0
+    signal_hash: str | None = None
 
     @classmethod
     def of(cls, network: Model, options: Options) -> Self:
         """The capacity of the core that these options ask for. What cannot be built is refused."""
-        network = options.core_network(as_network(network)).lowered(FOLDED)
+        whole = options.core_network(as_network(network))
+        network = whole.after_front_end().lowered(FOLDED)
         _check_options(network, options)
         nodes, need = network.nodes, _SlotSize.of(network)
         n_nodes = options.max_nodes or len(nodes)
@@ -112,8 +116,9 @@ class Capacity:
             n_scores=network.n_scores,
             output_hash=_output_hash(network.output),
             unread_bits=0 if options.writable else unread_bits(network),
+            signal_hash=signal_hash(whole),
         )
-        capacity.check(network)
+        capacity.check(whole)
         if capacity.memory_bits > MAX_MEMORY_BITS:
             raise LimitError(
                 f"the folded core needs {capacity.memory_bits / 2**20:,.1f} Mibit of memory; the limit is "
@@ -123,8 +128,9 @@ class Capacity:
 
     def check(self, network: Model) -> None:
         """Refuse a network that this core cannot run."""
-        network = as_network(network).lowered(FOLDED)
-        check_schema(network.schema, self.schema.hash)
+        whole = as_network(network)
+        network = whole.after_front_end().lowered(FOLDED)
+        check_schema(network.schema, signal_hash(whole), self.schema_hash)
         if _output_hash(network.output) != self.output_hash:
             raise InputError(
                 f"the model's {network.output.kind} output differs from the core's, in its kind or its constants. "
@@ -146,6 +152,11 @@ class Capacity:
         ):
             if needed > held:
                 raise LimitError(f"the model needs {needed:,} {what}, but the core holds {held:,}. {remedy}.")
+
+    @property
+    def schema_hash(self) -> str:
+        """What a model must share with the core, as the register of that name gives it."""
+        return self.signal_hash or self.schema.hash
 
     @property
     def n_classes(self) -> int:
@@ -259,9 +270,18 @@ def _check_options(network: Network, options: Options) -> None:
             raise InputError("a trainable core's entries have 1 bit. Drop --max-entry-bits, and set --counter-bits.")
 
 
-def check_schema(schema: Schema, core_hash: str) -> None:
-    if schema.hash != core_hash:
+def signal_hash(network: Network) -> str | None:
+    """SHA-256, in hex, of a signal's input rules, classes, windowing and front end."""
+    if network.front_end is None:
+        return None
+    description = [network.schema.hash, network.front_end.to_json()]
+    return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()
+
+
+def check_schema(schema: Schema, signal_hash: str | None, core_hash: str) -> None:
+    if (model_hash := signal_hash or schema.hash) != core_hash:
+        parts = "front ends, windows, hops, inputs or classes" if signal_hash else "inputs or classes"
         raise InputError(
-            f"the model has schema {schema.hash[:12]}, but the core has {core_hash[:12]}: their inputs or classes "
+            f"the model has schema {model_hash[:12]}, but the core has {core_hash[:12]}: their {parts} "
             "differ. Train with --like and the model that the core was made from."
         )

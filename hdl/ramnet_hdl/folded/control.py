@@ -173,7 +173,7 @@ class RegisterFile(Elaboratable):
         words = {
             "identity": [Const(magic(capacity)), *(Const(int(getattr(capacity, name))) for name in CAPACITY_FIELDS)],
             "status": [Cat(self.loaded, self._modified, self._loading)],
-            "schema_hash": [Const(word) for word in hash_words(capacity.schema.hash)],
+            "schema_hash": [Const(word) for word in hash_words(capacity.schema_hash)],
             **self.registers,
         }
         if capacity.output_hash:

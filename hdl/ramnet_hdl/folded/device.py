@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ramnet.errors import CheckFailed, InputError
 from ramnet.network import Array, Model, Network, Node, Schema, as_network
-from ramnet_hdl.folded.capacity import Capacity, check_schema
+from ramnet_hdl.folded.capacity import Capacity, check_schema, signal_hash
 from ramnet_hdl.folded.loading import bleach_writes, check_learns, load_writes
 from ramnet_hdl.folded.registers import (
     CAPACITY_FIELDS,
@@ -77,8 +77,9 @@ class Device:
     ----------
     bus : Bus
         Anything with `read(addresses)` and `write([(address, value), …])` for the core's 32-bit registers.
-    schema : Schema
-        That of the models to load. A core that was made for another is refused.
+    schema : Schema, Network or fitted estimator
+        That of the models to load, or one of them: a stream core needs that, for its front end. A core that was made
+        for another is refused.
 
     Attributes
     ----------
@@ -93,8 +94,13 @@ class Device:
     True
     """
 
-    def __init__(self, bus: Bus, schema: Schema) -> None:
-        self._bus = bus
+    def __init__(self, bus: Bus, schema: Schema | Model) -> None:
+        self._bus, signal = bus, None
+        if not isinstance(schema, Schema):
+            network = as_network(schema)
+            schema, signal = network.after_front_end().schema, signal_hash(network)
+        elif schema.windowing:
+            raise InputError("a stream core is made for one front end, which no schema has. Give `Device` the model.")
         magic, *sizes = bus.read(range(0, 4 * IDENTITY_WORDS, 4))
         if magic not in (MAGIC, OUTPUT_MAGIC):
             raise InputError(
@@ -103,14 +109,14 @@ class Device:
             )
         fields: dict[str, Any] = dict(zip(CAPACITY_FIELDS, sizes, strict=True))
         fields["shared"] = bool(fields["shared"])
-        self.capacity = Capacity(schema, **fields, n_scores=len(schema.classes), output_hash=None)
+        self.capacity = Capacity(schema, **fields, n_scores=len(schema.classes), output_hash=None, signal_hash=signal)
         if magic == OUTPUT_MAGIC:
             # These two registers are at the same addresses whatever they hold.
             self._blocks = register_map(replace(self.capacity, output_hash="not yet read"))
             [n_scores], output_hash = self._read("scores"), self._hash("output_hash")
             self.capacity = replace(self.capacity, n_scores=n_scores, output_hash=output_hash)
         self._blocks = register_map(self.capacity)
-        check_schema(schema, self._hash("schema_hash"))
+        check_schema(schema, signal, self._hash("schema_hash"))
 
     def status(self) -> Status:
         """Whether the core holds a model, which, and whether it has changed since."""

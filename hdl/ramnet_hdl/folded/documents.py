@@ -60,7 +60,7 @@ def c_header(name: str, capacity: Capacity) -> str:
         lines += [define(f"{macro}_{index.upper()}S", count) for index, count, _ in indices]
         if block.name in CAPACITY_FIELDS:
             lines.append(define(macro, int(getattr(capacity, block.name))))
-    lines += ["", define("MAGIC", f"0x{magic(capacity):08X}u"), define("SCHEMA_HASH", _c_array(capacity.schema.hash))]
+    lines += ["", define("MAGIC", f"0x{magic(capacity):08X}u"), define("SCHEMA_HASH", _c_array(capacity.schema_hash))]
     if capacity.output_hash:
         lines += [define("OUTPUT_HASH", _c_array(capacity.output_hash)), define("SCORES", capacity.n_scores)]
     for group, constants in (("STATUS", State), ("COMMAND", Command), ("TEST", Compare)):

@@ -34,7 +34,7 @@ class MemoryImage:
     @classmethod
     def of(cls, network: Network, capacity: Capacity, counts: Sequence[Array] | None = None) -> Self:
         """The image of a network that the capacity holds. `counts` stand in for its nodes' tables."""
-        model_hash, network = network.hash, network.lowered(FOLDED)
+        model_hash, network = network.hash, network.after_front_end().lowered(FOLDED)
         tables = [node.table.entries for node in network.nodes] if counts is None else counts
         slots = [slot for pair in zip(network.nodes, tables, strict=True) for slot in _slots(*pair, capacity)]
         lanes, total = capacity.lanes, capacity.rounds * capacity.lanes

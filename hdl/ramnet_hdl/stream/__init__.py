@@ -1,1 +1,7 @@
 """The stream core, which takes a signal one time step at a time. See docs/stream.md."""
+
+from ramnet_hdl.stream.core import StreamCore
+from ramnet_hdl.stream.design import StreamDesign
+from ramnet_hdl.stream.voting import STREAM
+
+__all__ = ["STREAM", "StreamCore", "StreamDesign"]

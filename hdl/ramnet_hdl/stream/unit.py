@@ -1,8 +1,9 @@
 """A front-end unit: the part of a stream core that turns the steps of one window into the front end's values."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
-from amaranth import Value
+from amaranth import Cat, Const, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -33,7 +34,8 @@ class UnitDesign(ABC):
     """For each step of a window, the most clocks from the edge that takes it to the edge that can take the next.
 
     1 is no pause. The last is the gap to the next window's first step. They hold however late the steps come, if
-    `values` never waits. Their sum is the clocks for a window, and they tell how far it falls behind a steady source.
+    `values` never waits, and a window's last step comes only when the values before have left. Their sum is the
+    clocks for a window, and they tell how far it falls behind a steady source.
     """
     latency: int
     """The most clocks from the edge that takes a window's last step to the edge that can take its values' last beat."""
@@ -48,6 +50,10 @@ class UnitDesign(ABC):
     def n_beats(self) -> int:
         """The beats of a window's values."""
         return -(-8 * sample_bytes(self.value_schema) // self.beat_bits)
+
+    def details(self) -> dict[str, int]:
+        """What sets it apart from other designs of its kind, for the manifest."""
+        return {}
 
     @property
     @abstractmethod
@@ -80,7 +86,17 @@ class Unit(wiring.Component):
         )
 
 
-def unpacked(schema: Schema, packed: Value) -> list[Value]:
+def unpacked(schema: Schema, sample: Value) -> list[Value]:
     """Each input of a packed step or sample, with its own width and sign."""
-    fields = [packed[offset:][: rule.bits] for rule, offset in zip(schema.inputs, input_offsets(schema), strict=True)]
+    fields = [sample[offset:][: rule.bits] for rule, offset in zip(schema.inputs, input_offsets(schema), strict=True)]
     return [field.as_signed() if rule.signed else field for rule, field in zip(schema.inputs, fields, strict=True)]
+
+
+def packed(schema: Schema, inputs: Sequence[Value]) -> Value:
+    """The inverse of `unpacked`, with padding bits that mean nothing."""
+    offsets = [*input_offsets(schema), 8 * sample_bytes(schema)]
+    fields = []
+    for value, start, stop in zip(inputs, offsets, offsets[1:], strict=False):
+        fill = value[-1] if value.shape().signed else Const(0, 1)
+        fields.append(Cat(value, fill.replicate(stop - start))[: stop - start])
+    return Cat(fields)

@@ -1,0 +1,118 @@
+"""What a parallel unit takes of an FPGA, by counting the bits of its parts."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import get_args
+
+from ramnet.integers import Range, width
+from ramnet.stages.filters import Activation
+from ramnet.stages.pooling import Pool, Statistic
+from ramnet_hdl.families import FABRICS, multipliers
+from ramnet_hdl.options import Family
+from ramnet_hdl.resources import Resources
+from ramnet_hdl.stream.parallel.arithmetic import ACTIVATION_CLOCKS
+from ramnet_hdl.stream.parallel.schedule import Product, Schedule
+from ramnet_hdl.stream.unit import UnitDesign
+
+LUTS: dict[str, tuple[float, float, float, float]] = {
+    # xilinx, ice40, ecp5, gowin
+    "control": (1.5, 2.5, 3.0, 3.0),  # a bit of a counter, with what decodes it
+    "add": (1.0, 1.0, 1.1, 1.1),  # a bit of an adder
+    "select": (0.5, 1.0, 1.0, 1.0),  # a bit of a 2:1 multiplexer or of a gate
+    "table": (1.0, 1.0, 1.0, 1.0),  # a LUT's worth of a table of taps
+    "compare": (0.7, 1.7, 1.6, 1.6),  # a bit of a comparator
+    "logarithm": (1.8, 3.2, 3.5, 3.5),  # a bit that goes into one
+    "multiply": (2.5, 2.5, 2.5, 2.5),  # a bit of a partial product, where no multiplier is used
+}
+"""The LUTs for one of each kind of part."""
+
+
+class Inventory:
+    """A unit's `parts` by kind, its `flip_flops` and its `multipliers`."""
+
+    def __init__(self, design: UnitDesign, schedules: Sequence[Schedule]) -> None:
+        self._options, ranges = design.options, design.map_ranges
+        self.parts: dict[str, float] = defaultdict(float)
+        self.flip_flops, self.multipliers = 2 * sum(width(*each) for each in ranges[0]), 0
+        for timing in design.front_end.timings:
+            self._counter(timing.length)
+        self._counter(design.front_end.window * design.latency)
+        for schedule in schedules:
+            self._bank(schedule, ranges[schedule.bank.source])
+        for pool in design.front_end.pools:
+            self._pool(pool, ranges[pool.source][pool.channel])
+
+    def _counter(self, states: int) -> None:
+        self.parts["control"] += states.bit_length()
+        self.flip_flops += states.bit_length()
+
+    def _bank(self, schedule: Schedule, source: Sequence[Range]) -> None:
+        bank = schedule.bank
+        self._counter(bank.stride * schedule.n_slots * schedule.n_turns)
+        self.flip_flops += 5 * (schedule.tree_clocks + 3)
+        operands = {product.channels for chain in schedule.filters for group in chain for product in group}
+        operand_bits = {channels: max(width(*source[index]) for index in channels) for channels in operands}
+        for channels, bits in operand_bits.items():
+            self.parts["select"] += (len(channels) - 1) * bits
+            self.flip_flops += bits
+        choices = (bank.stride > 1 or schedule.n_slots > 1) + (schedule.group_size > 1)
+        for chain, span in zip(schedule.filters, bank.sum_ranges(source), strict=True):
+            sum_bits = width(*span)
+            self.flip_flops += len(chain) * schedule.group_size * sum_bits
+            for group in filter(None, chain):
+                bits = max(self._product(product, operand_bits[product.channels]) for product in group)
+                n_terms = sum(product.n_terms for product in group)
+                self.parts["add"] += (n_terms - 1) * (bits + 1) + sum_bits
+                self.parts["select"] += choices * sum_bits
+                self.flip_flops += max(n_terms - 1, schedule.tree_clocks) * (bits + 1)
+            bits = self._narrowing(span, bank.shift, bank.bits)
+            if bank.activation in (Activation.ABSOLUTE, Activation.LOG) and span[0] < 0:
+                self.parts["add"] += max(sum_bits - bank.shift, 0)
+            if bank.activation is Activation.LOG:
+                self.parts["logarithm"] += bits
+            self.flip_flops += bits * min(ACTIVATION_CLOCKS[bank.activation], 3)
+
+    def _product(self, product: Product, bits: int) -> int:
+        """Returns the product's width."""
+        tap_bits = width(int(product.taps.min()), int(product.taps.max()))
+        table_luts = -(-product.taps.size // 2 ** FABRICS[self._options.family].lut_inputs)
+        if product.needs_multiplier:
+            self.parts["table"] += tap_bits * table_luts
+            if count := multipliers(bits, self._options):
+                self.multipliers += count
+            else:
+                self.parts["multiply"] += bits * (tap_bits - 1)
+            self.flip_flops += bits + 2 * tap_bits
+            return bits + tap_bits
+        if product.factor is None:
+            self.parts["add"] += bits
+        if product.factor is None or not product.taps.all():
+            self.parts["select"] += bits
+            self.flip_flops += bits
+        return bits
+
+    def _narrowing(self, span: Range, shift: int, bits: int) -> int:
+        """Returns the width of what is left."""
+        shifted_bits = width(span[0] >> shift, span[1] >> shift)
+        if shifted_bits >= bits:
+            self.parts["select"] += shifted_bits if span[0] < 0 else shifted_bits - bits + 1
+        return min(shifted_bits, bits)
+
+    def _pool(self, pool: Pool, channel: Range) -> None:
+        span, channel_bits = pool.statistic_range(*channel), width(*channel)
+        bits = width(*span)
+        self.flip_flops += bits + self._narrowing(span, pool.shift, pool.bits)
+        self.flip_flops += 1 if pool.statistic is Statistic.COUNT else channel_bits
+        if pool.statistic not in (Statistic.SUM, Statistic.ABSOLUTE_SUM):
+            self.parts["compare"] += channel_bits
+        if pool.statistic not in (Statistic.MAXIMUM, Statistic.MINIMUM):
+            self.parts["add"] += bits
+            self.parts["select"] += bits
+        if pool.statistic is Statistic.ABSOLUTE_SUM and channel[0] < 0:
+            self.parts["add"] += channel_bits
+
+
+def estimate(design: UnitDesign, schedules: Sequence[Schedule]) -> Resources:
+    inventory, column = Inventory(design, schedules), get_args(Family).index(design.options.family)
+    luts = sum(count * LUTS[part][column] for part, count in inventory.parts.items())
+    return Resources(round(luts), inventory.flip_flops, multipliers=inventory.multipliers)
