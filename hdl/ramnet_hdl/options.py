@@ -1,6 +1,6 @@
 """The choices that shape a core. None of them changes an answer."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 from ramnet.errors import InputError
@@ -149,12 +149,10 @@ class Options:
                     "Drop it, or train with --window."
                 )
             return options
-        arch = fields.get("arch", self.arch)
-        options = replace(self, **fields | {"arch": "stream" if arch in get_args(Arch) else arch})
-        if arch == "folded":
-            replace(options, arch=arch, voting=options.voting or "folded")  # Refuses --voting parallel.
-        is_folded = arch == "folded" or options._given(_FOLDED_ONLY)
-        return replace(options, voting=options.voting or ("folded" if is_folded else "parallel"))
+        fields = asdict(self) | fields
+        asks_folded = fields["arch"] == "folded" or any(fields[name] != getattr(Options, name) for name in _FOLDED_ONLY)
+        fields["voting"] = fields["voting"] or ("folded" if asks_folded else "parallel")
+        return replace(type(self)(**fields), arch="stream")
 
     @property
     def folded(self) -> bool:

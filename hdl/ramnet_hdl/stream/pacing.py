@@ -1,7 +1,7 @@
 """Whether some units, their rings and a voting part keep up with a source, and how late their results are.
 
-Each bound is that of the slowest run in which steps come exactly `interval` clocks apart. No part is slowed by another's
-being early, so the bounds also hold for a slower source.
+Each bound is that of the slowest run in which steps come exactly `interval` clocks apart. No part is slowed by
+another's being early, so the bounds also hold for a slower source.
 """
 
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ class Arrangement:
 
     @cached_property
     def _gaps(self) -> Array:
-        gaps = np.maximum(self.unit.gaps, read_clocks(self.ring_ports == 1)[1]).astype(np.int64)
+        gaps: Array = np.maximum(self.unit.gaps, read_clocks(self.ring_ports == 1)[1]).astype(np.int64)
         if self.unit.n_beats > 1:  # It may take no step until its values have gone.
             gaps[-1] += self.voting.pause
         return gaps

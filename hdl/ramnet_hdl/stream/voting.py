@@ -1,6 +1,7 @@
 """What follows the front end: a parallel or a folded core whose samples are the front end's values."""
 
 from dataclasses import replace
+from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream
@@ -35,9 +36,9 @@ class VotingDesign:
         self._network, voting = network, network.after_front_end()
         n_out, sample_bits = result_beats(network, options).n_beats, 8 * sample_bytes(voting.schema)
         self._n_beats = -(-sample_bits // beat_bits)
-        shared = {"interval": None, "voting": None, "scores": False}
+        shared: dict[str, Any] = {"interval": None, "voting": None, "scores": False}
         if options.folded:
-            self._options = replace(options, arch="folded", interface="axis", bus_width=None, **shared)  # type: ignore[arg-type]
+            self._options = replace(options, arch="folded", interface="axis", bus_width=None, **shared)
             if self._n_beats > 1:
                 self._options = replace(self._options, bus_width=beat_bits)
             design = folded.FoldedDesign(voting, self._options)
@@ -46,7 +47,7 @@ class VotingDesign:
             self.pause = design.chunking.chunks - sample_beats(voting.schema, self._options).n_beats + 2
             self.resources = folded.estimate(voting, self._options)
         else:
-            self._options = replace(options, arch="parallel", interface="plain", bus_width=None, **shared)  # type: ignore[arg-type]
+            self._options = replace(options, arch="parallel", interface="plain", bus_width=None, **shared)
             logic, gathered = NetworkCircuit(voting, self._options), sample_bits if self._n_beats > 1 else 0
             self.interval, self.pause, self.latency = max(n_out, self._n_beats), 0, logic.latency + bool(gathered)
             self.resources = logic.resources(scores=options.scores) + Resources(flip_flops=logic.latency + gathered)

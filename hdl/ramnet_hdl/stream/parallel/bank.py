@@ -1,6 +1,7 @@
 """A filter bank as a pipeline that never waits. schedule.py explains its terms."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -119,7 +120,7 @@ class Bank(Elaboratable):
             with m.If(controls.add):
                 m.d.sync += sums[0].eq(base - value if negative else base + value)
         with m.If(controls.add & shifts):
-            m.d.sync += [later.eq(earlier) for earlier, later in zip(sums, sums[1:], strict=False)]
+            m.d.sync += [later.eq(earlier) for earlier, later in pairwise(sums)]
             if not products:
                 m.d.sync += sums[0].eq(incoming)
         return sums[-1]

@@ -78,7 +78,7 @@ class Schedule:
         grouped = spread.reshape(n_groups, size, self.n_phases, n_products, n_turns)[:, ::-1].transpose(0, 3, 2, 1, 4)
         tables = np.zeros((n_groups, n_products, self.n_phases, self.n_slots), dtype=np.int8)
         tables[..., -size * n_turns :] = grouped.reshape(n_groups, n_products, self.n_phases, size * n_turns)
-        is_used = tables.any(axis=(2, 3))
+        is_used = np.asarray(tables.any(axis=(2, 3)))
         return [
             [
                 Product(tuple(channels[index * n_turns :][:n_turns]), tables[group, index])
