@@ -4,6 +4,7 @@ from .errors import LimitError as LimitError
 from .errors import RamnetError as RamnetError
 from .features.noise import NoiseModel as NoiseModel
 from .features.projection import KarhunenLoeve as KarhunenLoeve
+from .front_ends.signal import SignalFrontEnd as SignalFrontEnd
 from .learn.bayes import BayesClassifier as BayesClassifier
 from .learn.bloom import BloomClassifier as BloomClassifier
 from .learn.learned import LearnedNTupleClassifier as LearnedNTupleClassifier

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ramnet import limits
 from ramnet.errors import InputError
 from ramnet.integers import Array
+from ramnet.threads import chunks
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,24 @@ class Windows:
     @property
     def shape(self) -> tuple[int, int, int]:
         return len(self.starts), self.length, self.signal.shape[1]
+
+    @property
+    def overlap(self) -> bool:
+        """Whether any two share a step."""
+        return bool((np.diff(np.sort(self.starts)) < self.length).any())
+
+    def touching(self, is_marked: Array) -> Array:
+        """A mask of the windows that share a step with one of the marked windows, themselves included."""
+        marked = np.sort(self.starts[is_marked])
+        return np.searchsorted(marked, self.starts + self.length) > np.searchsorted(
+            marked, self.starts - self.length + 1
+        )
+
+    def levels(self) -> Array:
+        """The mean and the spread of each channel in some steps of each window, as (windows, 2 × channels)."""
+        steps = np.unique(np.linspace(0, self.length - 1, 32).astype(np.int64))
+        parts = (np.asarray(self.signal)[self.starts[rows, None] + steps] for rows in chunks(len(self), 1024))
+        return np.vstack([np.hstack([part.mean(axis=1), part.std(axis=1)]) for part in parts])
 
     def __len__(self) -> int:
         return len(self.starts)

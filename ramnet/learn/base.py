@@ -1,6 +1,7 @@
 """What all classifiers share: labels, class weights, and the order of the classes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,18 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from ramnet.errors import InputError
-from ramnet.learn.estimator import NetworkEstimator, Rows, Thresholds
+from ramnet.front_ends.examples import Examples
+from ramnet.learn.estimator import FrontEndSetting, NetworkEstimator, Rows, Thresholds
+from ramnet.learn.signals import Values, cut_labelled
+from ramnet.learn.split import Split
 from ramnet.network import Array, Network, Node, Schema
 from ramnet.network.columns import Table
+from ramnet.progress import Progress
 from ramnet.schema_fitting import distinct_labels, fit_schema
+from ramnet.stages import FrontEnd
+from ramnet.windows import Windows
 
-__all__ = ["ClassWeight", "NetworkClassifier", "Rows", "Thresholds", "balanced"]
+__all__ = ["ClassWeight", "FrontEndSetting", "NetworkClassifier", "Rows", "Thresholds", "balanced"]
 
 ClassWeight = str | Mapping[Any, float] | None
 
@@ -38,6 +45,14 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         """
         scores = self._class_scores(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def score(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy on these rows or, for a signal, on its windows that have one label."""
+        if self.front_end is not None:
+            self._check(X)
+            assert self.schema_.windowing
+            X, y, _ = cut_labelled(X, y, None, self.schema_.windowing)
+        return float(super().score(X, y, sample_weight))
 
     def _class_scores(self, X: Table) -> Array:
         table = self._check(X)
@@ -68,6 +83,38 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         self._class_order = _sklearn_order(schema)
         self.classes_ = schema.labels(self._class_order)
         super()._start(schema, rows)
+
+    def _learn_signal(
+        self, schema: Schema, rows: Rows, validation: Rows | None, groups: Array | None, progress: Progress
+    ) -> None:
+        self.__dict__.pop("network_", None)
+        setting = self.front_end
+        assert setting is not None
+        augment = bool(getattr(setting, "augment", False) or getattr(self, "augment", False))
+        self.schema_ = schema  # Class weights are given by label.
+        weights = self._class_weights(np.bincount(rows.targets, minlength=len(schema.classes)))
+        examples = Examples(
+            Windows.of(rows.integers), rows.targets, weights, schema.ranges, augment, self._draw_seed(), self.n_jobs
+        )
+        stage = setting if isinstance(setting, FrontEnd) else setting.choose(examples, progress)
+        self._values = Values(stage, schema)
+        try:
+            self._learn_values(examples, validation, groups, progress)
+        finally:
+            if hasattr(self, "network_"):
+                self.schema_, self.network_ = schema, self._values.join(self.network_, prune=stage is not setting)
+
+    def _learn_values(
+        self, examples: Examples, validation: Rows | None, groups: Array | None, progress: Progress
+    ) -> None:
+        """Train on the front end's values, as on a table."""
+        split = Split.of(examples.windows, examples.targets, groups)
+        used, groups = split.apart()
+        rows = Rows(*replace(examples.take(used), augment=False).evaluate(self._values))
+        self._start(self._values.schema, rows)
+        self._learn(rows, validation and Rows(self._values(validation.integers), validation.targets), groups, progress)
+        if self.held_back_by_ == "groups":
+            self.held_back_by_ = split.by
 
     def _sizes(self, targets: Array) -> Array:
         return np.bincount(targets, minlength=len(self.classes_))

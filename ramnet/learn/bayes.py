@@ -10,7 +10,7 @@ from ramnet.engine.addresses import addresses
 from ramnet.errors import InputError
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
-from ramnet.learn.base import ClassWeight, Rows, Thresholds
+from ramnet.learn.base import ClassWeight, FrontEndSetting, Rows, Thresholds
 from ramnet.learn.beam import Wires
 from ramnet.learn.counting import CountingClassifier
 from ramnet.learn.histograms import AddressHistogram, count_ones
@@ -38,6 +38,9 @@ class BayesClassifier(CountingClassifier):
         Above 1, random tuples of bits are taken as independent, and each table holds the log frequency of its address.
     fit_prior : bool, default True
         Without it the classes are equally likely, which gives the maximum-likelihood classifier.
+    front_end : SignalFrontEnd, optional
+        Learn from windows of a signal, through filters that become part of the model. An earlier model's
+        `network_.front_end` is kept as it is.
     thresholds : int, sequence or Encoder, optional
         The most thresholds for a column; or their values in the columns' own units, as one list for all or one for
         each; or a whole encoder. By default a column gets from 1 to 15, fewer for many columns.
@@ -89,6 +92,7 @@ class BayesClassifier(CountingClassifier):
         weight_bits: int = 8,
         tuple_size: int = 1,
         fit_prior: bool = True,
+        front_end: FrontEndSetting = None,
         thresholds: Thresholds = None,
         spacing: str | NoiseModel = "round",
         project: int | KarhunenLoeve | None = None,
@@ -101,6 +105,7 @@ class BayesClassifier(CountingClassifier):
         self.weight_bits = weight_bits
         self.tuple_size = tuple_size
         self.fit_prior = fit_prior
+        self.front_end = front_end
         self.thresholds = thresholds
         self.spacing = spacing
         self.project = project

@@ -9,7 +9,7 @@ from ramnet import limits
 from ramnet.errors import InputError
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
-from ramnet.learn.base import ClassWeight, NetworkClassifier, Rows, Thresholds
+from ramnet.learn.base import ClassWeight, FrontEndSetting, NetworkClassifier, Rows, Thresholds
 from ramnet.learn.beam import Wires
 from ramnet.learn.bleaching import BleachSearch, fixed_bleach, rows_per_class
 from ramnet.learn.bloom_tables import CrossValidation, HashedRows, hash_words
@@ -43,6 +43,9 @@ class BloomClassifier(NetworkClassifier):
         Draw this many tuples, each on its own. By default the tuples are a random partition of the bits.
     bleach : int, optional
         The count that an entry must reach to be kept; 1 is the standard algorithm. By default it is tuned.
+    front_end : SignalFrontEnd, optional
+        Learn from windows of a signal, through filters that become part of the model. An earlier model's
+        `network_.front_end` is kept as it is.
     thresholds : int, sequence or Encoder, optional
         The most thresholds for a column; or their values in the columns' own units, as one list for all or one for
         each; or a whole encoder. By default a column gets from 2 to 15, fewer for many columns.
@@ -94,6 +97,7 @@ class BloomClassifier(NetworkClassifier):
         n_hashes: int = 2,
         n_tuples: int | None = None,
         bleach: int | None = None,
+        front_end: FrontEndSetting = None,
         thresholds: Thresholds = None,
         spacing: str | NoiseModel = "gaussian",
         project: int | KarhunenLoeve | None = None,
@@ -107,6 +111,7 @@ class BloomClassifier(NetworkClassifier):
         self.n_hashes = n_hashes
         self.n_tuples = n_tuples
         self.bleach = bleach
+        self.front_end = front_end
         self.thresholds = thresholds
         self.spacing = spacing
         self.project = project

@@ -54,6 +54,7 @@ class CountingClassifier(NetworkClassifier):
         -------
         self
         """
+        self._refuse_front_end()
         first = not hasattr(self, "class_count_")
         table = self._check(X, reset=first)
         labels = self._check_y(y, len(table))
@@ -72,6 +73,10 @@ class CountingClassifier(NetworkClassifier):
         self._add(rows, groups, silent)
         self._derive(None)
         return self
+
+    def _refuse_front_end(self) -> None:
+        if self.front_end is not None:
+            raise InputError("a front end is chosen on all windows at once, so it cannot learn in parts. Use `fit`.")
 
     def _check_first_part(self, schema: Schema, rows: Rows) -> None:
         """Refuse to fix for good what these rows are too few to show."""
@@ -129,6 +134,7 @@ class CountingClassifier(NetworkClassifier):
 
         `groups` has an array for each part, and is read in step with them.
         """
+        self._refuse_front_end()
         self._start(schema, sample)
         self._reset(sample)
         if validation is not None:

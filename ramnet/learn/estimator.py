@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -11,17 +12,22 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ramnet.engine.planes import BLOCK, PlaneEncoder, new_planes
+from ramnet.errors import InputError
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
 from ramnet.features.thresholds import fit_encoder
+from ramnet.front_ends.signal import SignalFrontEnd
+from ramnet.learn import signals
 from ramnet.learn.split import HeldBackBy, number_groups
 from ramnet.network import Array, Encoder, Network, Projection, Schema
 from ramnet.network.columns import Table, as_table
 from ramnet.network.labels import loose
 from ramnet.progress import Progress, silent
+from ramnet.stages import FrontEnd
 from ramnet.threads import chunks, map_threads
 
 Thresholds = int | Sequence[ArrayLike] | Encoder | None
+FrontEndSetting = SignalFrontEnd | FrontEnd | None
 
 
 class Rows(NamedTuple):
@@ -30,7 +36,7 @@ class Rows(NamedTuple):
     Parameters
     ----------
     integers : ndarray of shape (rows, inputs)
-        What the port carries.
+        What the port carries. For a signal they are `Windows`.
     targets : ndarray of shape (rows,)
         What is to be learned. For a classifier these are indices into the schema's classes.
 
@@ -62,6 +68,7 @@ class NetworkEstimator(BaseEstimator):
     """
 
     method: ClassVar[str]
+    front_end: FrontEndSetting
     thresholds: Thresholds
     spacing: str | NoiseModel
     project: int | KarhunenLoeve | None
@@ -89,7 +96,7 @@ class NetworkEstimator(BaseEstimator):
         ----------
         X : array or DataFrame of shape (rows, columns)
             Numbers, text or categoricals, with or without missing values. They need no scaling. Keep the rows of a
-            recording in their order.
+            recording in their order. With a `front_end` it is a signal, as `SignalFrontEnd` describes.
         y : array-like of shape (rows,)
             The targets.
         groups : array-like of shape (rows,), optional
@@ -103,6 +110,8 @@ class NetworkEstimator(BaseEstimator):
         -------
         self
         """
+        if self.front_end is not None:
+            return self._fit_signal(X, y, groups, X_val, y_val, progress)
         table = self._check(X, reset=True)
         y = self._check_y(y, len(table))
         schema = self.schema or self.fit_schema(table, y)
@@ -112,6 +121,27 @@ class NetworkEstimator(BaseEstimator):
         # Rules that were fitted to an array of their own type leave it as it is, and a pass over it is saved.
         unchanged = self.schema is None and isinstance(table, np.ndarray) and table.dtype == schema.dtype != object
         rows = Rows(table if unchanged else schema.convert(table).integers, self._targets(schema, y))
+        return self.fit_rows(schema, rows, validation, progress, groups=groups)
+
+    def _fit_signal(
+        self,
+        X: Table,
+        y: ArrayLike | None,
+        groups: ArrayLike | None,
+        X_val: Table | None,
+        y_val: ArrayLike | None,
+        progress: Progress,
+    ) -> Self:
+        assert self.front_end is not None
+        windowing = (self.schema and self.schema.windowing) or signals.windowing_for(self.front_end, X)
+        windows, y, groups = signals.cut_labelled(X, y, groups, windowing)
+        y = self._check_y(y, len(windows))
+        schema = replace(self.schema or self.fit_schema(windows, y), windowing=windowing)
+        validation = None
+        if X_val is not None:
+            others, labels, _ = signals.cut_labelled(X_val, y_val, None, windowing)
+            validation = Rows(schema.convert(others).integers, self._targets(schema, labels))
+        rows = Rows(schema.convert(windows).integers, self._targets(schema, y))
         return self.fit_rows(schema, rows, validation, progress, groups=groups)
 
     def fit_schema(self, X: Table, y: ArrayLike, *, input_bits: int | None = None, signed: bool = False) -> Schema:
@@ -130,8 +160,13 @@ class NetworkEstimator(BaseEstimator):
         """`fit`, for rows that the `schema` has already converted."""
         numbers = None if groups is None else number_groups(groups, len(rows.integers))[1]
         self._check_rows(rows)
-        self._start(schema, rows)
-        self._learn(rows, validation, numbers, progress)
+        if (self.front_end is None) != (schema.windowing is None):
+            raise InputError("a front end goes with a schema that has `windowing`. Give both, or neither.")
+        if self.front_end is None:
+            self._start(schema, rows)
+            self._learn(rows, validation, numbers, progress)
+        else:
+            self._learn_signal(schema, rows, validation, numbers, progress)
         return self
 
     def predict(self, X: Table) -> Array:
@@ -159,9 +194,17 @@ class NetworkEstimator(BaseEstimator):
         """Train, and set `network_`."""
         raise NotImplementedError
 
+    def _learn_signal(
+        self, schema: Schema, rows: Rows, validation: Rows | None, groups: Array | None, progress: Progress
+    ) -> None:
+        """Fit the front end, train on its values, and set `network_`."""
+        raise NotImplementedError
+
     def _check(self, X: Table, *, reset: bool = False) -> Table:
         if not reset:
             check_is_fitted(self, "schema_")
+            if self.schema_.windowing:
+                return X
         if hasattr(X, "to_pandas"):
             X = as_table(X)  # check_array would drop the names of an Arrow or Polars table's columns.
         if not hasattr(X, "iloc") or X.ndim != 2:
@@ -174,10 +217,13 @@ class NetworkEstimator(BaseEstimator):
         # A fit that is cut short must not seem to have made an earlier fit's model.
         self.__dict__.pop("network_", None)
         self.schema_ = schema
-        self._seed = int(check_random_state(getattr(self, "random_state", 0)).randint(2**31))
+        self._seed, self._encoded_ranges = self._draw_seed(), schema.ranges
         self.held_back_by_: HeldBackBy | None = None
         self._notes: dict[str, Any] = {"method": self.method}
         self.encoder_ = self.thresholds if isinstance(self.thresholds, Encoder) else self._fit_encoder(rows)
+
+    def _draw_seed(self) -> int:
+        return int(check_random_state(getattr(self, "random_state", 0)).randint(2**31))
 
     def _fit_encoder(self, rows: Rows, weights: Array | None = None) -> Encoder:
         projection = self._fit_projection(rows)
@@ -205,7 +251,10 @@ class NetworkEstimator(BaseEstimator):
         return fitted.projection_
 
     def _planes(self, integers: Array) -> Array:
-        encode, planes = PlaneEncoder(self.encoder_, self.schema_.ranges), new_planes(len(integers), len(self.encoder_))
+        encode, planes = (
+            PlaneEncoder(self.encoder_, self._encoded_ranges),
+            new_planes(len(integers), len(self.encoder_)),
+        )
 
         def work(rows: slice) -> None:
             planes[rows.start // BLOCK : -(-rows.stop // BLOCK)] = encode(integers[rows])

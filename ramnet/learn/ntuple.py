@@ -14,7 +14,7 @@ from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
 from ramnet.learn import alphabet as symbols
 from ramnet.learn import wiring
-from ramnet.learn.base import ClassWeight, Rows, Thresholds
+from ramnet.learn.base import ClassWeight, FrontEndSetting, Rows, Thresholds
 from ramnet.learn.beam import Wires
 from ramnet.learn.bleaching import BleachSearch, fixed_bleach, rows_per_class
 from ramnet.learn.counting import CountingClassifier
@@ -51,6 +51,9 @@ class NTupleClassifier(CountingClassifier):
         How many tuples the search for wiring keeps between its steps, up to 256.
     siblings : int, optional
         How many of those may come from one tuple of the step before. By default any number.
+    front_end : SignalFrontEnd, optional
+        Learn from windows of a signal, through filters that become part of the model. An earlier model's
+        `network_.front_end` is kept as it is.
     thresholds : int, sequence or Encoder, optional
         The most thresholds for a column; or their values in the columns' own units, as one list for all or one for
         each; or a whole encoder. By default a column gets from 1 to 15, fewer for many columns.
@@ -108,6 +111,7 @@ class NTupleClassifier(CountingClassifier):
         alphabet: int | None = None,
         beam_width: int = 1,
         siblings: int | None = None,
+        front_end: FrontEndSetting = None,
         thresholds: Thresholds = None,
         spacing: str | NoiseModel = "round",
         project: int | KarhunenLoeve | None = None,
@@ -123,6 +127,7 @@ class NTupleClassifier(CountingClassifier):
         self.alphabet = alphabet
         self.beam_width = beam_width
         self.siblings = siblings
+        self.front_end = front_end
         self.thresholds = thresholds
         self.spacing = spacing
         self.project = project

@@ -10,6 +10,7 @@ from ramnet.errors import InputError
 from ramnet.learn.serial import serially_correlated
 from ramnet.network import Array
 from ramnet.network.inputs import is_missing
+from ramnet.windows import Windows
 
 HeldBackBy = Literal["validation", "groups", "stretches", "rows"]
 FOLDS = 5
@@ -29,6 +30,8 @@ class Split:
         Each row's class index.
     groups : ndarray or None
         Each row's group, numbered from 0.
+    windows : Windows or None
+        The rows, if they are windows of a signal. None that is trained on then overlaps one that is held back.
 
     Examples
     --------
@@ -44,18 +47,24 @@ class Split:
     by: HeldBackBy
     targets: Array
     groups: Array | None = None
+    windows: Windows | None = None
 
     @classmethod
-    def of(cls, integers: Array, targets: Array, groups: ArrayLike | None = None) -> Self:
+    def of(cls, integers: Array | Windows, targets: Array, groups: ArrayLike | None = None) -> Self:
         """By `groups` if any can be held back, else by stretches if neighbouring rows are alike, else by rows.
 
         A group that has all the rows of some class is never held back. Rows must be in the order of their file.
         """
+        windows = Windows.of(integers) if len(integers.shape) == 3 else None
         if groups is not None:
             numbers = number_groups(groups, len(targets))[1]
             if _largest_shares(targets, numbers).min() < 1:
-                return cls("groups", targets, numbers)
-        return cls("stretches" if serially_correlated(integers, targets) else "rows", targets)
+                return cls("groups", targets, numbers, windows)
+        if windows is None:
+            return cls("stretches" if serially_correlated(np.asarray(integers), targets) else "rows", targets)
+        # Groups that cannot be held back are recordings, and the windows of one recording are alike.
+        is_serial = groups is not None or windows.overlap or serially_correlated(windows.levels(), targets)
+        return cls("stretches" if is_serial else "rows", targets, None, windows)
 
     def hold_back(self, share: float, rng: np.random.Generator) -> tuple[Array, Array]:
         """Rows to train on, and about that `share` held back, each in order. Every class keeps some rows."""
@@ -65,7 +74,22 @@ class Split:
             held = _first_of_each_class(self.targets, share, np.arange(len(self.targets))[::-1])
         else:
             held = _choose_groups(self.targets, self.groups, share, rng)[self.groups]
-        return np.flatnonzero(~held), np.flatnonzero(held)
+        if self.windows is None:
+            return np.flatnonzero(~held), np.flatnonzero(held)
+        # A class that the overlap would leave with nothing to train on is not held back.
+        while len(lost := np.setdiff1d(self.targets, self.targets[~self.windows.touching(held)])):
+            held &= ~self.windows.touching(np.isin(self.targets, lost))
+        return np.flatnonzero(~self.windows.touching(held)), np.flatnonzero(held)
+
+    def apart(self) -> tuple[Array, Array | None]:
+        """For cross-validation on windows: those to use, and for each a group that no other group's windows overlap."""
+        assert self.windows is not None
+        if self.by != "stretches":
+            return np.arange(len(self.targets)), self.groups
+        folds, is_used = stretch_folds(self.targets, FOLDS), np.ones(len(self.targets), dtype=bool)
+        for fold in range(FOLDS):
+            is_used &= (folds == fold) | ~self.windows.touching(is_used & (folds == fold))
+        return np.flatnonzero(is_used), folds[is_used]
 
     def folds(self, count: int, rng: np.random.Generator) -> Array:
         """Each row's fold for cross-validation, or -1 for those that must always be trained on, to keep a class."""

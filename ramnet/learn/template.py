@@ -8,7 +8,7 @@ from ramnet.engine.planes import unpack
 from ramnet.errors import InputError
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
-from ramnet.learn.base import Rows, Thresholds
+from ramnet.learn.base import FrontEndSetting, Rows, Thresholds
 from ramnet.learn.counting import CountingClassifier
 from ramnet.learn.histograms import count_ones
 from ramnet.network import Array, Network, Node, Schema
@@ -32,6 +32,9 @@ class TemplateClassifier(CountingClassifier):
     distance : {"hamming", "normalised", "tanimoto"}, default "hamming"
         The bits that differ; that over the length; or that over the bits that either pattern has. With the first two a
         score is the number of bits that agree. With the last, `decision_function` gives minus the distances.
+    front_end : SignalFrontEnd, optional
+        Learn from windows of a signal, through filters that become part of the model. An earlier model's
+        `network_.front_end` is kept as it is.
     thresholds : int, sequence or Encoder, optional
         The most thresholds for a column; or their values in the columns' own units, as one list for all or one for
         each; or a whole encoder. By default a column gets from 1 to 15, fewer for many columns.
@@ -74,6 +77,7 @@ class TemplateClassifier(CountingClassifier):
         template: str = "majority",
         *,
         distance: str = "hamming",
+        front_end: FrontEndSetting = None,
         thresholds: Thresholds = None,
         spacing: str | NoiseModel = "round",
         project: int | KarhunenLoeve | None = None,
@@ -82,6 +86,7 @@ class TemplateClassifier(CountingClassifier):
     ) -> None:
         self.template = template
         self.distance = distance
+        self.front_end = front_end
         self.thresholds = thresholds
         self.spacing = spacing
         self.project = project
@@ -92,6 +97,8 @@ class TemplateClassifier(CountingClassifier):
         """Each row's distance to the template of each of `classes_`. A class that had no rows is infinitely far."""
         table = self._check(X)
         integers, library = self.schema_.convert(table).integers, Library(self.templates_, self.distance)
+        if self.front_end is not None:
+            integers = self._values(integers)
         result = np.empty((len(integers), len(self.classes_)))
         for rows in chunks(len(integers), 4096):
             result[rows] = library.distances(unpack(self._planes(integers[rows]), rows.stop - rows.start))

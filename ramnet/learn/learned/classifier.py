@@ -11,14 +11,16 @@ from ramnet.errors import InputError
 from ramnet.features.cost import comparator_luts
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
-from ramnet.learn.base import ClassWeight, NetworkClassifier, Rows, Thresholds, balanced
+from ramnet.front_ends.examples import Examples
+from ramnet.learn.base import ClassWeight, FrontEndSetting, NetworkClassifier, Rows, Thresholds, balanced
 from ramnet.learn.histograms import count_ones
 from ramnet.learn.learned import settings as defaults
 from ramnet.learn.learned.backfit import Backfit, Voter
 from ramnet.learn.learned.loss import SoftmaxLoss
 from ramnet.learn.learned.pool import MOST_CHECKED, Pool
 from ramnet.learn.learned.schedule import Schedule
-from ramnet.learn.split import Split, hold_back
+from ramnet.learn.learned.teacher import taught_rows
+from ramnet.learn.split import Split, hold_back, rank_in_class
 from ramnet.network import Array, Encoder, Node, Schema
 from ramnet.network.columns import Table
 from ramnet.progress import Progress, silent
@@ -26,6 +28,8 @@ from ramnet.progress import Progress, silent
 HELD_SHARE = 0.1
 HELD_SHARE_OF_GROUPS = 0.2
 """Groups and stretches differ more than single rows do, so it takes more of them to give a steady figure."""
+HURRIED_WINDOWS = 200
+"""A fit that is interrupted before it has a front end makes a rough model from about this many windows."""
 
 
 class LearnedNTupleClassifier(NetworkClassifier):
@@ -53,6 +57,9 @@ class LearnedNTupleClassifier(NetworkClassifier):
         (height, width) or (height, width, channels), if each row is an image.
     augment : bool, default False
         Also learn shifted, turned and bent copies of the images. It needs `image_shape`.
+    front_end : SignalFrontEnd, optional
+        Learn from windows of a signal, through filters that become part of the model. An earlier model's
+        `network_.front_end` is kept as it is.
     thresholds : int, sequence or Encoder, optional
         The most thresholds for a column; or their values in the columns' own units, as one list for all or one for
         each; or a whole encoder. By default a column gets up to 255, and about 4,096 in all.
@@ -110,6 +117,7 @@ class LearnedNTupleClassifier(NetworkClassifier):
         siblings: int | None = None,
         image_shape: Sequence[int] | None = None,
         augment: bool = False,
+        front_end: FrontEndSetting = None,
         thresholds: Thresholds = None,
         spacing: str | NoiseModel = "round",
         project: int | KarhunenLoeve | None = None,
@@ -124,6 +132,7 @@ class LearnedNTupleClassifier(NetworkClassifier):
         self.siblings = siblings
         self.image_shape = image_shape
         self.augment = augment
+        self.front_end = front_end
         self.thresholds = thresholds
         self.spacing = spacing
         self.project = project
@@ -147,13 +156,13 @@ class LearnedNTupleClassifier(NetworkClassifier):
             and limits.check_whole("the number of nodes", self.n_nodes, 0, limits.MAX_NODES) < least
         ):
             raise InputError(f"{self.n_nodes} nodes are too few: every class needs one. Use at least {least}.")
-        if self.augment and self.image_shape is None:
+        if self.augment and self.image_shape is None and self.front_end is None:
             raise InputError("augmenting needs the images' shape. Give --image-shape HxW (image_shape in Python).")
         if self.image_shape is not None:
             shape = [limits.check_whole("a side of the image", side, 1) for side in self.image_shape]
             if len(shape) not in (2, 3) or math.prod(shape) != len(schema.inputs):
                 raise InputError(f"images of shape {tuple(shape)} do not make up the {len(schema.inputs)} columns.")
-        if self.augment:
+        if self.augment and self.front_end is None:
             one_scale = len({rule.fraction_bits for rule in schema.inputs}) == 1
             can_interpolate = all(rule.is_quantity and rule.bits < 64 for rule in schema.inputs)
             if not (one_scale and can_interpolate):
@@ -185,6 +194,59 @@ class LearnedNTupleClassifier(NetworkClassifier):
             raise
         self._build(schedule, self._sizes(rows.targets))
 
+    def _learn_signal(
+        self, schema: Schema, rows: Rows, validation: Rows | None, groups: Array | None, progress: Progress
+    ) -> None:
+        """The front end learns from the labels too. So all is fitted twice: to measure it, and then on every window."""
+        split, learn = Split.of(*rows, groups), super()._learn_signal
+        share = 0 if validation else HELD_SHARE if split.by == "rows" else HELD_SHARE_OF_GROUPS
+        kept, held = split.hold_back(share, np.random.default_rng(self._draw_seed())) if share else (slice(None), [])
+        try:
+            learn(schema, rows.take(kept), None, None, progress)
+        except KeyboardInterrupt:
+            if not hasattr(self, "network_"):
+                order = np.random.default_rng(0).permutation(len(rows.targets))
+                few = order[rank_in_class(rows.targets[order]) <= HURRIED_WINDOWS // len(schema.classes)]
+                learn(schema, rows.take(few), None, None, silent)
+            raise
+        self.held_back_by_ = "validation" if validation else split.by
+        if validation or len(held):
+            self._measure(validation or rows.take(held))
+        if len(held):
+            measured = dict(vars(self))
+            try:
+                learn(schema, rows, None, None, progress)
+            except KeyboardInterrupt:
+                vars(self).update(measured)
+                raise
+            self.held_back_by_, self.validation_score_ = split.by, measured["validation_score_"]
+            self._set_temperature(measured["temperature_"])
+
+    def _learn_values(
+        self, examples: Examples, validation: Rows | None, groups: Array | None, progress: Progress
+    ) -> None:
+        schema, rng = self._values.schema, np.random.default_rng(examples.seed)
+        rows = taught_rows(schema, Rows(*examples.evaluate(self._values)), examples.class_weights, rng)
+        self._start(schema, rows)
+        try:
+            self._learn(rows, None, None, progress)
+        finally:
+            self.held_back_by_ = self.validation_score_ = None  # They were of made-up rows.
+
+    def _measure(self, windows: Rows) -> None:
+        """Set the validation score and the temperature from windows that nothing was fitted to."""
+        scores, weights = (
+            self.network_.engine.scores(windows.integers),
+            self._class_weights(self._sizes(windows.targets)),
+        )
+        loss = SoftmaxLoss(2 * self.settings_.temperature, 0, max(self.settings_.nodes), weights)
+        self.validation_score_ = loss.score(scores, windows.targets)
+        self._set_temperature(loss.held_back(scores, windows.targets).temperature)
+
+    def _set_temperature(self, temperature: float) -> None:
+        self.temperature_ = temperature
+        self.network_ = self.network_.replace(notes={**self.network_.notes, "temperature": round(temperature, 6)})
+
     def _schedule(
         self,
         rows: Rows,
@@ -196,7 +258,10 @@ class LearnedNTupleClassifier(NetworkClassifier):
         with_copies: bool,
     ) -> Schedule:
         n_rows, n_bits, sizes = len(rows.targets), len(self.encoder_), self._sizes(rows.targets)
-        n_nodes = self.n_nodes or defaults.default_nodes(n_rows, len(sizes))
+        if self.front_end is None:
+            n_nodes = self.n_nodes or defaults.default_nodes(n_rows, len(sizes))
+        else:  # The teacher has made up rows already.
+            n_nodes, with_copies = self.n_nodes or defaults.default_signal_nodes(len(sizes)), False
         n_copies = defaults.default_copies(n_rows, n_bits, n_nodes, images=self.augment) if with_copies else 0
         pool = Pool(
             self.schema_, self.encoder_, rows, held, validation, n_copies=n_copies, rng=rng, n_jobs=self.n_jobs,

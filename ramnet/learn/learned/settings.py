@@ -55,6 +55,11 @@ def default_nodes(n_rows: int, n_classes: int) -> int:
     return n_classes * round(_clip(32, wanted, _clip(100, 1000 / n_classes, 200)))
 
 
+def default_signal_nodes(n_classes: int) -> int:
+    """Behind a front end the nodes have an easy task, whatever the number of rows."""
+    return n_classes * round(_clip(32, 400 / n_classes, 100))
+
+
 def default_thresholds(n_values: int, n_rows: int) -> int:
     return int(_clip(1, CANDIDATE_BITS / n_values, _clip(31, math.sqrt(n_rows), 255)))
 

@@ -1,0 +1,1 @@
+"""Fitting a front end to recordings. See docs/front-ends.md."""
