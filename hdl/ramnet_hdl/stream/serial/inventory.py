@@ -12,15 +12,17 @@ from ramnet_hdl.stream.serial.table import Table, address_bits
 
 LUTS: dict[str, tuple[float, float, float, float]] = {
     # xilinx, ice40, ecp5, gowin
-    "table": (1.0, 1.0, 1.0, 1.0),  # a LUT planned for a table
-    "select": (0.5, 1.0, 1.0, 1.0),  # a bit of a choice between two
-    "add": (1.0, 1.3, 1.3, 1.3),  # a bit of an adder, a counter or a comparator
-    "multiply": (1.0, 2.6, 2.6, 2.6),  # a bit of a word times a bit of a tap, where there is no multiplier
+    "table": (1.22, 0.75, 0.96, 0.49),  # a LUT planned for a table
+    "select": (0.5, 1.01, 1.07, 1.18),  # a bit of a choice between two
+    "add": (1.31, 0.98, 0.97, 1.32),  # a bit of an adder, a counter or a comparator
+    "multiply": (0, 2.42, 0, 0),  # a bit of a word times a bit of a tap, where there is no multiplier
 }
 """The LUTs for one of each kind of part, fitted to Yosys."""
 
 _MULTIPLIER_BITS: dict[Family, int] = {"xilinx": 25, "ice40": 16, "ecp5": 18, "gowin": 18}
 """The widest word that one of a family's multipliers takes."""
+_ACCUMULATING = ("xilinx", "ice40")
+"""Where Yosys puts a lane's adder and registers in the multiplier's block."""
 
 
 class Inventory:
@@ -83,15 +85,21 @@ class Inventory:
         walk = self._address + along + taps + channels
         self._count(selects=walk + along + word, adds=walk + along, flip_flops=walk + along + taps + 20)
         for shape in program.tap_table.shapes.values():
-            product = min(word + shape.width, total)
-            self._count(selects=total, adds=total, flip_flops=shape.width + product + total + 1)
-            if not program.multiplies:
-                self._count(selects=word, adds=word)
-            elif self._options.family != "ice40" or self._options.ultraplus:
-                self.multipliers += -(-word // _MULTIPLIER_BITS[self._options.family])
-            else:
-                self.parts["multiply"] += word * shape.width
-        self._count(selects=(lanes - 1) * total, flip_flops=(lanes - 1) * total)
+            self._lane(shape.width)
+        self._count(selects=(lanes - 1) * total, flip_flops=(lanes - 1) * total + lanes)
+
+    def _lane(self, tap: int) -> None:
+        family, word, total = self._options.family, self._word, self._program.total.width
+        if not self._program.multiplies:
+            self._count(selects=word, adds=word)
+        elif family == "ice40" and not self._options.ultraplus:
+            self.parts["multiply"] += word * tap
+        else:
+            self.multipliers += -(-word // _MULTIPLIER_BITS[family])
+            if family in _ACCUMULATING and word <= _MULTIPLIER_BITS[family]:
+                self._count(selects=total)
+                return
+        self._count(selects=total, adds=total, flip_flops=tap + min(word + tap, total) + total)
 
     def _narrowing(self) -> None:
         program, narrowing = self._program, self._program.narrowing
