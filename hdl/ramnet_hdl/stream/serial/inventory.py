@@ -5,6 +5,7 @@ from typing import get_args
 
 from ramnet.stages import Activation, Statistic
 from ramnet_hdl.block_ram import mapping
+from ramnet_hdl.families import multipliers
 from ramnet_hdl.options import Family, Options
 from ramnet_hdl.resources import Resources
 from ramnet_hdl.stream.serial.program import Program
@@ -19,8 +20,6 @@ LUTS: dict[str, tuple[float, float, float, float]] = {
 }
 """The LUTs for one of each kind of part, fitted to Yosys."""
 
-_MULTIPLIER_BITS: dict[Family, int] = {"xilinx": 25, "ice40": 16, "ecp5": 18, "gowin": 18}
-"""The widest word that one of a family's multipliers takes."""
 _ACCUMULATING = ("xilinx", "ice40")
 """Where Yosys puts a lane's adder and registers in the multiplier's block."""
 
@@ -92,11 +91,11 @@ class Inventory:
         family, word, total = self._options.family, self._word, self._program.total.width
         if not self._program.multiplies:
             self._count(selects=word, adds=word)
-        elif family == "ice40" and not self._options.ultraplus:
+        elif not (count := multipliers(word, self._options)):
             self.parts["multiply"] += word * tap
         else:
-            self.multipliers += -(-word // _MULTIPLIER_BITS[family])
-            if family in _ACCUMULATING and word <= _MULTIPLIER_BITS[family]:
+            self.multipliers += count
+            if family in _ACCUMULATING and count == 1:
                 self._count(selects=total)
                 return
         self._count(selects=total, adds=total, flip_flops=tap + min(word + tap, total) + total)

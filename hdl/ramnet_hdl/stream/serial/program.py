@@ -10,9 +10,8 @@ import numpy as np
 from ramnet.integers import Array, Range, hull, width
 from ramnet.stages import Activation, FilterBank, FrontEnd, Pool, Statistic
 from ramnet.stages.filters import Support
-from ramnet_hdl.options import Family
 from ramnet_hdl.stream.serial.narrowing import Narrowing, Sum
-from ramnet_hdl.stream.serial.table import Table, address_bits, shape_of
+from ramnet_hdl.stream.serial.table import Table, Target, address_bits, shape_of
 
 POOL_OPERAND_STAGE = 4
 """The clocks from a pool's row being addressed to its number being at hand. Its accumulator is addressed then."""
@@ -57,8 +56,8 @@ class Program:
         Of a word of the rings, a pool's accumulator, and a filter's sum.
     """
 
-    def __init__(self, front_end: FrontEnd, map_ranges: Sequence[Sequence[Range]], lanes: int, family: Family) -> None:
-        self.front_end, self.family, self._ranges = front_end, family, map_ranges
+    def __init__(self, front_end: FrontEnd, map_ranges: Sequence[Sequence[Range]], lanes: int, target: Target) -> None:
+        self.front_end, self._target, self._ranges = front_end, target, map_ranges
         banks, pools = front_end.banks, front_end.pools
         self.lanes = min(lanes, max(map(len, banks), default=1))
         self.groups = [_groups(bank, self.lanes) for bank in banks]
@@ -134,7 +133,7 @@ class Program:
             "limit": [self.narrowing.limit(each) for each in self.bank_sums],
         }
         fields |= {name: [*(values[:1] or [0]), *values] for name, values in of_banks.items()}
-        return Table(fields, self.family)
+        return Table(fields, self._target)
 
     @cached_property
     def group_table(self) -> Table:
@@ -146,7 +145,7 @@ class Program:
                 start = ring.line(channels.start) + (taps.start * bank.dilation - bank.reach + 1) % ring.size
                 rows.append((start, len(taps) - 1, len(channels) - 1, filters.stop == len(bank)))
         return Table(
-            dict(zip(["start", "last_tap", "last_channel", "is_last"], np.transpose(rows), strict=True)), self.family
+            dict(zip(["start", "last_tap", "last_channel", "is_last"], np.transpose(rows), strict=True)), self._target
         )
 
     @cached_property
@@ -189,7 +188,7 @@ class Program:
             "is_last": np.diff(sources, append=-1) != 0,
         }
         skews = dict.fromkeys(for_terms, POOL_OPERAND_STAGE - 1) | dict.fromkeys(for_updates, POOL_OPERAND_STAGE)
-        return Table({**lines, **for_terms, **for_updates}, self.family, skews)
+        return Table({**lines, **for_terms, **for_updates}, self._target, skews)
 
     @property
     def n_accumulators(self) -> int:
@@ -217,7 +216,7 @@ class Program:
         }
         stages = [1, 2 + Narrowing.SHIFT_STAGE, 2 + Narrowing.LIMIT_STAGE, VALUE_STAGE, VALUE_STAGE]
         skews = {name: POOL_OPERAND_STAGE - 2 + stage for name, stage in zip(fields, stages, strict=True)}
-        return Table(fields, self.family, skews)
+        return Table(fields, self._target, skews)
 
     def _range(self, pool: Pool) -> Range:
         return self._ranges[pool.source][pool.channel]
@@ -226,7 +225,7 @@ class Program:
         return list(zip(self.front_end.banks, self.groups, strict=True))
 
     def _lane_table(self, rows: Array) -> Table:
-        return Table({f"lane{lane}": column for lane, column in enumerate(rows.T)}, self.family)
+        return Table({f"lane{lane}": column for lane, column in enumerate(rows.T)}, self._target)
 
 
 def _starts(counts: Sequence[int]) -> list[int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from amaranth import Cat, Const, Module, Shape, Signal, Value
@@ -16,9 +17,14 @@ from ramnet_hdl.folded.image import to_integers
 from ramnet_hdl.folded.memories import block_ram, varying_columns
 from ramnet_hdl.options import Family
 
-LUTS_PER_BLOCK = 128
-"""A block RAM is spent if it saves so many LUTs. Small parts have 170 to 400 LUTs for each."""
 MAX_LOGIC_ROWS = 1024
+
+
+class Target(NamedTuple):
+    """A family, and how many LUTs one of its block RAMs must save to be spent on a table."""
+
+    family: Family
+    luts_per_block: int
 
 
 def shape_of(lowest: int, highest: int) -> Shape:
@@ -36,8 +42,9 @@ class Table:
     every clock, the field then appears that many clocks later, which saves the registers that would delay it.
     """
 
-    def __init__(self, fields: Mapping[str, ArrayLike], family: Family, skews: Mapping[str, int] | None = None) -> None:
-        self._family, skews = family, skews or {}
+    def __init__(self, fields: Mapping[str, ArrayLike], target: Target, skews: Mapping[str, int] | None = None) -> None:
+        self._family, self._luts_per_block = target
+        skews = skews or {}
         arrays = {name: np.asarray(values, dtype=np.int64) for name, values in fields.items()}
         (rows,) = set(map(len, arrays.values()))
         self.address_bits = address_bits(rows)
@@ -61,7 +68,7 @@ class Table:
         cheapest = sorted(luts, key=luts.__getitem__)
         spent = np.cumsum([0, *map(luts.__getitem__, cheapest)])
         blocks = [mapping(self.depth, bits, self._family, rom=True).blocks for bits in range(len(luts), -1, -1)]
-        count = int(np.argmin(spent + LUTS_PER_BLOCK * np.array(blocks)))
+        count = int(np.argmin(spent + self._luts_per_block * np.array(blocks)))
         return {column: luts[column] for column in cheapest[:count]}
 
     @property
