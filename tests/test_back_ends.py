@@ -28,12 +28,14 @@ from ramnet.stages import (
     Unsupported,
     Votes,
 )
-from ramnet_hdl import Options
+from ramnet_hdl import Options, ParallelCore
+from ramnet_hdl.folded import FoldedCore
 from ramnet_sim import prove, verify
-from ramnet_sim.export.c import c_files
+from ramnet_sim.shipped import Shipped
 from ramnet_sim.vectors import directed
 from tests.networks import random_integers, tanimoto_network
 from tests.pages import ROOT
+from tests.sim.stream_benches import assert_plays, recordings_plan
 from tests.sim.test_export_c import assert_c_equals_the_reference
 
 SCHEMA = Schema.uniform(2, "abc", bits=4)
@@ -75,16 +77,23 @@ def engine(network, folder):
     assert network.decide(trace.integers).tolist() == trace.decisions.tolist()
 
 
-def core(arch):
+def core(kind, arch):
     def check(network, folder):
+        if network.front_end:  # `verify` would choose the stream core.
+            kind(network)
         report = verify(network, options=Options(arch=arch, scores=True), simulator="icarus", max_directed=60)
         assert report.vectors > 0 and report.mismatches == 0
 
     return check
 
 
+def stream_core(network, folder):
+    network = network if network.front_end else behind_a_front_end(network)
+    core = Shipped.of(network, options=Options(arch="stream", interval=1))
+    assert_plays(core, [recordings_plan(core, directed(network, limit=30).integers)], folder)
+
+
 def c_export(network, folder):
-    c_files(network, Options())
     assert_c_equals_the_reference(folder, [network])
 
 
@@ -101,8 +110,9 @@ def directed_vectors(network, folder):
 
 BACK_ENDS = {
     "Engine": engine,
-    "Parallel core": core("parallel"),
-    "Folded core": core("folded"),
+    "Parallel core": core(ParallelCore, "parallel"),
+    "Folded core": core(FoldedCore, "folded"),
+    "Stream core": stream_core,
     "C export": c_export,
     "Proof": proof,
     "Directed vectors": directed_vectors,

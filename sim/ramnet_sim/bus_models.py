@@ -1,5 +1,6 @@
 """The far end of each bus that a core can have, in cocotb. Pin names come from the manifest."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
@@ -13,12 +14,16 @@ Pauses = Iterator[bool]
 
 
 class BusModel(Protocol):
+    @property
+    def has_sent_all(self) -> bool:
+        """Whether the core has taken all that `exchange` was given."""
+
     def exchange(self, samples: Sequence[bytes]) -> Iterator[list[bytes]]:
         """Send the samples. Take one step after each clock edge: it gives the results that have come since."""
 
 
 class AxisModel:
-    """cocotbext-axi's source and sink. Every sample is a frame of its own."""
+    """cocotbext-axi's source and sink. Every sample, or every recording, is a frame of its own."""
 
     def __init__(self, dut: Any, manifest: Manifest, idles: Pauses, stalls: Pauses) -> None:
         pins = manifest.pins
@@ -30,6 +35,10 @@ class AxisModel:
             end.log.setLevel("WARNING")
             end.set_pause_generator(pauses)
 
+    @property
+    def has_sent_all(self) -> bool:
+        return bool(self._source.idle())
+
     def exchange(self, samples: Sequence[bytes]) -> Iterator[list[bytes]]:
         for sample in samples:
             self._source.send_nowait(sample)
@@ -38,21 +47,25 @@ class AxisModel:
 
 
 class PlainModel:
-    """Plain wires. Results cannot be stalled."""
+    """Plain wires. Results cannot be stalled, and a stream core's time steps are kept an interval apart."""
 
     def __init__(self, dut: Any, manifest: Manifest, idles: Pauses, stalls: Pauses) -> None:
         self._signals = {role: dut[name] for role, name in manifest.pins.streams.items()}
-        self._result_bytes, self._idles = manifest.result_stride, idles
+        self._manifest, self._idles = manifest, idles
+        self._clocks_to_wait, self.has_sent_all = 0, True
 
     def exchange(self, samples: Sequence[bytes]) -> Iterator[list[bytes]]:
-        signals, waiting = self._signals, iter(samples)
+        signals, size = self._signals, self._manifest.sample_stride
+        waiting = deque(each[at : at + size] for each in samples for at in range(0, len(each), size))
         for idle in self._idles:
             results = []
             if signals["out_valid"].value:
-                results.append(int(signals["out_data"].value).to_bytes(self._result_bytes, "little"))
-            sample = None if idle else next(waiting, None)
-            signals["in_valid"].value = int(sample is not None)
-            signals["in_data"].value = int.from_bytes(sample or b"", "little")
+                results.append(int(signals["out_data"].value).to_bytes(self._manifest.result_stride, "little"))
+            self.has_sent_all = not waiting
+            valid = bool(waiting) and not idle and self._clocks_to_wait <= 0
+            self._clocks_to_wait = (self._manifest.interval if valid else self._clocks_to_wait) - 1
+            signals["in_valid"].value = int(valid)
+            signals["in_data"].value = int.from_bytes(waiting.popleft(), "little") if valid else 0
             yield results
 
 

@@ -4,6 +4,7 @@ import random
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge
 from numpy.typing import ArrayLike
@@ -11,9 +12,11 @@ from numpy.typing import ArrayLike
 from ramnet.errors import InputError
 from ramnet.files import PathLike
 from ramnet.stages import Results
+from ramnet.windows import Windowing
 from ramnet_hdl.manifest import Manifest
 from ramnet_sim.bus_models import BUS_MODELS, Pauses
 from ramnet_sim.cosim.protocol import PERIOD_NS
+from ramnet_sim.expected import due_results
 from ramnet_sim.scoreboard import Mismatch
 
 
@@ -65,15 +68,20 @@ class CoreDriver:
 
     async def reset(self) -> None:
         """Hold the reset for two clocks."""
-        pins = self.manifest.pins
+        pins, self._steps_sent = self.manifest.pins, 0
         self.dut[pins.reset].value = pins.reset_level
         await ClockCycles(self.clock, 2)
         self.dut[pins.reset].value = 1 - pins.reset_level
         await RisingEdge(self.clock)
 
     async def classify(self, integers: ArrayLike) -> Results:
-        """The core's results for (samples, inputs) port integers, by `Manifest.pack` and `Manifest.unpack`."""
-        results = await self.run(self.manifest.pack(integers))
+        """The core's results for (samples, inputs) port integers, by `Manifest.pack` and `Manifest.unpack`.
+
+        A stream core takes one recording of (steps, channels), or (recordings, steps, channels).
+        """
+        pack = self.manifest.pack
+        is_several = self.manifest.windowing and np.ndim(integers) == 3
+        results = await self.run([pack(each) for each in np.asarray(integers)] if is_several else pack(integers))
         try:
             return self.manifest.unpack(b"".join(results))
         except InputError as error:
@@ -82,27 +90,57 @@ class CoreDriver:
     async def run(self, samples: Sequence[bytes] | bytes) -> list[bytes]:
         """Send packed samples back to back, and return a packed result for each. A core that hangs is a `Mismatch`.
 
-        `samples` is what `Scoreboard.expect` or `Manifest.pack` gives.
+        `samples` is what `Scoreboard.expect` or `Manifest.pack` gives. For a stream core each is a recording, and every
+        result that falls due is returned. `axis` ends each with TLAST; on `plain` they run on until a `reset`.
         """
-        manifest, stride = self.manifest, self.manifest.sample_stride
-        if isinstance(samples, bytes):
-            samples, sizes = [samples[at : at + stride] for at in range(0, len(samples), stride)], {stride}
+        manifest = self.manifest
+        if manifest.windowing:
+            samples = [samples] if isinstance(samples, bytes) else samples
+            n_results, n_steps = (
+                self._count_results(samples, manifest.windowing),
+                sum(map(len, samples)) // manifest.sample_stride,
+            )
         else:
-            sizes = {stride, manifest.sample.bytes}
-        if any(len(sample) not in sizes for sample in samples):
-            raise InputError(f"each sample must have {stride} bytes. Use `Scoreboard.expect` or `Manifest.pack`.")
+            samples = self._split(samples)
+            n_results, n_steps = len(samples), 1
         results: list[bytes] = []
         clocks = self._bus.exchange(samples)
         slowest = (1 - self._idle) * (1 - self._stall)
-        patience, waited = (2 * (manifest.latency + manifest.interval) + 100) / slowest, 0
-        while len(results) < len(samples):
+        patience, waited = (2 * (manifest.latency + n_steps * manifest.interval) + 100) / slowest, 0
+        is_done = not samples
+        while not is_done:
             await RisingEdge(self.clock)
             arrived = next(clocks)
             results += arrived
             waited = 0 if arrived else waited + 1
             if waited > patience:
                 raise Mismatch(f"no result came for sample {len(results)} in {waited} clocks.")
+            is_done = len(results) >= n_results and self._bus.has_sent_all
         return results
+
+    def _split(self, samples: Sequence[bytes] | bytes) -> Sequence[bytes]:
+        stride = self.manifest.sample_stride
+        if isinstance(samples, bytes):
+            samples, sizes = [samples[at : at + stride] for at in range(0, len(samples), stride)], {stride}
+        else:
+            sizes = {stride, self.manifest.sample.bytes}
+        if any(len(sample) not in sizes for sample in samples):
+            raise InputError(f"each sample must have {stride} bytes. Use `Scoreboard.expect` or `Manifest.pack`.")
+        return samples
+
+    def _count_results(self, recordings: Sequence[bytes], windowing: Windowing) -> int:
+        """Those that these recordings make due."""
+        stride, count = self.manifest.sample_stride, 0
+        if any(len(each) % stride or not len(each) for each in recordings):
+            raise InputError(
+                f"a recording must be steps of {stride} bytes. Use `Scoreboard.expect` or `Manifest.pack`."
+            )
+        for recording in recordings:
+            lasts = np.zeros(len(recording) // stride, dtype=bool)
+            lasts[-1] = has_last = "in_last" in self.manifest.pins.streams
+            count += len(due_results(windowing, lasts, steps_before=self._steps_sent).ends)
+            self._steps_sent = 0 if has_last else self._steps_sent + len(lasts)
+        return count
 
     def _pauses(self, share: float) -> Pauses:
         while True:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ramnet.errors import InputError
-from ramnet.network import Array, Network
+from ramnet.network import Array, Network, Schema
 from ramnet.stages import ResultLayout
 from ramnet.windows import Windowing, Windows
 
@@ -25,16 +25,20 @@ class DueResults(NamedTuple):
     """Whether it carries TLAST."""
 
 
-def due_results(windowing: Windowing, lasts: ArrayLike, early: ArrayLike = ()) -> DueResults:
+def due_results(
+    windowing: Windowing, lasts: ArrayLike, early: ArrayLike = (), cut_short: ArrayLike = (), steps_before: int = 0
+) -> DueResults:
     """The results for the steps since a reset.
 
-    `lasts` says of each step whether it has TLAST. `early` has the indices of the steps that came too early.
+    `lasts` says of each step whether it has TLAST. `early` has the indices of the steps that came too early, and
+    `cut_short` of those whose TLAST came before their last beat. The first recording began `steps_before` steps ago.
     """
     lasts = np.asarray(lasts, dtype=bool)
     steps = np.arange(len(lasts))
-    recording_starts = np.maximum.accumulate(np.where(np.roll(lasts, 1), steps, 0))
+    recording_starts = np.maximum.accumulate(np.where(np.append(False, lasts)[:-1], steps, -steps_before))
     window_starts = steps - recording_starts - (windowing.window - 1)
     completes = (window_starts >= 0) & (window_starts % windowing.hop == 0)
+    completes[np.asarray(cut_short, dtype=np.int64)] = False
     ends = np.flatnonzero(completes | lasts)
     early = np.sort(np.asarray(early, dtype=np.int64))
     has_early_step = early.searchsorted(ends, "right") > early.searchsorted(ends - windowing.window, "right")
@@ -63,13 +67,23 @@ def expected_results(
     network: Network, steps: Array, lasts: ArrayLike | None = None, early: ArrayLike = ()
 ) -> ExpectedResults:
     """What a core must give for these (steps, channels) port integers after a reset. By default none has TLAST."""
-    windowing, front_end = network.schema.windowing, network.front_end
-    if windowing is None or front_end is None:
-        raise InputError("this model takes rows of a table, not the steps of a signal.")
-    due = due_results(windowing, np.zeros(len(steps)) if lasts is None else lasts, early)
+    lasts = np.zeros(len(steps)) if lasts is None else lasts
+    return with_answers(network, steps, due_results(windowing_of(network.schema), lasts, early))
+
+
+def with_answers(network: Network, steps: Array, due: DueResults) -> ExpectedResults:
+    """The reference's answers for the windows of these steps that are due."""
+    front_end = network.front_end
+    assert front_end is not None
     values = np.zeros((len(due.ends), len(front_end.pools)), dtype=np.int64)
     scores = np.zeros((len(due.ends), network.n_scores), dtype=np.int32)
     if (answered := ~due.flagged).any():
-        values[answered] = front_end.apply(Windows(steps, due.ends[answered] - windowing.window + 1, windowing.window))
+        values[answered] = front_end.apply(Windows(steps, due.ends[answered] - front_end.window + 1, front_end.window))
         scores[answered] = network.after_front_end().reference_scores(values[answered])
     return ExpectedResults(*due, values, scores)
+
+
+def windowing_of(schema: Schema) -> Windowing:
+    if schema.windowing is None:
+        raise InputError("this model takes rows of a table, not the steps of a signal.")
+    return schema.windowing

@@ -13,6 +13,7 @@ from ramnet.network import Array, Network
 from ramnet.network.columns import Table, as_table, take_rows
 from ramnet.network.packing import pack_samples, unpack_samples
 from ramnet.threads import chunks
+from ramnet.windows import Windows
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.vectors import DEFAULT_LIMIT
 
@@ -30,7 +31,8 @@ class Vectors(NamedTuple):
 
 def batch_size(model: Network, core: Shipped) -> int:
     """How many samples, with their results, take about `BATCH_VALUES` values in memory."""
-    return max(BATCH_VALUES // (len(model.schema.inputs) + len(core.network.encoder) // 4 + 8 * model.n_scores), 1)
+    n_integers = len(model.schema.inputs) * (model.front_end.window if model.front_end else 1)
+    return max(BATCH_VALUES // (n_integers + len(core.network.encoder) // 4 + 8 * model.n_scores), 1)
 
 
 def directed_limit(core: Shipped, clocks: int, size: int) -> int:
@@ -40,11 +42,20 @@ def directed_limit(core: Shipped, clocks: int, size: int) -> int:
 
 def from_columns(model: Network, core: Shipped, X: Table, size: int) -> Iterator[Vectors]:
     """Raw columns in batches. Their scores are the whole model's, even if the core leaves out its encoder."""
-    table = as_table(X)
+    table = model.schema.cut(X) if model.front_end else as_table(X)
     for rows in chunks(len(table), size):
-        integers = model.integers(take_rows(table, rows))
+        integers = _integers(model, table, rows)
         port = core.manifest.options.core_integers(model, integers)
         yield Vectors(port, model.reference_scores(integers), "sample", rows.start)
+
+
+def _integers(model: Network, table: Table, rows: slice) -> Array:
+    if not isinstance(table, Windows):
+        return model.integers(take_rows(table, rows))
+    steps = (table.starts[rows, None] + np.arange(table.length)).ravel()
+    return model.schema.convert_rows(take_rows(as_table(table.signal), steps)).integers.reshape(
+        len(steps) // table.length, table.length, -1
+    )
 
 
 def from_integers(core: Shipped, integers: Array, size: int) -> Iterator[Vectors]:

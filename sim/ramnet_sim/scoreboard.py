@@ -2,10 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, SupportsInt
+from typing import NamedTuple, SupportsInt, cast
 
 import numpy as np
 
+from ramnet.data import Recordings
 from ramnet.errors import CheckFailed, InputError
 from ramnet.files import PathLike
 from ramnet.network import Array, Model, Network, as_network
@@ -13,7 +14,10 @@ from ramnet.network.columns import Table
 from ramnet.network.packing import pack_samples, sample_bytes, unpack_samples
 from ramnet.network.trace import Trace
 from ramnet.stages import Results
+from ramnet.windows import Windows
 from ramnet_hdl.manifest import Manifest
+from ramnet_sim.expected import due_results, windowing_of
+from ramnet_sim.recordings import from_integers, port_recordings, windows_of
 
 SHOWN = 64
 """A trace shows this many values of each stage."""
@@ -30,7 +34,7 @@ class Mismatch(CheckFailed, AssertionError):
 
 
 class _Expected(NamedTuple):
-    number: int
+    name: str
     integers: Array | None
     """None for a frame that ended early."""
     decision: int
@@ -41,6 +45,8 @@ class Scoreboard:
     """Tell it each sample that goes in, and hand it each result that comes out, in order.
 
     The answers come from the plain reference. A wrong result raises `Mismatch`, with the sample's trace.
+
+    For a signal, tell it recordings or single time steps, and it expects every result that they make due.
 
     Parameters
     ----------
@@ -83,50 +89,99 @@ class Scoreboard:
         self.checked = 0
         self._sent = 0
         self._queue: deque[_Expected] = deque()
+        self._recording = self._steps_seen = 0
+        self._recent_steps = np.zeros((0, len(self.network.schema.inputs)), dtype=self.network.schema.dtype)
 
     @property
     def pending(self) -> int:
         """The samples whose results have not come."""
         return len(self._queue)
 
-    def expect(self, X: Table) -> list[bytes]:
-        """Expect rows of raw columns. Returns each as the port carries it, lowest byte first."""
+    def expect(self, X: Table | Recordings) -> list[bytes]:
+        """Expect rows of raw columns. Returns each as the port carries it, lowest byte first.
+
+        For a signal it takes and returns recordings. Each ends with TLAST, but on a `plain` core they run on until a
+        `reset`.
+        """
+        if self.network.front_end:
+            return [self._expect_recording(each.steps) for each in port_recordings(self._model, X)]
+        if isinstance(X, Recordings):
+            X = windows_of(X, windowing_of(self._model.schema))
         integers = self._model.integers(X)
         if self._manifest and self.network is not self._model:
             integers = self._manifest.options.core_integers(self._model, integers)
         return self.expect_integers(integers)
 
     def expect_integers(self, integers: Array) -> list[bytes]:
-        """`expect`, for the (samples, inputs) integers that the port carries."""
-        if self._manifest:
-            packed = np.frombuffer(self._manifest.pack(integers), np.uint8).reshape(-1, self._manifest.sample_stride)
-        else:
-            packed = pack_samples(self.network.schema, integers)
-        self._expect(packed)
+        """`expect`, for the (samples, inputs) integers that the port carries.
+
+        Those of a signal are one recording of (steps, channels), or (recordings, steps, channels).
+        """
+        if self.network.front_end:
+            return [self._expect_recording(each.steps) for each in from_integers(self.network.schema, integers)]
+        packed = self._pack(integers)
+        self._expect(unpack_samples(self.network.schema, packed))
         return [row.tobytes() for row in packed]
 
-    def expect_packed(self, sample: bytes | int) -> None:
-        """Expect one sample as a monitor saw it on the port. Padding is ignored."""
+    def _pack(self, integers: Array) -> Array:
+        if self._manifest:
+            return np.frombuffer(self._manifest.pack(integers), np.uint8).reshape(-1, self._manifest.sample_stride)
+        return pack_samples(self.network.schema, integers)
+
+    def expect_packed(self, sample: bytes | int, *, last: bool = False) -> None:
+        """Expect one sample, or one time step and its TLAST, as a monitor saw it on the port. Padding is ignored."""
         size = sample_bytes(self.network.schema)
         if isinstance(sample, int):
             sample = (sample % (1 << 8 * size)).to_bytes(size, "little")
         if len(sample) < size:
             raise InputError(f"a sample has {size} bytes, not {len(sample)}. Use `expect_error` for a short frame.")
-        self._expect(np.frombuffer(sample, dtype=np.uint8)[None, :size])
+        integers = unpack_samples(self.network.schema, np.frombuffer(sample, dtype=np.uint8)[None, :size])
+        if self.network.front_end:
+            self._expect_steps(integers, last)
+        else:
+            self._expect(integers)
 
     def expect_error(self) -> None:
-        """Expect the flagged result of a frame that ended inside a sample."""
-        self._push(None, 0, [0] * self.network.n_scores)
-
-    def _expect(self, packed: Array) -> None:
-        integers = unpack_samples(self.network.schema, packed)
-        scores = self.network.reference_scores(integers)
-        for each in zip(integers, self.network.output.apply(scores).tolist(), scores.tolist(), strict=True):
-            self._push(*each)
-
-    def _push(self, integers: Array | None, decision: int, scores: list[int]) -> None:
-        self._queue.append(_Expected(self._sent, integers, decision, scores))
+        """Expect the flagged result of a frame that ended inside a sample, or inside a time step."""
+        name = f"the end of recording {self._recording}" if self.network.front_end else f"sample {self._sent}"
+        self._queue.append(_Expected(name, None, 0, [0] * self.network.n_scores))
         self._sent += 1
+        self._end_recording()
+
+    def _expect(self, integers: Array) -> None:
+        names = [f"sample {self._sent + index}" for index in range(len(integers))]
+        self._push(names, integers, self.network.reference_scores(integers))
+
+    def _expect_recording(self, steps: Array) -> bytes:
+        self._expect_steps(steps, last=self._manifest is None or "in_last" in self._manifest.pins.streams)
+        return self._pack(steps).tobytes()
+
+    def _expect_steps(self, steps: Array, last: bool) -> None:
+        """More steps of the current recording. `last` says whether they end it."""
+        windowing = windowing_of(self.network.schema)
+        window, lasts = windowing.window, np.append(np.zeros(len(steps) - 1), last)
+        due = due_results(windowing, lasts, steps_before=self._steps_seen)
+        signal, starts = np.vstack([self._recent_steps, steps]), due.ends[~due.flagged] - window + 1
+        if len(starts):
+            names = [
+                f"the window at step {self._steps_seen + start} of recording {self._recording}" for start in starts
+            ]
+            windows = Windows(signal, starts + len(self._recent_steps), window)
+            scores = self.network.reference_scores(cast(Array, windows))
+            self._push(names, [signal[start : start + window] for start in windows.starts], scores)
+        self._recent_steps, self._steps_seen = signal[-window:], self._steps_seen + len(steps)
+        if due.flagged.any():
+            self.expect_error()
+        elif last:
+            self._end_recording()
+
+    def _end_recording(self) -> None:
+        self._recording, self._steps_seen, self._recent_steps = self._recording + 1, 0, self._recent_steps[:0]
+
+    def _push(self, names: Sequence[str], samples: Iterable[Array], scores: Array) -> None:
+        decisions = self.network.output.apply(scores).tolist()
+        self._queue.extend(map(_Expected, names, samples, decisions, scores.tolist()))
+        self._sent += len(names)
 
     def check(
         self, decision: SupportsInt | None = None, scores: Iterable[SupportsInt] | None = None, *, error: bool = False
@@ -158,26 +213,29 @@ class Scoreboard:
     def _judge(self, decision: int | None, scores: list[int] | None, error: bool) -> None:
         if not self._queue:
             raise Mismatch(f"a result came ({_result(decision, scores, error)}), but no sample is waiting for one.")
-        number, integers, right_decision, right_scores = self._queue.popleft()
+        name, integers, right_decision, right_scores = self._queue.popleft()
         right_error = integers is None
         if decision not in (None, right_decision) or scores not in (None, right_scores) or error != right_error:
+            sample = "window" if self.network.front_end else "sample"
             lines = [
-                f"sample {number} differs.",
+                f"{name} differs.",
                 f"model:     {_result(right_decision, right_scores, right_error)}",
                 f"core:      {_result(decision, scores, error)}",
-                "The frame ended inside this sample." if integers is None else explain(self.network, integers),
+                f"The frame ended inside this {sample}." if integers is None else explain(self.network, integers),
             ]
             raise Mismatch("\n".join(lines))
         self.checked += 1
 
     def reset(self) -> None:
-        """Forget the samples in flight, as a core does at reset."""
+        """Forget the samples in flight, and the steps of an unfinished window, as a core does at reset."""
         self._queue.clear()
+        if self._steps_seen:
+            self._end_recording()
 
     def finish(self) -> None:
         """Fail if a result is missing, or if none was checked."""
         if self._queue:
-            raise Mismatch(f"{self.pending} of the results never came, from that of sample {self._queue[0].number} on.")
+            raise Mismatch(f"{self.pending} of the results never came, from that of {self._queue[0].name} on.")
         if not self.checked:
             raise Mismatch("no result was checked.")
 
@@ -205,7 +263,7 @@ def _result(decision: int | None, scores: list[int] | None, error: bool) -> str:
 def explain(network: Network, integers: Array) -> str:
     """The trace of one sample's port integers as text, a line for each stage."""
     trace = network.trace_integers(np.asarray(integers)[None])
-    lines = [("integers", _listed(trace.integers[0].tolist()))]
+    lines = [("integers", _listed(trace.integers[0].ravel().tolist()))]
     for stage, _, outputs in trace.steps[:-1]:
         if stage.gives == "scores":
             lines += _explain_scores(network, trace)

@@ -3,13 +3,14 @@
 import hashlib
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import ramnet_hdl
 from ramnet.errors import CheckFailed, InputError
 from ramnet.files import PathLike
-from ramnet.network import Network
+from ramnet.network import Network, Schema
 from ramnet.network.packing import input_offsets, sample_bytes
 from ramnet.stages import Field, ResultLayout
 from ramnet_hdl.core import USER_BITS
@@ -18,6 +19,8 @@ from ramnet_hdl.options import Options, flag
 
 BENCH_WIRES = "scores", "scores_valid"
 """The wires of the top module that benches read besides its ports."""
+VALUE_WIRES = "values", "values_valid"
+"""Those that a stream core adds: the beats that its front end hands to the voting part."""
 TIMING_COMMENT = r"// Latency (\d+), interval (\d+)"
 MOST_CLOCKS = 1 << 24
 """No core is slower than this, so a manifest that says so is damaged."""
@@ -42,7 +45,11 @@ class Shipped:
             manifest = Manifest.find(rtl, options.name if named else None)
             verilog = _read(Path(rtl, f"{manifest.name}.v"))
             for field, value in vars(options).items():
-                if value not in (getattr(Options, field), getattr(manifest.options, field)):
+                names_the_voting_part = field == "arch" and value == manifest.options.voting
+                if (
+                    value not in (getattr(Options, field), getattr(manifest.options, field))
+                    and not names_the_voting_part
+                ):
                     raise InputError(
                         f"the core in {rtl} was generated with another {flag(field)}. Drop that option, or --rtl."
                     )
@@ -69,6 +76,9 @@ class Shipped:
             "schema": manifest.schema_hash in (model.schema.hash, schema.hash),
             "classes": list(map(str, manifest.classes)) == list(map(str, schema.classes)),
             "input rules": manifest.inputs == schema.inputs,
+            "windowing": manifest.windowing == schema.windowing,
+            "values": not schema.windowing
+            or (type(self.values_bits) is int and self.values_bits > 0 and not self.values_bits % 8),
             "ports": streams <= set(manifest.ports)
             and sorted((port.name, port.direction) for port in manifest.ports) == sorted(directions.items()),
             "sizes": [(layout.bytes, layout.beats) for layout in (manifest.sample, manifest.result)]
@@ -88,6 +98,30 @@ class Shipped:
         return self.network.result_layout(with_scores=self.manifest.options.scores)
 
     @property
+    def wires(self) -> tuple[str, ...]:
+        return BENCH_WIRES + (VALUE_WIRES if self.values_bits else ())
+
+    @property
+    def values_bits(self) -> int:
+        """The width of the `values` wire, or 0 if there is no front end."""
+        return cast(int, self.manifest.details.get("values_bits", 0)) if self.manifest.windowing else 0
+
+    @cached_property
+    def value_schema(self) -> Schema:
+        """A front end's values lie on that wire as a sample of this schema would."""
+        return self.network.after_front_end().schema
+
+    @property
+    def sample_steps(self) -> int:
+        """The time steps of a window, or 1 for a core that takes rows."""
+        return self.manifest.windowing.window if self.manifest.windowing else 1
+
+    @property
+    def sample_clocks(self) -> int:
+        """The clocks that a whole sample takes to go in."""
+        return self.sample_steps * self.manifest.interval
+
+    @property
     def verilog_hash(self) -> str:
         return text_hash(self.verilog)
 
@@ -104,6 +138,8 @@ class Shipped:
     def __str__(self) -> str:
         options = self.manifest.options
         facts: list[str] = [options.arch, options.interface]
+        if options.voting:
+            facts.append(f"{options.voting} voting")
         if options.bus_width:
             facts.append(f"{options.bus_width}-bit bus")
         if not options.encoder:

@@ -91,11 +91,9 @@ def test_a_lost_or_repeated_result(played):
 
 def test_a_stalled_beat_must_stay(played):
     shown = played[1].shown
-    at = np.flatnonzero(~shown["ready"][:-2] & ~shown["ready"][1:-1] & (shown["clock"][2:] - shown["clock"][:-2] == 2))[
-        0
-    ]
+    at = np.flatnonzero((shown["repeats"][:-1] > 0) & shown["ready"][1:])[0]
     assert "changes while it is stalled" in objection(played, shown=changed(shown, "data", (at + 1, 0), 1))
-    assert "TVALID falls" in objection(played, shown=np.delete(shown, at + 1))
+    assert "TVALID falls" in objection(played, shown=changed(shown, "repeats", at, shown["repeats"][at]))
 
 
 @pytest.mark.parametrize(("figure", "step"), [("latency", 1), ("latency", -1), ("interval", 1), ("interval", -1)])

@@ -23,7 +23,8 @@ def verify(
     options: Options,
     model: Model,
     data: Annotated[
-        Path | None, typer.Argument(metavar="[DATA]", help="Samples to simulate, besides the directed vectors.")
+        Path | None,
+        typer.Argument(metavar="[DATA]", help="Samples or recordings to simulate, besides the directed vectors."),
     ] = None,
     rtl: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Judge the core in this folder, not a newly generated one.")
@@ -68,8 +69,8 @@ def verify(
         samples = read_samples(data, network.schema, label=label, labels=labels, text=text)
         for line in samples.summary:
             say(f"note: {line}")
-        X = samples.X
-        say_changes(network.schema.convert(X))
+        X = samples.recordings or samples.X
+        say_changes(network.schema.convert(samples.X))
     settings: dict[str, Any] = {"rtl": rtl, "simulator": simulator, "netlist": netlist, "max_directed": max_directed}
     try:
         with progress_bar() as progress:

@@ -1,27 +1,30 @@
 """Playing a plan on one of the two benches."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 
+import numpy as np
+
 from ramnet.errors import CheckFailed
 from ramnet_hdl import tools
 from ramnet_sim.cosim.plan import StimulusPlan
 from ramnet_sim.cosim.protocol import Recording
-from ramnet_sim.shipped import BENCH_WIRES, Shipped
+from ramnet_sim.shipped import Shipped
 from ramnet_sim.simulators import WAVES, Design, Simulator, build_harness, run_cocotb
 
 WRONG_PORTS = 3
 """The harness's exit status when the Verilog's ports are not the manifest's."""
 WAVE_CLOCKS = 200
+MOST_WAVE_CLOCKS = 200_000
 
 
 def design_of(core: Shipped) -> Design:
-    """The file as it ships, with the wires that show the scores."""
-    return Design(core.manifest.name, {f"{core.manifest.name}.v": core.verilog}, BENCH_WIRES)
+    """The file as it ships, with the wires that show the scores and a front end's values."""
+    return Design(core.manifest.name, {f"{core.manifest.name}.v": core.verilog}, core.wires)
 
 
 @dataclass(frozen=True)
@@ -54,15 +57,20 @@ class Bench:
         widths = dict.fromkeys(self.pins.values(), 1) | {port.name: port.width for port in self.core.manifest.ports}
         if self.design.public:
             widths["scores"] = 32 * self.core.network.n_scores
+        if "values" in self.design.public:
+            widths["values"] = self.core.values_bits
         return widths
 
     def _record(self) -> Recording:
-        return Recording.read(self.folder, self.widths[self.pins["out_data"]] // 8, self.core.network.n_scores)
+        beat_bytes = self.widths[self.pins["out_data"]] // 8
+        return Recording.read(self.folder, beat_bytes, self.core.network.n_scores, self.core.values_bits // 8)
 
 
 @dataclass(frozen=True)
 class Harness(Bench):
-    """harness.cpp on Verilator."""
+    """harness.cpp on Verilator. It makes the register `writes`, each an address and a value, before each plan."""
+
+    writes: Sequence[tuple[int, int]] = ()
 
     @cached_property
     def program(self) -> Path:
@@ -79,12 +87,16 @@ class Harness(Bench):
         return self._record()
 
     def trace(self, seed: int, clock: int) -> None:
-        lead = 2 * (self.core.manifest.latency + self.core.manifest.interval) + WAVE_CLOCKS
+        lead = 2 * (self.core.manifest.latency + self.core.sample_clocks) + WAVE_CLOCKS
+        lead = min(lead, MOST_WAVE_CLOCKS)
         self._start(self._build(trace=True), {"seed": seed, "waves": WAVES, "from": clock - lead, "to": clock + 10})
 
     def _start(self, program: Path, settings: Mapping[str, object]) -> None:
         given = {"top": self.design.top, "reset_level": self.core.manifest.pins.reset_level, **self.pins, **settings}
         given |= {f"width:{name}": width for name, width in self.widths.items()}
+        if self.writes:
+            np.array(self.writes, dtype="<u8").tofile(self.folder / "writes")
+            given |= {"writes": "writes", **self.core.manifest.pins.registers}
         finished = tools.run(program, [f"{key}={value}" for key, value in given.items()], cwd=self.folder, check=False)
         if finished.status == WRONG_PORTS:
             raise CheckFailed(f"the core does not match its manifest: {finished.output.strip()}.")

@@ -51,6 +51,10 @@ class AxisPorts:
                 self.source.send_nowait(AxiStreamFrame(frame))
                 frame = []
 
+    def next_beat(self, sent: int, age: int) -> tuple[int, int]:
+        """The beat that the source would offer next, and when. It drives its pins at the coming edge."""
+        return sent + int(self.pins["in_valid"].value), age + 1
+
     def step(self, idle: bool, stall: bool) -> bool:
         """Set the pauses, and say whether the core takes a beat at the coming edge."""
         self.source.pause, self.sink.pause = idle, stall
@@ -67,6 +71,9 @@ class PlainPorts:
 
     def send(self, beats: list[Beat]) -> None:
         self.waiting.extend(data for data, _ in beats)
+
+    def next_beat(self, sent: int, age: int) -> tuple[int, int]:
+        return sent, age
 
     def step(self, idle: bool, stall: bool) -> bool:
         valid = bool(self.waiting) and not idle
@@ -88,7 +95,7 @@ class PortRecorder:
         self.starts: list[int] = []
         Clock(self.pins["clock"], PERIOD_NS, "ns").start(start_high=False)
 
-    async def play(self, episode: Header, beats: list[Beat], pauses: bytes) -> None:
+    async def play(self, episode: Header, beats: list[Beat], pauses: bytes, schedule: list[int]) -> None:
         """The same steps as in harness.cpp."""
         sent = received = still = 0
         waiting = False
@@ -110,7 +117,12 @@ class PortRecorder:
                     still = 0
             waiting = valid and not ready
             pause = pauses[age % len(pauses)]
-            if age >= 0 and self.ports.step(bool(pause & IDLE), bool(pause & STALL or (pause & WAIT and not waiting))):
+            idle = bool(pause & IDLE)
+            if age < schedule[-1]:
+                beat, clock = self.ports.next_beat(sent, age)
+                idle |= beat < len(schedule) and clock < schedule[beat]
+            stall = age < episode.hold or bool(pause & STALL or (pause & WAIT and not waiting))
+            if age >= 0 and self.ports.step(idle, stall):
                 self.record["taken"] += struct.pack("<q", self.clock)
                 sent, still = sent + 1, 0
             await self.tick
@@ -143,9 +155,12 @@ class PortRecorder:
         if valid:
             last = "out_last" in pins and bool(pins["out_last"].value)
             kept = "out_keep" not in pins or "0" not in str(pins["out_keep"].value)
-            self.record["shown"] += struct.pack("<q???", self.clock, ready, last, kept) + self.read(pins["out_data"])
-        if "scores" in pins and self.known(pins["scores_valid"]):
-            self.record["scored"] += struct.pack("<q", self.clock) + self.read(pins["scores"])
+            self.record["shown"] += struct.pack("<qq???", self.clock, 0, ready, last, kept) + self.read(
+                pins["out_data"]
+            )
+        for wire, rows in ("scores", "scored"), ("values", "pooled"):
+            if wire in pins and self.known(pins[f"{wire}_valid"]):
+                self.record[rows] += struct.pack("<q", self.clock) + self.read(pins[wire])
         return valid, ready
 
     def known(self, signal: Any) -> int:
@@ -170,7 +185,9 @@ async def plan(dut: Any) -> None:
     rows = struct.iter_unpack(layout, Path("beats").read_bytes())
     beats = ((int.from_bytes(data, "little"), last) for data, last in rows)
     pauses = iter(Path("pauses").read_bytes())
+    schedule = (clock for (clock,) in struct.iter_unpack("<q", Path("schedule").read_bytes()))
     for numbers in struct.iter_unpack(f"<{len(Header._fields)}q", Path("episodes").read_bytes()):
         episode = Header(*numbers)
-        await bench.play(episode, list(islice(beats, episode.beats)), bytes(islice(pauses, episode.pauses)))
+        own_beats, own_schedule = list(islice(beats, episode.beats)), list(islice(schedule, episode.beats))
+        await bench.play(episode, own_beats, bytes(islice(pauses, episode.pauses)), own_schedule)
     bench.save()

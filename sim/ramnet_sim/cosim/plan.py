@@ -1,6 +1,7 @@
 """What a bench drives: episodes of samples, pauses and resets. Everything follows from a seed."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 from ramnet.network import Array
 from ramnet.threads import chunks
 from ramnet_sim.cosim.protocol import IDLE, STALL, WAIT, Header
+from ramnet_sim.expected import ExpectedResults
 from ramnet_sim.samples import Vectors
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.vectors import DEFAULT_LIMIT, Directed
@@ -17,11 +19,15 @@ LONG_STRESS_CLOCKS = 50_000
 SHORT_STRESS_CLOCKS = 3000
 RESET_CLOCKS = 1, 1, 1, 1, 2, 3, 20
 """The lengths that a reset is drawn from."""
+NO_PAUSES = np.zeros(1, dtype=np.uint8)
+
+Rhythm = tuple[int, int]
+"""Runs of about so many clocks without a pause, and then of about so many with."""
 
 
 @dataclass(frozen=True)
 class Episode:
-    """A reset, and then a stream of samples."""
+    """A reset, and then a stream of samples. Those of a stream core are time steps."""
 
     vectors: Array
     """Which vector each sample is."""
@@ -34,6 +40,10 @@ class Episode:
     cut: int = 0
     """If not 0, the next reset comes after this many clocks."""
     reset_clocks: int = 1
+    schedule: Array | None = None
+    """For each sample, the clocks after the reset before which it is not offered."""
+    hold: int = 0
+    """The clocks after the reset for which the sink is not ready."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +53,32 @@ class StimulusPlan:
     episodes: list[Episode]
     seed: int
 
+    @cached_property
+    def expected(self) -> list[ExpectedResults]:
+        """For each episode. Every sample has a result, which is flagged if its frame is short."""
+        return [
+            ExpectedResults(
+                ends=np.arange(len(episode.vectors)),
+                flagged=episode.lengths < self.core.manifest.sample.beats,
+                lasts=episode.lasts,
+                values=np.zeros((len(episode.vectors), 0)),
+                scores=self.vectors.scores[episode.vectors],
+            )
+            for episode in self.episodes
+        ]
+
+    def name(self, episode: Episode, sample: int, flagged: bool | None = None) -> str:
+        """What a message calls a sample or, if `flagged` is given, the result that it makes due."""
+        cut_short = f", cut short after {episode.lengths[sample]} beats," if flagged else ""
+        return f"{self.vectors.kind} {self.vectors.first + episode.vectors[sample]}{cut_short}"
+
+    def integers(self, episode: Episode, sample: int) -> Array:
+        """What the result that a sample makes due depends on."""
+        return np.asarray(self.vectors.integers[episode.vectors[sample]])
+
     def write(self, folder: Path) -> None:
         """Write the files that a bench reads."""
-        np.array([self._header(episode) for episode in self.episodes], dtype="<i8").tofile(folder / "episodes")
+        np.array(list(map(self._header, self.episodes, self.expected)), dtype="<i8").tofile(folder / "episodes")
         np.concatenate([episode.pauses for episode in self.episodes]).tofile(folder / "pauses")
         vectors, lengths, lasts = (
             np.concatenate([getattr(episode, name) for episode in self.episodes])
@@ -56,19 +89,26 @@ class StimulusPlan:
         beats[:, :, :-1] = samples
         beats[np.arange(len(beats)), lengths - 1, -1] = lasts
         beats[np.arange(samples.shape[1]) < lengths[:, None]].tofile(folder / "beats")
+        schedules = [np.zeros(len(each.vectors)) if each.schedule is None else each.schedule for each in self.episodes]
+        np.concatenate(schedules).astype("<i8").repeat(lengths).tofile(folder / "schedule")
 
-    def _header(self, episode: Episode) -> Header:
+    def _header(self, episode: Episode, expected: ExpectedResults) -> Header:
         manifest = self.core.manifest
         settling = manifest.latency + manifest.interval + 4
         return Header(
             reset_clocks=episode.reset_clocks,
             beats=int(episode.lengths.sum()),
-            result_beats=len(episode.vectors) * manifest.result.beats,
+            result_beats=len(expected.ends) * manifest.result.beats,
             pauses=len(episode.pauses),
             cut=episode.cut,
+            hold=episode.hold,
             quiet=settling,
-            patience=2 * (settling + len(episode.pauses)),
+            patience=2 * (settling + len(episode.pauses)) + self._longest_wait(episode),
         )
+
+    def _longest_wait(self, episode: Episode) -> int:
+        """The clocks for which nothing may move, besides those of the latency and the pauses."""
+        return 0
 
     def _padded(self, integers: Array) -> Array:
         """(samples, beats, bytes), with junk wherever there is padding."""
@@ -119,11 +159,7 @@ def stress(core: Shipped, vectors: Vectors, seed: int, clocks: int) -> StimulusP
         source, sink = (rhythms[each] for each in rng.integers(len(rhythms), size=2))
         if index <= 2:  # Even the shortest plan has both kinds of pause.
             source, sink = (3, 1), (1, 1)
-        pauses = IDLE * _rhythm(rng, source, 8 * long + 97)
-        if core.is_axis:
-            pauses |= STALL * _rhythm(rng, sink, len(pauses))
-            if index % 8 == 4:
-                pauses |= WAIT
+        pauses = random_pauses(core, rng, source, sink, 8 * long + 97, waits=index % 8 == 4)
         expected = latency + size * interval * max(1 + off // on for on, off in (source, sink))
         cut = int(rng.integers(1, expected + 1)) if index % 2 else 0
         lengths, lasts = _frames(core, rng, size, short=0.15)
@@ -135,8 +171,20 @@ def stress(core: Shipped, vectors: Vectors, seed: int, clocks: int) -> StimulusP
     return StimulusPlan(core, vectors, episodes, seed)
 
 
+def random_pauses(
+    core: Shipped, rng: np.random.Generator, source: Rhythm, sink: Rhythm, length: int, *, waits: bool
+) -> Array:
+    """The flags for so many clocks. If the sink `waits`, it is ready only after it has seen TVALID."""
+    pauses = IDLE * _rhythm(rng, source, length)
+    if core.is_axis:
+        pauses |= STALL * _rhythm(rng, sink, length)
+        if waits:
+            pauses |= WAIT
+    return pauses
+
+
 def _steady(core: Shipped, vectors: Array, rng: np.random.Generator) -> Episode:
-    return Episode(vectors, *_frames(core, rng, len(vectors), short=0), np.zeros(1, dtype=np.uint8))
+    return Episode(vectors, *_frames(core, rng, len(vectors), short=0), NO_PAUSES)
 
 
 def _frames(core: Shipped, rng: np.random.Generator, size: int, short: float) -> tuple[Array, Array]:
@@ -152,8 +200,8 @@ def _frames(core: Shipped, rng: np.random.Generator, size: int, short: float) ->
     return lengths, lasts & core.is_axis
 
 
-def _rhythm(rng: np.random.Generator, rhythm: tuple[int, int], length: int) -> Array:
-    """1 on the clocks that pause: runs of about `on` clocks without, and of about `off` with."""
+def _rhythm(rng: np.random.Generator, rhythm: Rhythm, length: int) -> Array:
+    """1 on the clocks that pause."""
     on, off = rhythm
     if not off:
         return np.zeros(length, dtype=np.uint8)

@@ -1,11 +1,13 @@
 """The files between a plan and a bench. harness.cpp reads and writes the same ones. Numbers are little-endian.
 
-To the bench go `episodes`, a `Header` of 64-bit numbers for each; `pauses`, every episode's pattern; and `beats`,
-each a beat's data and then a byte for its TLAST.
+To the bench go `episodes`, a `Header` of 64-bit numbers for each; `pauses`, every episode's pattern; `beats`, each a
+beat's data and then a byte for its TLAST; and `schedule`, for each beat the first clock after its episode's reset on
+which it may be offered.
 
 Back come `spans`, the first clock of each episode and the one after its last; `taken`, the clock of each beat that
-the core took; `shown`, a row for each clock on which a result beat was valid; and `scored`, a row for each clock on
-which `scores_valid` was high.
+the core took; `shown`, a row for each clock on which a result beat was valid, which may also stand for so many
+`repeats` of a stalled one; `scored`, a row for each clock on which `scores_valid` was high; and `pooled`, the same for
+a stream core's `values_valid`.
 """
 
 from pathlib import Path
@@ -30,6 +32,8 @@ class Header(NamedTuple):
     pauses: int
     cut: int
     """If not 0, the episode ends after this many clocks, whatever is in flight."""
+    hold: int
+    """The clocks before the sink may be ready."""
     quiet: int
     """The clocks to go on watching after the last result."""
     patience: int
@@ -43,18 +47,20 @@ class Recording(NamedTuple):
     taken: Array
     shown: Array
     scored: Array
+    pooled: Array
 
     @staticmethod
-    def dtypes(beat_bytes: int, n_scores: int) -> list[np.dtype[Any]]:
+    def dtypes(beat_bytes: int, n_scores: int, value_bytes: int) -> list[np.dtype[Any]]:
         flags = [(name, "?") for name in ("ready", "last", "kept")]
         return [
             np.dtype([("start", "<i8"), ("stop", "<i8")]),
             np.dtype([("clock", "<i8")]),
-            np.dtype([("clock", "<i8"), *flags, ("data", "u1", (beat_bytes,))]),
+            np.dtype([("clock", "<i8"), ("repeats", "<i8"), *flags, ("data", "u1", (beat_bytes,))]),
             np.dtype([("clock", "<i8"), ("scores", "<i4", (n_scores,))]),
+            np.dtype([("clock", "<i8"), ("data", "u1", (value_bytes,))]),
         ]
 
     @classmethod
-    def read(cls, folder: Path, beat_bytes: int, n_scores: int) -> Self:
-        kinds = zip(cls._fields, cls.dtypes(beat_bytes, n_scores), strict=True)
+    def read(cls, folder: Path, beat_bytes: int, n_scores: int, value_bytes: int) -> Self:
+        kinds = zip(cls._fields, cls.dtypes(beat_bytes, n_scores, value_bytes), strict=True)
         return cls(*(np.fromfile(folder / name, dtype=dtype) for name, dtype in kinds))

@@ -1,6 +1,5 @@
 """Co-simulating what only a reloadable or trainable core does."""
 
-import io
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,7 @@ from ramnet_sim.simulators import Design, Simulator, run_cocotb
 
 def check_registers(
     network: Model,
-    integers: Array,
+    integers: Array | None,
     design: Design,
     manifest: Manifest,
     folder: PathLike,
@@ -37,8 +36,9 @@ def check_registers(
     ----------
     network : Network, or a fitted estimator
         The model that the core was generated from.
-    integers : array of shape (samples, inputs)
-        Samples as the port carries them.
+    integers : array of shape (samples, inputs), or None
+        Samples as the port carries them; for a stream core, (windows, steps, channels). With None, only the last
+        tests are run.
     design : Design
         The core's Verilog, with the wires `scores` and `scores_valid` public.
     manifest : Manifest
@@ -71,32 +71,30 @@ def check_registers(
     >>> check_registers(xor, np.array([[0, 1]]), design, manifest, "run", simulator="icarus")
     []
     """
-    if not manifest.options.writable or not len(integers):
+    if not manifest.options.writable or (integers is not None and not len(integers)):
         raise InputError("checking registers takes a core generated with --reloadable or --trainable, and a sample.")
     network = as_network(network)
-    other = _scrambled(network) if other is None else as_network(other)
+    other = scrambled(network) if other is None else as_network(other)
     Capacity.of(network, manifest.options).check(other)
-    if labels is None:
-        labels = np.random.default_rng(seed).integers(len(network.classes), size=len(integers))
-    folder, samples = Path(folder), io.BytesIO()
-    np.savez(samples, packed=pack_samples(network.schema, integers), labels=np.asarray(labels, dtype=np.int64))
-    write_files(folder, {"core.json": manifest.to_json(), "samples.npz": samples.getvalue()})
+    folder, modules = Path(folder), ["ramnet_sim.folded.port_tests"]
+    write_files(folder, {"core.json": manifest.to_json()})
+    if integers is not None:
+        if labels is None:
+            labels = np.random.default_rng(seed).integers(len(network.classes), size=len(integers))
+        packed = pack_samples(network.schema, np.reshape(integers, (-1, np.shape(integers)[-1])))
+        np.savez(folder / "samples.npz", packed=packed, labels=np.asarray(labels, dtype=np.int64))
+        modules.insert(0, "ramnet_sim.folded.register_tests")
     network.save(folder / "first.ramnet")
     other.save(folder / "second.ramnet")
-    run_cocotb(
-        design,
-        "ramnet_sim.folded.register_tests,ramnet_sim.folded.port_tests",
-        folder=folder,
-        simulator=simulator,
-        seed=seed,
-    )
-    if not manifest.options.trainable:
+    run_cocotb(design, ",".join(modules), folder=folder, simulator=simulator, seed=seed)
+    if integers is None or not manifest.options.trainable:
         return []
     with np.load(folder / "counts.npz") as counts:
         return list(counts.values())
 
 
-def _scrambled(network: Network) -> Network:
+def scrambled(network: Network) -> Network:
+    """Another model that fits the same core."""
     last = len(network.encoder) - 1
     nodes = []
     for node in reversed(network.nodes):

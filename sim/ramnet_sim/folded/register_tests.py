@@ -29,6 +29,8 @@ class RegisterBench:
         self.first, self.second = Network.load("first.ramnet"), Network.load("second.ramnet")
         with np.load("samples.npz") as stored:
             self.integers, self.labels = unpack_samples(self.first.schema, stored["packed"]), stored["labels"]
+        if self.first.front_end:
+            self.integers = self.integers.reshape(len(self.labels), self.first.front_end.window, -1)
         self.random = np.random.default_rng(seed)
         self._scores: list[bytes] = []
 
@@ -37,7 +39,7 @@ class RegisterBench:
         await self.driver.start()
         await power_up
         cocotb.start_soon(self._watch_scores())
-        self.device = await bridge(Device)(self.driver, self.first.schema)
+        self.device = await bridge(Device)(self.driver, self.first)
 
     async def _check_power_up(self) -> None:
         await RisingEdge(self.driver.clock)
@@ -54,6 +56,8 @@ class RegisterBench:
     def _frame(self, row: int, user: int) -> AxiStreamFrame:
         """TUSER counts on a sample's last beat, so the others carry junk."""
         manifest = self.driver.manifest
+        if manifest.windowing:
+            return AxiStreamFrame(manifest.pack(self.integers[row]))
         beats = manifest.sample.beats
         users = np.append(self.random.integers(1 << USER_BITS, size=beats - 1), user)
         sample = manifest.pack(self.integers[row])

@@ -11,7 +11,7 @@ from ramnet.errors import CheckFailed
 from ramnet.files import write_files
 from ramnet_hdl import tools
 from ramnet_sim.lint.source import VerilogSource, blank
-from ramnet_sim.shipped import BENCH_WIRES, Shipped
+from ramnet_sim.shipped import Shipped
 
 # Yosys merges the two sides of an assignment into one net. A buffer in each lets `check` count it as a driver.
 SCRIPT = """
@@ -41,6 +41,8 @@ _CONTENTS = re.compile(
     r"(?P<memory>\w+)\[(?P=row)\] = 0;\s*)?"
     r"(?:\w+\[\d+\] = \d[\w']*;\s*)*+end\b"
 )
+_LARGE_RAM = re.compile(r'\(\* ram_style = "huge" \*\)\s*$')
+"""A bitstream cannot fill such a memory. The benches make its words random or X, so a result that needs one fails."""
 
 Net = int | str
 """A number, or one of the constants "0", "1", "x" and "z"."""
@@ -54,13 +56,13 @@ class UnsoundDesign(CheckFailed):
 def check_structure(source: VerilogSource, core: Shipped, timeout: float) -> None:
     """Raise `UnsoundDesign` for the first fault that is found."""
     _check_numbers(source)
-    module, log = _elaborate(_without_contents(source), core.manifest.name, timeout)
+    module, log = _elaborate(_without_contents(source), core, timeout)
     if warning := re.search(r"(?m)^(.*)Warning: (.*)", log):
         raise UnsoundDesign(f"Yosys finds a fault in {source.name}: {warning[1]}{warning[2].rstrip('.:')}")
     design = _FlatDesign(module)
     clock, reset = core.pins["clock"], core.pins["reset"]
     faults = chain(
-        design.port_faults({port.name for port in core.manifest.ports}),
+        design.port_faults({*core.wires, *(port.name for port in core.manifest.ports)}),
         design.cell_faults(clock),
         design.memory_faults(),
         design.initial_value_faults(),
@@ -95,6 +97,8 @@ def _without_contents(source: VerilogSource) -> str:
         for declaration in _DECLARATION.finditer(source.code, *module.span()):
             for name, limits in _ARRAY.findall(declaration[1]):
                 given = words.pop(name, set())
+                if not given and _LARGE_RAM.search(text, max(declaration.start() - 64, 0), declaration.start()):
+                    continue
                 is_whole = given and max(given) == len(given) - 1
                 if not is_whole or set(limits.replace(" ", "").split(":")) != {"0", str(len(given) - 1)}:
                     raise UnsoundDesign(
@@ -106,9 +110,10 @@ def _without_contents(source: VerilogSource) -> str:
     return re.sub(r"(\(\*(?:[^*]*,)?\s*)init\b", rf"\1{STATED_INIT}", "".join([*kept, text[end:]]))
 
 
-def _elaborate(verilog: str, top: str, timeout: float) -> tuple[dict[str, Any], str]:
+def _elaborate(verilog: str, core: Shipped, timeout: float) -> tuple[dict[str, Any], str]:
     """The flattened top module, and what Yosys printed."""
-    script = SCRIPT.format(top=top, wires=" ".join(f"{top}/w:{name}" for name in BENCH_WIRES))
+    top = core.manifest.name
+    script = SCRIPT.format(top=top, wires=" ".join(f"{top}/w:{name}" for name in core.wires))
 
     def build(folder: Path) -> None:
         write_files(folder, {f"{top}.v": verilog, "lint.ys": script})
@@ -129,7 +134,7 @@ class _FlatDesign:
 
     def port_faults(self, expected: set[str]) -> Iterator[str]:
         """No bench would drive or watch another port."""
-        for name in sorted(self._module["ports"].keys() - expected - set(BENCH_WIRES)):
+        for name in sorted(self._module["ports"].keys() - expected):
             yield f"the port {name} is not in the manifest"
 
     def cell_faults(self, clock: str) -> Iterator[str]:
@@ -167,11 +172,19 @@ class _FlatDesign:
         for cell in self._cells:
             if cell["type"] == "$dff":
                 for source, net in zip(cell["connections"]["D"], cell["connections"]["Q"], strict=True):
-                    reads_memory = source in self._drivers and self._drivers[source]["type"].startswith("$memrd")
-                    if net not in real and not reads_memory:
+                    if net not in real and not self._reads_memory(source, net):
                         yield f"the register in line {_line(cell)} has no initial value, so it starts as X"
                     elif not stated.get(net, set()) <= real.get(net, set()):
                         yield f"an `init` attribute contradicts the initial value of the register in line {_line(cell)}"
+
+    def _reads_memory(self, source: Net, register: Net) -> bool:
+        """Whether a register's input is a memory's word, or with a read enable either that or its own output."""
+        cell = self._drivers.get(source, {"type": ""})
+        if cell["type"] != "$mux":
+            return bool(cell["type"].startswith("$memrd"))
+        pins = cell["connections"]
+        choices = {pins[pin][pins["Y"].index(source)] for pin in "AB"}
+        return all(self._reads_memory(each, register) for each in choices - {register}) and choices != {register}
 
     def reset_faults(self, reset: str) -> Iterator[str]:
         """The reset is synchronous, so on its first clock every output is what it would have been without it."""
