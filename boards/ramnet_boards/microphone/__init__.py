@@ -1,0 +1,1 @@
+"""An I2S microphone as a board's source: its clock, the decimation to a model's rate, and their gateware."""
