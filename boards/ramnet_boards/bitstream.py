@@ -15,6 +15,7 @@ from ramnet_boards.fitting import Choice, DoesNotFit
 from ramnet_boards.gateware.top import Gateware
 from ramnet_boards.project import NAME, Project
 from ramnet_boards.reports import NEXTPNR_LOG, VIVADO_LOG, Utilisation, read_nextpnr, read_vivado
+from ramnet_boards.sources import OwnSource
 from ramnet_hdl import tools
 
 BITSTREAMS = {"icepack": f"{NAME}.bin", "ecppack": f"{NAME}.bit", "gowin_pack": f"{NAME}.fs", "vivado": f"{NAME}.bit"}
@@ -42,8 +43,9 @@ class Build:
             "board": choice.board.name,
             "device": choice.board.device,
             "arch": choice.options.arch,
-            "lanes": choice.options.lanes if choice.options.arch == "folded" else None,
-            "baud": choice.baud,
+            "lanes": choice.options.lanes if choice.options.folded else None,
+            **choice.stream_figures(),
+            "baud": choice.baud if choice.board.has_uart else None,
             **{name: {"used": used, "available": size} for name, (used, size) in (self.utilisation or {}).items()},
             "clock_mhz": choice.board.clock_hz / 1e6,
             "fmax_mhz": self.fmax_mhz,
@@ -90,7 +92,7 @@ def build(choice: Choice, folder: PathLike, progress: Progress = silent) -> Buil
     folder, board = Path(folder), choice.board
     progress("Generating", 0, None)
     gateware = choice.gateware()
-    project = Project.of(gateware, board)
+    project = Project.of(gateware, board, choice.source if isinstance(choice.source, OwnSource) else None)
     # The open tools come with us, so lacking one is an error.
     versions = [str(tools.find(name)) for name in project.tools] if project.is_open else project.tools
     for stale in {*BITSTREAMS.values(), *LOGS} if (folder / Gateware.FILE).exists() else ():

@@ -1,14 +1,11 @@
 """The boards, as data."""
 
-import pkgutil
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-from amaranth.build import Attrs, Platform, ResourceError
+from amaranth.build import Attrs, Pins, Platform, Resource, ResourceError, Subsignal
 from amaranth.vendor import GowinPlatform, LatticePlatform, SiliconBluePlatform, XilinxPlatform
 from amaranth_boards import arty_a7, icebreaker, tang_nano_9k, ulx3s
 from amaranth_boards.resources import LEDResources
@@ -16,6 +13,7 @@ from amaranth_boards.resources import LEDResources
 from ramnet.errors import InputError
 from ramnet.limits import check_whole
 from ramnet_boards.gateware.uart import LEAST_CLOCKS_PER_BIT
+from ramnet_boards.importing import import_named
 from ramnet_hdl.options import Family
 from ramnet_hdl.parts import PARTS
 from ramnet_hdl.resources import Resources
@@ -23,6 +21,12 @@ from ramnet_hdl.resources import Resources
 MAX_BAUD = 12_000_000
 BAUDS = (MAX_BAUD, 6_000_000, 3_000_000, 2_000_000, 1_000_000, 460_800, 115_200, 9600)
 """Rates that USB bridges make exactly, or nearly."""
+_AT_3V3 = {
+    "ice40": Attrs(IO_STANDARD="SB_LVCMOS"),
+    "ecp5": Attrs(IO_TYPE="LVCMOS33"),
+    "gowin": Attrs(IO_TYPE="LVCMOS33"),
+    "xilinx": Attrs(IOSTANDARD="LVCMOS33"),
+}
 
 
 @cache
@@ -37,7 +41,7 @@ class Board:
     Parameters
     ----------
     platform : type
-        An Amaranth platform class with a default clock and a `UARTResource` number 0.
+        An Amaranth platform class with a default clock. Without a `UARTResource` number 0, it can only listen to a source.
     bridge_baud : int
         The fastest rate to use by default with the bridge between its UART and USB.
     programmer : tuple of str
@@ -49,6 +53,8 @@ class Board:
         Pins that the design must drive high, each as a resource and its subsignal.
     name : str
         What messages call it.
+    microphone_pins : tuple of str
+        An I2S microphone's SCK, WS and SD, as the FPGA's 3.3 V pins or as `connector_number:pin`.
 
     Examples
     --------
@@ -65,15 +71,13 @@ class Board:
     size: Resources | None = None
     held_high: tuple[tuple[str, str], ...] = ()
     name: str = "board"
+    microphone_pins: tuple[str, str, str] = ("pmod_0:4", "pmod_0:1", "pmod_0:3")
 
     def __post_init__(self) -> None:
         try:
-            self._sample.lookup("uart")
             self._sample.default_clk_frequency  # noqa: B018 (it raises if there is none)
         except (ResourceError, AttributeError, TypeError) as error:
-            raise InputError(
-                f"{self.name} cannot be used: {error}. It needs a default clock, and a UARTResource number 0."
-            ) from error
+            raise InputError(f"{self.name} cannot be used: {error}. It needs a default clock.") from error
         if self.size is None and self.device in PARTS:
             object.__setattr__(self, "size", PARTS[self.device].size)
 
@@ -104,6 +108,27 @@ class Board:
     @property
     def clock_hz(self) -> float:
         return float(self._sample.default_clk_frequency)
+
+    @property
+    def is_ultraplus(self) -> bool:
+        """Whether it has one of the iCE40s with multipliers and large RAMs."""
+        return self.device.startswith("iCE40UP")
+
+    @property
+    def has_uart(self) -> bool:
+        return ("uart", 0) in self._sample.resources
+
+    def microphone(self) -> Resource:
+        """The resource `ramnet_i2s` on the `microphone_pins`."""
+        known = {name for connector in self._sample.connectors.values() for name, _ in connector}
+        if absent := [pin for pin in self.microphone_pins if ":" in pin and pin not in known]:
+            raise InputError(
+                f"{self.name} has no connector pin {absent[0]} for the microphone. "
+                "Describe it as a ramnet_boards.Board with microphone_pins=(SCK, WS, SD)."
+            )
+        wires = zip(("sck", "ws", "sd"), self.microphone_pins, "ooi", strict=True)
+        subsignals = (Subsignal(name, Pins(pin, dir=direction)) for name, pin, direction in wires)
+        return Resource("ramnet_i2s", 0, *subsignals, _AT_3V3.get(str(self.family), Attrs()))
 
     def baud(self, asked: int | None = None) -> int:
         """The rate that was `asked` for, or else the fastest that the bridge and the clock allow."""
@@ -138,7 +163,8 @@ def _ulx3s(platform: type[Platform]) -> Board:
     That is pin L2 up to version 3.0, and F1 on 3.1.6 and 3.1.7. amaranth-boards knows only the first layout, in which
     F1 is the ESP32's enable. Driving both high suits either.
     """
-    return Board(platform, 3_000_000, _loader("ulx3s"), held_high=(("esp32", "gpio0"), ("esp32", "en")))
+    held_high, microphone_pins = (("esp32", "gpio0"), ("esp32", "en")), ("gpio_0:0+", "gpio_0:3+", "gpio_0:1+")
+    return Board(platform, 3_000_000, _loader("ulx3s"), held_high=held_high, microphone_pins=microphone_pins)
 
 
 BOARDS = {
@@ -149,7 +175,7 @@ BOARDS = {
         "ulx3s-25f": _ulx3s(ulx3s.ULX3S_25F_Platform),
         "ulx3s-45f": _ulx3s(ulx3s.ULX3S_45F_Platform),
         "ulx3s-85f": _ulx3s(ulx3s.ULX3S_85F_Platform),
-        "tang-nano-9k": Board(_TangNano9k, 3_000_000, _loader("tangnano9k")),
+        "tang-nano-9k": Board(_TangNano9k, 3_000_000, _loader("tangnano9k"), microphone_pins=("25", "26", "27")),
         "arty-a7": Board(arty_a7.ArtyA7_35Platform, 3_000_000, _loader("arty_a7_35t")),
         "arty-a7-100": Board(arty_a7.ArtyA7_100Platform, 3_000_000, _loader("arty_a7_100t")),
     }.items()
@@ -191,13 +217,7 @@ def _letters(name: str) -> str:
 
 
 def _import_board(name: str) -> Board:
-    sys.path.append(here := str(Path.cwd()))  # A command, unlike a script, does not look for modules where it is run.
-    try:
-        found = pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
-        raise InputError(f"cannot import {name}: {error}. Give module:Platform, without .py.") from error
-    finally:
-        sys.path.remove(here)
+    found = import_named(name, "module:Platform")
     if isinstance(found, Board):
         return replace(found, name=name)
     if isinstance(found, type) and issubclass(found, Platform):

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +10,9 @@ from numpy.typing import ArrayLike
 from ramnet.network import Array, Network
 from ramnet.network.columns import Table
 from ramnet.progress import Progress, silent
+from ramnet.stages import Results
 from ramnet.threads import chunks
+from ramnet.windows import Windows
 from ramnet_boards.host import Connection
 from ramnet_sim.folded import Counters
 
@@ -28,10 +31,15 @@ class AnswerCheck:
 
 def check_answers(board: Connection, X: Table, *, scores: bool = True, progress: Progress = silent) -> AnswerCheck:
     """Classify on the board, and compare each class, and with `scores` each score, with the plain reference's."""
-    network, start = board.network, time.perf_counter()
+    start = time.perf_counter()
     results = board.results(X, scores=scores, progress=progress)
-    seconds, integers = time.perf_counter() - start, network.integers(X)
-    right = np.concatenate([network.reference_scores(integers[rows]) for rows in chunks(len(X), CHUNK_ROWS)])
+    return compare(board.network, board.network.integers(X), results, time.perf_counter() - start)
+
+
+def compare(network: Network, integers: Array | Windows, results: Results, seconds: float) -> AnswerCheck:
+    """A board's results for these samples or windows, against the plain reference's."""
+    parts = chunks(len(integers), CHUNK_ROWS)
+    right = np.concatenate([network.reference_scores(cast(Array, integers[rows])) for rows in parts])
     decisions = network.output.apply(right)
     wrong = results.errors | (results.decisions != decisions)
     if results.scores is not None:
@@ -39,7 +47,8 @@ def check_answers(board: Connection, X: Table, *, scores: bool = True, progress:
     first = None
     if wrong.any():
         at = int(wrong.argmax())
-        first = f"sample {at} is class index {decisions[at]} in the model, and {results.decisions[at]} on the board."
+        what, answer = "window" if network.front_end else "sample", "flagged" if results.errors[at] else results.decisions[at]
+        first = f"{what} {at} is class index {decisions[at]} in the model, and {answer} on the board."
         if results.scores is not None:
             first += f"\nmodel: {right[at].tolist()}\nboard: {results.scores[at].tolist()}"
     return AnswerCheck(results.decisions, int(wrong.sum()), first, seconds)

@@ -3,26 +3,26 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from ramnet.errors import CheckFailed, InputError, LimitError
 from ramnet.network import Model, Network, Node, as_network
-from ramnet.network.packing import sample_bytes
 from ramnet.stages import DenseTable
 from ramnet_boards.catalogue import BOARDS, Board, find_board
-from ramnet_boards.gateware.top import Gateware, busy_bytes
-from ramnet_boards.protocol import Kind, pace
-from ramnet_hdl import Options, Resources, estimate
-from ramnet_hdl.folded import FoldedDesign, can_fold
+from ramnet_boards.choice import LINK, Choice
+from ramnet_boards.gateware.listener import step_clocks
+from ramnet_boards.microphone import Microphone
+from ramnet_boards.sources import Source, find_source
+from ramnet_hdl import Options
+from ramnet_hdl.folded import can_fold
 from ramnet_hdl.options import flag
 from ramnet_hdl.parts import LANES
 
-LINK = Resources(luts=850, flip_flops=420)
-"""What the link adds to a core, at most."""
-USABLE = 0.85
-"""The share of a part's logic that an estimate may fill. Estimates can be 15% low, and a full part routes badly."""
-_UNITS = {"luts": "LUTs", "flip_flops": "flip-flops", "block_rams": "block RAMs"}
+__all__ = ["LINK", "Choice", "DoesNotFit", "best_fit", "choose"]
+
+RATE_MARGIN = 0.05
+"""A stream core keeps up with steps that come this much too soon, since a sensor has a clock of its own."""
 
 
 class DoesNotFit(CheckFailed):
@@ -41,58 +41,19 @@ class DoesNotFit(CheckFailed):
     """
 
 
-@dataclass(frozen=True)
-class Choice:
-    """A core for a board. `resources` is the estimate of the whole design."""
-
-    network: Network
-    board: Board
-    options: Options
-    baud: int
-    resources: Resources
-
-    def __str__(self) -> str:
-        options = self.options
-        if options.arch == "parallel":
-            return "parallel core"
-        kind = "trainable " if options.trainable else "reloadable " if options.reloadable else ""
-        return f"{kind}folded core with {options.lanes} {'lane' if options.lanes == 1 else 'lanes'}"
-
-    def gateware(self) -> Gateware:
-        return Gateware.of(self.network, self.options, self.board, self.baud)
-
-    @property
-    def overflows(self) -> list[str]:
-        """What the board has too little of."""
-        if self.board.size is None:
-            return []
-        needs, has = asdict(self.resources), asdict(self.board.size)
-        if self.options.family == "ice40":
-            # Each flip-flop sits behind a LUT. About half have no logic before them, and so take a LUT of their own.
-            needs["luts"] += needs["flip_flops"] // 2
-        if self.board.family is None:
-            needs["block_rams"] = 0  # We do not know the size of its blocks, so only the tools can count them.
-        room = {name: size if name == "block_rams" else int(USABLE * size) for name, size in has.items()}
-        return [
-            f"{needs[name]:,} {unit} where there is room for {room[name]:,}"
-            for name, unit in _UNITS.items()
-            if needs[name] > room[name]
-        ]
-
-    @property
-    def keeps_up(self) -> bool:
-        """Whether the core is done with a sample in the time that the next takes to arrive."""
-        if self.options.arch == "parallel":
-            return True
-        latency, clocks_per_bit = FoldedDesign(self.network, self.options).latency, self.board.clock_hz / self.baud
-        request = pace(Kind.DECIDE, sample_bytes(self.network.schema))
-        return busy_bytes(self.network, latency, clocks_per_bit) <= request
-
-
-def choose(network: Model, board: str | Board, *, baud: int | None = None, **fields: Any) -> Choice:
+def choose(
+    network: Model,
+    board: str | Board,
+    *,
+    baud: int | None = None,
+    source: str | None = None,
+    gain: int | None = None,
+    **fields: Any,
+) -> Choice:
     """Choose the core to build for a board, from estimates alone.
 
     The link is slower than any parallel core, so a folded one comes first: it is far smaller, and quicker to build.
+    A model of a signal gets a stream core that keeps up with its sampling rate, with folded voting if that fits.
 
     Parameters
     ----------
@@ -101,6 +62,10 @@ def choose(network: Model, board: str | Board, *, baud: int | None = None, **fie
         As for `find_board`.
     baud : int, optional
         The UART's rate. By default it is the board's usual one.
+    source : str, optional
+        What the board listens to: "i2s", or `module:Component`. By default it takes its data over the serial port.
+    gain : int, optional
+        For a microphone: a power of two, 16 by default.
     **fields
         Fields of `ramnet_hdl.Options` to fix, such as `lanes=2` or `reloadable=True`.
 
@@ -124,26 +89,32 @@ def choose(network: Model, board: str | Board, *, baud: int | None = None, **fie
     """
     network, board = as_network(network), find_board(board)
     fields = {name: value for name, value in fields.items() if value is not None and value is not False}
-    if choice := best_fit(network, board, baud, **fields):
+    sensor = find_source(source, network.schema, board, gain)
+    if choice := best_fit(network, board, baud, source=sensor, **fields):
         return choice
     try:
-        smallest = next(_cores(network, board, baud, fields))
+        smallest = next(_cores(network, board, baud, sensor, fields))
     except LimitError as error:
         if fields:
             raise
-        raise DoesNotFit(f"the model does not fit the {board.name}: {error}") from error
-    remedies = list(_remedies(smallest, fields))
+        raise DoesNotFit(f"the model does not fit the {board.name}: {error}{_front_end_advice(network)}") from error
+    advice = "" if network.front_end else "\nUse fewer inputs or classes."
+    if remedies := list(_remedies(smallest, fields)):
+        advice = f"\nIt would fit {', or '.join(remedies)}."
     raise DoesNotFit(
-        f"the model does not fit the {board.name}: a {smallest} needs {' and '.join(smallest.overflows)}.\n"
-        + (f"It would fit {', or '.join(remedies)}." if remedies else "Use fewer inputs or classes.")
+        f"the model does not fit the {board.name}: a {smallest} needs {' and '.join(smallest.overflows)}."
+        + advice
+        + _front_end_advice(network)
     )
 
 
-def best_fit(network: Network, board: Board, baud: int | None = None, **fields: Any) -> Choice | None:
+def best_fit(
+    network: Network, board: Board, baud: int | None = None, *, source: Source | None = None, **fields: Any
+) -> Choice | None:
     """The fewest lanes that keep up with the link, else the most that fit, else the parallel core, if that fits."""
     best = None
     with suppress(LimitError):  # Too large for any board.
-        for choice in _cores(network, board, baud, fields):
+        for choice in _cores(network, board, baud, source, fields):
             if not choice.overflows:
                 best = choice
                 if choice.keeps_up:
@@ -151,30 +122,71 @@ def best_fit(network: Network, board: Board, baud: int | None = None, **fields: 
     return best
 
 
-def _cores(network: Network, board: Board, baud: int | None, fields: dict[str, Any]) -> Iterator[Choice]:
+def _cores(
+    network: Network, board: Board, baud: int | None, source: Source | None, fields: dict[str, Any]
+) -> Iterator[Choice]:
     """The cores that `fields` allow, smallest first; the parallel one only if no folded one fits."""
     # A slow clock allows more logic levels, and so fewer registers. That saves cells on an iCE40, where a register
     # takes a logic cell. For an ECP5 or a Gowin, Yosys would spend many LUTs on shortening the longer paths.
     levels = 4 if board.logic_family == "ice40" and board.clock_hz <= 30e6 else 2
     common = {"bus_width": 8, "scores": True, "family": board.logic_family, "levels": levels}
-    rate = board.baud(baud)
+    rate, voting = board.baud(baud), network
+    if network.front_end:
+        common |= _stream_fields(network, board, rate, source, fields)
+        fields = {name: value for name, value in fields.items() if (name, value) != ("arch", "stream")}
+        if "voting" in fields:
+            fields["arch"] = fields.pop("voting")
+        voting = network.after_front_end()
 
     def core(**shape: Any) -> Choice:
-        options = Options(**{**common, **shape, **fields})
-        return Choice(network, board, options, rate, estimate(network, options) + LINK)
+        options = Options().for_network(network, **{**common, **shape, **fields})
+        return Choice.of(network, board, options, rate, source)
 
     must_fold = fields.get("arch") == "folded" or any(name not in (*common, "arch") for name in fields)
-    may_fold = must_fold or ("arch" not in fields and can_fold(network))
+    may_fold = must_fold or ("arch" not in fields and can_fold(voting))
     lane_counts = (fields["lanes"],) if "lanes" in fields else LANES
     folded: list[Choice] = []
     for lanes in lane_counts if may_fold else ():
-        folded.append(core(arch="folded", lanes=lanes))
+        try:
+            folded.append(core(arch="folded", lanes=lanes))
+        except LimitError:
+            # With too few lanes a stream core cannot keep up, but with more, or with parallel voting, it may.
+            if not network.front_end or (must_fold and lanes == lane_counts[-1]):
+                raise
+            continue
         yield folded[-1]
         if board.size and folded[-1].resources.block_rams > 2 * board.size.block_rams:
             break  # More lanes will not bring that down.
     nothing_fits = all(each.overflows for each in folded)
-    if not folded or (nothing_fits and not must_fold and _may_fit_as_logic(network, board)):
+    if not folded or (nothing_fits and not must_fold and _may_fit_as_logic(voting, board)):
         yield core()
+
+
+def _stream_fields(
+    network: Network, board: Board, baud: int, source: Source | None, asked: dict[str, Any]
+) -> dict[str, Any]:
+    """The options of a stream core that follow from the board and the source."""
+    windowing = network.schema.windowing
+    assert windowing
+    fields: dict[str, Any] = {"ultraplus": board.is_ultraplus or board.logic_family != "ice40", "interval": None}
+    if windowing.rate is None:
+        return fields
+    clocks = board.clock_hz / windowing.rate
+    if clocks < 1:
+        raise LimitError(f"its {windowing.rate:,g} steps a second are more than the board has clocks.")
+    fields["interval"] = interval = max(int(clocks * (1 - RATE_MARGIN)), 1)
+    if source is None:
+        return fields
+    if asked.get("interval", 0) > clocks * (1 - RATE_MARGIN):
+        raise InputError(f"--interval {asked['interval']} is too slow for the source. Give {interval:,} or less.")
+    if asked.get("reloadable"):
+        raise InputError("a board that listens takes no requests, so it cannot load a model. Drop --reloadable.")
+    if board.has_uart and (needed := step_clocks(network, board.clock_hz / baud)) > interval:
+        raise InputError(
+            f"at {baud:,} baud, the serial port is too slow for a result every {windowing.hop:,} steps. "
+            f"Train with --hop {-(-windowing.hop * needed // interval)} or more, or give a higher --baud."
+        )
+    return fields | {"interface": "plain", "bus_width": None, "scores": board.has_uart}
 
 
 def _may_fit_as_logic(network: Network, board: Board) -> bool:
@@ -190,7 +202,19 @@ def _remedies(smallest: Choice, fields: dict[str, Any]) -> Iterator[str]:
         try:
             smaller = network.replace(nodes=nodes) if nodes else network
             options = replace(options, family=board.logic_family)
-            return not Choice(smaller, board, options, 0, estimate(smaller, options) + LINK).overflows
+            return not Choice.of(smaller, board, options, 0, smallest.source).overflows
+        except InputError:
+            return False
+
+    def fits_at_its_rate(board: Board, hop: int) -> bool:
+        assert network.schema.windowing
+        schema = replace(network.schema, windowing=replace(network.schema.windowing, hop=hop))
+        try:
+            source = smallest.source
+            if isinstance(source, Microphone):
+                source = Microphone.of(schema, board.clock_hz)
+            shape = {**fields, "arch": options.voting}
+            return best_fit(network.replace(schema=schema), board, source=source, **shape) is not None
         except InputError:
             return False
 
@@ -207,14 +231,31 @@ def _remedies(smallest: Choice, fields: dict[str, Any]) -> Iterator[str]:
     for name, value in fields.items():
         others = {other: fields[other] for other in fields if other != name}
         with suppress(InputError):
-            if best_fit(network, board, **others):
+            if best_fit(network, board, source=smallest.source, **others):
                 yield f"without {flag(name)}" if value is True else f"without {flag(name)} {value}"
     if options.trainable and (options.counter_bits or 2) > 1 and fits(options=replace(options, counter_bits=1)):
         yield "with --counter-bits 1"
-    if options.arch == "parallel":
+    if windowing := network.schema.windowing:
+        hops = [windowing.window // parts for parts in (8, 4, 2, 1) if windowing.window // parts > windowing.hop]
+        if longer := next((hop for hop in hops if fits_at_its_rate(board, hop)), None):
+            yield f"trained with --hop {longer}"
+    if not options.folded:
         return  # Each family's estimate of a large parallel core would take seconds.
-    if larger := next((other for other in BOARDS.values() if fits(board=other)), None):
-        yield f"on --board {larger.name}"
+    for other in BOARDS.values():
+        if fits_at_its_rate(other, windowing.hop) if windowing else fits(board=other):
+            yield f"on --board {other.name}"
+            return
+
+
+def _front_end_advice(network: Network) -> str:
+    """What a smaller front end takes cannot be known without training one."""
+    if network.front_end is None or network.schema.windowing is None:
+        return ""
+    operations = -(-network.front_end.operations // network.schema.windowing.hop)
+    return (
+        f"\nIts front end makes {len(network.front_end.pools):,} values with {operations:,} operations for each step. "
+        "For a smaller one, train with a lower --max-values or --max-operations, or a longer --hop."
+    )
 
 
 def _largest(values: range, fits: Callable[[int], bool]) -> int | None:

@@ -14,9 +14,11 @@ from ramnet.network.columns import Table
 from ramnet.network.packing import pack_samples, sample_bytes
 from ramnet.progress import Progress, silent
 from ramnet.stages import Results
+from ramnet.windows import Windows
 from ramnet_boards.catalogue import usual_bauds
 from ramnet_boards.link import Link
-from ramnet_boards.ports import find_link, open_port
+from ramnet_boards.blocks import blocks
+from ramnet_boards.ports import find_baud, open_port
 from ramnet_boards.protocol import BITS_PER_BYTE, WORD_BYTES, Feature, Kind
 from ramnet_hdl.folded import Device
 from ramnet_hdl.folded.capacity import check_schema
@@ -72,10 +74,11 @@ class Connection:
         self._port = open_port(port) if isinstance(port, str) else port
         try:
             bauds = [baud] if baud is not None else usual_bauds() if isinstance(port, str) else [port.baudrate]
-            self.link = find_link(self._port, bauds, timeout, retry)
+            hint = " One that was built with --source takes no data, so leave out DATA." if network.front_end else ""
+            self.link = find_baud(self._port, bauds, lambda: Link(self._port, timeout=timeout, retry=retry), hint)
             check_schema(network.schema, self.link.identity.schema_hash)
             reloads = Feature.RELOADS in self.link.identity.features
-            self._device = Device(_Registers(self.link), network.schema) if reloads else None
+            self._device = Device(_Registers(self.link), network) if reloads else None
             self.network = network
             self.loaded = not self._holds(network, replace)
             if self.loaded:
@@ -120,11 +123,22 @@ class Connection:
         return self.network.schema.labels(self.results(X, scores=False, progress=progress).decisions)
 
     def results(self, X: Table, *, scores: bool = True, progress: Progress = silent) -> Results:
-        """The board's `decisions` for raw columns, and its `scores` if they are asked for."""
-        kind = Kind.SCORE if scores else Kind.DECIDE
-        packed = b"".join(self._send(kind, X, [0] * len(X), "Classifying", progress))
+        """The board's `decisions` for raw columns or for each window of a signal, and its `scores` if they are asked for."""
         layout = self.network.result_layout(with_scores=scores)
-        return layout.unpack(np.frombuffer(packed, dtype=np.uint8).reshape(-1, layout.bytes))
+        if self.network.front_end:
+            replies = [reply[: layout.bytes] for reply in self._feed(X, progress)]
+        else:
+            replies = self._send(Kind.SCORE if scores else Kind.DECIDE, X, [0] * len(X), "Classifying", progress)
+        return layout.unpack(np.frombuffer(b"".join(replies), dtype=np.uint8).reshape(-1, layout.bytes))
+
+    def _feed(self, X: Table, progress: Progress) -> list[bytes]:
+        windows = Windows.of(self.network.integers(X))
+        sent, results = blocks(self.network.schema, windows), []
+        for block, reply in zip(sent, self.link.exchange(Kind.FEED, len(sent), lambda i: sent[i].request), strict=True):
+            if block.ends_window:
+                results.append(reply)
+                progress("Classifying", len(results), len(windows))
+        return results
 
     def learn(self, X: Table, y: ArrayLike, progress: Progress = silent) -> None:
         """Have the board learn each sample once, in order."""

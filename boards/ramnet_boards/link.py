@@ -40,6 +40,20 @@ def port_errors(port: serial.SerialBase, action: str, remedy: str = "Check the b
         raise LinkError(f"cannot {action} {port.port}: {cause}. {remedy}.") from error
 
 
+class Frames:
+    """Cuts what comes from a port at its END bytes."""
+
+    def __init__(self, port: serial.SerialBase) -> None:
+        self._port, self._unread = port, b""
+
+    def read(self) -> list[bytes]:
+        """The frames that have ended by now, still escaped. It waits no longer than the port's time-out."""
+        with port_errors(self._port, "read from"):
+            received: bytes = self._port.read(max(self._port.in_waiting, 1))
+        *frames, self._unread = (self._unread + received).split(sliplib.END)
+        return frames
+
+
 class Refused(RamnetError):
     """A request that the board would not carry out. Those before it were, and none after it."""
 
@@ -76,7 +90,7 @@ class Link:
 
     def __init__(self, port: serial.SerialBase, *, timeout: float, retry: float) -> None:
         self._port, self._timeout, self._retry = port, timeout, retry
-        self._unread = b""
+        self._frames = Frames(port)
         self._number = random.SystemRandom().randrange(NUMBERS)  # An earlier program's replies may still be coming.
         self._sizes = 0, 0
         self.retries = 0
@@ -103,6 +117,10 @@ class Link:
         wire_seconds = BITS_PER_BYTE * length / self._port.baudrate
         buffered = max(BUFFER_BYTES // longest_reply(kind, self._sizes[0]), 1)
         window = widest = min(max(int(WINDOW_SECONDS / wire_seconds), LEAST_WINDOW), buffered)
+        if kind == Kind.FEED:
+            # The board keeps only its latest result for a request that is repeated, so each waits for the one before.
+            window = widest = 1
+            wire_seconds += BITS_PER_BYTE * (longest_reply(kind, self._sizes[0]) + self._sizes[1]) / self._port.baudrate
         done = sent = furthest = 0
         went_back_at = None
         retry, patience = self._retry + 2 * wire_seconds, self._timeout + 2 * widest * wire_seconds
@@ -147,7 +165,4 @@ class Link:
             self._port.write(frames)
 
     def _read(self) -> list[Reply]:
-        with port_errors(self._port, "read from"):
-            received = self._port.read(max(self._port.in_waiting, 1))
-        *frames, self._unread = (self._unread + received).split(sliplib.END)
-        return [reply for reply in map(Reply.unframe, frames) if reply]
+        return [reply for reply in map(Reply.unframe, self._frames.read()) if reply]

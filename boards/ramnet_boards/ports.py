@@ -2,15 +2,17 @@
 
 import errno
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import serial
 from serial.tools.list_ports import comports
 
 from ramnet.limits import check_whole
 from ramnet_boards.catalogue import MAX_BAUD
-from ramnet_boards.link import Link, LinkError, NoAnswer, port_errors
+from ramnet_boards.link import LinkError, NoAnswer, port_errors
 
+Found = TypeVar("Found")
 _REMEDIES: dict[int | None, str] = {
     errno.EACCES: "Add yourself to the group that owns it, which is often dialout",
     errno.EAGAIN: "Close the other program that is using it",
@@ -28,8 +30,11 @@ def open_port(name: str) -> serial.SerialBase:
         raise LinkError(f"cannot open {name}: {cause}. {remedy}, or try without a board by --virtual.") from error
 
 
-def find_link(port: serial.SerialBase, bauds: Sequence[int], timeout: float, retry: float) -> Link:
-    """The link at the first of `bauds` at which a board answers. Rates that the port refuses are passed over."""
+def find_baud(port: serial.SerialBase, bauds: Sequence[int], attempt: Callable[[], Found], hint: str = "") -> Found:
+    """What `attempt` gives at the first of `bauds` at which a board answers.
+
+    Rates that the port refuses are passed over. If none answers, the message ends with the `hint`.
+    """
     silent, refusals = [], []
     for baud in bauds:
         check_whole("--baud", baud, 1, MAX_BAUD)
@@ -40,13 +45,13 @@ def find_link(port: serial.SerialBase, bauds: Sequence[int], timeout: float, ret
             refusals.append(refusal)
             continue
         try:
-            return Link(port, timeout=timeout, retry=retry)
+            return attempt()
         except NoAnswer:
             silent.append(str(baud))
     if not silent:
         raise refusals[0]
     raise NoAnswer(
         f"no board answers on {port.port} at {' or '.join(silent)} baud. Program it with `ramnet build --program`, "
-        "and check --baud and the port: a board with two has its UART on the second."
+        f"and check --baud and the port: a board with two has its UART on the second.{hint}"
         + "".join(f"\nAlso, ramnet {refusal}" for refusal in refusals[:1])
     )

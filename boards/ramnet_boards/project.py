@@ -12,7 +12,9 @@ from amaranth.lib import io
 
 from ramnet.files import write_files
 from ramnet_boards.catalogue import Board
-from ramnet_boards.gateware.top import LEDS, MODULE, Gateware
+from ramnet_boards.gateware.leds import LEDS
+from ramnet_boards.gateware.top import MODULE, Gateware
+from ramnet_boards.sources import I2S, OwnSource
 from ramnet_hdl import tools
 from ramnet_hdl.tools.errors import check_address_space
 
@@ -28,15 +30,23 @@ class Project:
     """Each is run in the folder of the files."""
 
     @classmethod
-    def of(cls, gateware: Gateware, board: Board) -> Self:
-        return cls.of_verilog(gateware.verilog, board)
+    def of(cls, gateware: Gateware, board: Board, own_source: OwnSource | None = None) -> Self:
+        """Gateware that listens to the user's own source needs that too."""
+        pins = _Pins(board, gateware.listening is not None and gateware.listening.source == I2S, own_source)
+        # Only a stream core multiplies. Yosys leaves an iCE40's multipliers alone unless it is asked.
+        multiplies = gateware.options.arch == "stream" and board.is_ultraplus
+        return cls._of(gateware.verilog, board, pins, **{"synth_opts": "-dsp"} if multiplies else {})
 
     @classmethod
     def of_verilog(cls, verilog: str, board: Board) -> Self:
+        return cls._of(verilog, board, _Pins(board))
+
+    @classmethod
+    def _of(cls, verilog: str, board: Board, pins: "_Pins", **overrides: str) -> Self:
         platform = board.platform()
         platform.add_file(f"{MODULE}.v", verilog)
         try:
-            plan = platform.prepare(_Pins(board), NAME, emit_src=False)
+            plan = platform.prepare(pins, NAME, emit_src=False, **overrides)
         except YosysError as error:  # For a vendor's tools, Amaranth runs Yosys to write the top level.
             check_address_space(str(error))
             cause = str(error).strip().rpartition("\n")[2]
@@ -81,14 +91,17 @@ def _amended(nextpnr: list[str], board: Board) -> list[str]:
 
 
 class _Pins(Elaboratable):
-    def __init__(self, board: Board) -> None:
-        self._board = board
+    def __init__(self, board: Board, microphone: bool = False, own_source: OwnSource | None = None) -> None:
+        self._board, self._microphone, self._own_source = board, microphone, own_source
 
     def elaborate(self, platform: Platform) -> Module:
         m = Module()
-        uart = platform.request("uart", dir="-")
-        m.submodules.rx = rx = io.Buffer("i", uart.rx)
-        m.submodules.tx = tx = io.Buffer("o", uart.tx)
+        ports: dict[str, Any] = {"i_clk": ClockSignal(), "i_rst": ResetSignal(allow_reset_less=True), "i_rx": 1}
+        if self._board.has_uart:
+            uart = platform.request("uart", dir="-")
+            m.submodules.rx = rx = io.Buffer("i", uart.rx)
+            m.submodules.tx = tx = io.Buffer("o", uart.tx)
+            ports |= {"i_rx": rx.i, "o_tx": tx.o}
         leds = Signal(LEDS)
         for number in range(count_leds(platform)):
             m.submodules[f"led{number}"] = led = io.Buffer("o", platform.request("led", number, dir="-"))
@@ -98,8 +111,16 @@ class _Pins(Elaboratable):
             pin = io.Buffer("o", getattr(held[resource], subsignal))
             m.submodules[f"{resource}_{subsignal}"] = pin
             m.d.comb += pin.o.eq(1)
-        clocking: dict[str, Any] = {"i_clk": ClockSignal(), "i_rst": ResetSignal(allow_reset_less=True)}
-        m.submodules.board = Instance(MODULE, **clocking, i_rx=rx.i, o_tx=tx.o, o_leds=leds)
+        if self._microphone:
+            platform.add_resources([resource := self._board.microphone()])
+            i2s = platform.request(resource.name, dir="-")
+            m.submodules.sck = sck = io.Buffer("o", i2s.sck)
+            m.submodules.ws = ws = io.Buffer("o", i2s.ws)
+            m.submodules.sd = sd = io.Buffer("i", i2s.sd)
+            ports |= {"o_sck": sck.o, "o_ws": ws.o, "i_sd": sd.i}
+        if self._own_source:
+            ports["i_step"], ports["i_step_valid"] = self._own_source.attach(m)
+        m.submodules.board = Instance(MODULE, **ports, o_leds=leds)
         return m
 
 

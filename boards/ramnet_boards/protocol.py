@@ -9,6 +9,8 @@ from typing import NamedTuple, Self
 import sliplib
 
 from ramnet.errors import InputError
+from ramnet.network import Schema
+from ramnet.network.packing import sample_bytes
 from ramnet.stages import ResultLayout
 
 VERSION = 1
@@ -22,6 +24,13 @@ BITS_PER_BYTE = 10
 """On the wire, with the start and stop bits."""
 WORD_BYTES = 4
 CRC_BYTES = 4
+BLOCK_BYTES = 512
+"""The most bytes of steps in a FEED, unless one step is longer. They fill one block RAM of an iCE40."""
+FIRST_BLOCK = 1 << 16
+"""In a FEED's argument, above the number of steps: they start a recording."""
+REPORT_KIND = 8
+REPORT_HEAD = struct.Struct("<BHI8s")
+"""From a board that listens: the kind, the window's number, a peak, and the start of the model's hash."""
 _IDENTITY = struct.Struct("<BBHI32s32s")
 
 
@@ -32,10 +41,11 @@ class Kind(IntEnum):
     LEARN = 4
     READ = 5
     WRITE = 6
+    FEED = 7
 
 
 WITH_SAMPLE = (Kind.DECIDE, Kind.SCORE, Kind.LEARN)
-IN_TURN = (Kind.LEARN, Kind.WRITE)
+IN_TURN = (Kind.LEARN, Kind.WRITE, Kind.FEED)
 """Requests that change the board. Each is carried out only if its number is the *turn*: the next sequence number."""
 
 
@@ -51,7 +61,7 @@ class Identity:
     features: Feature
     n_scores: int
     busy_bytes: int
-    """How long the core takes over a sample, in bytes on the wire."""
+    """How long the core takes over a sample or a block of steps, in bytes on the wire."""
     schema_hash: str
     model_hash: str
     """Of the model that the bitstream was built with. A core that reloads may hold another by now."""
@@ -68,6 +78,12 @@ class Identity:
         return cls(Feature(features), n_scores, busy_bytes, schema_hash.hex(), model_hash.hex())
 
 
+def block_steps(schema: Schema) -> int:
+    """The time steps that every FEED has room for."""
+    assert schema.windowing
+    return max(min(BLOCK_BYTES // sample_bytes(schema), schema.windowing.hop), 1)
+
+
 def reply_bytes(kind: Kind, n_scores: int) -> int:
     """The length of a reply's payload."""
     lengths = {
@@ -75,6 +91,7 @@ def reply_bytes(kind: Kind, n_scores: int) -> int:
         Kind.DECIDE: ResultLayout.of([]).bytes,
         Kind.SCORE: ResultLayout.of(["score"] * n_scores).bytes,
         Kind.READ: WORD_BYTES,
+        Kind.FEED: ResultLayout.of(["score"] * n_scores).bytes,
     }
     return lengths.get(kind, 0)
 
@@ -87,10 +104,10 @@ def longest_reply(kind: Kind, n_scores: int) -> int:
 def pace(kind: Kind, payload_bytes: int, n_scores: int = 0, busy_bytes: int = 0) -> int:
     """The bytes that a request is padded to, so that the board has answered one by the end of the next.
 
-    The board then needs neither a queue nor flow control.
+    The board then needs neither a queue nor flow control. A FEED is not padded, since the next waits for its reply.
     """
     answering = longest_reply(kind, n_scores) + (busy_bytes if kind in WITH_SAMPLE else 0)
-    return max(REQUEST_HEAD.size + payload_bytes + CRC_BYTES + 2, answering)
+    return max(REQUEST_HEAD.size + payload_bytes + CRC_BYTES + 2, 0 if kind == Kind.FEED else answering)
 
 
 def frame(kind: int, number: int, argument: int = 0, payload: bytes = b"", length: int = 0) -> bytes:
@@ -98,6 +115,13 @@ def frame(kind: int, number: int, argument: int = 0, payload: bytes = b"", lengt
     packet = REQUEST_HEAD.pack(kind, number % NUMBERS, argument) + payload
     checked = packet + zlib.crc32(packet).to_bytes(CRC_BYTES, "little")
     return bytes((sliplib.END + sliplib.encode(checked) + sliplib.END).rjust(length, sliplib.END))
+
+
+def unframe(escaped: bytes) -> bytes:
+    """The packet between two END bytes. It is empty if it is damaged."""
+    checked = sliplib.decode(escaped) if sliplib.is_valid(escaped) else b""
+    packet, crc = checked[:-CRC_BYTES], checked[-CRC_BYTES:]
+    return packet if zlib.crc32(packet) == int.from_bytes(crc, "little") else b""
 
 
 class Reply(NamedTuple):
@@ -110,9 +134,7 @@ class Reply(NamedTuple):
     @classmethod
     def unframe(cls, escaped: bytes) -> Self | None:
         """The reply between two END bytes, or None if it is damaged."""
-        checked = sliplib.decode(escaped) if sliplib.is_valid(escaped) else b""
-        packet, crc = checked[:-CRC_BYTES], checked[-CRC_BYTES:]
-        if len(packet) < REPLY_HEAD.size or zlib.crc32(packet) != int.from_bytes(crc, "little"):
+        if len(packet := unframe(escaped)) < REPLY_HEAD.size:
             return None
         first, number, turn = REPLY_HEAD.unpack_from(packet)
         return cls(first & ~REFUSED, bool(first & REFUSED), number, turn, packet[REPLY_HEAD.size :])

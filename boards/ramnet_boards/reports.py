@@ -14,6 +14,8 @@ _NEXTPNR_CELLS = {
     "flip_flops": ("TRELLIS_FF", "DFF"),
     "block_rams": ("ICESTORM_RAM", "DP16KD", "BSRAM"),
 }
+_NEXTPNR_EXTRAS = {"multipliers": ("ICESTORM_DSP", "MULT18X18D", "MULT18X18"), "large_rams": ("ICESTORM_SPRAM",)}
+"""Cells that are reported only if some are used."""
 _VIVADO_CELLS = {"logic": "Slice LUTs", "flip_flops": "Slice Registers", "block_rams": "Block RAM Tile"}
 
 Utilisation = dict[str, tuple[float, float]]
@@ -31,9 +33,9 @@ def read_nextpnr(work: Path) -> Timing:
     report = json.loads((work / REPORT).read_text())
     utilisation = {
         name: (count["used"], count["available"])
-        for name, cells in _NEXTPNR_CELLS.items()
+        for name, cells in (_NEXTPNR_CELLS | _NEXTPNR_EXTRAS).items()
         for cell, count in report["utilization"].items()
-        if cell in cells
+        if cell in cells and (count["used"] or name in _NEXTPNR_CELLS)
     }
     holds = "Hold/min time violation" not in (work / NEXTPNR_LOG).read_text()
     return Timing(min(clock["achieved"] for clock in report["fmax"].values()), holds, utilisation)

@@ -1,11 +1,13 @@
 """From a packet's symbols to a request."""
 
+from collections.abc import Sequence
+
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ramnet_boards.gateware.framing import SYMBOL
-from ramnet_boards.protocol import CRC_BYTES, REQUEST_HEAD, WITH_SAMPLE, WORD_BYTES, Kind
+from ramnet_boards.protocol import CRC_BYTES, REQUEST_HEAD, WORD_BYTES, Kind
 
 REQUEST = data.StructLayout({"kind": 8, "number": 16, "argument": 32, "value": 32, "whole": 1})
 """`value` holds the payload's latest bytes, the very latest on top. Unless `whole`, none of it can be trusted."""
@@ -14,12 +16,13 @@ REQUEST = data.StructLayout({"kind": 8, "number": 16, "argument": 32, "value": 3
 class Parser(wiring.Component):
     """Offers the requests that came whole, and the damaged ones of which the core may have had a part.
 
+    Requests of the `sample_kinds` carry a sample, or a block of time steps, of `sample_bytes` bytes.
     A sample is not stored: each of its bytes but the last is offered by `feeding` at once, as the top of `value`.
     The last is still there when the request is offered, by which time the CRC is known.
     """
 
-    def __init__(self, sample_bytes: int) -> None:
-        self._sample_bytes = sample_bytes
+    def __init__(self, sample_bytes: int, sample_kinds: Sequence[Kind]) -> None:
+        self._sample_bytes, self._sample_kinds = sample_bytes, sample_kinds
         super().__init__(
             {
                 "symbols": In(stream.Signature(SYMBOL)),
@@ -33,7 +36,7 @@ class Parser(wiring.Component):
         m = Module()
         symbol, request = self.symbols.payload, self.requests.payload
         head = Cat(request.kind, request.number, request.argument)
-        has_sample = request.kind.matches(*map(int, WITH_SAMPLE))
+        has_sample = request.kind.matches(*map(int, self._sample_kinds))
         left = Signal(range(max(self._sample_bytes, WORD_BYTES) + CRC_BYTES + 1), init=REQUEST_HEAD.size)
         with m.FSM():
             with m.State("head"):

@@ -1,25 +1,29 @@
 """Carrying out requests on a core, one at a time, and replying."""
 
+from abc import abstractmethod
+from typing import ClassVar
+
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ramnet_boards.gateware.framing import SYMBOL
 from ramnet_boards.gateware.parser import REQUEST
-from ramnet_boards.protocol import IN_TURN, REPLY_HEAD, WITH_SAMPLE, Feature, Identity, Kind, reply_bytes
+from ramnet_boards.protocol import IN_TURN, REPLY_HEAD, Identity, Kind, reply_bytes
 from ramnet_hdl.core import USER_BITS, Core
-from ramnet_hdl.edges import beats
 from ramnet_hdl.signals import pick, pieces
 
 
 class Server(wiring.Component):
     """The bus adapter between packets and a `core` with scores and beats of 8 bits.
 
-    The next sample may be fed while a request is served.
-
-    A damaged request is not answered: its sample is ended, never learned, and its result dropped.
-    `decision` is the class of the latest sample, once `decided` is high.
+    This is what all servers share: the identity, the registers, the turn and the replies. A subclass serves the
+    requests of its `SAMPLE_KINDS`, whose payloads have `payload_bytes` bytes.
+    `decision` is the class of the latest result, once `decided` is high.
     """
+
+    SAMPLE_KINDS: ClassVar[tuple[Kind, ...]]
+    payload_bytes: int
 
     def __init__(self, core: Core, identity: Identity) -> None:
         self._core, self._identity = core, identity
@@ -40,36 +44,44 @@ class Server(wiring.Component):
         self._turn = Signal(16, name="turn")
         self._refused = Signal(name="refused")
         self._its_turn = Signal(name="its_turn")
+        self._whole = Signal(name="whole")
+
+    @abstractmethod
+    def _connect(self, m: Module) -> None:
+        """Join `feeding` and the core."""
+
+    @abstractmethod
+    def _serve(self, m: Module) -> None:
+        """The states from "end sample", which takes the request, to "reply" or "idle"."""
+
+    @abstractmethod
+    def _result_byte(self, index: Value) -> Value:
+        """Byte `index` of a reply, where that is in a result. The bus's `out_ready` takes it."""
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.core = core = self._core
-        bus, request, result, kind = self._bus, self.requests.payload, core.results.payload, self._kind
-        beats.take_samples(m, core, bus)
-        beats.give_results(m, core, bus)
-        reloads, learns = (feature in self._identity.features for feature in (Feature.RELOADS, Feature.LEARNS))
-        whole = Signal()
+        bus, request, kind, reloads = self._bus, self.requests.payload, self._kind, core.options.writable
         index = Signal(range(REPLY_HEAD.size + max(self._lengths.values()) + 1))
-        m.d.comb += [bus["in_data"].eq(request.value[-8:]), bus["in_valid"].eq(self.feeding.valid)]
-        m.d.comb += self.feeding.ready.eq(bus["in_ready"])
+        self._connect(m)
         if reloads:
             access = core.registers.requests.payload
             m.d.comb += [access.write.eq(kind == Kind.WRITE), access.address.eq(request.argument)]
             m.d.comb += [access.data.eq(request.value), access.byte_enables.eq(-1)]
-        if learns:
+        if core.options.trainable:
             # A label too wide for the port must not wrap round to one that exists.
             label = request.argument[:15] | request.argument[15:].any().replicate(15)
-            m.d.comb += bus["in_user"].eq(Cat(whole & self._its_turn & (kind == Kind.LEARN), label))
+            m.d.comb += bus["in_user"].eq(Cat(self._whole & self._its_turn & (kind == Kind.LEARN), label))
 
         with m.FSM():
             with m.State("idle"):
-                m.d.sync += [kind.eq(request.kind), self._number.eq(request.number), whole.eq(request.whole)]
+                m.d.sync += [kind.eq(request.kind), self._number.eq(request.number), self._whole.eq(request.whole)]
                 m.d.sync += [self._its_turn.eq(request.number == self._turn), index.eq(0)]
                 with m.If(self.requests.valid):
                     m.next = "dispatch"
             with m.State("dispatch"):
                 m.d.sync += self._refused.eq(request.kind != Kind.IDENTIFY)
-                with m.If(request.kind.matches(*map(int, WITH_SAMPLE))):
+                with m.If(request.kind.matches(*map(int, self.SAMPLE_KINDS))):
                     m.next = "end sample"
                 if reloads:
                     inside = request.argument[len(access.address) :] == 0
@@ -82,18 +94,7 @@ class Server(wiring.Component):
                 with m.Else():
                     m.d.comb += self.requests.ready.eq(1)
                     m.next = "reply"
-            with m.State("end sample"):
-                m.d.comb += [bus["in_valid"].eq(1), bus["in_last"].eq(1)]
-                m.d.comb += self.requests.ready.eq(bus["in_ready"])
-                with m.If(bus["in_ready"]):
-                    m.next = "await result"
-            with m.State("await result"):
-                with m.If(bus["out_valid"] & whole):
-                    self._conclude(m, result.error | ((kind == Kind.LEARN) & (not learns)))
-                    with m.If(~result.error):
-                        m.d.sync += [self.decision.eq(result.decision), self.decided.eq(1)]
-                with m.Elif(bus["out_valid"]):
-                    m.next = "drain"
+            self._serve(m)
             if reloads:
                 self._access(m)
             with m.State("reply"):
@@ -108,7 +109,8 @@ class Server(wiring.Component):
 
     @property
     def _lengths(self) -> dict[Kind, int]:
-        return {kind: reply_bytes(kind, self._identity.n_scores) for kind in Kind}
+        kinds = Kind.IDENTIFY, *self.SAMPLE_KINDS, Kind.READ, Kind.WRITE
+        return {kind: reply_bytes(kind, self._identity.n_scores) for kind in kinds}
 
     def _access(self, m: Module) -> None:
         """The states that read or write a register. The core keeps its response until the reply has gone."""
@@ -130,7 +132,7 @@ class Server(wiring.Component):
         m.next = "reply"
 
     def _reply(self, m: Module, index: Signal) -> None:
-        core, bus, kind, symbol = self._core, self._bus, self._kind, self.replies.payload
+        core, kind, symbol = self._core, self._kind, self.replies.payload
         register = core.registers.responses.payload.data if core.options.writable else Const(0, 32)
         head = pieces(Cat(kind, self._refused, self._number, self._turn), 8)
         choices = {
@@ -139,7 +141,7 @@ class Server(wiring.Component):
         }
         in_result = index >= len(head)
         m.d.comb += [self.replies.valid.eq(1), symbol.end.eq(index == len(head))]
-        m.d.comb += symbol.byte.eq(Mux(in_result, bus["out_data"], choices[Kind.READ]))
+        m.d.comb += symbol.byte.eq(Mux(in_result, self._result_byte(index), choices[Kind.READ]))
         with m.If(~self._refused):
             with m.Switch(kind):
                 for each, length in self._lengths.items():
@@ -148,7 +150,7 @@ class Server(wiring.Component):
                         if each in choices:
                             m.d.comb += symbol.byte.eq(choices[each])
         with m.If(self.replies.ready):
-            m.d.comb += bus["out_ready"].eq(in_result)
+            m.d.comb += self._bus["out_ready"].eq(in_result)
             m.d.sync += index.eq(index + 1)
             with m.If(symbol.end):
                 m.next = "drain"

@@ -2,11 +2,19 @@
 
 from amaranth import Module, Mux, Signal, Value, signed
 from amaranth.lib import stream, wiring
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
+from ramnet_boards.gateware.steps import saturate
 from ramnet_boards.microphone.decimation import MEAN_SHIFT, TAP_BITS, WORD_BITS, Decimation
+from ramnet_hdl.folded.capacity import Size
+from ramnet_hdl.folded.memories import block_ram
 from ramnet_hdl.signals import delayed
+
+
+def memory_sizes(decimation: Decimation) -> tuple[Size, Size]:
+    """The ring of words, and the taps. The ring has room for the words that come while a step waits and is made."""
+    words = decimation.n_words + 2 * (decimation.down // decimation.up) + 4
+    return Size(1 << words.bit_length(), decimation.filter_bits), Size(decimation.taps.size, TAP_BITS)
 
 
 class Decimator(wiring.Component):
@@ -30,12 +38,10 @@ class Decimator(wiring.Component):
         decimation = self._decimation
         n_words, up = decimation.n_words, decimation.up
         whole_words, part_of_word = divmod(decimation.down, up)
-        # The ring also has room for the words that come while a step waits for its time, and while it is made.
-        depth = 1 << (n_words + 2 * whole_words + 4).bit_length()
-        m.submodules.ring = ring = Memory(shape=signed(decimation.filter_bits), depth=depth, init=[])
-        m.submodules.taps = taps = Memory(
-            shape=signed(TAP_BITS), depth=decimation.taps.size, init=decimation.taps.T.ravel().tolist()
-        )
+        ring_size, taps_size = memory_sizes(decimation)
+        depth = ring_size.depth
+        m.submodules.ring = ring = block_ram(ring_size)
+        m.submodules.taps = taps = block_ram(taps_size, (decimation.taps.T.ravel() % (1 << TAP_BITS)).tolist())
         write, word, tap = ring.write_port(), ring.read_port(), taps.read_port()
         m.d.sync += [write.en.eq(self.words.valid), write.addr.eq(write.addr + write.en)]
         m.d.comb += write.data.eq(self._amplified(m, write.en))
@@ -58,10 +64,10 @@ class Decimator(wiring.Component):
         half = 1 << decimation.shift - 1
         reach = int(abs(decimation.taps).sum(axis=1).max()) << decimation.filter_bits - 1
         total = Signal(range(-reach, reach + half + 1), reset_less=True)
-        product = delayed(m, word.data * tap.data, 1, "product")
+        product = delayed(m, word.data.as_signed() * tap.data.as_signed(), 1, "product")
         m.d.sync += total.eq(Mux(delayed(m, clocks == 0, 2, "first"), half, total) + product)
         m.d.sync += self.steps.valid.eq(clocks == n_words + 2)
-        m.d.comb += self.steps.payload.eq(delayed(m, _saturate(total >> decimation.shift, decimation.bits), 1, "step"))
+        m.d.comb += self.steps.payload.eq(delayed(m, saturate(total.shift_right(decimation.shift), signed(decimation.bits)), 1, "step"))
         return m
 
     def _amplified(self, m: Module, arrived: Value) -> Value:
@@ -73,12 +79,4 @@ class Decimator(wiring.Component):
         with m.If(arrived):
             m.d.sync += total.eq(total + centred)
         places = decimation.gain.bit_length() - 1 + decimation.filter_bits - WORD_BITS
-        return _saturate(centred.shift_left(places), decimation.filter_bits)
-
-
-def _saturate(value: Value, bits: int) -> Value:
-    if len(value) <= bits:
-        return value
-    top = value[bits - 1 :]
-    limit = Mux(value[-1], -(1 << bits - 1), (1 << bits - 1) - 1)
-    return Mux(top.all() | ~top.any(), value[:bits].as_signed(), limit)
+        return saturate(centred.shift_left(places), signed(decimation.filter_bits))

@@ -1,6 +1,10 @@
 // Runs a board design, with its UART pins bridged to a pseudo-terminal whose name is the first line of output.
 // Arguments: clocks for each bit, and the clocks of silence after which the design is known to be idle.
 // For each line on standard input it prints the LEDs, and it ends when that closes.
+//
+// If SOURCE names a header, its Source plays a file to a design that listens. The further arguments are then the file,
+// the clock's frequency, and a number for the Source. The design is held until the first line, so that a host can open
+// the terminal in time, and is stopped when it has fallen silent after the file's end.
 
 #include <fcntl.h>
 #include <poll.h>
@@ -9,9 +13,16 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <iterator>
 #include <string>
+#include <vector>
 
 #include "Vtop.h"
+#ifdef SOURCE
+#include SOURCE
+#endif
 
 // The bridge's side of the UART. Its time is in bits, so its edges fall between the design's clocks as real ones do.
 struct Bridge {
@@ -59,9 +70,21 @@ int main(int, char** argv) {
     const long quiet_clocks = atol(argv[2]) + 20 * clocks_per_bit;
     Bridge bridge{1 / clocks_per_bit};
     Vtop top;
+#ifdef SOURCE
+    std::ifstream file(argv[3], std::ios::binary);
+    Source source({std::istreambuf_iterator<char>(file), {}}, atof(argv[4]), atol(argv[5]));
+    bool is_held = true;
+#else
+    struct {
+        bool is_playing() const { return false; }
+        void clock(Vtop&) {}
+    } source;
+    bool is_held = false;
+#endif
     const auto clock = [&] {
         top.clk = 0, top.eval();
         top.clk = 1, top.eval();
+        source.clock(top);
     };
     top.rx = top.rst = 1;
     for (int i = 0; i < 8; i++) clock();
@@ -74,11 +97,12 @@ int main(int, char** argv) {
     for (long quiet = 0;;) {
         const short events = (bridge.has_input() ? 0 : POLLIN) | (bridge.from_board.empty() ? 0 : POLLOUT);
         pollfd watched[] = {{terminal, events}, {STDIN_FILENO, POLLIN}};
-        poll(watched, 2, quiet > quiet_clocks ? -1 : 0);
+        poll(watched, 2, is_held || quiet > quiet_clocks ? -1 : 0);
         char buffer[4096];
         if (watched[1].revents) {
             if (read(STDIN_FILENO, buffer, 1) <= 0) return 0;
             printf("%u\n", top.leds);
+            is_held = false;
         }
         if (const long count = watched[0].revents & POLLIN ? read(terminal, buffer, sizeof buffer) : 0; count > 0) {
             bridge.to_board.assign(buffer, count);
@@ -88,8 +112,8 @@ int main(int, char** argv) {
             const long count = write(terminal, bridge.from_board.data(), bridge.from_board.size());
             if (count > 0) bridge.from_board.erase(0, count);
         }
-        for (int i = 0; i < 1000; i++) {
-            quiet = bridge.has_input() || !top.tx ? 0 : quiet + 1;
+        for (int i = 0; i < 1000 && !is_held; i++) {
+            quiet = bridge.has_input() || source.is_playing() || !top.tx ? 0 : quiet + 1;
             top.rx = bridge.drive();
             clock();
             bridge.watch(top.tx);

@@ -9,8 +9,10 @@ import jinja2
 from ramnet.errors import InputError
 from ramnet.files import write_file
 from ramnet_boards.catalogue import Board
-from ramnet_boards.gateware.top import LEDS, MODULE, Gateware
+from ramnet_boards.gateware.leds import LEDS
+from ramnet_boards.gateware.top import MODULE, Gateware
 from ramnet_boards.project import NAME, Project, count_leds
+from ramnet_boards.sources import I2S
 from ramnet_hdl import tools
 from ramnet_sim.simulators import Design
 
@@ -21,6 +23,8 @@ _SCRIPT = "read_json netlist.json; delete t:SGSR; splitnets; opt_clean -purge; w
 
 def netlist_design(gateware: Gateware, board: Board) -> Design:
     """It has the ports of the `gateware`, wired as the board wires the FPGA."""
+    if gateware.listening and gateware.listening.source != I2S:
+        raise InputError("--netlist cannot simulate what is on the pins of your own source. Leave it out.")
     project, platform = Project.of(gateware, board), board.platform()
     if not (project.is_open and board.family in ("ice40", "ecp5") and (platform.default_clk, 0) in platform.resources):
         raise InputError(
@@ -39,6 +43,7 @@ def netlist_design(gateware: Gateware, board: Board) -> Design:
         module=MODULE,
         top=NAME,
         width=LEDS,
+        microphone=gateware.listening is not None,
         clock=platform.default_clk,
         reset=platform.default_rst,
         reset_is_low=platform.default_rst and platform.lookup(platform.default_rst).ios[0].invert,

@@ -7,16 +7,22 @@ from dataclasses import dataclass
 from importlib import resources
 from typing import IO, Any, cast
 
+from ramnet.errors import InputError
+from ramnet.files import write_file
 from ramnet.network import Model
 from ramnet_boards.catalogue import Board
 from ramnet_boards.gateware.top import MODULE, Gateware
 from ramnet_boards.host import Connection
+from ramnet_boards.monitor import Monitor
 from ramnet_boards.simulation.netlist import netlist_design
+from ramnet_boards.simulation.playback import Playback
 from ramnet_hdl import tools
 from ramnet_sim.simulators import Design, build_harness
 
 PATIENCE = {"timeout": 120.0, "retry": 5.0}
 """A simulation is far slower than its board, and loses no bytes."""
+SLOWNESS = 2000
+"""The simulation of a board that listens is given this many times as long as the board."""
 
 
 @dataclass(frozen=True)
@@ -30,15 +36,21 @@ class VirtualBoard:
         """A `Connection` that allows for the speed of a simulation."""
         return Connection(network, self.port, baud=self.baud, **{**PATIENCE, **settings})
 
+    def listen(self, network: Model) -> Monitor:
+        """A `Monitor` that allows for the speed of a simulation. The board's recordings then start to play."""
+        monitor = Monitor(network, self.port, baud=self.baud, slowness=SLOWNESS)
+        self.leds()
+        return monitor
+
     def leds(self) -> int:
-        """The LEDs as a number, with the first as its lowest bit."""
+        """The LEDs as a number, with the first as its lowest bit. A board that listens is held until they are first read."""
         cast(IO[bytes], self._process.stdin).write(b"\n")
         return int(_line(self._process))
 
 
 @contextmanager
 def virtual_board(
-    gateware: Gateware, *, netlist: Board | None = None, rate_error: float = 0.0
+    gateware: Gateware, *, playing: Playback | None = None, netlist: Board | None = None, rate_error: float = 0.0
 ) -> Iterator[VirtualBoard]:
     """Simulate a board design under Verilator, behind a pseudo-terminal, until the `with` block ends.
 
@@ -46,6 +58,8 @@ def virtual_board(
     ----------
     gateware : Gateware
         The design, from `choose(...).gateware()`.
+    playing : Playback, optional
+        For a design that listens: what its source gives.
     netlist : Board, optional
         Simulate the cells that go into this board's bitstream, in place of the Verilog.
     rate_error : float
@@ -54,7 +68,7 @@ def virtual_board(
     Yields
     ------
     VirtualBoard
-        With the `port`, `connect(network)` for a `Connection` to it, and `leds()`.
+        With the `port`, `connect(network)` for a `Connection` to it or `listen(network)` for a `Monitor`, and `leds()`.
 
     Examples
     --------
@@ -67,11 +81,20 @@ def virtual_board(
     ['yes' 'no']
     """
     design = netlist_design(gateware, netlist) if netlist else Design(MODULE, {f"{MODULE}.v": gateware.verilog})
-    program = build_harness(design, {"bridge.cpp": resources.files(__package__).joinpath("bridge.cpp").read_text()})
+    if (playing is None) != (gateware.listening is None):
+        raise InputError("a design that listens needs a Playback as `playing`, and no other design takes one.")
+    sources = ["bridge.cpp", playing.header] if playing else ["bridge.cpp"]
+    flags = [f'-DSOURCE="{playing.header}"', f"-DSTEP_BYTES={playing.stimulus.shape[1]}"] if playing else []
+    program = build_harness(design, {name: (resources.files(__package__) / name).read_text() for name in sources}, flags)
     arguments = [str(gateware.clock_hz / gateware.baud / (1 + rate_error)), str(gateware.quiet_clocks)]
     folder = tools.work_folder("virtual-boards")
+    if playing:
+        write_file(folder / "stimulus", playing.stimulus.tobytes())
+        arguments += ["stimulus", str(gateware.clock_hz), str(playing.setting)]
     with tools.start(program, arguments, cwd=folder, log="bridge.log", pipes=True) as process:
-        if not (port := _line(process)):
+        port = _line(process)
+        (folder / "stimulus").unlink(missing_ok=True)
+        if not port:
             raise tools.ToolError(f"the simulated board did not start. See {folder / 'bridge.log'}")
         yield VirtualBoard(port, gateware.baud, process)
 
