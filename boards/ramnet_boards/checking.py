@@ -1,12 +1,14 @@
 """Running data through a board, and comparing its answers with the model's."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ramnet.errors import CheckFailed
 from ramnet.network import Array, Network
 from ramnet.network.columns import Table
 from ramnet.progress import Progress, silent
@@ -14,6 +16,8 @@ from ramnet.stages import Results
 from ramnet.threads import chunks
 from ramnet.windows import Windows
 from ramnet_boards.host import Connection
+from ramnet_boards.monitor import Monitor, Report
+from ramnet_boards.simulation.playback import Playback
 from ramnet_sim.folded import Counters
 
 CHUNK_ROWS = 2048
@@ -52,6 +56,20 @@ def compare(network: Network, integers: Array | Windows, results: Results, secon
         if results.scores is not None:
             first += f"\nmodel: {right[at].tolist()}\nboard: {results.scores[at].tolist()}"
     return AnswerCheck(results.decisions, int(wrong.sum()), first, seconds)
+
+
+def check_reports(
+    reports: Monitor, playing: Playback, on_report: Callable[[Report], object] = lambda _: None
+) -> AnswerCheck:
+    """Compare what a virtual board that listens reports with the reference's results for the steps that it must get."""
+    start, heard = time.perf_counter(), []
+    for window in range(len(playing.windows)):
+        on_report(report := next(reports))
+        if report.window != window:
+            raise CheckFailed(f"the board reported window {report.window} where {window} was due.")
+        heard.append((report.decision, report.flagged, report.scores))
+    results = Results(*map(np.array, zip(*heard, strict=True)))
+    return compare(reports.network, playing.windows, results, time.perf_counter() - start)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from ramnet_cli.console import show_table
 def boards(as_json: AsJson = False) -> None:
     """List the boards that `ramnet build` and `ramnet run --virtual` know by name.
 
-    Any other Amaranth platform with a UART can be given as module:Platform.
+    Any other Amaranth platform can be given as module:Platform.
 
     Example: ramnet boards
     """

@@ -1,0 +1,94 @@
+"""`ramnet run` for a board that listens to a sensor."""
+
+import json
+from contextlib import ExitStack
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated, Any
+
+from ramnet.errors import CheckFailed, InputError
+from ramnet_cli.arguments import option
+from ramnet_cli.console import printable, progress_bar, say, show
+
+if TYPE_CHECKING:
+    from ramnet.network import Network
+    from ramnet_boards import Board
+    from ramnet_boards.gateware.top import Gateware
+    from ramnet_boards.monitor import Report
+    from ramnet_boards.samples import Samples
+
+LISTENING = "Listening to a sensor"
+Source = Annotated[
+    str | None, option(LISTENING, "--source", "S", "i2s for a microphone, or module:Component for your own source.")
+]
+Gain = Annotated[int | None, option(LISTENING, "--gain", "G", "A microphone's gain: a power of two, 16 by default.")]
+HEADER = f"{'window':>6}  {'seconds':>8}  {'peak':>6}  label"
+
+
+def listen(network: "Network", port: str, baud: int | None, most: int | None, as_json: bool) -> None:
+    """Show a real board's reports as they come, until there were `most` or the user interrupts."""
+    from ramnet_boards import Monitor
+
+    with Monitor(network, port, baud=baud) as reports:
+        say(f"listening on {port}. Stop with Ctrl-C.")
+        lost = 0
+        for count, report in enumerate(islice(reports, most)):
+            if reports.lost > lost:
+                say(f"note: {reports.lost - lost:,} of the reports before window {report.window} did not arrive.")
+                lost = reports.lost
+            if as_json:
+                print(json.dumps(_fields(network, report)), flush=True)
+            else:
+                _print(network, report, is_first=count == 0)
+
+
+def play(network: "Network", gateware: "Gateware", cells: "Board | None", samples: "Samples", as_json: bool) -> None:
+    """Play recordings to a virtual board, show its reports, and check them all."""
+    from ramnet_boards import Playback, virtual_board
+    from ramnet_boards.checking import check_reports
+    from ramnet_boards.sources import I2S
+
+    assert gateware.listening
+    if not gateware.options.scores:
+        raise InputError(f"{gateware.board} has no UART, so it reports nothing to check. Use --virtual icebreaker.")
+    playing = Playback.of(network, gateware, samples.recordings())
+    count = len(playing.windows)
+    if gateware.listening.source != I2S:
+        say(f"note: {gateware.listening.source} is not simulated. The recordings' steps take its place.")
+    say(f"playing {count:,} {'window' if count == 1 else 'windows'}, clock by clock. For fewer, give --rows.")
+    with ExitStack() as stack:
+        with progress_bar() as progress:
+            progress("Building the simulation", 0, None)
+            board = stack.enter_context(virtual_board(gateware, playing=playing, netlist=cells))
+        reports = stack.enter_context(board.listen(network))
+        if as_json:
+            progress = stack.enter_context(progress_bar())
+            checked = check_reports(reports, playing, lambda report: progress("Listening", report.window + 1, count))
+        else:
+            checked = check_reports(reports, playing, lambda report: _print(network, report, report.window == 0))
+    figures: dict[str, Any] = {"source": gateware.listening.source}
+    if len(samples.y):
+        figures["accuracy"] = samples.accuracy(checked.decisions[playing.nearest])
+    show(figures | {"vectors": count, "mismatches": checked.mismatches}, as_json)
+    if checked.first_mismatch:
+        raise CheckFailed(checked.first_mismatch)
+
+
+def _fields(network: "Network", report: "Report") -> dict[str, Any]:
+    """`seconds` is when the window ended, from the board's first step, at the model's rate."""
+    windowing = network.schema.windowing
+    assert windowing and windowing.rate
+    return {
+        "window": report.window,
+        "seconds": (report.window * windowing.hop + windowing.window) / windowing.rate,
+        "peak": report.peak,
+        "label": None if report.flagged else network.classes[report.decision],
+        "scores": None if report.flagged else report.scores.tolist(),
+    }
+
+
+def _print(network: "Network", report: "Report", is_first: bool) -> None:
+    fields = _fields(network, report)
+    label = "(flagged: the source's steps came too fast)" if report.flagged else printable(fields["label"])
+    if is_first:
+        print(HEADER)
+    print(f"{report.window:>6}  {fields['seconds']:>8.2f}  {report.peak:>6.1%}  {label}", flush=True)
