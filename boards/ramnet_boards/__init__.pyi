@@ -5,7 +5,7 @@ from .catalogue import find_board as find_board
 from .fitting import DoesNotFit as DoesNotFit
 from .fitting import choose as choose
 from .host import Connection as Connection
-from .simulation.virtual import virtual_board as virtual_board
 from .microphone import Microphone as Microphone
 from .monitor import Monitor as Monitor
 from .simulation.playback import Playback as Playback
+from .simulation.virtual import virtual_board as virtual_board

@@ -41,7 +41,7 @@ class Board:
     Parameters
     ----------
     platform : type
-        An Amaranth platform class with a default clock. Without a `UARTResource` number 0, it can only listen to a source.
+        An Amaranth platform class with a default clock. Without a `UARTResource` number 0, it needs a source.
     bridge_baud : int
         The fastest rate to use by default with the bridge between its UART and USB.
     programmer : tuple of str

@@ -51,7 +51,10 @@ def compare(network: Network, integers: Array | Windows, results: Results, secon
     first = None
     if wrong.any():
         at = int(wrong.argmax())
-        what, answer = "window" if network.front_end else "sample", "flagged" if results.errors[at] else results.decisions[at]
+        what, answer = (
+            "window" if network.front_end else "sample",
+            "flagged" if results.errors[at] else results.decisions[at],
+        )
         first = f"{what} {at} is class index {decisions[at]} in the model, and {answer} on the board."
         if results.scores is not None:
             first += f"\nmodel: {right[at].tolist()}\nboard: {results.scores[at].tolist()}"

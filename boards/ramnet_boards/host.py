@@ -15,9 +15,9 @@ from ramnet.network.packing import pack_samples, sample_bytes
 from ramnet.progress import Progress, silent
 from ramnet.stages import Results
 from ramnet.windows import Windows
+from ramnet_boards.blocks import blocks
 from ramnet_boards.catalogue import usual_bauds
 from ramnet_boards.link import Link
-from ramnet_boards.blocks import blocks
 from ramnet_boards.ports import find_baud, open_port
 from ramnet_boards.protocol import BITS_PER_BYTE, WORD_BYTES, Feature, Kind
 from ramnet_hdl.folded import Device
@@ -123,7 +123,7 @@ class Connection:
         return self.network.schema.labels(self.results(X, scores=False, progress=progress).decisions)
 
     def results(self, X: Table, *, scores: bool = True, progress: Progress = silent) -> Results:
-        """The board's `decisions` for raw columns or for each window of a signal, and its `scores` if they are asked for."""
+        """The board's `decisions` for raw columns or a signal's windows, and its `scores` if they are asked for."""
         layout = self.network.result_layout(with_scores=scores)
         if self.network.front_end:
             replies = [reply[: layout.bytes] for reply in self._feed(X, progress)]

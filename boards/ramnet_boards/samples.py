@@ -29,7 +29,9 @@ class Samples:
     def of(cls, schema: Schema, data: Dataset, most: int | None = None) -> Self:
         """The first `most` of them."""
         if schema.windowing is None or data.recordings is None:
-            return cls(schema, take_rows(data.X, slice(most)), data.y[:most], np.arange(len(data.y))[:most], np.empty(0))
+            return cls(
+                schema, take_rows(data.X, slice(most)), data.y[:most], np.arange(len(data.y))[:most], np.empty(0)
+            )
         bounds, window = np.asarray(data.recordings.bounds), schema.windowing.window
         each = [first + schema.windowing.starts(stop - first) for first, stop in pairwise(bounds.tolist())]
         starts = np.concatenate(each)[:most]

@@ -54,7 +54,7 @@ def test_tones_below_0_4_of_the_rate_pass_and_those_above_0_6_do_not_alias(rate)
 
     assert all(abs(decibels(share * microphone.rate)) < 0.05 for share in np.linspace(0.1, 0.4, 7))
     stopped = np.linspace(0.6 * microphone.rate, microphone.frame_rate / 2, 40)
-    assert max(map(decibels, stopped)) < -58
+    assert max(map(decibels, stopped)) < -60
 
 
 def test_an_offset_is_taken_away_before_the_gain():
@@ -67,12 +67,12 @@ def test_an_offset_is_taken_away_before_the_gain():
 
 @pytest.mark.parametrize(
     "decimation",
-    [Decimation(3, 10, 16, 16), Decimation(1, 1, 1, 7), Decimation(5, 4, 512, 12), Decimation(1, 2, 2, 32)],
+    [Decimation(3, 5, 16, 16), Decimation(1, 1, 1, 7), Decimation(5, 4, 512, 12), Decimation(1, 2, 2, 32)],
     ids=str,
 )
 def test_the_decimator_equals_its_model(decimation):
     rng, pace = np.random.default_rng(0), 32
-    quiet = rng.integers(-FULL_SCALE, FULL_SCALE, decimation.n_words + 40) // (4 * decimation.gain)
+    quiet = rng.integers(-FULL_SCALE, FULL_SCALE, decimation.n_words + 10) // (4 * decimation.gain)
     extremes = np.repeat([FULL_SCALE - 1, -FULL_SCALE] * 3, 4 * decimation.down // decimation.up)
     words = np.concatenate([quiet, extremes, quiet[:20]])
     interval = pace * decimation.down // decimation.up - 1

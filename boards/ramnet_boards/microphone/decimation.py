@@ -6,14 +6,13 @@ from itertools import accumulate
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import signal
 
 from ramnet.integers import Array
 
 WORD_BITS = 24
 MEAN_SHIFT = 10
 """The running mean that is taken away follows the last 2**10 words. That is a high-pass filter at 4 to 8 Hz."""
-TAP_BITS, TAP_FRACTION_BITS = 16, 14
+TAP_BITS = 16
 SPAN, KAISER_BETA = 19, 5.9
 """The filter spans so many steps. It is flat to 0.4 of the rate, and 60 dB down from 0.6 of it."""
 
@@ -35,9 +34,16 @@ class Decimation:
     def taps(self) -> Array:
         """(up, words): for each phase, the weight of the newest word first."""
         factor = max(self.up, self.down)
-        n_words = -(-SPAN * factor // self.up)
-        response = self.up * signal.firwin(n_words * self.up, 1 / factor, window=("kaiser", KAISER_BETA))
-        return np.asarray(np.rint(np.ldexp(response, TAP_FRACTION_BITS)), dtype=np.int64).reshape(n_words, self.up).T
+        n_words = -(-(SPAN * factor + 2) // self.up)
+        length = n_words * self.up
+        response = np.sinc((np.arange(length) - (length - 1) / 2) / factor) * np.kaiser(length, KAISER_BETA)
+        response *= self.up / response.sum()
+        return np.asarray(np.rint(np.ldexp(response, self._fraction_bits)), dtype=np.int64).reshape(n_words, self.up).T
+
+    @property
+    def _fraction_bits(self) -> int:
+        """The largest tap is about up / down, or 1 if that is less. It takes a quarter to a half of its range."""
+        return TAP_BITS - 3 + max(self.down // self.up, 1).bit_length()
 
     @property
     def n_words(self) -> int:
@@ -57,7 +63,7 @@ class Decimation:
     @property
     def shift(self) -> int:
         """From the filter's sum to a step."""
-        return TAP_FRACTION_BITS + self.filter_bits - self.bits
+        return self._fraction_bits + self.filter_bits - self.bits
 
     def apply(self, words: Array) -> Array:
         """All the steps that these signed words give."""

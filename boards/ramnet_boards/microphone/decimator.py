@@ -67,7 +67,9 @@ class Decimator(wiring.Component):
         product = delayed(m, word.data.as_signed() * tap.data.as_signed(), 1, "product")
         m.d.sync += total.eq(Mux(delayed(m, clocks == 0, 2, "first"), half, total) + product)
         m.d.sync += self.steps.valid.eq(clocks == n_words + 2)
-        m.d.comb += self.steps.payload.eq(delayed(m, saturate(total.shift_right(decimation.shift), signed(decimation.bits)), 1, "step"))
+        m.d.comb += self.steps.payload.eq(
+            delayed(m, saturate(total.shift_right(decimation.shift), signed(decimation.bits)), 1, "step")
+        )
         return m
 
     def _amplified(self, m: Module, arrived: Value) -> Value:

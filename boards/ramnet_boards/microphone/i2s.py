@@ -30,7 +30,7 @@ class I2SReceiver(wiring.Component):
         frames_to_skip = Signal(range(self._start_frames + 1), init=self._start_frames)
         m.d.comb += [self.ws.eq(period[-1]), self.right.eq(period[-1])]
         m.d.sync += [clocks.eq(clocks + 1), self.words.valid.eq(0)]
-        # SD changes after SCK falls, so the low half gets an odd clock. It follows our clock, and needs no synchronizer.
+        # SD changes after SCK falls, so the low half is the longer. It follows our clock, so needs no synchronizer.
         with m.If(clocks == (self._divider - 1) // 2):
             m.d.sync += [self.sck.eq(1), self.words.payload.eq(Cat(self.sd, self.words.payload[:-1]))]
             # The top bit comes a period after WS changes. After the last, nothing drives SD.

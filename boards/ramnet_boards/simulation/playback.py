@@ -67,7 +67,10 @@ class Playback:
             microphone = Microphone.of(schema, gateware.clock_hz, listening.gain)
             sound, nearest, n_steps = _end_to_end(recordings, windowing, 1 + microphone.rate_error)
             words = _words(microphone, schema, sound, n_steps)
-            steps, played = microphone.steps(words), ("microphone.h", words.astype("<i4").view(np.uint8), words.shape[1])
+            steps, played = (
+                microphone.steps(words),
+                ("microphone.h", words.astype("<i4").view(np.uint8), words.shape[1]),
+            )
         return cls(Windows(steps, windowing.starts(n_steps), windowing.window), nearest, *played)
 
 

@@ -43,7 +43,7 @@ class VirtualBoard:
         return monitor
 
     def leds(self) -> int:
-        """The LEDs as a number, with the first as its lowest bit. A board that listens is held until they are first read."""
+        """The LEDs as a number, with the first as its lowest bit. A board that listens starts at the first call."""
         cast(IO[bytes], self._process.stdin).write(b"\n")
         return int(_line(self._process))
 
@@ -85,7 +85,9 @@ def virtual_board(
         raise InputError("a design that listens needs a Playback as `playing`, and no other design takes one.")
     sources = ["bridge.cpp", playing.header] if playing else ["bridge.cpp"]
     flags = [f'-DSOURCE="{playing.header}"', f"-DSTEP_BYTES={playing.stimulus.shape[1]}"] if playing else []
-    program = build_harness(design, {name: (resources.files(__package__) / name).read_text() for name in sources}, flags)
+    program = build_harness(
+        design, {name: (resources.files(__package__) / name).read_text() for name in sources}, flags
+    )
     arguments = [str(gateware.clock_hz / gateware.baud / (1 + rate_error)), str(gateware.quiet_clocks)]
     folder = tools.work_folder("virtual-boards")
     if playing:

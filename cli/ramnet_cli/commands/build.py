@@ -67,7 +67,7 @@ def build(
     if isinstance(choice.source, OwnSource):
         for rule in network.schema.inputs:
             if rule.fraction_bits:
-                say(f"note: {source} must give {rule.name} in units of {2.0**-rule.fraction_bits:g}, as the model takes it.")
+                say(f"note: {source} must give {rule.name} in units of {2.0**-rule.fraction_bits:g}.")
     with progress_bar() as progress:
         built = ramnet_boards.build(choice, output, progress)
     figures = built.figures()

@@ -127,7 +127,8 @@ def run(
         figures |= {"retries": board.link.retries, "vectors": len(X), "mismatches": checked.mismatches}
     show(figures, as_json)
     if virtual:
-        say(f"note: the rate is the simulation's.{'' if network.front_end else ' A board would approach the link limit.'}")
+        outlook = "" if network.front_end else " A board would approach the link limit."
+        say(f"note: the rate is the simulation's.{outlook}")
     if checked.first_mismatch:
         raise CheckFailed(checked.first_mismatch)
 
@@ -149,7 +150,13 @@ def _read(
 
 
 def _gateware(
-    network: "Network", virtual: str, holding: Path | None, baud: int | None, learn: bool, source: str | None, gain: int | None
+    network: "Network",
+    virtual: str,
+    holding: Path | None,
+    baud: int | None,
+    learn: bool,
+    source: str | None,
+    gain: int | None,
 ) -> "Gateware":
     from ramnet.network import Network
     from ramnet_boards import choose
@@ -171,6 +178,8 @@ def _gateware(
             "max_tuple_size": max(len(node.wires) for node in nodes),
             "max_entry_bits": max(1 if table.one_bit else max(table.entry_bits, 2) for table in tables),
         }
-    choice = choose(held, virtual, baud=baud, source=source, gain=gain, reloadable=bool(holding), trainable=learn, **room)
+    choice = choose(
+        held, virtual, baud=baud, source=source, gain=gain, reloadable=bool(holding), trainable=learn, **room
+    )
     say(f"simulating a {choice} on the {choice.board.name}")
     return choice.gateware()
