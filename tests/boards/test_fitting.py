@@ -62,13 +62,17 @@ def test_a_lattice_part_of_another_family_is_not_held_to_an_ecp5s_block_rams():
         ("icebraker", "Use icebreaker"),
         ("nowhere:Platform", "cannot import"),
         ("json:dumps", "neither"),
-        ("amaranth_boards.tinyfpga_bx:TinyFPGABXPlatform", "UARTResource"),
         ("amaranth.vendor:GowinPlatform", "cannot be used"),
     ],
 )
 def test_what_is_no_board_is_refused(name, cause):
     with pytest.raises(InputError, match=cause):
         find_board(name)
+
+
+def test_a_board_without_a_uart_cannot_take_data():
+    with pytest.raises(InputError, match=r"UARTResource.*--source"):
+        choose(small_network(), "amaranth_boards.tinyfpga_bx:TinyFPGABXPlatform")
 
 
 def test_a_rate_that_the_clock_cannot_follow_is_refused():

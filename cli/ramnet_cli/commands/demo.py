@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 import typer
 
@@ -9,12 +9,17 @@ from ramnet_cli.console import progress_bar, say, show
 from ramnet_cli.outputs import Force, Outputs
 
 if TYPE_CHECKING:
-    from ramnet.network import Array
+    from ramnet.network import Array, Network
+    from ramnet.network.columns import Table
 
-NAME = "digits"
+Kind = Literal["digits", "signal"]
+WINDOW = 256
 
 
 def demo(
+    kind: Annotated[
+        Kind, typer.Argument(metavar="[digits|signal]", help="Handwritten digits, or a motor's simulated vibration.")
+    ] = "digits",
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="Keep the model, the data and the core here.")
     ] = None,
@@ -22,6 +27,8 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Train on handwritten digits, generate a core, and co-simulate every test image.
+
+    `demo signal` does the same with WAV files of simulated vibration, and a core that takes a converter's readings.
 
     Example: ramnet demo -o demo
     """
@@ -33,34 +40,30 @@ def demo(
     import shlex
     import tempfile
 
-    import numpy as np
-    from sklearn.datasets import load_digits
-    from sklearn.model_selection import train_test_split
-
     import ramnet_hdl
     import ramnet_sim
-    from ramnet.learn.methods import DEFAULT_METHOD, METHODS
+    from ramnet.learn.methods import DEFAULT_METHOD
 
-    pixels, digits = load_digits(return_X_y=True)
-    X_train, X_test, y_train, y_test = train_test_split(
-        pixels.astype(np.uint8), digits, test_size=0.25, stratify=digits, random_state=0
+    name, test, noun, train = (
+        ("vibration", "test", "windows", _signal) if kind == "signal" else ("digits", "test.csv", "images", _digits)
     )
-    data = {"train.csv": _csv(X_train, y_train), "test.csv": _csv(X_test, y_test)}
     outputs = Outputs(force=force)
-    outputs.check_folder(output, [f"{NAME}.ramnet", *core_files(NAME)])
+    outputs.check_folder(output, [f"{name}.ramnet", *core_files(name)])
+    if kind == "signal":
+        say("note: the vibration is simulated, so the accuracy says nothing about a real machine.")
     with progress_bar() as progress, tempfile.TemporaryDirectory(prefix="ramnet-") as scratch:
         folder = output or Path(scratch)
-        outputs.write(folder, data)
         progress("training", 0, None)
-        network = METHODS[DEFAULT_METHOD](random_state=0).fit(X_train, y_train).network_
-        network.save(folder / f"{NAME}.ramnet")
+        network, n_trained, X_test, y_test = train(folder, outputs)
+        network.save(folder / f"{name}.ramnet")
         progress("generating the core", 0, None)
-        manifest = ramnet_hdl.generate(network, folder, name=NAME)
+        manifest = ramnet_hdl.generate(network, folder, name=name)
         report = ramnet_sim.verify(network, X_test, rtl=folder, options=manifest.options, progress=progress)
     figures = {
+        **({"data": "simulated vibration"} if kind == "signal" else {}),
         "method": DEFAULT_METHOD,
-        "training_images": len(X_train),
-        "test_images": len(X_test),
+        f"training_{noun}": n_trained,
+        f"test_{noun}": len(X_test),
         "accuracy": float((network.predict(X_test) == y_test).mean()),
         "nodes": network.n_nodes,
         "table_bits": network.table_bits,
@@ -72,11 +75,47 @@ def demo(
     }
     show(figures, as_json)
     if output:
-        say(
-            f"Next, try: {shlex.join(['ramnet', 'evaluate', str(output / f'{NAME}.ramnet'), str(output / 'test.csv')])}"
-        )
+        say(f"Next, try: {shlex.join(['ramnet', 'evaluate', str(output / f'{name}.ramnet'), str(output / test)])}")
     else:
-        say("To keep the model, the data and the Verilog: ramnet demo -o demo")
+        say(f"To keep the model, the data and the Verilog: ramnet demo {'signal ' if kind == 'signal' else ''}-o demo")
+
+
+class _Trained(NamedTuple):
+    network: "Network"
+    n_trained: int
+    X_test: "Table"
+    y_test: "Array"
+
+
+def _digits(folder: Path, outputs: Outputs) -> _Trained:
+    import numpy as np
+    from sklearn.datasets import load_digits
+    from sklearn.model_selection import train_test_split
+
+    from ramnet.learn.methods import DEFAULT_METHOD, METHODS
+
+    pixels, digits = load_digits(return_X_y=True)
+    X_train, X_test, y_train, y_test = train_test_split(
+        pixels.astype(np.uint8), digits, test_size=0.25, stratify=digits, random_state=0
+    )
+    outputs.write(folder, {"train.csv": _csv(X_train, y_train), "test.csv": _csv(X_test, y_test)})
+    network = METHODS[DEFAULT_METHOD](random_state=0).fit(X_train, y_train).network_
+    return _Trained(network, len(X_train), X_test, y_test)
+
+
+def _signal(folder: Path, outputs: Outputs) -> _Trained:
+    from ramnet import SignalFrontEnd
+    from ramnet.data import read_recordings, read_samples
+    from ramnet.learn.methods import DEFAULT_METHOD, METHODS
+    from ramnet_cli.vibration import RATE, wav_files
+
+    outputs.write(folder, wav_files("train", 12, 12 * WINDOW, seed=0) | wav_files("test", 5, 4 * WINDOW, seed=1))
+    train = read_recordings(folder / "train", WINDOW)
+    front_end = SignalFrontEnd(WINDOW, rate=RATE, max_values=16, max_operations=100)
+    learner = METHODS[DEFAULT_METHOD](front_end=front_end, n_nodes=40, random_state=0)
+    network = learner.fit(train.X, train.y, groups=train.groups).network_
+    test = read_samples(folder / "test", network.schema, need_labels=True)
+    return _Trained(network, len(train.X), test.X, test.y)
 
 
 def _csv(X: "Array", y: "Array") -> str:
