@@ -6,7 +6,7 @@ The model must be of one signed channel at that rate, trained on this converter'
 """
 
 from amaranth import Cat, Module, Signal, signed
-from amaranth.build import Pins, Platform, Resource, Subsignal
+from amaranth.build import Pins, PinsN, Platform, Resource, Subsignal
 from amaranth.lib import io, stream, wiring
 from amaranth.lib.wiring import Out
 
@@ -15,9 +15,9 @@ PMOD = "pmod", 0
 CONVERTER = Resource(
     "converter",
     0,
-    Subsignal("cs_n", Pins("1", dir="o", conn=PMOD)),
+    Subsignal("cs", PinsN("1", dir="o", conn=PMOD)),
     Subsignal("sdata", Pins("2", dir="i", conn=PMOD)),
-    Subsignal("sclk", Pins("4", dir="o", conn=PMOD)),
+    Subsignal("sclk_low", PinsN("4", dir="o", conn=PMOD)),
 )
 
 
@@ -30,8 +30,8 @@ class Converter(wiring.Component):
         m = Module()
         platform.add_resources([CONVERTER])
         pins = platform.request("converter", dir="-")
-        m.submodules.cs_n = cs_n = io.Buffer("o", pins.cs_n)
-        m.submodules.sclk = sclk = io.Buffer("o", pins.sclk)
+        m.submodules.cs = cs = io.Buffer("o", pins.cs)
+        m.submodules.sclk_low = sclk_low = io.Buffer("o", pins.sclk_low)
         m.submodules.sdata = sdata = io.Buffer("i", pins.sdata)
 
         period = round(platform.default_clk_frequency / RATE)
@@ -43,7 +43,7 @@ class Converter(wiring.Component):
         # A conversion takes 16 periods of SCLK, here of 8 clocks each. Four zeros come first, and then 12 bits.
         # Each bit is read just before the falling edge that brings the next.
         converting, reading = clocks < 16 * 8, Signal(12)
-        m.d.sync += [cs_n.o.eq(~converting), sclk.o.eq(~(converting & clocks[2]))]
+        m.d.sync += [cs.o.eq(converting), sclk_low.o.eq(converting & clocks[2])]
         with m.If(converting & (clocks[:3] == 4)):
             m.d.sync += reading.eq(Cat(sdata.i, reading[:-1]))
         m.d.comb += [self.steps.payload.eq(reading - 2048), self.steps.valid.eq(clocks == 16 * 8)]

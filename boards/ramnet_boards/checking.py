@@ -37,7 +37,7 @@ def check_answers(board: Connection, X: Table, *, scores: bool = True, progress:
     """Classify on the board, and compare each class, and with `scores` each score, with the plain reference's."""
     start = time.perf_counter()
     results = board.results(X, scores=scores, progress=progress)
-    return compare(board.network, board.network.integers(X), results, time.perf_counter() - start)
+    return compare(board.network, board.network.schema.convert(X).integers, results, time.perf_counter() - start)
 
 
 def compare(network: Network, integers: Array | Windows, results: Results, seconds: float) -> AnswerCheck:

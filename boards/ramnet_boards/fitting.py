@@ -16,7 +16,7 @@ from ramnet_boards.microphone import Microphone
 from ramnet_boards.sources import Source, find_source
 from ramnet_hdl import Options
 from ramnet_hdl.folded import can_fold
-from ramnet_hdl.options import flag
+from ramnet_hdl.options import MAX_INTERVAL, flag
 from ramnet_hdl.parts import LANES
 
 __all__ = ["LINK", "Choice", "DoesNotFit", "best_fit", "choose"]
@@ -174,7 +174,7 @@ def _stream_fields(
     clocks = board.clock_hz / windowing.rate
     if clocks < 1:
         raise LimitError(f"its {windowing.rate:,g} steps a second are more than the board has clocks.")
-    fields["interval"] = interval = max(int(clocks * (1 - RATE_MARGIN)), 1)
+    fields["interval"] = interval = min(max(int(clocks * (1 - RATE_MARGIN)), 1), MAX_INTERVAL)
     if source is None:
         return fields
     if asked.get("interval", 0) > clocks * (1 - RATE_MARGIN):

@@ -76,7 +76,7 @@ class Connection:
             bauds = [baud] if baud is not None else usual_bauds() if isinstance(port, str) else [port.baudrate]
             hint = " One that was built with --source takes no data, so leave out DATA." if network.front_end else ""
             self.link = find_baud(self._port, bauds, lambda: Link(self._port, timeout=timeout, retry=retry), hint)
-            check_schema(network.schema, self.link.identity.schema_hash)
+            check_schema(network.schema, None, self.link.identity.schema_hash)
             reloads = Feature.RELOADS in self.link.identity.features
             self._device = Device(_Registers(self.link), network) if reloads else None
             self.network = network
@@ -132,7 +132,7 @@ class Connection:
         return layout.unpack(np.frombuffer(b"".join(replies), dtype=np.uint8).reshape(-1, layout.bytes))
 
     def _feed(self, X: Table, progress: Progress) -> list[bytes]:
-        windows = Windows.of(self.network.integers(X))
+        windows = Windows.of(self.network.schema.convert(X).integers)
         sent, results = blocks(self.network.schema, windows), []
         for block, reply in zip(sent, self.link.exchange(Kind.FEED, len(sent), lambda i: sent[i].request), strict=True):
             if block.ends_window:

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """What a board can listen to: an I2S microphone, or the user's own Amaranth component."""
 
 from dataclasses import dataclass
@@ -25,8 +26,7 @@ class OwnSource:
     schema: Schema
 
     def __post_init__(self) -> None:
-        component, _ = self._made()
-        component._MustUse__silence = True  # Or Amaranth warns that this one, made only to be checked, is unused.
+        self._made()  # Only to check it, which is why the first line turns Amaranth's warning off.
 
     def _made(self) -> tuple[Elaboratable, list[Value]]:
         """A new instance, and its reading for each channel."""

@@ -7,7 +7,7 @@ from ramnet.stages import Activation, FilterBank, FrontEnd, Pool, Statistic, Tes
 from ramnet.windows import Windowing
 
 
-def telltale_network(window=12, hop=8, rate=8000, channels=1, bits=16, sign=1):
+def telltale_network(window=12, hop=8, rate=8000, channels=1, bits=16, order=1):
     """Its scores spell out the low bits of sums over the whole window, so any wrong or misplaced step shows."""
     schema = replace(Schema.uniform(channels, "abc", bits=bits, signed=True), windowing=Windowing(window, hop, rate))
     bank = FilterBank(
@@ -19,8 +19,6 @@ def telltale_network(window=12, hop=8, rate=8000, channels=1, bits=16, sign=1):
     ]
     front_end = FrontEnd(window, [bank], pools)
     encoder = Encoder([0] * 6 + [1] * 3, [Test.BIT] * 9, [*range(6), *range(3)])
-    nodes = [
-        Node(range(3 * vote, 3 * vote + 3), [sign * entry for entry in range(-4, 4)], vote=vote) for vote in range(3)
-    ]
+    nodes = [Node(range(3 * vote, 3 * vote + 3), range(-4, 4)[::order], vote=vote) for vote in range(3)]
     voting = Network(Schema.of_ranges(front_end.output_ranges(schema.ranges), schema.classes), encoder, nodes)
     return voting.behind(front_end, schema)

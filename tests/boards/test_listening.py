@@ -8,14 +8,14 @@ import zlib
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import sliplib
 import soundfile
-from amaranth import signed, unsigned
-from amaranth.build import Resource
-from amaranth.lib import data, stream, wiring
+from amaranth import Fragment, signed, unsigned
+from amaranth.lib import data, io, stream, wiring
 from amaranth.sim import Simulator
 from amaranth_boards.icebreaker import ICEBreakerPlatform
 
@@ -23,6 +23,7 @@ from ramnet.errors import InputError
 from ramnet.files import write_files
 from ramnet_boards import BOARDS, Monitor, Playback, choose, monitor, virtual_board
 from ramnet_boards.checking import check_reports
+from ramnet_boards.importing import import_named
 from ramnet_boards.link import NoAnswer
 from ramnet_boards.project import Project
 from ramnet_boards.protocol import REPORT_HEAD, REPORT_KIND
@@ -91,10 +92,11 @@ def test_the_core_hears_each_recording_at_its_own_level_and_in_its_own_window():
     tone = np.sin(2 * np.pi * 1000 * np.arange(200) / 8000)[:, None]
     playing = Playback.of(network, gateware, [np.rint(level * tone).astype(int) for level in levels])
     heard = np.sqrt(2) * np.asarray(playing.windows)[playing.nearest].std(axis=(1, 2))
-    assert abs(heard - levels).max() < 150
+    assert abs(heard - levels)[levels > 0].max() < 30
+    assert heard[levels == 0].max() < 300  # The loud tone's end rings on in the filters.
 
 
-def test_the_virtual_microphone_refuses_a_clock_outside_its_data_sheet(monkeypatch):
+def test_the_virtual_microphone_refuses_a_clock_outside_its_data_sheet():
     gateware = replace(stereo_gateware(), clock_hz=13e6)
     playing = Playback.of(STEREO, stereo_gateware(), [noise(30)])
     with (
@@ -116,37 +118,22 @@ def test_an_own_source_is_stood_in_for_and_steps_that_come_too_fast_are_flagged(
         assert next(reports).flagged
 
 
-def test_the_example_reads_its_converter(here, monkeypatch):
+def test_the_example_reads_its_converter(here):
     """The converter puts out a zero when it is selected, and its next bit at each falling edge of its clock."""
-    from amaranth.lib import io
-
-    class Platform:
-        default_clk_frequency = 2.4e6
-        cs_n, sclk, sdata = io.SimulationPort("o", 1), io.SimulationPort("o", 1), io.SimulationPort("i", 1)
-
-        def add_resources(self, resources):
-            assert all(isinstance(resource, Resource) for resource in resources)
-
-        def request(self, name, dir):
-            return self
-
-    pins, source, readings = (
-        Platform(),
-        choose(MONO, "icebreaker", source="adc_source:Converter").source.component(),
-        [],
-    )
+    ports = {name: io.SimulationPort("o", 1, invert=True) for name in ("cs", "sclk_low")}
+    pins = SimpleNamespace(**ports, sdata=io.SimulationPort("i", 1))
+    platform = SimpleNamespace(default_clk_frequency=2.4e6, add_resources=list, request=lambda name, dir: pins)
+    source, readings = import_named("adc_source:Converter", "")(), []
 
     async def converter(ctx):
         for code in 0xA53, 0x001, 0xFFF:
-            await ctx.negedge(pins.cs_n.o) if readings else None
+            await ctx.negedge(pins.cs.o)
             for place in reversed(range(16)):
                 ctx.set(pins.sdata.i, code >> place & 1)
-                await ctx.negedge(pins.sclk.o) if place < 15 or readings else await ctx.posedge(pins.sclk.o).negedge(
-                    pins.sclk.o
-                )
+                await ctx.negedge(pins.sclk_low.o)
             readings.extend(await ctx.tick().sample(source.steps.payload).until(source.steps.valid))
 
-    simulator = Simulator(source.elaborate(pins))
+    simulator = Simulator(Fragment.get(source, platform))
     simulator.add_clock(1e-6)
     simulator.add_testbench(converter)
     simulator.run_until(1e-3)

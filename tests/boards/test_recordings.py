@@ -50,7 +50,7 @@ def test_recordings_of_any_length_and_single_windows_are_answered(board):
 
 
 def test_overlapping_windows_send_each_step_once():
-    sent = blocks(NETWORK.schema, NETWORK.integers(steps(12 + 8 * 5)))
+    sent = blocks(NETWORK.schema, NETWORK.schema.cut(steps(12 + 8 * 5)))
     assert [len(block.steps) for block in sent] == [8, 4, 8, 8, 8, 8, 8]
     assert [block.is_first for block in sent] == [True] + [False] * 6
 
@@ -79,7 +79,7 @@ def test_blocks_that_make_no_sense_are_refused_and_a_broken_off_recording_is_for
 
 
 def test_another_model_of_the_same_front_end_is_loaded(board):
-    other = telltale_network(channels=2, bits=12, sign=-1)
+    other = telltale_network(channels=2, bits=12, order=-1)
     for network in NETWORK, other, NETWORK:
         with board.connect(network) as host:
             assert check_answers(host, steps(60)).mismatches == 0

@@ -127,7 +127,8 @@ class Server(wiring.Component):
     def _conclude(self, m: Module, failed: Value) -> None:
         """A refused request keeps the turn, so none of those that follow it is carried out."""
         m.d.sync += self._refused.eq(failed)
-        with m.If(self._kind.matches(*map(int, IN_TURN)) & self._its_turn & ~failed):
+        in_turn = (int(kind) for kind in IN_TURN if kind in self._lengths)
+        with m.If(self._kind.matches(*in_turn) & self._its_turn & ~failed):
             m.d.sync += self._turn.eq(self._turn + 1)
         m.next = "reply"
 

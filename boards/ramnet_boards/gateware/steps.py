@@ -11,10 +11,12 @@ from ramnet.network.packing import input_offsets, sample_bytes
 def saturate(value: Value, shape: Shape) -> Value:
     """`value`, or the nearest that `shape` holds."""
     negative = value[-1] if value.shape().signed else 0
-    magnitude = (value[:-1] if value.shape().signed else value)[shape.width - shape.signed :]
+    excess = (value[:-1] if value.shape().signed else value)[shape.width - shape.signed :]
+    if not len(excess):  # The Verilog that Yosys writes for `all` of no bits is false.
+        return value if shape.signed else Mux(negative, 0, value)
     highest = (1 << shape.width - shape.signed) - 1
-    below = Mux(magnitude.all(), value, -highest - 1) if shape.signed else 0
-    return Mux(negative, below, Mux(magnitude.any(), highest, value))
+    below = Mux(excess.all(), value, -highest - 1) if shape.signed else 0
+    return Mux(negative, below, Mux(excess.any(), highest, value))
 
 
 def packed_step(m: Module, schema: Schema, readings: Sequence[Value]) -> Value:
