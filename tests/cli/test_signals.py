@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import soundfile
 
 from ramnet import Network
 from ramnet.learn.methods import METHODS
+from tests.cli.test_interrupts import interrupt_at
 from tests.networks import random_signal, random_signal_network
 from tests.pages import blocks
 
@@ -50,15 +52,15 @@ def test_the_page_does_what_it_says(ramnet, capsys):
 def test_predict_has_the_reference_scores_of_every_window_and_names_a_short_recording(ramnet):
     network = random_signal_network(3, window=8, hop=5, n_channels=2, widths=[12])
     network.save("m.ramnet")
-    signal = random_signal(network.schema, 40)
+    whole = random_signal(network.schema, 40)
     Path("new").mkdir()
-    for name, steps in {"=a": signal[:20], "b": signal[20:27], "c": signal[27:]}.items():
+    for name, steps in {"=a": whole[:20], "b": whole[20:27], "c": whole[27:]}.items():
         np.save(f"new/{name}.npy", steps)
     printed = ramnet("predict", "m.ramnet", "new", "--scores")
     header, *rows = (line.split(",") for line in printed.out.splitlines())
     assert header[:3] == ["recording", "start", "label"]
     assert [" ".join(row[:2]) for row in rows] == ["'=a.npy 0", "'=a.npy 5", "'=a.npy 10", "c.npy 0", "c.npy 5"]
-    expected = network.reference_scores(np.array([signal[at : at + 8] for at in (0, 5, 10, 27, 32)]))
+    expected = network.reference_scores(np.array([whole[at : at + 8] for at in (0, 5, 10, 27, 32)]))
     assert [list(map(int, row[3:])) for row in rows] == expected.tolist()
     assert "1 recording skipped (shorter than the window of 8 steps): b.npy" in printed.err
 
@@ -123,7 +125,8 @@ def test_an_alarm_is_set_on_held_back_windows(train, validation):
 
 def test_one_group_trains_with_a_note(ramnet):
     pd.read_csv("log.csv").assign(subject="ann").to_csv("one.csv", index=False)
-    assert "since there is only one" in ramnet("train", "one.csv", "-o", "m", *QUICK, "--group", "subject").err
+    printed = ramnet("train", "one.csv", "-o", "m", "--window", 32, "--method", "ntuple", "--group", "subject")
+    assert "since there is only one" in printed.err
 
 
 def test_narrow_images_get_a_hint(ramnet):
@@ -149,3 +152,13 @@ def test_narrow_images_get_a_hint(ramnet):
 def test_options_that_cannot_hold_are_refused(ramnet, options, message):
     assert message in ramnet("train", "log.csv", "-o", "m", *options.split(), status=2).err
     assert not Path("m").exists()
+
+
+@pytest.mark.parametrize("task", ["reading", "Choosing values"])
+def test_an_interrupt_before_there_is_a_front_end_still_saves_a_model(ramnet, monkeypatch, task):
+    interrupt_at(monkeypatch, task, signal.SIGTERM)
+    printed = ramnet(
+        "train", "log.csv", "-o", "m", "--window", 32, "--nodes", 4, "--test", "other.csv", "--json", status=130
+    )
+    assert json.loads(printed.out)["accuracy"] > 0.8
+    assert Network.load("m").schema.windowing.rate == 50

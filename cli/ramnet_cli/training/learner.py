@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-import ramnet
-from ramnet import InputError, KarhunenLoeve, NoiseModel
+from ramnet import InputError, KarhunenLoeve, NoiseModel, SignalFrontEnd
 from ramnet.learn.base import NetworkClassifier
 from ramnet.learn.methods import DEFAULT_METHOD, METHODS
 from ramnet.network.inputs import as_python_number
@@ -57,7 +56,7 @@ def _set_front_end(settings: dict[str, Any]) -> None:
         raise InputError(f"{_flag(name)} describes raw inputs, but a signal's pass through a front end. Leave it out.")
     options = {name: settings.pop(name) for name in ("max_values", "max_operations", "augment") if name in settings}
     if "front_end" not in settings:
-        settings["front_end"] = ramnet.SignalFrontEnd(**options)
+        settings["front_end"] = SignalFrontEnd(**options)
     elif options:
         raise InputError(f"--like keeps the model's front end as it is. Leave out {_flag(next(iter(options)))}.")
 
