@@ -57,8 +57,8 @@ class Options:
     counter_bits : int, optional
         The width of a trainable core's counters; 8 by default.
     interval : int, optional
-        The clocks that a stream core may take for a time step. By default, what the model's sampling rate leaves of a
-        12 MHz clock; if that rate is unknown, as many as the smallest core takes.
+        The clocks that a stream core may take for a time step. By default, nine tenths of those between the model's
+        steps at 12 MHz; if its sampling rate is unknown, as many as the smallest core takes.
     voting : {"parallel", "folded"}, optional
         What follows a stream core's front end. It is parallel unless an option of the folded core is given.
     ultraplus : bool, default True

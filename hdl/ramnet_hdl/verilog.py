@@ -27,6 +27,8 @@ _WAIVERS = ("CASEINCOMPLETE", "CASEOVERLAP", "CMPCONST", "DECLFILENAME", "TIMESC
 
 _MANY_WORDS = 2048
 _LONGEST_LOOP = 5000  # Quartus unrolls no more.
+# Yosys takes quadratic time to read an initial block, so these long memories get one for every so many words.
+_STREAM_MEMORIES, _BLOCK_WORDS = ("taps", "stored_steps"), 256
 
 
 def to_verilog(top: Elaboratable, name: str, ports: Sequence[Signal], comments: Sequence[str] = ()) -> str:
@@ -60,6 +62,9 @@ def to_verilog(top: Elaboratable, name: str, ports: Sequence[Signal], comments: 
 def _without_zero_words(memory: re.Match[str]) -> str:
     """A memory's contents. If they are mostly zero, as long tuples' are, a loop clears it and the rest is listed."""
     name, words = memory[2], memory[1].splitlines(keepends=True)
+    if name in _STREAM_MEMORIES:
+        blocks = (words[start : start + _BLOCK_WORDS] for start in range(0, len(words), _BLOCK_WORDS))
+        return "  end\n".join(f"  initial begin\n{''.join(block)}" for block in blocks)
     listed = [word for word in words if not re.search(r"'h0+;", word)]
     if len(words) - len(listed) < _MANY_WORDS or len(words) > _LONGEST_LOOP:
         return memory[0]

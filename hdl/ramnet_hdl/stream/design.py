@@ -19,6 +19,8 @@ from ramnet_hdl.stream.voting import STREAM, VotingDesign
 
 DEFAULT_CLOCK_HZ = 12_000_000
 """The slowest clock of the boards that we know. By default a core keeps up with its sensor even at that."""
+DEFAULT_LOAD = 0.9
+"""The share of a step's clocks that it then takes at most, because a sensor's own clock may run fast."""
 MAX_UNITS = 32
 _ULTRAPLUS = PARTS["iCE40UP5K"].size
 
@@ -72,21 +74,16 @@ class StreamDesign:
         allowed = options.interval or self._default_interval()
         chosen = self._smallest(allowed)
         self.unit, self.voting, self.n_units = chosen.unit, chosen.voting, chosen.n_units
-        self.window_clocks, self.ring = chosen.window_clocks, chosen.ring(allowed)
+        # A ring takes whole RAMs, so it can often be longer, and the interval shorter, for nothing.
+        most_rams = chosen.rams(allowed)
+        self.interval = _least(lambda each: self._keeps_up(chosen, each) and chosen.rams(each) <= most_rams, allowed)
+        self.window_clocks, self.ring = chosen.window_clocks, chosen.ring(self.interval)
         self.ring_steps = self.ring.depth if self.ring else 0
-
-        def keeps_up(interval: int) -> bool:
-            if not self._keeps_up(chosen, interval):
-                return False
-            ring = chosen.ring(interval)
-            return ring is None or ring.depth <= self.ring_steps
-
-        self.interval = _least(keeps_up, allowed)
         # A parallel voting part cannot wait, so its results pass through a queue.
         self.latency = chosen.latency(self.interval) + (not options.folded)
         last_beat = self.latency + result_beats(network, options).n_beats - 1
         self.queue_depth = -(-last_beat // chosen.result_clocks(self.interval)) + 1
-        self.resources = chosen.resources(allowed) + self._own_resources()
+        self.resources = chosen.resources(self.interval) + self._own_resources()
 
     def describe(self) -> str:
         units = f"{self.n_units} {self.unit.kind} units" if self.n_units > 1 else f"a {self.unit.kind} unit"
@@ -99,7 +96,7 @@ class StreamDesign:
 
     def _default_interval(self) -> int:
         if self.windowing.rate:
-            allowed = min(max(int(DEFAULT_CLOCK_HZ / self.windowing.rate), 1), MAX_INTERVAL)
+            allowed = min(max(int(DEFAULT_LOAD * DEFAULT_CLOCK_HZ / self.windowing.rate), 1), MAX_INTERVAL)
             return allowed if self._can_meet(allowed) else _least(self._can_meet, MAX_INTERVAL)
         unit = self._smallest(MAX_INTERVAL).unit
         ways = list(self._feeds(unit, 1))

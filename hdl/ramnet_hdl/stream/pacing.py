@@ -100,6 +100,12 @@ class Arrangement:
         step_bits = 8 * sample_bytes(self.unit.schema)
         return RingDesign(self._window, self.advance, step_bits, 1 << (held - 1).bit_length(), self.ring_ports == 1)
 
+    def rams(self, interval: int) -> int:
+        """The block RAMs, or the large RAMs, of that ring."""
+        ring = self.ring(interval)
+        used = ring.resources(self.unit.options) if ring else Resources()
+        return used.block_rams + used.large_rams
+
     def resources(self, interval: int) -> Resources:
         ring = self.ring(interval)
         each = self.unit.resources + (ring.resources(self.unit.options) if ring else Resources())

@@ -120,7 +120,7 @@ class Ring(wiring.Component):
         """Put each step that is read on `steps`. Returns whether one is on its way from a single-port RAM."""
         design = self._design
         attrs = {"ram_style": "huge" if design.single_port else "block", "no_rw_check": 1}
-        m.submodules.words = words = Memory(shape=design.step_bits, depth=design.depth, init=[], attrs=attrs)
+        m.submodules.stored_steps = words = Memory(shape=design.step_bits, depth=design.depth, init=[], attrs=attrs)
         reader, writer = words.read_port(), words.write_port()
         m.d.comb += [writer.data.eq(self.data), writer.en.eq(self.feed.step)]
         if not design.single_port:
