@@ -1,6 +1,7 @@
 """A bench that plays recordings to a stream core through its bus, in Amaranth's simulator."""
 
 import random
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -54,6 +55,10 @@ def edge_for(network, **fields):
     return edge_type(core.options)(core)
 
 
+def least_interval(refusal):
+    return int(re.search(r"Use --interval (\d+) or more", str(refusal))[1])
+
+
 class Bench:
     """`await bench.play(...)` sends steps, and `await bench.drain()` waits for what is still to come."""
 
@@ -95,8 +100,8 @@ class Bench:
             ctx.set(bus["in_data"], self.rng.getrandbits(core.sample_beat_bits))
 
     async def drain(self):
-        self.stalling = 0
-        for _ in range(2 * self.edge.latency + (self.core.result_beats + 2) * self.core.design.queue_depth):
+        self.stalling, design = 0, self.core.design
+        for _ in range(design.latency + 2 * design.window_clocks + design.queue_depth * design.voting.interval):
             await self.tick()
         assert not self._value_beats and not self._result_beats and not self._scores
         return self.played

@@ -5,31 +5,49 @@ import random
 import pytest
 
 from ramnet.errors import LimitError
-from ramnet_hdl.stream import design
-from tests.hdl.stream_bench import edge_for, expected, simulate
+from ramnet_hdl.stream import StreamDesign
+from ramnet_hdl.stream.pacing import Arrangement
+from tests.hdl.stream_bench import edge_for, expected, least_interval, simulate
 from tests.networks import random_signal, random_signal_network
+
+# The kind of unit, whether there are several, the ports of each one's ring, and whether windows overlap.
+ARRANGEMENTS = [
+    ("parallel", False, 0, False),
+    ("parallel", True, 0, True),
+    ("parallel", False, 2, True),
+    ("parallel", True, 2, True),
+    ("parallel", False, 1, True),
+    ("serial", False, 0, False),
+    ("serial", False, 2, False),
+    ("serial", False, 2, True),
+    ("serial", False, 1, False),
+    ("serial", False, 1, True),
+]
+SEEDS = range(12)
 
 
 def random_core(seed, monkeypatch, interface):
-    """Half of them may not use a serial unit, which would nearly always win at a long interval."""
-    rng = random.Random(seed)
-    window = rng.choice([1, 2, 5, 8, 13, 24])
-    hop = rng.choice([window, window, window + rng.randint(1, 3), max(window // 2, 1), rng.randint(1, window)])
-    network = random_signal_network(seed, window=window, hop=hop)
+    """A core of the seed's arrangement, which need not be the smallest, and mostly with no clock to spare."""
+    rng, (kind, several, ring_ports, overlaps) = random.Random(seed), ARRANGEMENTS[seed % len(ARRANGEMENTS)]
+    window = rng.choice([5, 8, 13, 24] if overlaps else [1, 2, 5, 8, 13, 24])
+    hop = rng.choice([window // 2, rng.randint(1, window - 1)] if overlaps else [window, window, window + 3])
+    network = random_signal_network(seed, window=window, hop=rng.randint(1, 2) if several and ring_ports else hop)
     fields = {"interface": interface, "scores": rng.random() < 0.3, "voting": rng.choice(["parallel"] * 2 + ["folded"])}
-    fields["family"] = rng.choice(["xilinx", "ice40"])
     if interface == "axis" and rng.random() < 0.3:
         fields["bus_width"] = rng.choice([8, 16])
-    interval = rng.choice([1, 2, 3, 8, 20, 60])
-    if seed % 2:
-        monkeypatch.setattr(design, "serial_designs", lambda *_: [])
-    if rng.random() < 0.5:  # Any feed that keeps up, and not only the smallest.
-        monkeypatch.setattr(design.StreamDesign, "_cost", lambda self, used: -used.large_rams - used.block_rams)
+    fields["family"] = "ice40" if ring_ports == 1 else "xilinx"
+
+    def keeps_up(design, way, interval, original=StreamDesign._keeps_up):
+        is_wanted = (way.unit.kind, way.n_units > 1, way.ring_ports) == (kind, several, ring_ports)
+        return is_wanted and original(design, way, interval)
+
+    monkeypatch.setattr(StreamDesign, "_keeps_up", keeps_up)
+    # Let the ring be as short as the interval allows, and not as long as a RAM.
+    monkeypatch.setattr(Arrangement, "rams", lambda way, interval: way.ring(interval).depth if ring_ports else 0)
     try:
-        return network, edge_for(network, interval=interval, **fields)
+        return network, edge_for(network, interval=rng.choice([1, 1, 3, 8, 60]), **fields)
     except LimitError as refusal:
-        least = int(str(refusal).split("Use --interval ")[1].split()[0])
-        return network, edge_for(network, interval=least, **fields)
+        return network, edge_for(network, interval=least_interval(refusal), **fields)
 
 
 def assert_in_time(edge, windowing, played):
@@ -38,9 +56,7 @@ def assert_in_time(edge, windowing, played):
     assert 0 < min(latencies) <= max(latencies) <= edge.latency
 
 
-@pytest.mark.parametrize(
-    "seed", range(SEEDS := int(__import__("os").environ.get("A", 0)), int(__import__("os").environ.get("B", 14)))
-)
+@pytest.mark.parametrize("seed", SEEDS)
 def test_axis_keeps_its_interval_and_is_exact_under_stalls_tlasts_and_resets(seed, monkeypatch):
     network, edge = random_core(seed, monkeypatch, "axis")
     windowing, rng = network.schema.windowing, random.Random(seed)
@@ -71,7 +87,7 @@ def test_axis_keeps_its_interval_and_is_exact_under_stalls_tlasts_and_resets(see
     simulate(edge, script, seed)
 
 
-@pytest.mark.parametrize("seed", range(1000 + SEEDS, 1000 + int(__import__("os").environ.get("B", 14))))
+@pytest.mark.parametrize("seed", [1000 + seed for seed in SEEDS])
 def test_plain_flags_exactly_the_windows_that_hold_an_early_step(seed, monkeypatch):
     network, edge = random_core(seed, monkeypatch, "plain")
     windowing, rng, interval = network.schema.windowing, random.Random(seed), edge.interval
