@@ -12,6 +12,8 @@ import soundfile
 
 from ramnet import Network
 from ramnet.learn.methods import METHODS
+from ramnet_hdl import Options
+from ramnet_hdl.folded import Capacity
 from tests.cli.test_interrupts import interrupt_at
 from tests.networks import random_signal, random_signal_network
 from tests.pages import blocks
@@ -107,6 +109,7 @@ def test_like_keeps_the_ports_and_the_front_end_and_a_schema_file_the_ports(ramn
     train("other.csv", "--like", "first.ramnet")
     again = Network.load("m.ramnet")
     assert again.schema == first.schema
+    Capacity.of(first, Options(arch="folded", reloadable=True)).check(again)
     probe = random_signal(first.schema, 320).reshape(10, 32, 2)
     assert np.array_equal(again.front_end.apply(probe), first.front_end.apply(probe))
     for option, message in ("--window", "the fixed schema has 32"), ("--max-values", "keeps the model's front end"):
@@ -133,6 +136,7 @@ def test_narrow_images_get_a_hint(ramnet):
     np.savez("a.npz", X=np.random.default_rng(0).integers(0, 9, (20, 30, 3)), y=np.arange(20) % 2)
     assert "use --window 30" in ramnet("train", "a.npz", "-o", "m", "--method", "bayes").err
     assert Network.load("m").front_end is None
+    assert "single readings are ranked" in ramnet("features", "a.npz").err
 
 
 @pytest.mark.parametrize(

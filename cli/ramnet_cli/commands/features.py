@@ -45,6 +45,7 @@ def features(
     outputs = Outputs(data, labels, force=force)
     outputs.check_folder(output, PICTURES)
     from ramnet.data import read_training
+    from ramnet.data.signals.shapes import may_be_signal
     from ramnet.features.choice import column_scores
     from ramnet.schema_fitting import fit_schema
 
@@ -61,6 +62,8 @@ def features(
         )
     for line in given.summary:
         say(line)
+    if may_be_signal(given):
+        say("note: single readings are ranked. For a signal, `train --window` chooses filters, and `info` lists them")
     schema = fit_schema(given.X, given.y)
     integers, targets = schema.convert(given.X).integers, schema.class_indices(given.y)
     scores = column_scores(score, schema, integers, targets)

@@ -15,7 +15,7 @@ from ramnet import InputError, Network, Schema
 from ramnet.data import Dataset, Scan, TextOptions, read_recordings, read_samples, read_training, scan_training
 from ramnet.data.labels import some
 from ramnet.data.signals.opening import holds_clips
-from ramnet.data.signals.shapes import FEW_CHANNELS
+from ramnet.data.signals.shapes import may_be_signal
 from ramnet.features.choice import choose_columns
 from ramnet.learn.base import NetworkClassifier, Rows
 from ramnet.learn.counting import CountingClassifier
@@ -127,7 +127,7 @@ class TrainingData:
         schema = fixed or _fit_schema(source, data, learner)
         if data.windowing:
             schema = replace(schema, windowing=data.windowing)
-        elif data.image_shape and _may_be_signal(data) and not (fixed or source.image_shape):
+        elif data.image_shape and may_be_signal(data) and not (fixed or source.image_shape):
             steps, width = data.image_shape
             say(
                 f"note: the samples are taken for images. If they are signals of {width} channels, use --window {steps}"
@@ -192,12 +192,6 @@ def _fit_schema(source: TrainingFile, data: Dataset, learner: NetworkClassifier)
             schema, inputs=tuple(replace(new, name=old.name) for new, old in zip(rules, schema.inputs, strict=True))
         )
     return schema
-
-
-def _may_be_signal(data: Dataset) -> bool:
-    """Whether an array's images are so narrow that they may be (steps, channels)."""
-    shape = data.image_shape or ()
-    return len(shape) == 2 and not data.files and shape[1] <= FEW_CHANNELS and shape[0] > 2 * shape[1]
 
 
 def _named_inputs(choices: Sequence[str], schema: Schema) -> list[int]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ramnet import limits
+from ramnet.data.dataset import Dataset
 from ramnet.data.runs import run_lengths
 from ramnet.data.signals.request import Request
 from ramnet.errors import InputError
@@ -27,6 +28,12 @@ def as_recordings(name: str, X: Array, labels: Array | None, request: Request) -
     if X.ndim == 2:
         return X[None] if _rows_are_steps(name, X, labels, request) else X[:, :, None]
     return X
+
+
+def may_be_signal(data: Dataset) -> bool:
+    """Whether an array's images are so narrow that they may be (steps, channels)."""
+    shape = data.image_shape or ()
+    return len(shape) == 2 and not data.files and shape[1] <= FEW_CHANNELS and shape[0] > 2 * shape[1]
 
 
 def _rows_are_steps(name: str, X: Array, labels: Array | None, request: Request) -> bool:

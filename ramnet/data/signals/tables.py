@@ -1,55 +1,33 @@
 """Recordings in a table, or in a folder of tables: each row is a time step."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from ramnet import limits
 from ramnet.data import column_names as names
 from ramnet.data import labels as labelling
-from ramnet.data.columns import Column, Numeric, frame, join_frames
-from ramnet.data.dataset import Placement
+from ramnet.data.columns import frame, join_frames
 from ramnet.data.groups import check_complete, check_group
-from ramnet.data.label_guess import check_label
 from ramnet.data.numbers import as_texts, factorize
 from ramnet.data.runs import run_lengths
-from ramnet.data.selection import Selection
-from ramnet.data.sheet import LINES_PER_FILE, Block, Sheet
-from ramnet.data.sheet_reader import SheetReader
-from ramnet.data.signals.channels import SignalLeaks, find_clock, in_turn, is_group, recording_codes
+from ramnet.data.sheet import LINES_PER_FILE, Sheet
+from ramnet.data.signals.channels import find_clock, in_turn, is_group, recording_codes
 from ramnet.data.signals.recordings import Recordings, StepLabels, bounds_of
 from ramnet.data.signals.request import Contents, Request
+from ramnet.data.signals.table_layout import Layout, chosen_layout, fixed_layout
 from ramnet.data.source import check_size
-from ramnet.data.survey import Survey
-from ramnet.errors import InputError
-from ramnet.network import Array, Schema
+from ramnet.network import Array
 from ramnet.network.columns import Table
-from ramnet.network.labels import loose
-
-
-class _Layout(NamedTuple):
-    """Which of a sheet's columns are the channels, the label, and known to be groups."""
-
-    columns: dict[str | int, Column | None]
-    label: int | None
-    groups: list[int]
-    placement: Placement | None = None
-    summary: Sequence[str] = ()
-
-    @property
-    def channels(self) -> list[int]:
-        return [column.position for column in self.columns.values() if column]
 
 
 def read_table(sheet: Sheet, request: Request) -> Contents:
     check_size(sheet.size, sheet.name)
     chosen = None if request.group is None else labelling.chosen_column(sheet, request.group)
-    layout = _fixed_layout(sheet, request, request.schema) if request.schema else _chosen_layout(sheet, request, chosen)
+    layout = fixed_layout(sheet, request, request.schema) if request.schema else chosen_layout(sheet, request, chosen)
     check_group(sheet, chosen, layout.label, is_input=chosen in layout.channels)
     spare = [at for at in range(sheet.width) if at not in layout.channels and at != layout.label]
     copied = [labelling.chosen_column(sheet, each) for each in request.ids]
@@ -89,69 +67,12 @@ def read_table(sheet: Sheet, request: Request) -> Contents:
     )
 
 
-def _chosen_layout(sheet: Sheet, request: Request, group: int | None) -> _Layout:
-    dropped, kept, only = (
-        {labelling.chosen_column(sheet, each) for each in given}
-        for given in (request.drop, request.keep, request.wanted_columns(sheet.names))
-    )
-    no_channels = dropped if group is None else dropped | {group}
-    label = labelling.label_column(sheet, request.label, no_channels)
-    if label in only:
-        raise InputError(f"{sheet.name}: column {sheet.title(label)} is the label. Leave it out of --columns.")
-    if only:
-        dropped = dropped | (set(range(sheet.width)) - only - {group})
-    candidates = sorted(set(range(sheet.width)) - dropped - {group, label})
-    if len(candidates) > 2 * limits.MAX_CHANNELS:
-        limits.check_window(1, len(candidates))
-    labelled = replace(sheet, blocks=lambda: _labelled_blocks(sheet, label))
-    survey = Survey(labelled, label, candidates, request.progress)
-    check_label(sheet, survey, is_given=request.label is not None, is_kept=label in kept)
-    selection = Selection(sheet, survey, kept | only, dropped - {label}, group, SignalLeaks)
-    for column in selection.columns.values():
-        if not isinstance(column, Numeric):
-            raise InputError(
-                f"{sheet.name}: column {sheet.title(column.position)} holds text, but a channel takes numbers. "
-                "Leave it out of --keep and --columns."
-            )
-    # Rows with no label were not surveyed, so the types that the survey found may not hold their values.
-    columns: dict[str | int, Column | None] = {key: Numeric(each.position) for key, each in selection.columns.items()}
-    placement = selection.placement(label, sheet.labels_apart)
-    return _Layout(columns, label, selection.group_columns, placement, selection.summary()[1:])
-
-
-def _labelled_blocks(sheet: Sheet, label: int) -> Iterator[Block]:
-    """The blocks without the rows that have no label, such as those between two activities."""
-    n_rows = n_labelled = 0
-    for block in sheet.blocks():
-        distinct, codes = factorize(block.columns[label])
-        rows = np.flatnonzero(np.array([text not in labelling.NO_LABEL for text in distinct])[codes])
-        n_rows, n_labelled = n_rows + len(block), n_labelled + len(rows)
-        if len(rows):
-            yield block if len(rows) == len(block) else block.take(rows)
-    if n_rows and not n_labelled:
-        raise InputError(f"{labelling.label_title(sheet, label)} is empty. Fill it in, or give another --label.")
-
-
-def _fixed_layout(sheet: Sheet, request: Request, schema: Schema) -> _Layout:
-    choice = None if sheet.labels_apart else request.label
-    reader = SheetReader(sheet, schema, choice, sheet.labels_apart, need_labels=request.need_labels)
-    by_name = {loose(name): position for position, name in enumerate(sheet.header or [])}
-    label = reader.label
-    if label is None and isinstance(schema.label, str):
-        label = by_name.get(loose(schema.label))
-    others = [position for position in range(sheet.width) if position != label]
-    groups = [by_name.get(loose(each)) if isinstance(each, str) else others[each] for each in schema.groups]
-    return _Layout(reader.columns, label, [position for position in groups if position is not None])
-
-
 def _keys(sheet: Sheet, positions: Sequence[int], label: int | None) -> tuple[str | int, ...]:
     """The columns as a schema lists them."""
     return tuple(sheet.names[at] if sheet.header else at - (label is not None and at > label) for at in positions)
 
 
-def _read(
-    sheet: Sheet, layout: _Layout, others: set[int], request: Request
-) -> tuple[Table, dict[int, pa.Array], Array]:
+def _read(sheet: Sheet, layout: Layout, others: set[int], request: Request) -> tuple[Table, dict[int, pa.Array], Array]:
     """The channels, the cells of the `others` by position, and each row's line."""
     frames, lines, n_rows = [], [], 0
     cells: dict[int, list[pa.Array]] = {position: [] for position in others}

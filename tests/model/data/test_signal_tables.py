@@ -1,5 +1,7 @@
 """Recordings in a logger's table, and in a folder of tables."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 from ramnet import InputError, LimitError, Schema
 from ramnet.data import read_recordings, read_samples
 from ramnet.schema_fitting import fit_schema
+from ramnet.windows import Windowing
 
 N = 240
 RANDOM = np.random.default_rng(0)
@@ -234,3 +237,13 @@ def test_limits_are_checked_before_the_file_is_opened():
         read_recordings("absent.wav", hop=0)
     with pytest.raises(LimitError, match="the limit is 1,048,576"):
         read_recordings("absent.csv", 2**20 + 1)
+
+
+@pytest.mark.parametrize("need_labels", [False, True])
+def test_a_model_of_arrays_takes_the_columns_beside_a_clock_and_a_group(saved, need_labels):
+    schema = replace(Schema.uniform(2, ["sit", "walk"], bits=16, signed=True), windowing=Windowing(50, 50))
+    table = log(ms=20 * (STEPS + JUMP), subject="ann")
+    data = read_samples(saved(table if need_labels else table.drop(columns="label")), schema, need_labels=need_labels)
+    assert np.array_equal(schema.convert(data.X).integers, [NOISE[at : at + 50] for at in (0, 70, 120, 170)])
+    with pytest.raises(InputError, match="one column more than the model takes"):
+        read_samples(saved(table.drop(columns="label").assign(az=NOISE[:, 0])), schema)
