@@ -11,6 +11,7 @@ from ramnet import Input, Network, Schema
 from ramnet_hdl import tools
 from ramnet_sim.cosim import plan
 from ramnet_sim.simulators import Design, build_harness, run_cocotb
+from tests.networks import random_signal, random_signal_network
 from tests.pages import ROOT, blocks
 
 INPUTS = [Input(name, kind="real", fraction_bits=2) for name in ("width", "weight")]
@@ -66,8 +67,14 @@ def test_the_page_on_proof(follow):
 
 
 def test_the_page_on_export(follow):
+    motor = random_signal_network(2, window=8, hop=4, n_channels=1, widths=[12], n_banks=1, n_pools=3)
+    motor.save("motor.ramnet")
+    readings = random_signal(motor.schema, 60)
+    for name in "readings.txt", "recording.csv":
+        Path(name).write_text("".join(f"{reading}\n" for reading in readings[:, 0]))
     printed = follow("export.md")
-    assert printed.count("bolt\n") == 2 and any(text.startswith("PASS") for text in printed)
+    assert printed.count("bolt\n") == 2 and sum(text.startswith("PASS") for text in printed) == 2
+    assert "".join(f"{label}\n" for label in motor.predict(readings)) in printed
 
 
 def test_each_test_of_the_plan_exists():

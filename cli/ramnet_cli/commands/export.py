@@ -53,16 +53,16 @@ def export(
 
     network, X = Network.load(model), None
     outputs = Outputs(model, data, labels, force=force)
-    core = Shipped.of(network, rtl, options).manifest.name if rtl else options.name
-    outputs.check_folder(output, [core + ending for ending in _ENDINGS[format]])
+    shipped = Shipped.of(network, rtl, options).manifest.options if rtl else options
+    outputs.check_folder(output, [shipped.name + ending for ending in _ENDINGS[format]])
     if data:
         from ramnet.data import read_samples  # It loads pandas.
 
         given = read_samples(data, network.schema, label=label, labels=labels, text=text)
         for line in given.summary:
             say(f"note: {line}")
-        X = given.X
-        say_changes(network.schema.convert(X))
+        say_changes(network.schema.convert(given.X))
+        X = given.recordings if given.recordings and shipped.encoder else given.X
     with progress_bar() as progress:
         progress("exporting", 0, None)
         files = exported_files(network, format, X, rtl=rtl, options=options, max_directed=max_directed, seed=seed)

@@ -3,17 +3,21 @@
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+import numpy as np
+
 from ramnet.errors import InputError
 from ramnet.files import PathLike, write_files
 from ramnet.network import Model, Network, as_network
 from ramnet.network.columns import Table
 from ramnet_hdl.options import Options
 from ramnet_sim import samples
+from ramnet_sim.expected import windowing_of
 from ramnet_sim.export.c import c_files, dpi_files
 from ramnet_sim.export.description import json_files
-from ramnet_sim.export.vectors import vector_files
+from ramnet_sim.export.vectors import recording_files, vector_files
+from ramnet_sim.recordings import port_recordings
 from ramnet_sim.shipped import Shipped
-from ramnet_sim.vectors import check_settings, directed
+from ramnet_sim.vectors import DEFAULT_LIMIT, check_settings, directed
 
 Format = Literal["c", "dpi", "vectors", "json"]
 
@@ -32,7 +36,7 @@ def export_model(
     folder : path
     format : "c", "dpi", "vectors" or "json"
     X : array or DataFrame, optional
-        For "vectors", raw columns to put before the directed vectors.
+        For "vectors", raw columns to put before the directed vectors. For a signal they are recordings.
     **settings
         `rtl`, the folder of the core that the files go with, or else `options`, the `Options` of that core; and for
         "vectors", `max_directed` and `seed`.
@@ -73,12 +77,19 @@ def exported_files(
         raise InputError(f"the format is {format!r}. Use {' or '.join(get_args(Format))}.")
     if format == "vectors":
         check_settings(seed, max_directed)
-        return _vector_files(network, Shipped.of(network, rtl, options), X, max_directed, seed)
+        if X is None and max_directed == 0:
+            raise InputError("there are no vectors, so the bench could not fail. Give DATA, or drop --max-directed 0.")
+        core = Shipped.of(network, rtl, options)
+        return (_recording_files if core.network.front_end else _vector_files)(network, core, X, max_directed, seed)
     if X is not None or max_directed is not None:
         raise InputError(
             f"the format {format} holds no samples. Drop DATA and --max-directed, or use --format vectors."
         )
-    options = (options or Options()) if rtl is None else Shipped.of(network, rtl, options).manifest.options
+    options = (
+        (options or Options()).for_network(network)
+        if rtl is None
+        else Shipped.of(network, rtl, options).manifest.options
+    )
     files = {"c": c_files, "dpi": dpi_files, "json": json_files}[format]
     return files(options.core_network(network), options)
 
@@ -92,5 +103,18 @@ def _vector_files(model: Network, core: Shipped, X: Table | None, limit: int | N
         made = directed(core.network, seed, limit)
         batches.append(samples.Vectors(made.integers, made.scores, "vector"))
     if not batches:
-        raise InputError("there are no vectors, so the bench could not fail. Give DATA, or drop --max-directed 0.")
+        raise InputError("the data has no rows, so the bench could not fail. Give some, or drop --max-directed 0.")
     return vector_files(core, batches)
+
+
+def _recording_files(model: Network, core: Shipped, X: Table | None, limit: int | None, seed: int) -> dict[str, str]:
+    """The user's recordings; each directed window as a recording; and one of several hops, made from those windows."""
+    recordings = [] if X is None else [each.steps for each in port_recordings(model, X)]
+    if limit is None:
+        limit = max(min(DIRECTED_CLOCKS // core.sample_clocks, samples.batch_size(model, core), DEFAULT_LIMIT), 4)
+    if limit:
+        windows = directed(model, seed, limit).integers
+        _, window, n_channels = windows.shape
+        hop = min(windowing_of(model.schema).hop, 4 * window)
+        recordings += [*windows, np.resize(windows, (window + 2 * hop + 1, n_channels))]
+    return recording_files(core, recordings)
