@@ -12,18 +12,23 @@ from ramnet_hdl.options import Options
 
 if TYPE_CHECKING:
     from ramnet.network import Input
+    from ramnet_cli.front_end_summary import FrontEndSummary
+
+MOST_BANKS = 12
 
 
 @with_core_options
 def info(options: Options, model: Model, as_json: AsJson = False) -> None:
-    """Show a model's size and input rules, and estimate its core's resources with no tool.
+    """Show a model's size, input rules and filters, and estimate its core's resources with no tool.
 
     Example: ramnet info digits.ramnet --family ice40
     """
     from ramnet.network import Network
+    from ramnet_cli.front_end_summary import FrontEndSummary
     from ramnet_hdl.estimates import estimate
 
     network = Network.load(model)
+    options, front_end = options.for_network(network), FrontEndSummary.of(network)
     figures: dict[str, Any] = {
         "method": network.notes.get("method", "unknown"),
         "inputs": len(network.schema.inputs),
@@ -46,7 +51,7 @@ def info(options: Options, model: Model, as_json: AsJson = False) -> None:
         rules = [asdict(rule) for rule in network.schema.inputs]
         estimated = resources and core | asdict(resources)
         details = {"classes": network.classes, "stages": stages, "input_rules": rules, "estimate": estimated}
-        show(figures | details, as_json)
+        show(figures | details | {"front_end": front_end and front_end.to_json()}, as_json)
         return
     figures["classes"] = f"{len(network.classes)}: {_some([str(label) for label in network.classes], 12)}"
     if resources:
@@ -54,12 +59,28 @@ def info(options: Options, model: Model, as_json: AsJson = False) -> None:
     show(figures, as_json)
     print()
     show({f"{number}. {stage['kind']}": stage["description"] for number, stage in enumerate(stages, 1)}, as_json)
+    if front_end:
+        _show_front_end(front_end)
     alike: dict[Input, list[str]] = defaultdict(list)
     for rule in network.schema.inputs:
         alike[replace(rule, name="")].append(rule.name)
     print()
     rows = [[_some(names, 3), len(names), *_described(rule)] for rule, names in alike.items()]
     show_table(["inputs", "count", "type", "rule", "missing"], rows)
+
+
+def _show_front_end(front_end: "FrontEndSummary") -> None:
+    lines = front_end.lines()
+    if front_end.channels_read:
+        lines["channels read"] += f": {_some(front_end.channels_read, 8)}"
+    print()
+    show(lines, as_json=False)
+    header, rows = front_end.bank_table()
+    if rows:
+        print()
+        show_table(header, rows[:MOST_BANKS])
+    if len(rows) > MOST_BANKS:
+        print(f"… of {len(rows)} banks. --json gives every bank, filter and value.")
 
 
 def _some(texts: list[str], most: int) -> str:

@@ -9,7 +9,9 @@ from ramnet import Network
 from ramnet.metrics import Evaluation
 from ramnet.network import Array
 from ramnet_cli.console import printable
+from ramnet_cli.front_end_summary import FrontEndSummary, rounded
 from ramnet_cli.report import charts, model
+from ramnet_cli.report.front_end import FilterPlots
 from ramnet_cli.report.hardware import Hardware
 from ramnet_cli.scoring import Scored
 
@@ -29,7 +31,8 @@ def render(network: Network, scored: Scored, hardware: Hardware, model_name: str
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(count="{:,}".format, percent=_percent, text=printable)
+    environment.filters.update(count="{:,}".format, percent=_percent, text=printable, rounded=rounded)
+    summary = FrontEndSummary.of(network)
     return environment.get_template("page.html").render(
         version=metadata.version("ramnet"),
         model_name=model_name,
@@ -43,6 +46,9 @@ def render(network: Network, scored: Scored, hardware: Hardware, model_name: str
         fullness=model.fullness(network),
         entries=model.entries(network),
         hardware=hardware,
+        front_end=summary,
+        filters=summary and network.front_end and FilterPlots.of(network.front_end, summary),
+        samples="windows" if summary else "rows",
     )
 
 

@@ -13,6 +13,7 @@ from ramnet.network import Array
 MOST_BINS = 40
 _RAMP = np.array([(241, 245, 249), (147, 197, 253), (37, 99, 235), (23, 37, 84)])
 """From none to most."""
+_SIGNED_RAMP = np.array([(217, 83, 8), (241, 245, 249), (37, 99, 235)])
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,16 @@ def round_step(least: float) -> int:
 
 def picture(values: Array) -> str:
     """A data address for a PNG with one pixel for each value, darker for more."""
-    places = values / (values.max() or 1) * (len(_RAMP) - 1)
-    colours = np.dstack([np.interp(places, range(len(_RAMP)), channel) for channel in _RAMP.T])
+    return _address(values / (values.max() or 1), _RAMP)
+
+
+def signed_picture(values: Array) -> str:
+    """The same in orange below 0, and blue above."""
+    return _address(0.5 + values / (2 * np.abs(values).max() or 1), _SIGNED_RAMP)
+
+
+def _address(shares: Array, ramp: Array) -> str:
+    colours = np.dstack([np.interp(shares * (len(ramp) - 1), range(len(ramp)), channel) for channel in ramp.T])
     file = io.BytesIO()
     Image.fromarray(colours.astype(np.uint8)).save(file, "PNG")
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()

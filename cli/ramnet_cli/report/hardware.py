@@ -42,6 +42,7 @@ class Hardware:
 
     @classmethod
     def of(cls, network: Network, options: Options, synth: bool, progress: Progress) -> Self:
+        options = options.for_network(network)
         stages = _stages(options.core_network(network), options)
         estimates = {}
         try:
@@ -66,14 +67,16 @@ def _stages(network: Network, options: Options) -> list[DiagramBlock]:
     """The port, and then each stage of the core's network."""
     inputs = network.schema.inputs
     port = [f"{len(inputs):,} × {_span(rule.bits for rule in inputs)} bits", edge_type(options).title]
-    blocks = [DiagramBlock("Inputs", port, f"{sum(rule.bits for rule in inputs):,}")]
+    blocks = [
+        DiagramBlock("Time step" if network.front_end else "Inputs", port, f"{sum(rule.bits for rule in inputs):,}")
+    ]
     for stage, ranges, following in zip(network.stages, network.ranges[1:], [*network.stages[1:], None], strict=True):
         if stage.gives == "bits" and not options.encoder:
             continue  # It only hands on the port's bits.
         facts, bits = [stage.describe()], sum(width(*ends) for ends in ranges)
         if following and following.layer:  # The core makes only the bits that some node reads.
             bits = len({wire for node in following.layer for wire in node.wires})
-        if stage.layer and options.arch == "folded":
+        if stage.layer and options.folded:
             facts.append("in 1 lane" if options.lanes == 1 else f"in {options.lanes} lanes")
         if stage.gives == "scores":
             facts.append("from {:,} to {:,}".format(*hull(ranges)))

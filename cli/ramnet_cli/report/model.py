@@ -12,6 +12,7 @@ from ramnet import Network, Node
 from ramnet.network import Array
 from ramnet.network.labels import Label
 from ramnet.stages import DenseTable
+from ramnet_cli.front_end_summary import value_shares
 from ramnet_cli.report.charts import Histogram, picture
 
 MOST_PICTURES = 32
@@ -66,8 +67,9 @@ class Usage:
             np.add.at(counts[:, 0], sources, 1)
             np.add.at(counts, np.ix_(sources, 1 + classes), influence(node) if weighed else 1)
         if encoder.projection is not None:
-            sizes = np.abs(encoder.projection.matrix.T.astype(np.float64))
-            counts = np.column_stack([(sizes > 0) @ counts[:, 0], sizes @ counts[:, 1:]])
+            counts = _passed_back(counts, np.abs(encoder.projection.matrix.astype(np.float64)))
+        if network.front_end:
+            counts = _passed_back(counts, value_shares(network.front_end, len(schema.inputs)))
         wires, by_class = counts[:, 0].astype(int), counts[:, 1:]
         shares = by_class.sum(axis=1) / (by_class.sum() or 1)
 
@@ -81,10 +83,16 @@ class Usage:
             whole = drawn(shares)
             if not network.hidden and len(network.classes) <= MOST_PICTURES and (by_class != by_class[:, :1]).any():
                 parts = list(zip(network.classes, map(drawn, by_class.T[: len(network.classes)]), strict=True))
-        rows = list(zip(schema.titles, wires.tolist(), shares.tolist(), strict=True))
+        names = [rule.name for rule in schema.inputs] if network.front_end else schema.titles
+        rows = list(zip(names, wires.tolist(), shares.tolist(), strict=True))
         ranked = sorted((row for row in rows if row[1]), key=lambda row: -row[2])
         profile = Histogram.of(np.arange(len(rows)), weights=1000 * shares)
         return cls(weighed, ranked, [name for name, count, _ in rows if not count], profile, whole, parts)
+
+
+def _passed_back(counts: Array, weights: Array) -> Array:
+    """The wires and use of a stage's inputs, from those of its outputs and its (outputs, inputs) weights."""
+    return np.column_stack([(weights.T > 0) @ counts[:, 0], weights.T @ counts[:, 1:]])
 
 
 def _can_be_weighed(node: Node) -> bool:

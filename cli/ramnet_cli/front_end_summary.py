@@ -1,0 +1,198 @@
+"""What `info` and the report say about a front end. All of it is worked out from the taps and the pools."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ramnet.integers import Array
+from ramnet.network import Network
+from ramnet.stages import Activation, FrontEnd, Statistic
+from ramnet.windows import Windowing
+
+LEAST_FREQUENCIES = 2048
+
+
+@dataclass(frozen=True)
+class Band:
+    """Where a filter's gain peaks, and the stretch around that in which it stays within 3 dB."""
+
+    low: float
+    peak: float
+    high: float
+
+    @classmethod
+    def of(cls, gains: Array, rate: float) -> Self:
+        peak = int(gains.argmax())
+        weak = np.flatnonzero(gains < gains[peak] / np.sqrt(2))
+        low, high = weak[weak < peak].max(initial=-1) + 1, weak[weak > peak].min(initial=len(gains)) - 1
+        return cls(*(int(index) * rate / 2 / (len(gains) - 1) for index in (low, peak, high)))
+
+
+@dataclass(frozen=True)
+class BankSummary:
+    """`length` counts its taps along its source. `stride` and `reach` are in steps of the signal."""
+
+    source: int
+    length: int
+    stride: int
+    reach: int
+    activation: str
+    channels: list[list[str]]
+    """For each filter, the signal's channels that it depends on."""
+    pass_bands: list[Band | None]
+    """For each filter. It has none if its path from the window is not linear, or if it passes nothing."""
+    n_values: int
+
+
+@dataclass(frozen=True)
+class ValueSummary:
+    """A pool, with the steps of the window that it depends on: from `start` up to but not including `stop`."""
+
+    source: int
+    channel: int
+    statistic: str
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True)
+class FrontEndSummary:
+    windowing: Windowing
+    channels: list[str]
+    channels_read: list[str]
+    operations_a_step: float
+    banks: list[BankSummary]
+    values: list[ValueSummary]
+
+    @classmethod
+    def of(cls, network: Network) -> Self | None:
+        front_end, windowing = network.front_end, network.schema.windowing
+        names = [rule.name for rule in network.schema.inputs]
+        if front_end is None or windowing is None:
+            return None
+
+        def named(shares: Array) -> list[str]:
+            return [names[index] for index in np.flatnonzero(shares)]
+
+        shares, responses = channel_shares(front_end, len(names)), impulse_responses(front_end, len(names))
+        n_values, banks, values = Counter(pool.source for pool in front_end.pools), [], []
+        for number, bank in enumerate(front_end.banks, start=1):
+            bands: list[Band | None] = [None] * len(bank)
+            if number in responses:
+                bands = [
+                    Band.of(gains(each), windowing.rate or 1) if each.any() else None for each in responses[number]
+                ]
+            _, stride, reach = front_end.timings[number]
+            channels, activation = list(map(named, shares[number])), bank.activation.name.lower()
+            banks.append(
+                BankSummary(
+                    bank.source, bank.taps.shape[1], stride, reach, activation, channels, bands, n_values[number]
+                )
+            )
+        for pool in front_end.pools:
+            _, stride, reach = front_end.timings[pool.source]
+            steps = pool.start * stride, (pool.stop - 1) * stride + reach
+            values.append(ValueSummary(pool.source, pool.channel, pool.statistic.name.lower(), *steps))
+        read = named(value_shares(front_end, len(names)).sum(axis=0))
+        return cls(windowing, names, read, front_end.operations / windowing.hop, banks, values)
+
+    @property
+    def frequency_unit(self) -> str:
+        return "Hz" if self.windowing.rate else "cycles a step"
+
+    def to_json(self) -> dict[str, Any]:
+        return {"frequency_unit": self.frequency_unit, **asdict(self)}
+
+    def seconds(self, steps: int) -> str:
+        """The time that these steps take, or nothing if the rate is unknown."""
+        if not self.windowing.rate:
+            return ""
+        seconds = steps / self.windowing.rate
+        scale, unit = (1, "s") if seconds >= 1 or not steps else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
+        return f"{rounded(seconds * scale)} {unit}"
+
+    def steps(self, steps: int) -> str:
+        return f"{steps:,} ({self.seconds(steps)})" if self.windowing.rate else f"{steps:,}"
+
+    def lines(self) -> dict[str, str]:
+        """The whole front end in a few lines."""
+        window, hop, rate = self.windowing.window, self.windowing.hop, self.windowing.rate
+        statistics = Counter(value.statistic for value in self.values)
+        kinds = [f"{statistics[name]} {name.replace('_', ' ')}" for name in STATISTICS if statistics[name]]
+        stretches = Counter((value.start, value.stop) for value in self.values)
+        commonest = [f"{count} over {start:,}–{stop - 1:,}" for (start, stop), count in stretches.most_common(3)]
+        others = len(self.values) - sum(count for _, count in stretches.most_common(3))
+        operations = rounded(self.operations_a_step)
+        if hop != window:  # The second figure is the one that --max-operations limits.
+            operations += f", or {rounded(self.operations_a_step * hop / window)} for each step of a window"
+        return {
+            "sampling rate": f"{rate:,g} Hz" if rate else "unknown",
+            "window, in steps": self.steps(window),
+            "hop, in steps": self.steps(hop),
+            "channels read": f"{len(self.channels_read)} of {len(self.channels)}",
+            "operations a step": operations,
+            "values": f"{len(self.values):,}: {', '.join(kinds)}",
+            "pooled, in steps": ", ".join([*commonest, f"{others} elsewhere"] if others else commonest),
+        }
+
+    def bank_table(self) -> tuple[list[str], list[list[str]]]:
+        """A header, and a row for each bank. Its pass bands are given from the lowest edge to the highest."""
+        header = ["bank", "reads", "filters", "taps", "stride", "reach", f"pass bands, {self.frequency_unit}"]
+        rows = []
+        for number, bank in enumerate(self.banks, start=1):
+            edges = [edge for band in bank.pass_bands if band for edge in (band.low, band.high)]
+            span = f"{rounded(min(edges))}–{rounded(max(edges))}" if edges else "-"
+            source = f"bank {bank.source}" if bank.source else "window"
+            sizes = [f"{len(bank.channels):,}", f"{bank.length:,}", self.steps(bank.stride), self.steps(bank.reach)]
+            rows.append([str(number), source, *sizes, span, bank.activation, f"{bank.n_values:,}"])
+        return [*header, "activation", "values"], rows
+
+
+STATISTICS = [statistic.name.lower() for statistic in Statistic]
+
+
+def rounded(number: float) -> str:
+    """Three figures, or the whole number if that has more."""
+    return f"{number:,.0f}" if number >= 100 else np.format_float_positional(number, 3, fractional=False, trim="-")
+
+
+def channel_shares(front_end: FrontEnd, n_channels: int) -> list[Array]:
+    """For each map, (its channels, the signal's channels): what each is made of, by the size of the taps on the way."""
+    shares = [np.eye(n_channels)]
+    for bank in front_end.banks:
+        sizes = np.abs(bank.taps).sum(axis=1)
+        shares.append(sizes / sizes.sum(axis=1, keepdims=True).clip(min=1) @ shares[bank.source])
+    return shares
+
+
+def value_shares(front_end: FrontEnd, n_channels: int) -> Array:
+    """The same as (values, the signal's channels)."""
+    shares = channel_shares(front_end, n_channels)
+    return np.array([shares[pool.source][pool.channel] for pool in front_end.pools])
+
+
+def impulse_responses(front_end: FrontEnd, n_channels: int) -> dict[int, Array]:
+    """By bank number, the (filters, steps, channels) taps on the window that give its sums, up to a factor.
+
+    Only banks with no activation between them and the window have any. Rounding and saturation are left aside.
+    """
+    responses = {0: np.eye(n_channels)[:, None, :]}
+    for number, bank in enumerate(front_end.banks, start=1):
+        is_rectified = bank.source > 0 and front_end.banks[bank.source - 1].activation is not Activation.NONE
+        if is_rectified or bank.source not in responses:
+            continue
+        source, spacing = responses[bank.source], bank.dilation * front_end.timings[bank.source].stride
+        response = np.zeros((len(bank), front_end.timings[number].reach, n_channels))
+        for k in range(bank.taps.shape[1]):
+            response[:, k * spacing : k * spacing + source.shape[1]] += np.tensordot(bank.taps[:, k], source, 1)
+        responses[number] = np.ldexp(response, -np.frexp(np.abs(response).max())[1])  # Exact, and cannot overflow.
+    del responses[0]
+    return responses
+
+
+def gains(response: Array) -> Array:
+    """A (steps, channels) impulse response's gain from 0 to half the sampling rate. Its channels' powers are added."""
+    size = max(1 << (8 * len(response)).bit_length(), 2 * LEAST_FREQUENCIES)
+    return np.asarray(np.linalg.norm(np.fft.rfft(response[:, response.any(axis=0)], size, axis=0), axis=1))
