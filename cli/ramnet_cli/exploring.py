@@ -91,9 +91,10 @@ def _nothing_fits(search: Search) -> Exception:
         return CheckFailed("no trial ended in time. Give more --time, and check that a cluster has workers.")
     if all(outcome.refusal for outcome in outcomes):
         return InputError(outcomes[0].refusal)
+    smaller = "a longer --hop, or fewer channels" if search.task.schema.windowing else "fewer columns"
     return CheckFailed(
         f"none of the {len(outcomes)} models fits ({search.budget}). "
-        "Raise a limit, or use fewer columns or classes; `ramnet explore` with no limit shows what they take."
+        f"Raise a limit, or use {smaller} or classes; `ramnet explore` with no limit shows what they take."
     )
 
 
@@ -112,12 +113,14 @@ def _show(search: Search, ending: Ending, folder: Path, test: Dataset | None, as
         show({"metric": search.task.metric, **counts, "best": rows[0], **tested, "next": command, "front": rows}, True)
         return
     header = ["model", search.task.metric, "core", "LUTs", "flip-flops", "block RAMs", "latency"]
+    if search.task.schema.windowing:
+        header += ["interval", "multipliers"]
     if search.synthesized:
         header.append("Yosys's LUTs")
     show_table(header, [_row(search, design) for design in front])
     print()
     lines = {"best": f"{best.trial.name}, {best.core}: {best.score:.2%} {search.task}"}
-    parallel = next((design for design in front if design.core.options.arch == "parallel"), best)
+    parallel = next((design for design in front if not design.core.options.folded), best)
     if parallel != best:
         lines["best_parallel"] = f"{parallel.trial.name}: {parallel.score:.2%}"
     show(lines | {name: f"{share:.2%}" for name, share in tested.items()} | {"next": command}, as_json)
@@ -125,6 +128,8 @@ def _show(search: Search, ending: Ending, folder: Path, test: Dataset | None, as
 
 def _row(search: Search, design: Candidate) -> list[Any]:
     core, counted = design.core, search.synthesized.get(design)
-    counts = core.resources.luts, core.resources.flip_flops, core.resources.block_rams, core.latency
+    counts = [core.resources.luts, core.resources.flip_flops, core.resources.block_rams, core.latency]
+    if search.task.schema.windowing:
+        counts += [core.interval, core.resources.multipliers]
     row = [design.trial.name, f"{design.score:.2%}", str(core), *(f"{count:,}" for count in counts)]
     return [*row, counted and f"{counted.luts:,}"] if search.synthesized else row

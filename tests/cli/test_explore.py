@@ -31,6 +31,7 @@ from ramnet_hdl import Options, Resources, estimate, render, synthesize
 from ramnet_hdl.explore import Candidate, CoreEstimate, Search, Task, Trial
 from ramnet_hdl.explore.front import pareto_front
 from ramnet_hdl.explore.journal import run_trial
+from tests.cli.tones import write_recordings
 from tests.pages import blocks
 
 QUICK = "--validation", "other.csv"
@@ -379,6 +380,7 @@ def test_the_page_runs(ramnet, threaded, monkeypatch):
     monkeypatch.setattr(Search, "run", lambda self, workers, *_, **__: run(self, in_a_thread, n_trials=2))
     Path("data.csv").rename("train.csv")
     Path("other.csv").rename("test.csv")
+    write_recordings("recordings", 4, 1300)
     for language, text in blocks("explore.md"):
         if language == "python":
             exec(text, {})

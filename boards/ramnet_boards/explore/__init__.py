@@ -22,13 +22,16 @@ class Target(Budget):
     Parameters
     ----------
     board : Board, optional
-        The design is then the one that `ramnet build` would make, with its serial link.
+        The design is then the one that `ramnet build` would make, with its serial link. For a signal whose rate is
+        known, it keeps up with that rate at the board's clock.
     family : {"xilinx", "ice40", "ecp5", "gowin"}, optional
         Without a board, whose cells are counted; Xilinx's by default.
-    arch : {"parallel", "folded"}, optional
-        Allow only this architecture.
+    arch : {"parallel", "folded", "stream"}, optional
+        Allow only this architecture. A signal's core is always a stream core, and this may name its voting part.
     max_luts, max_block_rams, max_latency : int, optional
         Further limits. The latency is in clocks.
+    interval : int, optional
+        For a signal and no board, the most clocks that the core may take for a step.
 
     Examples
     --------
@@ -44,6 +47,8 @@ class Target(Budget):
         if self.board:
             if self.family not in (None, self.board.logic_family):
                 raise InputError(f"the {self.board.name} decides the family. Leave out --family.")
+            if self.interval:
+                raise InputError(f"the {self.board.name}'s clock sets the interval. Give --rate, and no --interval.")
             object.__setattr__(self, "family", self.board.logic_family)
         super().__post_init__()
 

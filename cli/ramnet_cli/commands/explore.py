@@ -13,8 +13,8 @@ from ramnet_cli.arguments import AsJson, Data, DropColumns, KeepColumns, LabelCo
 from ramnet_cli.interrupts import Interrupts
 from ramnet_cli.outputs import Force, Outputs
 from ramnet_cli.text_options import with_text_options
-from ramnet_cli.training import GroupColumn
-from ramnet_hdl.options import Arch, Family
+from ramnet_cli.training import GroupColumn, Hop, Rate, Window
+from ramnet_hdl.options import MAX_INTERVAL, Arch, Family
 
 FIT, SEARCH, ROWS = "What it must fit", "The search", "The data"
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
@@ -36,6 +36,9 @@ def explore(
     max_latency: Annotated[int | None, option(FIT, "--max-latency", "CLOCKS", "The longest latency.", min=1)] = None,
     family: Annotated[Family | None, option(FIT, "--family", None, "Without a board; xilinx by default.")] = None,
     arch: Annotated[Arch | None, option(FIT, "--arch", None, "Only this architecture.")] = None,
+    interval: Annotated[
+        int | None, option(FIT, "--interval", "N", "For a signal: the most clocks for a step.", min=1, max=MAX_INTERVAL)
+    ] = None,
     metric: Annotated[
         Literal["accuracy", "balanced-accuracy"], option(SEARCH, "--metric", None, "What ranks the trials.")
     ] = "accuracy",
@@ -55,6 +58,9 @@ def explore(
     drop: DropColumns = None,
     keep: KeepColumns = None,
     group: GroupColumn = None,
+    window: Window = None,
+    hop: Hop = None,
+    rate: Rate = None,
     input_bits: Annotated[
         int | None, option(ROWS, "--input-bits", "B", "The width of every input.", min=1, max=64)
     ] = None,
@@ -62,7 +68,7 @@ def explore(
     schema: Annotated[Path | None, option(ROWS, "--schema", "FILE", "Input rules and classes, as JSON.")] = None,
     like: Annotated[Path | None, option(ROWS, "--like", "MODEL", "Keep this model's ports and classes.")] = None,
     image_shape: Annotated[str | None, option(ROWS, "--image-shape", "HxW", "The rows are such images.")] = None,
-    augment: Annotated[bool, option(ROWS, "--augment", None, "Add slightly distorted images.")] = False,
+    augment: Annotated[bool, option(ROWS, "--augment", None, "Add distorted images or windows.")] = False,
     *,
     text: TextOptions,
 ) -> None:
@@ -90,11 +96,11 @@ def explore(
             tools.find("yosys")
         target = Target(
             board=find_board(board) if board else None, family=family, arch=arch,
-            max_luts=max_luts, max_block_rams=max_block_rams, max_latency=max_latency,
+            max_luts=max_luts, max_block_rams=max_block_rams, max_latency=max_latency, interval=interval,
         )  # fmt: skip
         source = TrainingFile(
             data, label, labels, drop or [], keep or [], [], schema, like, None, image_shape,
-            group=group, text=text, input_bits=input_bits, signed=signed,
+            group=group, text=text, input_bits=input_bits, signed=signed, window=window, hop=hop, rate=rate,
         )  # fmt: skip
         given = TrainingData.read(source, LearnedNTupleClassifier())
         held, tested = given.other(validation, validation_labels), given.test(test, test_labels)

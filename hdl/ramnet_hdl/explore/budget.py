@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from ramnet.errors import InputError
+from ramnet.errors import InputError, LimitError
 from ramnet.network import Network
 from ramnet_hdl.estimates import estimate
 from ramnet_hdl.generator import build_edge
@@ -42,14 +42,13 @@ class CoreEstimate:
     interval: int
 
     def __str__(self) -> str:
-        return "parallel" if self.options.arch == "parallel" else f"folded ×{self.options.lanes}"
+        voting = f"folded ×{self.options.lanes}" if self.options.folded else "parallel"
+        return f"stream, {voting}" if self.options.arch == "stream" else voting
 
     @property
     def shape(self) -> dict[str, Any]:
-        """The options that tell it from the model's other cores."""
-        if self.options.arch == "parallel":
-            return {"arch": "parallel"}
-        return {"arch": self.options.arch, "lanes": self.options.lanes}
+        """The options that tell it from the model's other cores. For a signal, `arch` names the voting part."""
+        return {"arch": "folded", "lanes": self.options.lanes} if self.options.folded else {"arch": "parallel"}
 
     @property
     def flags(self) -> list[str]:
@@ -65,10 +64,12 @@ class Budget:
     ----------
     family : {"xilinx", "ice40", "ecp5", "gowin"}, optional
         Whose cells are counted; Xilinx's by default.
-    arch : {"parallel", "folded"}, optional
-        Allow only this architecture.
+    arch : {"parallel", "folded", "stream"}, optional
+        Allow only this architecture. A signal's core is always a stream core, and this may name its voting part.
     max_luts, max_block_rams, max_latency : int, optional
         The limits. The latency is in clocks.
+    interval : int, optional
+        For a signal, the most clocks that the core may take for a step. The default is that of `Options`.
 
     Examples
     --------
@@ -82,12 +83,14 @@ class Budget:
     max_luts: int | None = None
     max_block_rams: int | None = None
     max_latency: int | None = None
+    interval: int | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "family", self.family or Options.family)
 
     def __str__(self) -> str:
         limits = {"LUTs": self.max_luts, "block RAMs": self.max_block_rams, "clocks": self.max_latency}
+        limits["clocks a step"] = self.interval
         parts = [self.title, f"{self.arch} cores"] if self.arch else [self.title]
         return ", ".join(parts + [f"at most {limit:,} {unit}" for unit, limit in limits.items() if limit is not None])
 
@@ -104,7 +107,7 @@ class Budget:
     def cores(self, network: Network) -> list[CoreEstimate]:
         """Of each architecture, the first core that fits. For the folded one, that has the fewest lanes."""
         found: list[CoreEstimate] = []
-        for arch in [self.arch] if self.arch else get_args(Voting):
+        for arch in [self.arch] if self.arch in get_args(Voting) else get_args(Voting):
             with suppress(InputError):  # The architecture cannot hold this network.
                 for options, resources in self._estimates(network, arch):
                     if not self._within(resources):
@@ -122,13 +125,20 @@ class Budget:
 
     def command(self, model: str, core: CoreEstimate) -> list[str]:
         """The `ramnet` command that makes this core from a model file."""
-        return ["ramnet", "generate", model, "--family", str(self.family), *core.flags, "-o", "rtl"]
+        pace = ["--interval", str(self.interval)] if self.interval else []
+        return ["ramnet", "generate", model, "--family", str(self.family), *core.flags, *pace, "-o", "rtl"]
 
     def _estimates(self, network: Network, arch: Arch) -> Iterator[tuple[Options, Resources]]:
         """Cores of rising size and speed."""
         for lanes in LANES if arch == "folded" else [1]:
-            options = Options(arch=arch, lanes=lanes, family=self.family or Options.family)
-            yield options, estimate(network, options)
+            options = Options().for_network(network, arch=arch, lanes=lanes, family=self.family, interval=self.interval)
+            try:
+                resources = estimate(network, options)
+            except LimitError:
+                if network.front_end is None:
+                    raise
+                continue  # With more lanes, a stream core may meet its interval.
+            yield options, resources
 
     def _within(self, resources: Resources) -> bool:
         pairs = (resources.luts, self.max_luts), (resources.block_rams, self.max_block_rams)

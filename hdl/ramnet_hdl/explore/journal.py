@@ -1,7 +1,7 @@
 """Running one trial, and keeping what came of it so that no search does it twice."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -24,6 +24,9 @@ class TrialOutcome:
     table_bits: int = 0
     cores: tuple[CoreEstimate, ...] = ()
     refusal: str | None = None
+    n_values: int = 0
+    operations: float = 0
+    """Of its front end, if it has one, for each step of a window."""
 
 
 def run_trial(task: Task, budget: Budget, trial: Trial, trained: Network | None) -> tuple[TrialOutcome, Network | None]:
@@ -35,7 +38,10 @@ def run_trial(task: Task, budget: Budget, trial: Trial, trained: Network | None)
             return TrialOutcome(trial, refusal=str(error)), None
         trained = network.replace(notes={**network.notes, "explore_score": score})
     cores = tuple(budget.cores(trained))
-    return TrialOutcome(trial, trained.notes["explore_score"], trained.hash, trained.table_bits, cores), trained
+    outcome = TrialOutcome(trial, trained.notes["explore_score"], trained.hash, trained.table_bits, cores)
+    if front_end := trained.front_end:
+        outcome = replace(outcome, n_values=len(front_end.pools), operations=front_end.operations / front_end.window)
+    return outcome, trained
 
 
 class Journal:

@@ -28,7 +28,8 @@ def figures(search: Search, design: Candidate) -> dict[str, Any]:
         "model": f"{design.trial.name}.ramnet",
         "score": design.score,
         "arch": core.options.arch,
-        "lanes": core.options.lanes if core.options.arch == "folded" else None,
+        **({"voting": core.options.voting} if core.options.voting else {}),
+        "lanes": core.options.lanes if core.options.folded else None,
         **asdict(core.resources),
         "latency": core.latency,
         "interval": core.interval,
@@ -74,11 +75,12 @@ def _panel(axes: Axes, designs: Sequence[Candidate], front: Sequence[Candidate],
     def points(chosen: Sequence[Candidate]) -> tuple[list[float], list[float]]:
         return [each.costs[cost] for each in chosen], [each.score for each in chosen]
 
+    part = "voting" if front[0].core.options.voting else "core"
     for arch, (colour, marker) in _STYLES.items():
-        every, leading = ([each for each in some if each.core.options.arch == arch] for some in (designs, front))
+        every, leading = ([each for each in some if each.core.shape["arch"] == arch] for some in (designs, front))
         axes.scatter(*points(every), s=14, color=colour, marker=marker, alpha=0.2, linewidths=0)
         if leading:
-            axes.scatter(*points(leading), s=26, color=colour, marker=marker, linewidths=0, label=f"{arch} core")
+            axes.scatter(*points(leading), s=26, color=colour, marker=marker, linewidths=0, label=f"{arch} {part}")
     best = f"best: {front[0].trial.name}, {front[0].score:.1%}"
     axes.scatter(*points(front[:1]), s=150, facecolors="none", edgecolors="black", label=best)
     axes.set(xlabel=title, xscale="log")

@@ -7,6 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import suppress
 from pathlib import Path
 
+from ramnet.errors import InputError
 from ramnet.network import Network
 from ramnet.progress import Progress, silent
 from ramnet_hdl.explore.budget import Budget
@@ -58,6 +59,8 @@ class Search:
     """
 
     def __init__(self, task: Task, budget: Budget, folder: Path, methods: Iterable[str] = ()) -> None:
+        if task.schema.windowing is None and (budget.arch == "stream" or budget.interval):
+            raise InputError("--arch stream and --interval are for a signal. Give --window too, or leave them out.")
         self.task, self.budget, self.journal = task, budget, Journal(folder, task, budget)
         self._space = SearchSpace(task.rows.integers, len(task.schema.classes), list(methods))
         self.outcomes: dict[Trial, TrialOutcome] = {}
@@ -138,8 +141,8 @@ class Search:
         rounds: list[Iterable[Trial]] = [
             space.first(),
             (larger for trial in self._growing() for larger in space.doubled(trial)),
-            (near for trial in leaders[:1] for near in space.neighbours(trial)),
-            (near for trial in leaders for near in space.neighbours(trial)),
+            (near for trial in leaders[:1] for near in space.neighbours(trial, self.outcomes[trial].operations)),
+            (near for trial in leaders for near in space.neighbours(trial, self.outcomes[trial].operations)),
         ]
         untried = ([trial for trial in dict.fromkeys(each) if trial not in self.outcomes] for each in rounds)
         return next(filter(None, untried), [])
@@ -153,6 +156,7 @@ class Search:
                 yield largest.trial
 
     def _smallest(self) -> list[Trial]:
-        """While nothing fits, the search heads for fewer table bits."""
+        """While nothing fits, the search heads for a smaller front end, and for fewer table bits."""
         trained = [each for each in self.outcomes.values() if not each.refusal]
-        return [each.trial for each in sorted(trained, key=lambda each: (each.table_bits, each.trial.name))[:1]]
+        trained.sort(key=lambda each: (each.n_values * each.operations, each.table_bits, each.trial.name))
+        return [each.trial for each in trained[:1]]

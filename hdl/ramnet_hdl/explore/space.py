@@ -7,8 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ramnet.errors import InputError
+from ramnet.front_ends.signal import DEFAULT_VALUES
 from ramnet.learn.methods import METHODS
 from ramnet.network import Array
+from ramnet.windows import Windows
 
 Ladder = tuple[int | None, ...]
 """Rising values. None, the last, leaves the setting to the method."""
@@ -16,7 +18,15 @@ Ladder = tuple[int | None, ...]
 NODES_A_CLASS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
 FIRST_NODES_A_CLASS = (1, 2, 4, 8, 16)
 THRESHOLDS = (1, 3, 7, 15)
-_LETTERS = {"n_nodes": "n", "tuple_size": "t", "thresholds": "th", "n_entries": "e", "weight_bits": "w"}
+FRONT_END_LADDERS: dict[str, Ladder] = {
+    "max_values": (*(DEFAULT_VALUES // share for share in (16, 8, 4, 2)), DEFAULT_VALUES, 2 * DEFAULT_VALUES),
+    "max_operations": (4, 16, 64, 256, 1024, None),
+}
+"""Their rungs are far apart, since each pair of them takes a front end of its own."""
+_LETTERS = {
+    "n_nodes": "n", "tuple_size": "t", "thresholds": "th", "n_entries": "e", "weight_bits": "w",
+    "max_values": "v", "max_operations": "o",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,8 @@ class Trial:
         As for `ramnet train --method`.
     n_nodes, tuple_size, thresholds, n_entries, weight_bits : int, optional
         The estimator's parameters of these names. None leaves one to the method.
+    max_values, max_operations : int, optional
+        For a signal, those of its `SignalFrontEnd`.
 
     Examples
     --------
@@ -43,6 +55,8 @@ class Trial:
     thresholds: int | None = None
     n_entries: int | None = None
     weight_bits: int | None = None
+    max_values: int | None = None
+    max_operations: int | None = None
 
     @property
     def settings(self) -> dict[str, int]:
@@ -62,15 +76,15 @@ class Trial:
 
 
 class SearchSpace:
-    """The trials of `methods` (all by default) that make sense for these (rows, inputs) integers."""
+    """The trials of `methods` (all by default) that make sense for these (rows, inputs) integers, or windows."""
 
-    def __init__(self, integers: Array, n_classes: int, methods: Sequence[str] = ()) -> None:
+    def __init__(self, integers: Array | Windows, n_classes: int, methods: Sequence[str] = ()) -> None:
         for method in set(methods) - set(METHODS):
             raise InputError(f"the method {method!r} is unknown. Use one of {', '.join(METHODS)}.")
         self._methods, self._n_classes = methods or list(METHODS), n_classes
+        self._is_signal = len(integers.shape) == 3
         # A limit that no column reaches would only repeat the method's own choice.
-        sample = np.sort(integers[:: max(len(integers) // 1000, 1)], axis=0)
-        steps = int((sample[1:] != sample[:-1]).sum(axis=0).max())
+        steps = len(integers) if self._is_signal else _most_steps(np.asarray(integers))
         thresholds = (*(count for count in THRESHOLDS if count < steps), None)
         self._ladders: dict[str, dict[str, Ladder]] = {
             "learned": {
@@ -94,16 +108,30 @@ class SearchSpace:
             Trial("bloom", tuple_size=20, n_entries=256),
             *(Trial("learned", self._n_classes * count, size) for count in FIRST_NODES_A_CLASS for size in (4, 6)),
         ]
-        return [trial for trial in trials if trial.method in self._methods]
+        max_values = DEFAULT_VALUES if self._is_signal else None
+        return [trial.but(max_values=max_values) for trial in trials if trial.method in self._methods]
 
     def doubled(self, trial: Trial) -> Iterator[Trial]:
         """The trial with twice its nodes, if there is one."""
         if trial.n_nodes and 2 * trial.n_nodes in self._ladders[trial.method]["n_nodes"]:
             yield trial.but(n_nodes=2 * trial.n_nodes)
 
-    def neighbours(self, trial: Trial) -> Iterator[Trial]:
-        for name, ladder in self._ladders[trial.method].items():
+    def neighbours(self, trial: Trial, operations: float = 0) -> Iterator[Trial]:
+        """`operations` are those of the trial's front end, if it has one, for each step of a window."""
+        ladders = self._ladders[trial.method]
+        if self._is_signal:
+            # A lower limit that its front end already meets would save nothing.
+            limits, own = FRONT_END_LADDERS["max_operations"], trial.max_operations
+            useful = tuple(each for each in limits if not each or each < operations or (own and each >= own))
+            ladders = ladders | FRONT_END_LADDERS | {"max_operations": useful}
+        for name, ladder in ladders.items():
             rung = ladder.index(getattr(trial, name))
             yield from (
                 trial.but(**{name: ladder[other]}) for other in (rung + 1, rung - 1) if 0 <= other < len(ladder)
             )
+
+
+def _most_steps(integers: Array) -> int:
+    """The most thresholds that any column has room for, by a sample of the rows."""
+    sample = np.sort(integers[:: max(len(integers) // 1000, 1)], axis=0)
+    return int((sample[1:] != sample[:-1]).sum(axis=0).max())

@@ -5,23 +5,32 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import metadata
+from itertools import chain
 from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ramnet.errors import InputError
+from ramnet.front_ends.signal import SignalFrontEnd
 from ramnet.learn.base import Rows
 from ramnet.learn.methods import METHODS
+from ramnet.learn.signals import Values
 from ramnet.learn.split import Split
 from ramnet.metrics import Evaluation
 from ramnet.network import Array, Network, Schema
-from ramnet_hdl.explore.space import Trial
+from ramnet.stages import FrontEnd
+from ramnet.windows import Windows
+from ramnet_hdl.explore.space import FRONT_END_LADDERS, Trial
 
 Metric = Literal["accuracy", "balanced-accuracy"]
 HELD_SHARE, MOST_HELD = 0.15, 20_000
 FEW_ROWS, FOLDS = 2000, 5
 """With fewer rows than this, one held-back share is too noisy to rank trials, so they are cross-validated."""
+FEW_WINDOWS = 300
+"""The same for a signal. It is lower, since each fold takes front ends of its own."""
+_front_ends: dict[tuple[object, ...], FrontEnd | None] = {}
+"""Those that this process has fitted. Each follows from its key alone, so no result depends on which process has it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +41,8 @@ class Task:
     ----------
     schema : Schema
     rows : Rows
-        The training integers and class indices, in the order of their file.
+        The training integers and class indices, in the order of their file. If the schema has a windowing, the
+        integers are `Windows`, and every trial has a front end.
     validation : Rows, optional
         Rows to score the trials on. Without them some of `rows` are held back: whole `groups`; else whole stretches,
         if neighbouring rows are alike; else single rows.
@@ -41,7 +51,7 @@ class Task:
     image_shape : tuple of int, optional
         The rows are images of this shape.
     augment : bool
-        Whether to add distorted images, for the methods that can.
+        Whether to add distorted images or windows, for the methods that can.
     groups : array of shape (rows,), optional
         Each row's subject, machine or day.
 
@@ -68,20 +78,20 @@ class Task:
     def __post_init__(self) -> None:
         if self.metric not in get_args(Metric):
             raise InputError(f"the metric is {self.metric!r}. Use {' or '.join(get_args(Metric))}.")
-        if self.augment and self.image_shape is None:
+        if self.augment and self.image_shape is None and self.schema.windowing is None:
             raise InputError("augmenting needs the images' shape. Give --image-shape HxW.")
-        if self.validation is None and not sum(map(len, self._held)):
+        if self.validation is None and not any(len(held) for _, held in self._folds):
             raise InputError("no class has a second row to validate on. Give more rows, or --validation FILE.")
 
     def __str__(self) -> str:
         """How trials are scored."""
-        metric = self.metric.replace("-", " ")
+        metric, rows = self.metric.replace("-", " "), "windows" if self.schema.windowing else "rows"
         if self.validation:
-            return f"{metric} on {len(self.validation.targets):,} validation rows"
+            return f"{metric} on {len(self.validation.targets):,} validation {rows}"
         units = "" if self._split.by == "rows" else f", holding back whole {self._split.by}"
         if self._cross_validates:
-            return f"{metric} by {len(self._held)}-fold cross-validation{units}"
-        return f"{metric} on {len(self._held[0]):,} held-back rows{units}"
+            return f"{metric} by {len(self._folds)}-fold cross-validation{units}"
+        return f"{metric} on {len(self._folds[0][1]):,} held-back {rows}{units}"
 
     @cached_property
     def key(self) -> str:
@@ -97,50 +107,82 @@ class Task:
         )
         digest = hashlib.sha256(json.dumps(facts).encode())
         groups = () if self._split.groups is None else (self._split.groups,)
-        for array in (*self.rows, *(self.validation or ()), *groups):
+        for array in chain.from_iterable(map(_arrays, (*self.rows, *(self.validation or ()), *groups))):
             digest.update(str(array.shape).encode())
             digest.update(np.ascontiguousarray(array.astype(str) if array.dtype == object else array).data)
         return digest.hexdigest()[:16]
 
     @property
     def _cross_validates(self) -> bool:
-        return self.validation is None and len(self.rows.targets) < FEW_ROWS
+        return self.validation is None and len(self.rows.targets) < (FEW_WINDOWS if self.schema.windowing else FEW_ROWS)
 
     @cached_property
     def _split(self) -> Split:
         return Split.of(self.rows.integers, self.rows.targets, self.groups)
 
     @cached_property
-    def _held(self) -> list[Array]:
-        """The rows of each fold. Those without which a class could not be learned are in none."""
-        rng = np.random.default_rng(self.seed)
+    def _folds(self) -> list[tuple[Array, Array]]:
+        """The rows that each fold learns, and those that it holds back, which overlap none of them.
+
+        Rows without which a class could not be learned are never held back.
+        """
+        rng, windows = np.random.default_rng(self.seed), self._split.windows
         if not self._cross_validates:
-            return [self._split.hold_back(min(HELD_SHARE, MOST_HELD / len(self.rows.targets)), rng)[1]]
+            return [self._split.hold_back(min(HELD_SHARE, MOST_HELD / len(self.rows.targets)), rng)]
         folds = self._split.folds(FOLDS, rng)
-        return [np.flatnonzero(folds == fold) for fold in np.unique(folds[folds >= 0])]
+        masks = (folds == fold for fold in np.unique(folds[folds >= 0]))
+        return [
+            (np.flatnonzero(~(held if windows is None else windows.touching(held))), np.flatnonzero(held))
+            for held in masks
+        ]
 
     def train(self, trial: Trial) -> tuple[Network, float]:
         """The model to keep, and the trial's score. After cross-validation the model learns all rows."""
         if self.validation:
             network = self._fit(trial)
             return network, self.score(self.validation.targets, _decide(network, self.validation))
-        decisions = []
-        for held in self._held:
-            network = self._fit(trial, without=held)
+        targets, decisions = [], []
+        for fold, (_, held) in enumerate(self._folds):
+            network = self._fit(trial, fold)
+            targets.append(self.rows.targets[held])
             decisions.append(_decide(network, self.rows.take(held)))
-        score = self.score(self.rows.targets[np.concatenate(self._held)], np.concatenate(decisions))
+        score = self.score(np.concatenate(targets), np.concatenate(decisions))
         return self._fit(trial) if self._cross_validates else network, score
 
     def score(self, targets: Array, decisions: Array) -> float:
         result = Evaluation.of_indices(self.schema.classes, targets, decisions)
         return result.accuracy if self.metric == "accuracy" else result.balanced_accuracy
 
-    def _fit(self, trial: Trial, without: Array | None = None) -> Network:
+    def _fit(self, trial: Trial, fold: int | None = None) -> Network:
+        """The trial's model for the rows that a fold learns, or for all."""
+        settings = {name: value for name, value in trial.settings.items() if name not in FRONT_END_LADDERS}
+        if front_end := self._front_end(trial, fold):
+            voting = self._learn(trial.method, fold, front_end=front_end, **settings).after_front_end()
+            return Values(front_end, self.schema).join(voting, prune=True)
+        network = self._learn(trial.method, fold, **settings)
+        return (
+            network.replace(notes={**network.notes, "image_shape": self.image_shape}) if self.image_shape else network
+        )
+
+    def _front_end(self, trial: Trial, fold: int | None) -> FrontEnd | None:
+        """It takes far longer to fit than the nodes do, so trials with the same limits on it share one."""
+        if self.schema.windowing is None:
+            return None
+        key = self.key, fold, trial.max_values, trial.max_operations
+        if key not in _front_ends:
+            wanted = SignalFrontEnd(
+                augment=self.augment, max_values=trial.max_values, max_operations=trial.max_operations
+            )
+            # Any method would be given the same values. This one is quick, and keeps them all.
+            _front_ends[key] = self._learn("ntuple", fold, front_end=wanted, tuple_size=1, bleach=1).front_end
+        return _front_ends[key]
+
+    def _learn(self, method: str, fold: int | None, **settings: Any) -> Network:
         rows, groups = self.rows, self._split.groups
-        if without is not None:
-            kept = np.delete(np.arange(len(rows.targets)), without)
+        if fold is not None:
+            kept, _ = self._folds[fold]
             rows, groups = rows.take(kept), None if groups is None else groups[kept]
-        learner = METHODS[trial.method](**trial.settings, n_jobs=1)
+        learner = METHODS[method](**settings, n_jobs=1)
         wanted: dict[str, Any] = {
             "random_state": self.seed,
             "class_weight": None if self.metric == "accuracy" else "balanced",
@@ -148,10 +190,11 @@ class Task:
             "augment": self.augment,
         }
         learner.set_params(**{name: wanted[name] for name in wanted.keys() & learner.get_params().keys()})
-        network = learner.fit_rows(self.schema, rows, groups=groups).network_
-        return (
-            network.replace(notes={**network.notes, "image_shape": self.image_shape}) if self.image_shape else network
-        )
+        return learner.fit_rows(self.schema, rows, groups=groups).network_
+
+
+def _arrays(integers: Array | Windows) -> tuple[Array, ...]:
+    return (integers.signal, integers.starts) if isinstance(integers, Windows) else (integers,)
 
 
 def _decide(network: Network, rows: Rows) -> Array:
