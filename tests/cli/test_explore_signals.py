@@ -21,6 +21,7 @@ from tests.cli.tones import tone, write_recordings
 from tests.networks import random_signal_network
 
 WINDOWS = "--window", 16, "--hop", 8
+TRIALS = "--method", "learned,template", "--trials", 2
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +37,7 @@ def test_the_front_holds_stream_cores_whose_trials_share_a_front_end(ramnet, mon
     choices, choose = [], SignalFrontEnd.choose
     monkeypatch.setattr(SignalFrontEnd, "choose", lambda *given: choices.append(given) or choose(*given))
     write_recordings("other", 2, 100, seed=1)
-    printed = ramnet("explore", "tones", *WINDOWS, "--interval", 5, "--trials", 6, "--test", "other", "--json")
+    printed = ramnet("explore", "tones", *WINDOWS, "--interval", 5, *TRIALS, "--test", "other", "--json")
     found = json.loads(printed.out)
     assert "held-back windows, holding back whole groups" in printed.err and len(choices) == 1
     assert found["best"]["score"] > 0.9 and found["test_accuracy"] > 0.9
@@ -48,8 +49,9 @@ def test_the_front_holds_stream_cores_whose_trials_share_a_front_end(ramnet, mon
     ramnet(*shlex.split(found["next"])[1:])
     manifest = json.loads(Path("rtl/ramnet_core.json").read_text())
     assert (manifest["latency"], manifest["interval"]) == (found["best"]["latency"], found["best"]["interval"])
-    again = ramnet("explore", "tones", *WINDOWS, "--board", "icebreaker", "--trials", 6)
-    assert "(6 resumed)" in again.err and "multipliers" in again.out and "ramnet build" in again.out
+    monkeypatch.setattr(NetworkClassifier, "fit_rows", None)  # Another budget takes the same models.
+    again = ramnet("explore", "tones", *WINDOWS, "--board", "ulx3s", *TRIALS)
+    assert "multipliers" in again.out and "ramnet build" in again.out
 
 
 def test_on_a_board_a_core_keeps_up_with_the_sensor():

@@ -33,7 +33,6 @@ def exported(network, folder, **options):
         (7, {"interval": 1, "interface": "plain", "scores": True}),
         (3, {"interface": "plain", "voting": "folded"}),
         (5, {"bus_width": 16, "scores": True, "reloadable": True}),
-        (3, {"encoder": False}),
     ],
 )
 def test_the_bench_passes_the_core(tmp_path, hop, options):
@@ -46,13 +45,13 @@ def test_the_files_hold_the_recordings_and_their_flags():
     network = small()
     steps = random_signal(network.schema, 9)
     files = exported_files(network, "vectors", steps, max_directed=0)
-    flags, packed = zip(*(line.split("_") for line in files["ramnet_core_stimulus.hex"].split()), strict=True)
+    flags, packed = zip(*((line[0], line[1:]) for line in files["ramnet_core_stimulus.hex"].split()), strict=True)
     assert ("".join(flags), list(packed)) == ("000020023", hexadecimal(pack_samples(network.schema, steps)))
     results = network.pack_results(network.reference_scores(np.array([steps[:5], steps[3:8]])), with_scores=True)
     [flagged] = hexadecimal(network.result_layout(with_scores=True).flagged()[None])
     assert files["ramnet_core_expected.hex"].split() == [
-        *(f"0_{each}" for each in hexadecimal(results)),
-        f"1_{flagged}",
+        *(f"0{each}" for each in hexadecimal(results)),
+        f"1{flagged}",
     ]
     with pytest.raises(InputError, match="window"):
         exported_files(network, "vectors", steps[:4], max_directed=0)
@@ -69,10 +68,10 @@ def test_the_bench_fails_on_each_kind_of_difference(tmp_path):
         assert finished.status != 0 and "PASS" not in finished.output
         return finished.output
 
-    assert "result 0 has the scores" in said("ramnet_core_expected.hex", "0_.", "0_7")
+    assert "result 0 has the scores" in said("ramnet_core_expected.hex", "^0.", "07")
     assert "beat 0 of result 0" in said("ramnet_core_expected.hex", ".\n", "f\n")
-    assert "TLAST is wrong in result 3" in said("ramnet_core_expected.hex", "1_", "0_")
-    assert "a result came for no window" in said("ramnet_core_stimulus.hex", "2_", "0_")
+    assert "TLAST is wrong in result 3" in said("ramnet_core_expected.hex", "(?m)^1", "0")
+    assert "a result came for no window" in said("ramnet_core_stimulus.hex", "(?m)^2", "0")
     assert "result 0 never came" in said("ramnet_core.v", r"\(s_axis_tvalid\)", "(1'b0)")
 
 

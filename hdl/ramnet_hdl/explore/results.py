@@ -28,11 +28,11 @@ def figures(search: Search, design: Candidate) -> dict[str, Any]:
         "model": f"{design.trial.name}.ramnet",
         "score": design.score,
         "arch": core.options.arch,
-        **({"voting": core.options.voting} if core.options.voting else {}),
         "lanes": core.options.lanes if core.options.folded else None,
         **asdict(core.resources),
         "latency": core.latency,
         "interval": core.interval,
+        **({"voting": core.options.voting} if core.options.voting else {}),
         **{f"yosys_{name}": getattr(counted, name, None) for name in asdict(core.resources) if search.synthesized},
         "hash": search.outcomes[design.trial].hash,
     }

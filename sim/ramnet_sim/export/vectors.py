@@ -41,7 +41,7 @@ def recording_files(core: Shipped, recordings: Sequence[Array]) -> dict[str, str
 
 
 def _flagged(flags: Array, packed: Array) -> list[str]:
-    return [f"{digit:x}_{line}" for digit, line in zip(flags.tolist(), hexadecimal(packed), strict=True)]
+    return [f"{digit:x}{line}" for digit, line in zip(flags.tolist(), hexadecimal(packed), strict=True)]
 
 
 def _files(name: str, stimulus: list[str], expected: list[str], bench: str) -> dict[str, str]:
