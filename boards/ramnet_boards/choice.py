@@ -17,7 +17,7 @@ from ramnet_hdl.stream import StreamDesign
 
 LINK = Resources(luts=850, flip_flops=420)
 """What the link adds to a core, at most."""
-BLOCKS = Resources(luts=150, flip_flops=60, block_rams=1)
+BLOCK_BUFFER = Resources(block_rams=1)
 """What a link that takes blocks of time steps adds to that."""
 REPORTS = Resources(luts=330, flip_flops=180)
 """What reporting adds to a core that listens, apart from the scores."""
@@ -30,7 +30,7 @@ _SPECIAL_UNITS = {"multipliers": "multipliers", "large_rams": "large RAMs"}
 def overhead(network: Network, options: Options, source: Source | None = None) -> Resources:
     """What a board design takes besides its core."""
     if source is None:
-        return LINK + BLOCKS if network.front_end else LINK
+        return LINK + BLOCK_BUFFER if network.front_end else LINK
     score_bits = network.n_scores * score_shape(*network.score_range).width
     reports = REPORTS + Resources(luts=score_bits, flip_flops=score_bits) if options.scores else Resources()
     return source.resources(options) + reports

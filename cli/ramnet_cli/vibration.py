@@ -29,11 +29,10 @@ def vibration(condition: str, n_steps: int, rng: np.random.Generator) -> Array:
     return np.asarray(reading * rng.uniform(0.05, 0.08))
 
 
-def wav_files(folder: str, count: int, n_steps: int, seed: int) -> dict[str, bytes]:
-    """`count` recordings of each condition, by their paths in a subfolder for each."""
-    rng, files = np.random.default_rng(seed), {}
-    for condition in CONDITIONS:
-        for number in range(count):
-            soundfile.write(file := io.BytesIO(), vibration(condition, n_steps, rng), RATE, "PCM_16", format="WAV")
-            files[f"{folder}/{condition}/{number}.wav"] = file.getvalue()
+def wav_files(condition: str, count: int, n_steps: int, rng: np.random.Generator) -> dict[str, bytes]:
+    """So many recordings, by their files' names."""
+    files = {}
+    for number in range(count):
+        soundfile.write(file := io.BytesIO(), vibration(condition, n_steps, rng), RATE, "PCM_16", format="WAV")
+        files[f"{number}.wav"] = file.getvalue()
     return files

@@ -13,9 +13,9 @@ from ramnet_hdl.signals import pick, pieces
 
 
 def block_clocks(core: Core) -> int:
-    """The longest from a FEED's end to its result: ending a recording, the steps, and a window that is behind."""
+    """The longest from a FEED's end to its result: the steps, and catching up at a recording's end and a window's."""
     step = core.interval + 2 * sample_bytes(core.schema)
-    return (block_steps(core.schema) + 1) * step + 4 * core.latency
+    return (block_steps(core.schema) + 1) * step + 2 * (core.latency + 2 * int(core.details()["window_clocks"]))
 
 
 class RecordingServer(Server):

@@ -104,12 +104,17 @@ def _digits(folder: Path, outputs: Outputs) -> _Trained:
 
 
 def _signal(folder: Path, outputs: Outputs) -> _Trained:
+    import numpy as np
+
     from ramnet import SignalFrontEnd
     from ramnet.data import read_recordings, read_samples
     from ramnet.learn.methods import DEFAULT_METHOD, METHODS
-    from ramnet_cli.vibration import RATE, wav_files
+    from ramnet_cli.vibration import CONDITIONS, RATE, wav_files
 
-    outputs.write(folder, wav_files("train", 12, 12 * WINDOW, seed=0) | wav_files("test", 5, 4 * WINDOW, seed=1))
+    rng = np.random.default_rng(0)
+    for part, count, n_windows in ("train", 12, 12), ("test", 5, 4):
+        for condition in CONDITIONS:
+            outputs.write(folder / part / condition, wav_files(condition, count, n_windows * WINDOW, rng))
     train = read_recordings(folder / "train", WINDOW)
     front_end = SignalFrontEnd(WINDOW, rate=RATE, max_values=16, max_operations=100)
     learner = METHODS[DEFAULT_METHOD](front_end=front_end, n_nodes=40, random_state=0)
