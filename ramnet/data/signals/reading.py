@@ -186,6 +186,8 @@ def _cut(contents: Contents, recordings: Recordings, windowing: Windowing, cuts:
         cut = cut_windows(contents, recordings, windowing, remedy)
     except InputError as error:
         causes = [f" It was {note.removeprefix(f'{contents.name}: ')}." for note in cuts]
+        if any("clock" in note.removeprefix(contents.name) for note in cuts):
+            causes.append(" If the steps are even in truth, and only stamped in bursts, delete that column.")
         if contents.group_origin and len(contents.recordings) > 1:
             causes.append(f" A recording ends where {contents.group_origin} changes.")
         raise InputError(f"{error}{''.join(causes)}") from None

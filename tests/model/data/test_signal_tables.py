@@ -221,6 +221,7 @@ def test_a_rate_must_agree_with_the_clock_and_with_the_model(saved):
         (log(), 130, "no window of 130 steps with one label throughout"),
         (log().sample(frac=1, random_state=0), 30, "keep the rows in the order of time"),
         (log(t=STEPS % 40), 50, "longest of its 6 unbroken stretches has 40 steps.*cut 5 times at a jump in the clock"),
+        (log(ms=400 * (STEPS // 20) + STEPS % 20 / 100), 50, "only stamped in bursts, delete that column"),
         (log()[:150], 50, "no whole window of 50 steps for the class walk"),
         (log(), None, "needs a window"),
     ],
