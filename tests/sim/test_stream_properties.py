@@ -1,0 +1,30 @@
+"""Random front ends: the reference, the engine, the C export and the generated Verilog give the same scores."""
+
+import pytest
+
+from ramnet_hdl import Options
+from ramnet_sim.cosim.signal_plan import stress
+from ramnet_sim.shipped import Shipped
+from ramnet_sim.vectors import directed
+from tests.networks import random_signal_network
+from tests.sim.stream_benches import assert_plays, recordings_plan
+from tests.sim.test_export_c import assert_c_equals_the_reference
+
+CORES = [
+    (0, "parallel", {"interval": 1}),
+    (6, "parallel", {"interval": 1, "interface": "plain"}),
+    (7, "serial", {"family": "ice40", "bus_width": 8}),
+    (12, "serial", {"interface": "plain", "voting": "folded"}),
+]
+
+
+@pytest.mark.parametrize(("seed", "unit", "options"), CORES)
+def test_reference_equals_engine_equals_c_equals_hardware(seed, unit, options, tmp_path):
+    network = random_signal_network(seed)
+    made = directed(network, seed, limit=8)
+    assert network.engine.scores(made.integers).tolist() == made.scores.tolist()
+    assert_c_equals_the_reference(tmp_path, [network])
+    core = Shipped.of(network, options=Options(**options))
+    assert core.manifest.details["unit"] == unit
+    steps = made.integers.reshape(-1, len(network.schema.inputs))
+    assert_plays(core, [recordings_plan(core, made.integers), stress(core, steps, seed, 600, 2000)], tmp_path)
