@@ -7,6 +7,9 @@ refuses the model by name. A new stage fails here until it has a row there, and 
 import inspect
 import re
 from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
@@ -88,9 +91,14 @@ def core(kind, arch):
 
 
 def stream_core(network, folder):
-    network = network if network.front_end else behind_a_front_end(network)
+    check_stream_core(network if network.front_end else behind_a_front_end(network))
+
+
+@cache  # Several kinds share an example.
+def check_stream_core(network):
     core = Shipped.of(network, options=Options(arch="stream", interval=1))
-    assert_plays(core, [recordings_plan(core, directed(network, limit=30).integers)], folder)
+    with TemporaryDirectory() as folder:
+        assert_plays(core, [recordings_plan(core, directed(network, limit=30).integers)], Path(folder))
 
 
 def c_export(network, folder):

@@ -26,7 +26,7 @@ class AxisModel:
     """cocotbext-axi's source and sink. Every sample, or every recording, is a frame of its own."""
 
     def __init__(self, dut: Any, manifest: Manifest, idles: Pauses, stalls: Pauses) -> None:
-        pins = manifest.pins
+        self._manifest, pins = manifest, manifest.pins
         timing = dut[pins.clock], dut[pins.reset], bool(pins.reset_level)
         source, sink = (pins.streams[role].removesuffix("_tdata") for role in ("in_data", "out_data"))
         self._source = AxiStreamSource(AxiStreamBus.from_prefix(dut, source), *timing)
@@ -43,7 +43,9 @@ class AxisModel:
         for sample in samples:
             self._source.send_nowait(sample)
         while True:
-            yield [bytes(self._sink.recv_nowait().tdata) for _ in range(self._sink.count())]
+            frames = [bytes(self._sink.recv_nowait().tdata) for _ in range(self._sink.count())]
+            # A stream core ends only a recording's last result with TLAST.
+            yield _split(frames, self._manifest.result_stride) if self._manifest.windowing else frames
 
 
 class PlainModel:
@@ -55,8 +57,7 @@ class PlainModel:
         self._clocks_to_wait, self.has_sent_all = 0, True
 
     def exchange(self, samples: Sequence[bytes]) -> Iterator[list[bytes]]:
-        signals, size = self._signals, self._manifest.sample_stride
-        waiting = deque(each[at : at + size] for each in samples for at in range(0, len(each), size))
+        signals, waiting = self._signals, deque(_split(samples, self._manifest.sample_stride))
         for idle in self._idles:
             results = []
             if signals["out_valid"].value:
@@ -67,6 +68,10 @@ class PlainModel:
             signals["in_valid"].value = int(valid)
             signals["in_data"].value = int.from_bytes(waiting.popleft(), "little") if valid else 0
             yield results
+
+
+def _split(frames: Sequence[bytes], size: int) -> list[bytes]:
+    return [frame[at : at + size] for frame in frames for at in range(0, len(frame), size)]
 
 
 BUS_MODELS: dict[Interface, Callable[[Any, Manifest, Pauses, Pauses], BusModel]] = {

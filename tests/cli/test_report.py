@@ -171,7 +171,7 @@ def test_a_failure_of_any_kind_erases_a_pass(ramnet, report, checked, name, righ
 
 def test_a_time_out_or_a_crash_erases_a_pass(ramnet, report, checked, monkeypatch):
     ramnet(*CHECKS[1], "--timeout", 0.001, status=1)
-    monkeypatch.setattr("ramnet_sim.cosim.verification.judge", None)
+    monkeypatch.setattr("ramnet_sim.cosim.session.judge", None)
     with pytest.raises(TypeError):
         ramnet_sim.verify(checked, rtl="rtl", simulator="icarus", max_directed=4)
     assert tiles(report, checked) == ("Not run", "Unfinished")

@@ -8,7 +8,7 @@ import pytest
 from ramnet import InputError
 from ramnet_hdl import Options, render, tools
 from ramnet_sim import ProofFailed, VerificationFailed, prove, prove_stream_rules, verify
-from ramnet_sim.cosim import plan, verification
+from ramnet_sim.cosim import plan, session
 from ramnet_sim.lint import lint
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.signoff.cores import small_network, tiny_network
@@ -162,7 +162,7 @@ def test_harmless_edits_pass_and_the_verdict_names_the_text(edited):
 def test_the_benches_also_see_the_first_clock_of_reset_and_x(
     edited, monkeypatch, pattern, replacement, simulator, reason
 ):
-    monkeypatch.setattr(verification, "lint", lambda core: None)
+    monkeypatch.setattr(session, "lint", lambda core: None)
     with pytest.raises(VerificationFailed, match=reason):
         verify(SMALL, rtl=edited(pattern, replacement, "plain"), simulator=simulator, max_directed=30)
 

@@ -13,6 +13,8 @@ from ramnet_sim.cosim import plan
 from ramnet_sim.simulators import Design, build_harness, run_cocotb
 from tests.networks import random_signal, random_signal_network
 from tests.pages import ROOT, blocks
+from tests.sim.test_verify_signals import MODEL as PUMP
+from tests.sim.test_verify_signals import SIGNAL
 
 INPUTS = [Input(name, kind="real", fraction_bits=2) for name in ("width", "weight")]
 PARTS = Network.from_arrays(Schema(INPUTS, ["bolt", "nut"]), [[0, 1]], [[1, 1, 1, 0]], votes=[1], thresholds=[[6], [9]])
@@ -24,7 +26,10 @@ def follow(ramnet, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(plan, "SHORT_STRESS_CLOCKS", 400)
+    monkeypatch.setattr(plan, "LONG_STRESS_CLOCKS", 5000)
     PARTS.save("parts.ramnet")
+    PUMP.save("pump.ramnet")
+    Path("pump.csv").write_text("x0\n" + "".join(f"{step}\n" for step in SIGNAL[:, 0]))
     Path("test.csv").write_text("width,weight\n8.5,21\n4,3.5\n")
 
     def shell(program, *arguments):
@@ -58,7 +63,7 @@ def follow(ramnet, tmp_path, monkeypatch, capsys):
 
 def test_the_page_on_verification(follow):
     printed = "".join(follow("verification.md"))
-    assert len(re.findall(r"mismatches +0\n", printed)) == 3 and " 0 4 of 4\n" in printed
+    assert len(re.findall(r"mismatches +0\n", printed)) == 4 and " 0 4 of 4\n" in printed
 
 
 def test_the_page_on_proof(follow):

@@ -9,7 +9,7 @@ import pytest
 from ramnet import CheckFailed, Encoder, InputError, Network, Node, Schema
 from ramnet_hdl import Options, generate, render
 from ramnet_sim import VerificationFailed, records, samples, verify
-from ramnet_sim.cosim import plan, verification
+from ramnet_sim.cosim import plan, session
 from ramnet_sim.cosim.benches import Harness, design_of
 from ramnet_sim.cosim.judge import judge
 from ramnet_sim.shipped import Shipped
@@ -114,7 +114,7 @@ def test_the_netlist_agrees(family, options):
 
 
 def test_icarus_finds_an_x_that_verilator_cannot(tmp_path, monkeypatch):
-    monkeypatch.setattr(verification, "lint", lambda core: None)  # It would find this X first.
+    monkeypatch.setattr(session, "lint", lambda core: None)  # It would find this X first.
     generate(SMALL, tmp_path, CORES["parallel"])
     edit(tmp_path / "parallel.v", r"assign m_axis_tkeep = .*;", "assign m_axis_tkeep = 2'b1x;")
     with pytest.raises(VerificationFailed, match="m_axis_tkeep has X or Z at 10 ns") as failure:

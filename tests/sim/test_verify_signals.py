@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ramnet import Encoder, InputError, Network, Node, Schema, Windowing
-from ramnet.stages import Activation, FilterBank, FrontEnd, Pool, Statistic, Unsupported
+from ramnet.stages import FilterBank, FrontEnd, Pool, Statistic, Unsupported
 from ramnet_hdl import Options, generate
 from ramnet_sim import Mismatch, Scoreboard, VerificationFailed, prove, verify
 from ramnet_sim.cosim import plan, signal_plan
@@ -83,7 +83,7 @@ def test_a_changed_tap_fails_though_no_score_shows_it(tmp_path):
 
 def test_a_wrong_saturation_fails(tmp_path):
     core = Shipped.of(MODEL, options=FAST)
-    verilog, count = re.subn(r"8'h81\b", "8'h80", core.verilog)  # -128 in place of -127.
+    verilog, count = re.subn(r"(\? \d+'h\w*)81 :", r"\g<1>80 :", core.verilog)  # -128 in place of -127.
     assert count and "value 0" in fault_of(replace(core, verilog=verilog), tmp_path)
 
 
@@ -113,7 +113,7 @@ def test_a_window_that_survives_tlast_or_a_reset_fails(pin, tmp_path):
 @pytest.fixture(scope="module")
 def played(tmp_path_factory):
     core = Shipped.of(MODEL, options=Options(interval=12))
-    stress = signal_plan.stress(core, SIGNAL, seed=0, clocks=0)
+    stress = recordings_plan(core, [SIGNAL])
     return stress, Cocotb(core, design_of(core), tmp_path_factory.mktemp("played"), "icarus").play(stress)
 
 
@@ -122,7 +122,10 @@ def test_a_manifest_that_promises_too_much_fails(played, figure):
     stress, record = played
     assert judge(stress, record).fault is None
     manifest = replace(stress.core.manifest, **{figure: getattr(stress.core.manifest, figure) // 2})
-    assert f"manifest's {figure}" in judge(replace(stress, core=replace(stress.core, manifest=manifest)), record).fault.text
+    assert (
+        f"manifest's {figure}"
+        in judge(replace(stress, core=replace(stress.core, manifest=manifest)), record).fault.text
+    )
 
 
 def test_values_that_never_show_are_no_pass(played):
@@ -158,7 +161,7 @@ def test_without_its_encoder_a_signals_core_takes_each_windows_bits():
 def test_signals_that_cannot_be_verified_or_proved_are_refused():
     with pytest.raises(InputError, match="shorter than the window of 8"):
         verify(MODEL, integers=SIGNAL[:7], options=FAST, simulator="icarus")
-    with pytest.raises(Unsupported, match="front end stage. Check this core with `ramnet verify`"):
+    with pytest.raises(Unsupported, match=r"front end stage\. Check this core with `ramnet verify`"):
         prove(MODEL)
 
 

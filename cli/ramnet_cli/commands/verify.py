@@ -56,7 +56,7 @@ def verify(
     import ramnet_sim
     from ramnet.data import read_samples
     from ramnet.network import Network
-    from ramnet_sim.cosim.verification import MISMATCH
+    from ramnet_sim.cosim.session import MISMATCH
     from ramnet_sim.samples import load_integers
     from ramnet_sim.simulators import WAVES
 

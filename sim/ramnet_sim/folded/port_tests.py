@@ -29,7 +29,7 @@ class PortTests:
         manifest = self.driver.manifest
         self.manager = AxiLiteManager(dut, manifest, seed)
         capacity = Capacity.of(Network.load("first.ramnet"), manifest.options)
-        self.blocks, self.schema_word = register_map(capacity), hash_words(capacity.schema.hash)[0]
+        self.blocks, self.schema_word = register_map(capacity), hash_words(capacity.schema_hash)[0]
         self.address_bits = manifest.port(manifest.pins.registers["awaddr"]).width
         self.begin = Write(self.blocks["command"].base, Command.BEGIN)
         self.hash_registers = self.blocks["model_hash"].addresses()

@@ -1,0 +1,89 @@
+"""The steps of `verify` that differ for a stream core."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ramnet.data import Recordings
+from ramnet.network import Array
+from ramnet.network.columns import Table
+from ramnet.threads import map_threads, thread_count
+from ramnet_sim import recordings
+from ramnet_sim.cosim import signal_plan
+from ramnet_sim.cosim.benches import Harness
+from ramnet_sim.cosim.judge import Verdict
+from ramnet_sim.cosim.plan import StimulusPlan
+from ramnet_sim.cosim.session import BATCH_CLOCKS, DIRECTED_CLOCKS, Session, play
+from ramnet_sim.expected import windowing_of
+from ramnet_sim.shipped import Shipped
+from ramnet_sim.vectors import DEFAULT_LIMIT
+
+LEAST_WINDOWS = {"verilator": 16, "icarus": 2}
+"""There are this many directed windows however long they take."""
+RELOADED_WINDOWS = 2
+MOST_RELOADED_CLOCKS = 5000
+"""Beside the harness, cocotb reloads the core only if a window takes no longer than this, for it plays a dozen."""
+
+
+class StreamSession(Session):
+    """Its samples are windows of recordings, and may take millions of clocks each."""
+
+    def play_data(self, X: Table | Recordings | None, integers: Array | None) -> None:
+        if X is not None:
+            given = recordings.port_recordings(self._model, X)
+        elif integers is not None:
+            given = recordings.from_integers(self._model.schema, integers)
+        else:
+            return
+        windowing = windowing_of(self._model.schema)
+        windowing.starts_or_refuse(max(len(each.steps) for each in given))
+        total = recordings.count_windows(given, windowing)
+        for verdict in self._play_side_by_side(self._whole(self._core, given)):
+            self._report.data_vectors += verdict.answers
+            self._progress("simulating the data", self._report.data_vectors, total)
+        self._steps = max(given, key=lambda each: len(each.steps)).steps
+        self._stop_at_a_fault()
+
+    def _play_all(self, plans: Sequence[StimulusPlan]) -> None:
+        for done, _ in enumerate(self._play_side_by_side(iter(plans)), start=1):
+            self._progress("simulating directed signals, stalls and resets", done, len(plans))
+
+    def _play_side_by_side(self, plans: Iterator[StimulusPlan]) -> Iterator[Verdict]:
+        """A simulation on each processor core, each in a folder of its own. They stop once one has found a fault."""
+        benches = [replace(self._fastest, folder=self._fastest.folder / str(index)) for index in range(thread_count())]
+        for bench in benches:
+            bench.folder.mkdir(exist_ok=True)
+        while not self._failure and (runs := list(zip(benches, plans, strict=False))):
+            for (bench, plan), verdict in zip(runs, map_threads(lambda run: play(*run), runs), strict=True):
+                self._count(bench, plan, verdict)
+                yield verdict
+
+    def _own_plans(self, max_directed: int | None) -> Sequence[StimulusPlan]:
+        core, simulator, plans = self._core, self._cocotb.simulator, list[StimulusPlan]()
+        if max_directed != 0:
+            affordable = DIRECTED_CLOCKS[simulator] // (core.sample_clocks + core.manifest.latency)
+            limit = max_directed or min(max(affordable, LEAST_WINDOWS[simulator]), DEFAULT_LIMIT)
+            windows = self._directed(limit).integers
+            self._steps = windows.reshape(-1, windows.shape[2])
+            plans += self._whole(core, recordings.numbered("directed signal", windows))
+        return [*plans, *signal_plan.stresses(core, self._steps, self._report.seed)]
+
+    def _whole(self, core: Shipped, given: Sequence[recordings.PortRecording]) -> Iterator[StimulusPlan]:
+        return signal_plan.whole_recordings(core, given, self._report.seed, BATCH_CLOCKS[self._cocotb.simulator])
+
+    def play_registers(self) -> None:
+        """cocotb is too slow for long windows, so the harness loads another model too."""
+        from ramnet_hdl.folded import Capacity, load_writes
+        from ramnet_sim.folded.check import scrambled
+
+        core, bench = self._core, self._fastest
+        windows = np.resize(self._steps, (RELOADED_WINDOWS, core.sample_steps, self._steps.shape[1]))
+        if isinstance(bench, Harness):
+            reloaded = replace(core, network=scrambled(core.network))
+            writes = load_writes(reloaded.network, Capacity.of(core.network, core.manifest.options))
+            for plan in self._whole(reloaded, recordings.numbered("the reloaded core's signal", windows)):
+                self._play(replace(bench, writes=writes), plan)
+            self._stop_at_a_fault()
+        is_too_slow = isinstance(bench, Harness) and core.sample_clocks + core.manifest.latency > MOST_RELOADED_CLOCKS
+        self._check_registers(None if is_too_slow else windows)
