@@ -3,6 +3,7 @@
 import pytest
 
 from ramnet_hdl import Options
+from ramnet_hdl.stream.parallel import ParallelDesign
 from ramnet_sim.cosim.signal_plan import stress
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.vectors import directed
@@ -19,7 +20,9 @@ CORES = [
 
 
 @pytest.mark.parametrize(("seed", "unit", "options"), CORES)
-def test_reference_equals_engine_equals_c_equals_hardware(seed, unit, options, tmp_path):
+def test_reference_equals_engine_equals_c_equals_hardware(seed, unit, options, tmp_path, monkeypatch):
+    if unit == "serial":  # A front end this small is often cheaper in parallel.
+        monkeypatch.setattr(ParallelDesign, "is_within_limits", False)
     network = random_signal_network(seed)
     made = directed(network, seed, limit=8)
     assert network.engine.scores(made.integers).tolist() == made.scores.tolist()
