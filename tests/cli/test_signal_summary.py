@@ -125,7 +125,7 @@ def test_the_page_measures_recordings_and_shows_their_verification(ramnet):
         f"Latency, at most {manifest.latency} clocks",
         "Large RAMs Multipliers",
         f"ecp5, estimated {counts.luts:,} {counts.flip_flops:,} {counts.block_rams} 0 {counts.multipliers} ",
-        f"1.0 {SCRIPT} 0–250 Hz",
+        f"1.0, {SCRIPT} 0–250 Hz",
         "maximum of bank 3, filter 0, steps 2 to 11",
         "Not read: z.",
     ):

@@ -1,6 +1,7 @@
 """The page's plots of a front end's filters."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -39,8 +40,10 @@ class FilterPlots:
     n_left_out: int
 
     @classmethod
-    def of(cls, front_end: FrontEnd, summary: FrontEndSummary) -> "FilterPlots":
-        responses, linear, later = impulse_responses(front_end, len(summary.channels)), [], dict[int, list[str]]()
+    def of(cls, front_end: FrontEnd, summary: FrontEndSummary) -> Self:
+        responses = impulse_responses(front_end, len(summary.channels))
+        linear: list[LinearFilter] = []
+        later: dict[int, list[str]] = {}
         for number, (bank, facts) in enumerate(zip(front_end.banks, summary.banks, strict=True), start=1):
             if number not in responses:
                 if room := MOST_FILTERS - sum(map(len, later.values())):

@@ -107,7 +107,7 @@ class Budget:
     def cores(self, network: Network) -> list[CoreEstimate]:
         """Of each architecture, the first core that fits. For the folded one, that has the fewest lanes."""
         found: list[CoreEstimate] = []
-        for arch in [self.arch] if self.arch in get_args(Voting) else get_args(Voting):
+        for arch in [self.arch] if self.arch and self.arch != "stream" else get_args(Voting):
             with suppress(InputError):  # The architecture cannot hold this network.
                 for options, resources in self._estimates(network, arch):
                     if not self._within(resources):
