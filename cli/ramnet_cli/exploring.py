@@ -91,7 +91,7 @@ def _nothing_fits(search: Search) -> Exception:
         return CheckFailed("no trial ended in time. Give more --time, and check that a cluster has workers.")
     if all(outcome.refusal for outcome in outcomes):
         return InputError(outcomes[0].refusal)
-    smaller = "a longer --hop, or fewer channels" if search.task.schema.windowing else "fewer columns"
+    smaller = "a longer --hop or fewer channels" if search.task.schema.windowing else "fewer columns"
     return CheckFailed(
         f"none of the {len(outcomes)} models fits ({search.budget}). "
         f"Raise a limit, or use {smaller} or classes; `ramnet explore` with no limit shows what they take."

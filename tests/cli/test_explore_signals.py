@@ -4,6 +4,7 @@ import json
 import shlex
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -64,6 +65,16 @@ def test_on_a_board_a_core_keeps_up_with_the_sensor():
 
     assert max(intervals(3e6)) <= 4 < max(intervals(100))
     assert intervals(20e6) == []
+
+
+def test_the_link_is_added_to_yosyss_count_as_to_the_estimate(monkeypatch):
+    network = random_signal_network(1, window=8, hop=8, n_channels=1, widths=[8], n_banks=1, n_pools=3)
+    target = Target(board=find_board("icebreaker"), arch="folded")
+    monkeypatch.setattr(
+        "ramnet_hdl.explore.budget.synthesize", lambda *core: SimpleNamespace(resources=estimate(*core))
+    )
+    [core] = target.cores(network)
+    assert target.synthesized(network, core) == (core.resources, True)
 
 
 @pytest.mark.parametrize(("n_steps", "n_fits"), [(160, 5), (400, 1)])

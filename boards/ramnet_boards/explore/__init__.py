@@ -7,6 +7,7 @@ from ramnet.errors import InputError
 from ramnet.network import Network
 from ramnet_boards import fitting
 from ramnet_boards.catalogue import Board
+from ramnet_boards.choice import overhead
 from ramnet_hdl import Options, Resources
 from ramnet_hdl.explore import Budget, CoreEstimate, Search, Task, cluster, processes
 from ramnet_hdl.options import Arch
@@ -66,7 +67,7 @@ class Target(Budget):
             return resources, fits
         choice = fitting.best_fit(network, self.board, **core.shape)
         assert choice is not None
-        choice = replace(choice, resources=resources + fitting.LINK)
+        choice = replace(choice, resources=resources + overhead(network, choice.options))
         return choice.resources, self._within(choice.resources) and not choice.overflows
 
     def command(self, model: str, core: CoreEstimate) -> list[str]:
