@@ -29,6 +29,11 @@ class Fabric:
     """Whether LUTs can serve as distributed RAM."""
     multiplier_bits: int
     """The wider operand of a DSP block's multiplier."""
+    digits_in_logic: int
+    """A parallel unit multiplies by taps of up to so many digits in base 4 with LUTs, and by longer ones with DSPs.
+
+    It is 2 where DSP blocks are few, and where Yosys leaves their registers unused, so that they limit the clock.
+    """
 
 
 _LUT4 = Fabric(
@@ -41,6 +46,7 @@ _LUT4 = Fabric(
     mapping_loss=1.11,
     lut_ram=True,
     multiplier_bits=18,
+    digits_in_logic=2,
 )
 FABRICS: dict[Family, Fabric] = {
     "xilinx": Fabric(
@@ -53,6 +59,7 @@ FABRICS: dict[Family, Fabric] = {
         mapping_loss=1.0,
         lut_ram=True,
         multiplier_bits=25,
+        digits_in_logic=1,
     ),
     "ice40": replace(
         _LUT4, chain_ends=1, select_luts=1.0, compare_luts=1.7, mapping_loss=1.0, lut_ram=False, multiplier_bits=16

@@ -63,6 +63,9 @@ class Options:
         What follows a stream core's front end. It is parallel unless an option of the folded core is given.
     ultraplus : bool, default True
         With `family="ice40"`, whether a stream core may use the multipliers and large RAMs of the UltraPlus parts.
+    max_block_rams : int, optional
+        A stream core is the smallest of those that have no more block RAMs, or else the one with the fewest. With
+        `family="ice40"` the default is the UP5K's 30.
 
     Examples
     --------
@@ -91,6 +94,7 @@ class Options:
     interval: int | None = None
     voting: Voting | None = None
     ultraplus: bool = True
+    max_block_rams: int | None = None
 
     def __post_init__(self) -> None:
         check_name(self.name)
@@ -175,7 +179,10 @@ class Options:
 
     def core_integers(self, network: "Network", integers: "Array") -> "Array":
         """What the core's port carries for a model's integers: they themselves, or with `encoder=False` its bits."""
-        return integers if self.encoder else network.encoder.take(network.used_bits).apply(integers)
+        if self.encoder:
+            return integers
+        values = network.front_end.apply(integers) if network.front_end else integers
+        return network.encoder.take(network.used_bits).apply(values)
 
 
 def flag(field: str) -> str:

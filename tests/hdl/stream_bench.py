@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """A bench that plays recordings to a stream core through its bus, in Amaranth's simulator."""
 
 import random
@@ -100,8 +101,9 @@ class Bench:
             ctx.set(bus["in_data"], self.rng.getrandbits(core.sample_beat_bits))
 
     async def drain(self):
-        self.stalling, design = 0, self.core.design
-        for _ in range(design.latency + 2 * design.window_clocks + design.queue_depth * design.voting.interval):
+        self.stalling, start, design = 0, self.clock, self.core.design
+        patience = design.latency + 2 * design.window_clocks + self.core.result_beats
+        while self.clock < max([start, *self.played.result_clocks[-1:]]) + patience:
             await self.tick()
         assert not self._value_beats and not self._result_beats and not self._scores
         return self.played

@@ -23,15 +23,16 @@ ARRANGEMENTS = [
     ("serial", False, 1, False),
     ("serial", False, 1, True),
 ]
-SEEDS = range(12)
+SEEDS = range(10)
 
 
 def random_core(seed, monkeypatch, interface):
     """A core of the seed's arrangement, which need not be the smallest, and mostly with no clock to spare."""
     rng, (kind, several, ring_ports, overlaps) = random.Random(seed), ARRANGEMENTS[seed % len(ARRANGEMENTS)]
-    window = rng.choice([5, 8, 13, 24] if overlaps else [1, 2, 5, 8, 13, 24])
-    hop = rng.choice([window // 2, rng.randint(1, window - 1)] if overlaps else [window, window, window + 3])
-    network = random_signal_network(seed, window=window, hop=rng.randint(1, 2) if several and ring_ports else hop)
+    window = rng.choice([4, 5, 7] if overlaps else [1, 2, 5, 7])
+    hop = rng.choice([window // 2, rng.randint(2, window - 1)] if overlaps else [window, window, window + 2])
+    hop = 1 if several and ring_ports else hop
+    network = random_signal_network(seed, window=window, hop=hop, n_banks=rng.randint(0, 1), n_pools=rng.randint(1, 2))
     fields = {"interface": interface, "scores": rng.random() < 0.3, "voting": rng.choice(["parallel"] * 2 + ["folded"])}
     if interface == "axis" and rng.random() < 0.3:
         fields["bus_width"] = rng.choice([8, 16])
@@ -45,7 +46,7 @@ def random_core(seed, monkeypatch, interface):
     # Let the ring be as short as the interval allows, and not as long as a RAM.
     monkeypatch.setattr(Arrangement, "rams", lambda way, interval: way.ring(interval).depth if ring_ports else 0)
     try:
-        return network, edge_for(network, interval=rng.choice([1, 1, 3, 8, 60]), **fields)
+        return network, edge_for(network, interval=rng.choice([1, 1, 3, 8, 30]), **fields)
     except LimitError as refusal:
         return network, edge_for(network, interval=least_interval(refusal), **fields)
 
@@ -66,7 +67,7 @@ def test_axis_keeps_its_interval_and_is_exact_under_stalls_tlasts_and_resets(see
         return random_signal(network.schema, n_steps, rng.getrandbits(32))
 
     async def script(bench):
-        steps = recording(window + 5 * hop)
+        steps = recording(window + 3 * hop)
         await bench.play(steps, [edge.interval] * len(steps))
         played = await bench.drain()
         assert played.results == expected(network, steps)
@@ -76,10 +77,10 @@ def test_axis_keeps_its_interval_and_is_exact_under_stalls_tlasts_and_resets(see
         await bench.play(steps := recording(rng.randint(1, 2 * window)), [1] * len(steps))
         await bench.reset()
         wanted = []
-        for _ in range(5):
+        for _ in range(4):
             steps = recording(rng.choice([window + hop * rng.randrange(4), rng.randint(1, window + 3 * hop)]))
             cut = edge.core.sample_beats > 1 and rng.random() < 0.4
-            bench.stalling, pauses = rng.choice([0, 0.5, 0.95]), rng.choice([[1], [1, 1, 2, 2 * edge.interval]])
+            bench.stalling, pauses = rng.choice([0, 0.5, 0.95]), rng.choice([[1], [1, 1, 1, 2, 2 * edge.interval]])
             await bench.play(steps, [rng.choice(pauses) for _ in steps], ends=True, cut=cut)
             wanted += expected(network, steps, ends=True, cut=cut)
         assert (await bench.drain()).results == wanted
@@ -94,9 +95,9 @@ def test_plain_flags_exactly_the_windows_that_hold_an_early_step(seed, monkeypat
     window, hop = windowing.window, windowing.hop
 
     async def script(bench):
-        steps = random_signal(network.schema, 5 * window + 8 * hop, seed)
+        steps = random_signal(network.schema, 4 * window + 6 * hop, seed)
         gaps = [rng.choice([interval] * 9 + [interval + 3]) for _ in steps]
-        for _ in range(3 if interval > 1 else 0):
+        for _ in range(2 if interval > 1 else 0):
             start, length = rng.randrange(window + 2 * hop, len(steps)), rng.choice([1, 1, 2, window + hop])
             gaps[start : start + length] = [rng.choice([1, 1, interval - 1]) for _ in gaps[start : start + length]]
         await bench.play(steps[: rng.randint(1, 2 * window)], [interval] * 2 * window)

@@ -134,11 +134,14 @@ class StreamDesign:
     def _keeps_up(self, arrangement: Arrangement, interval: int) -> bool:
         return interval >= sample_beats(self.network.schema, self.options).n_beats and arrangement.keeps_up(interval)
 
-    def _cost(self, used: Resources) -> tuple[bool, float]:
-        """Whether it needs DSPs or large RAMs that no iCE40 has, and then its size in LUTs' worth of a small part."""
+    def _cost(self, used: Resources) -> tuple[bool, int, float]:
+        """Whether it is for the iCE40 and outgrows the UP5K, its block RAMs past the most, and its size in LUTs."""
+        is_ice40, most_rams = self.options.family == "ice40", self.options.max_block_rams
+        if most_rams is None:
+            most_rams = _ULTRAPLUS.block_rams if is_ice40 else used.block_rams
         is_beyond = used.multipliers > _ULTRAPLUS.multipliers or used.large_rams > _ULTRAPLUS.large_rams
-        blocks = 100 * used.block_rams + 150 * (used.multipliers + used.large_rams)
-        return self.options.family == "ice40" and is_beyond, used.luts + used.flip_flops / 2 + blocks
+        size = used.luts + used.flip_flops / 2 + 100 * used.block_rams + 150 * (used.multipliers + used.large_rams)
+        return is_ice40 and (is_beyond or used.luts > _ULTRAPLUS.luts), max(used.block_rams - most_rams, 0), size
 
     def _refusal(self, interval: int) -> LimitError:
         options, hop = self.options, self.windowing.hop

@@ -12,7 +12,8 @@ import numpy as np
 from ramnet.integers import Array
 from ramnet.network.packing import sample_bytes
 from ramnet_hdl.resources import Resources
-from ramnet_hdl.stream.ring import RESTART_CLOCKS, RingDesign, read_clocks
+from ramnet_hdl.stream.large_ram import access_clocks
+from ramnet_hdl.stream.ring import RESTART_CLOCKS, RingDesign
 from ramnet_hdl.stream.unit import UnitDesign
 from ramnet_hdl.stream.voting import VotingDesign
 
@@ -49,8 +50,17 @@ class Arrangement:
         return interval * (self._hop if self._can_wait else min(self._hop, self._window))
 
     @cached_property
+    def _step_bits(self) -> int:
+        return 8 * sample_bytes(self.unit.schema)
+
+    @property
+    def _access_clocks(self) -> int:
+        """The most clocks that it takes to store a step, or to fetch one."""
+        return access_clocks(self._step_bits) if self.ring_ports == 1 else 1
+
+    @cached_property
     def _gaps(self) -> Array:
-        gaps: Array = np.maximum(self.unit.gaps, read_clocks(self.ring_ports == 1)[1]).astype(np.int64)
+        gaps: Array = np.maximum(self.unit.gaps, self._access_clocks).astype(np.int64)
         if self.unit.n_beats > 1:  # It may take no step until its values have gone.
             gaps[-1] += self.voting.pause
         return gaps
@@ -67,7 +77,7 @@ class Arrangement:
     def _delays(self, interval: int, first: int = 0) -> Array:
         """Clocks from the coming of each step of a window to its being taken, if the first waits at least `first`."""
         ahead = np.arange(self._window) * interval - self._starts
-        soonest = np.maximum.accumulate(ahead) + read_clocks(self.ring_ports == 1)[0]
+        soonest = np.maximum.accumulate(ahead) + self._access_clocks + 1
         return np.asarray(np.maximum(soonest, first) - ahead)
 
     def _lag(self, interval: int) -> int:
@@ -83,7 +93,7 @@ class Arrangement:
             return self.advance == self._window and int(self._gaps.max()) <= interval
         lag = self._lag(interval)
         restarts = self._can_wait or max(self.window_clocks, lag) + RESTART_CLOCKS <= self._window * interval
-        return self.window_clocks <= period and lag < period and restarts
+        return self._access_clocks <= interval and self.window_clocks <= period and lag < period and restarts
 
     def latency(self, interval: int) -> int:
         """Clocks from a window's last step to the result of the voting part."""
@@ -97,8 +107,8 @@ class Arrangement:
         shared = self._window - self.advance
         first = (shared - 1) * interval + self._lag(interval) + int(self._gaps[-1]) + RESTART_CLOCKS
         held = int(self._delays(interval, first)[: self.advance].max()) // interval + 2
-        step_bits = 8 * sample_bytes(self.unit.schema)
-        return RingDesign(self._window, self.advance, step_bits, 1 << (held - 1).bit_length(), self.ring_ports == 1)
+        depth = 1 << (held - 1).bit_length()
+        return RingDesign(self._window, self.advance, self._step_bits, depth, single_port=self.ring_ports == 1)
 
     def rams(self, interval: int) -> int:
         """The block RAMs, or the large RAMs, of that ring."""

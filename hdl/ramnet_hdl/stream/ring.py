@@ -2,18 +2,19 @@
 
 from dataclasses import dataclass
 
-from amaranth import Const, Module, Mux, Signal, Value
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from ramnet_hdl.block_ram import mapping
 from ramnet_hdl.families import FABRICS
+from ramnet_hdl.folded.capacity import Size
+from ramnet_hdl.folded.memories import block_ram
 from ramnet_hdl.options import Options
 from ramnet_hdl.resources import Resources
 from ramnet_hdl.stream.framing import FEED
+from ramnet_hdl.stream.large_ram import LargeRam, large_ram_resources
 
-LARGE_RAM_WORDS, LARGE_RAM_BITS = 1 << 14, 16
 RESTART_CLOCKS = 4
 """The most that it costs to give up the unfinished windows and go on to the next."""
 
@@ -22,7 +23,7 @@ RESTART_CLOCKS = 4
 class RingDesign:
     """A ring of `depth` steps, a power of two. A unit's next window starts `advance` stored steps after its last.
 
-    With `single_port` it is never read and written in one clock, and so fits an iCE40 UltraPlus's large RAM.
+    With `single_port` it lies in a `LargeRam`, and else in block RAM.
     """
 
     window: int
@@ -37,15 +38,9 @@ class RingDesign:
         bits = n_pointers * address_bits + self.window.bit_length()
         control = Resources(luts=round((1.2 if lut6 else 2.4) * bits) + 10, flip_flops=bits + 6)
         if self.single_port:
-            count = -(-self.depth // LARGE_RAM_WORDS) * -(-self.step_bits // LARGE_RAM_BITS)
-            return control + Resources(luts=address_bits, flip_flops=self.step_bits, large_rams=count)
+            return control + large_ram_resources(self.depth, self.step_bits)
         _, blocks, banks = mapping(self.depth, self.step_bits, options.family, rom=False)
         return control + Resources(luts=(banks - 1) * self.step_bits, block_rams=blocks)
-
-
-def read_clocks(single_port: bool) -> tuple[int, int]:
-    """The most clocks from storing a step to offering it, and from one step's being taken to offering the next."""
-    return (3, 4) if single_port else (2, 1)
 
 
 class Ring(wiring.Component):
@@ -73,8 +68,15 @@ class Ring(wiring.Component):
 
         is_offered, is_last, has_begun = Signal(), Signal(), Signal()
         taken = self.steps.valid & self.steps.ready
-        is_fetching = self._memory(m, read, cursor[:-1], head[:-1])
-        can_read = ~(feed.step | is_fetching | is_offered) if design.single_port else ~is_offered | self.steps.ready
+        if design.single_port:
+            m.submodules.large_ram = ram = LargeRam(design.depth, design.step_bits)
+            m.d.comb += [ram.write.eq(feed.step), ram.write_address.eq(head), ram.write_data.eq(self.data)]
+            m.d.comb += [ram.read.eq(read), ram.read_address.eq(cursor), ram.cancel.eq(restart)]
+            m.d.comb += self.steps.payload.eq(ram.read_data)
+            can_write, can_read, arrives = ram.can_write, ram.can_read & ~is_offered, ram.arrives
+        else:
+            self._block_ram(m, read, cursor, head)
+            can_write, can_read, arrives = 1, ~is_offered | self.steps.ready, read
         m.d.comb += [read.eq(can_read & (cursor != head) & ~restart), self.steps.valid.eq(is_offered & ~restart)]
         with m.If(taken):
             m.d.sync += [is_offered.eq(0), has_begun.eq(~is_last)]
@@ -82,7 +84,7 @@ class Ring(wiring.Component):
                 m.d.sync += has_whole_window.eq(0)
         with m.If(read):
             m.d.sync += is_last.eq(reads_last)
-        with m.If(is_fetching if design.single_port else read):
+        with m.If(arrives):
             m.d.sync += is_offered.eq(1)
         with m.If(restart):
             m.d.sync += [is_aborted.eq(0), is_offered.eq(0), has_begun.eq(0)]
@@ -95,7 +97,7 @@ class Ring(wiring.Component):
 
         is_full = head == tail ^ design.depth
         m.d.comb += self.abort.eq(restart & has_begun)
-        m.d.comb += self.ready.eq(~is_full & ~is_aborted & ~(has_whole_window & feed.would_complete))
+        m.d.comb += self.ready.eq(can_write & ~is_full & ~is_aborted & ~(has_whole_window & feed.would_complete))
         return m
 
     def _walk(self, m: Module, read: Value, cursor: Signal, restart: Value, fresh: Value) -> tuple[Value, Value]:
@@ -116,21 +118,9 @@ class Ring(wiring.Component):
             m.d.sync += [cursor.eq(fresh), tail.eq(fresh), position.eq(0), at_end.eq(window == 1), is_shared.eq(0)]
         return tail, at_end
 
-    def _memory(self, m: Module, read: Value, read_address: Value, write_address: Value) -> Value:
-        """Put each step that is read on `steps`. Returns whether one is on its way from a single-port RAM."""
-        design = self._design
-        attrs = {"ram_style": "huge" if design.single_port else "block", "no_rw_check": 1}
-        m.submodules.stored_steps = words = Memory(shape=design.step_bits, depth=design.depth, init=[], attrs=attrs)
+    def _block_ram(self, m: Module, read: Value, cursor: Value, head: Value) -> None:
+        """A step is on `steps` from the clock after its `read` until the next."""
+        m.submodules.stored_steps = words = block_ram(Size(self._design.depth, self._design.step_bits))
         reader, writer = words.read_port(), words.write_port()
-        m.d.comb += [writer.data.eq(self.data), writer.en.eq(self.feed.step)]
-        if not design.single_port:
-            m.d.comb += [writer.addr.eq(write_address), reader.addr.eq(read_address), reader.en.eq(read)]
-            m.d.comb += self.steps.payload.eq(reader.data)
-            return Const(0)
-        address, is_fetching = Signal.like(writer.addr), Signal()
-        m.d.comb += address.eq(Mux(self.feed.step, write_address, read_address))
-        m.d.comb += [writer.addr.eq(address), reader.addr.eq(address), reader.en.eq(~self.feed.step)]
-        m.d.sync += is_fetching.eq(read)
-        with m.If(is_fetching):
-            m.d.sync += self.steps.payload.eq(reader.data)
-        return is_fetching
+        m.d.comb += [writer.addr.eq(head), writer.data.eq(self.data), writer.en.eq(self.feed.step)]
+        m.d.comb += [reader.addr.eq(cursor), reader.en.eq(read), self.steps.payload.eq(reader.data)]

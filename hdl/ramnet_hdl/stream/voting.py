@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """What follows the front end: a parallel or a folded core whose samples are the front end's values."""
 
 from dataclasses import replace

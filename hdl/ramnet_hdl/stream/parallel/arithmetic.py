@@ -1,7 +1,6 @@
 """Rules F2 and F3 as logic, and the sums of products that come before them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 
@@ -10,13 +9,6 @@ from ramnet.stages.filters import LOG_FRACTION_BITS, Activation, FilterBank
 from ramnet_hdl.signals import delayed
 
 ACTIVATION_CLOCKS = {Activation.NONE: 1, Activation.POSITIVE: 1, Activation.ABSOLUTE: 2, Activation.LOG: 4}
-
-
-class Term(NamedTuple):
-    """A number to add, or to take away."""
-
-    value: Value
-    negative: bool = False
 
 
 def shape_of(lowest: int, highest: int) -> Shape:
@@ -34,30 +26,13 @@ def register(m: Module, value: Value, name: str, shape: Shape | None = None, ena
     return held
 
 
-def signed_digits(number: int) -> list[tuple[int, bool]]:
-    """The fewest powers of two that make a number: the place of each, and whether it is taken away."""
-    digits, place = [], 0
-    while number:
-        if number & 1:
-            digits.append((place, number & 3 == 3))
-            number += 1 if number & 3 == 3 else -1
-        number, place = number >> 1, place + 1
-    return digits
-
-
-def adder_tree(m: Module, terms: Sequence[Term], clocks: int) -> Term:
+def adder_tree(m: Module, terms: Sequence[Value], clocks: int) -> Value:
     """The sum of at most 2**clocks terms, so many clocks later."""
     for _ in range(clocks):
-        sums = [_add(*terms[i : i + 2]) if i + 1 < len(terms) else terms[i] for i in range(0, len(terms), 2)]
-        terms = [Term(register(m, value, "partial_sum"), negative) for value, negative in sums]
+        sums = [terms[i] + terms[i + 1] if i + 1 < len(terms) else terms[i] for i in range(0, len(terms), 2)]
+        terms = [register(m, each, "partial_sum") for each in sums]
     [total] = terms
     return total
-
-
-def _add(a: Term, b: Term) -> Term:
-    if a.negative == b.negative:
-        return Term(a.value + b.value, a.negative)
-    return Term(b.value - a.value if a.negative else a.value - b.value)
 
 
 def magnitude(value: Value) -> Value:

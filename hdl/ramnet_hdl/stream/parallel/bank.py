@@ -7,16 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from amaranth import Cat, Const, Elaboratable, Module, Mux, Signal, Value
 
-from ramnet.integers import Range
+from ramnet.integers import Array, Range
 from ramnet_hdl.signals import delayed, pick
 from ramnet_hdl.stream.parallel.arithmetic import (
     ACTIVATION_CLOCKS,
-    Term,
     activate,
     adder_tree,
     register,
     shape_of,
-    signed_digits,
 )
 from ramnet_hdl.stream.parallel.schedule import Product, Schedule
 
@@ -77,7 +75,8 @@ class Bank(Elaboratable):
 
         filters = zip(schedule.filters, bank.offsets.tolist(), self._sum_ranges, self._output.channels, strict=True)
         for chain, offset, span, channel in filters:
-            total: Value = Const(offset, shape_of(*span))
+            shortfall = sum(product.shortfall for products in chain for product in products)
+            total: Value = Const(offset + shortfall, shape_of(*span))
             for products in chain:
                 total = self._group(m, products, total, controls)
             m.d.comb += channel.eq(activate(m, bank, total, span, complete))
@@ -115,32 +114,32 @@ class Bank(Elaboratable):
             if len(sums) > 1:
                 own, shifts = Mux(controls.rotate, sums[-1], own), shifts | controls.rotate
             terms = [term for product in products for term in self._terms(m, product)]
-            value, negative = adder_tree(m, terms, self._schedule.tree_clocks)
-            base = Mux(controls.move_on, incoming, own)
+            added = adder_tree(m, terms, self._schedule.tree_clocks)
             with m.If(controls.add):
-                m.d.sync += sums[0].eq(base - value if negative else base + value)
+                m.d.sync += sums[0].eq(Mux(controls.move_on, incoming, own) + added)
         with m.If(controls.add & shifts):
             m.d.sync += [later.eq(earlier) for earlier, later in pairwise(sums)]
             if not products:
                 m.d.sync += sums[0].eq(incoming)
         return sums[-1]
 
-    def _terms(self, m: Module, product: Product) -> list[Term]:
+    def _terms(self, m: Module, product: Product) -> list[Value]:
         """The terms whose sum is a product, two clocks after its slot."""
         if product.channels not in self._operands:
             chosen = pick([self._source.channels[index] for index in product.channels], self._turn)
             self._operands[product.channels] = register(m, chosen, "operand")
-        operand, taps = self._operands[product.channels], product.taps
-        if factor := product.factor:
-            gated = operand if taps.all() else Mux(self._look_up(m, taps != 0), operand, 0)
-            value = register(m, gated, "product", operand.shape())
-            return [Term(value.shift_left(place), negative) for place, negative in signed_digits(factor)]
-        tap = self._look_up(m, taps)
-        if product.needs_multiplier:
-            return [Term(register(m, operand * tap, "product"))]
-        return [Term(register(m, Mux(tap[0], Mux(tap[1], -operand, operand), 0), "product"))]
+        operand = self._operands[product.channels]
+        if not product.digits:
+            return [register(m, operand * self._look_up(m, product.taps), "product")]
+        terms = []
+        for place, digit in product.digits.items():
+            factors, choices = np.unique(digit, return_inverse=True)
+            multiples = [_multiple(operand, factor) for factor in factors.tolist()]
+            term = pick(multiples, self._look_up(m, choices.reshape(digit.shape))) if multiples[1:] else multiples[0]
+            terms.append(register(m, term, "product").shift_left(place))
+        return terms
 
-    def _look_up(self, m: Module, table: np.ndarray) -> Value:
+    def _look_up(self, m: Module, table: Array) -> Value:
         """The entry of a (phases, slots) table, a clock later. Phases past its end feed no response."""
         shape = shape_of(int(table.min()), int(table.max()))
         entries = np.pad(table, [(0, 0), (0, (1 << len(self._slot)) - table.shape[1])]).ravel().astype(np.int64)
@@ -148,6 +147,16 @@ class Bank(Elaboratable):
         columns = (np.packbits(entries >> bit & 1, bitorder="little").tobytes() for bit in range(shape.width))
         bits = (Const(int.from_bytes(column, "little"), len(entries)).bit_select(address, 1) for column in columns)
         return register(m, Cat(bits), "tap", shape)
+
+
+def _multiple(operand: Value, digit: int) -> Value:
+    """`operand * digit`, less one if the digit is negative."""
+    if digit == 0:
+        return Const(0)
+    multiple = operand.shift_left(abs(digit) - 1)
+    if digit > 0:
+        return multiple
+    return ~multiple if multiple.shape().signed else ~Cat(multiple, 0).as_signed()
 
 
 def _counter(name: str, states: int) -> Signal:

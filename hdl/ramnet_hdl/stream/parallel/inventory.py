@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import get_args
 
+import numpy as np
+
 from ramnet.integers import Range, width
 from ramnet.stages.filters import Activation
 from ramnet.stages.pooling import Pool, Statistic
@@ -22,7 +24,7 @@ LUTS: dict[str, tuple[float, float, float, float]] = {
     "table": (1.0, 1.0, 1.0, 1.0),  # a LUT's worth of a table of taps
     "compare": (0.7, 1.7, 1.6, 1.6),  # a bit of a comparator
     "logarithm": (1.8, 3.2, 3.5, 3.5),  # a bit that goes into one
-    "multiply": (2.5, 2.5, 2.5, 2.5),  # a bit of a partial product, where no multiplier is used
+    "digit": (0.7, 1.0, 1.1, 1.1),  # a bit of a product with one digit of a tap
 }
 """The LUTs for one of each kind of part."""
 
@@ -76,20 +78,16 @@ class Inventory:
         """Returns the product's width."""
         tap_bits = width(int(product.taps.min()), int(product.taps.max()))
         table_luts = -(-product.taps.size // 2 ** FABRICS[self._options.family].lut_inputs)
-        if product.needs_multiplier:
+        if not product.digits:
             self.parts["table"] += tap_bits * table_luts
-            if count := multipliers(bits, self._options):
-                self.multipliers += count
-            else:
-                self.parts["multiply"] += bits * (tap_bits - 1)
+            self.multipliers += multipliers(bits, self._options)
             self.flip_flops += bits + 2 * tap_bits
-            return bits + tap_bits
-        if product.factor is None:
-            self.parts["add"] += bits
-        if product.factor is None or not product.taps.all():
-            self.parts["select"] += bits
-            self.flip_flops += bits
-        return bits
+        for digit in product.digits.values():
+            if choice_bits := (len(np.unique(digit)) - 1).bit_length():
+                self.parts["table"] += choice_bits * table_luts
+                self.parts["digit"] += bits * (1 if choice_bits < 3 else 2)
+                self.flip_flops += bits + choice_bits
+        return bits + tap_bits
 
     def _narrowing(self, span: Range, shift: int, bits: int) -> int:
         """Returns the width of what is left."""

@@ -15,35 +15,37 @@ import numpy as np
 
 from ramnet.integers import Array
 from ramnet.stages.filters import FilterBank
-from ramnet_hdl.stream.parallel.arithmetic import ACTIVATION_CLOCKS, signed_digits
+from ramnet_hdl.families import FABRICS, multipliers
+from ramnet_hdl.options import Options
+from ramnet_hdl.stream.parallel.arithmetic import ACTIVATION_CLOCKS
 
 
 class Product(NamedTuple):
-    """One multiplier: the channel that it reads in each turn, and its (phases, slots) taps."""
+    """One multiplier: the channel that it reads in each turn, and its (phases, slots) taps.
+
+    Unless it is a DSP block, it adds a term for each of its `digits`: the taps in base 4, each from -2 to 2, by the
+    place of their lowest bit. A negative digit only inverts its term, which leaves it short by one.
+    """
 
     channels: tuple[int, ...]
     taps: Array
-
-    @property
-    def factor(self) -> int | None:
-        """Its only tap but 0, if it has just one. Shifts and adders then do the multiplying."""
-        used = self.taps[self.taps != 0]
-        return int(used[0]) if (used == used[0]).all() else None
-
-    @property
-    def needs_multiplier(self) -> bool:
-        return self.factor is None and bool(np.abs(self.taps).max() > 1)
+    digits: dict[int, Array]
 
     @property
     def n_terms(self) -> int:
-        return len(signed_digits(self.factor or 1))
+        return len(self.digits) or 1
+
+    @property
+    def shortfall(self) -> int:
+        """What its inverted terms leave out of a response. Each tap comes once in it, so the offset can make it up."""
+        return sum(int((digit < 0).sum()) << place for place, digit in self.digits.items())
 
 
 class Schedule:
     """The schedule of a bank whose source holds each position for at least `clocks` clocks."""
 
-    def __init__(self, bank: FilterBank, clocks: int) -> None:
-        self.bank = bank
+    def __init__(self, bank: FilterBank, clocks: int, options: Options) -> None:
+        self.bank, self._options = bank, options
         self.n_phases, self.n_accumulators = min(bank.stride, bank.reach), -(-bank.reach // bank.stride)
         most_channels = max(int(bank.taps.any(axis=1).sum(axis=1).max()), 1)
         self.n_turns = _balanced(most_channels, clocks)
@@ -81,11 +83,22 @@ class Schedule:
         is_used = np.asarray(tables.any(axis=(2, 3)))
         return [
             [
-                Product(tuple(channels[index * n_turns :][:n_turns]), tables[group, index])
+                self._product(tuple(channels[index * n_turns :][:n_turns]), tables[group, index])
                 for index in np.flatnonzero(is_used[group])
             ]
             for group in range(int(is_used.any(axis=1).argmax()), n_groups)
         ]
+
+    def _product(self, channels: tuple[int, ...], taps: Array) -> Product:
+        digits, rest, place = {}, taps.astype(np.int16), 0
+        while rest.any():
+            digit = rest if np.abs(rest).max() <= 2 else (rest + 1) % 4 - 1
+            if digit.any():
+                digits[place] = digit
+            rest, place = (rest - digit) // 4, place + 2
+        is_long = len(digits) > FABRICS[self._options.family].digits_in_logic
+        in_block = is_long and taps.min() < taps.max() and multipliers(1, self._options)
+        return Product(channels, taps, {} if in_block else digits)
 
 
 def _balanced(count: int, most: int) -> int:

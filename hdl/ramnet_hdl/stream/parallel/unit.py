@@ -30,7 +30,7 @@ class ParallelDesign(UnitDesign):
         banks = self.front_end.banks
         # A window's first position comes only `reach` steps after the last position of the window before.
         steps = [min(timing.stride, timing.reach) for timing in self.front_end.timings]
-        self.schedules = [Schedule(bank, most_clocks * steps[bank.source]) for bank in banks]
+        self.schedules = [Schedule(bank, most_clocks * steps[bank.source], options) for bank in banks]
         self.pace = max((-(-each.n_slots // steps[each.bank.source]) for each in self.schedules), default=1)
         self.gaps = np.full(self.front_end.window, self.pace)
         self.beat_bits = 8 * sample_bytes(self.value_schema)
