@@ -44,9 +44,10 @@ def demo(
     import ramnet_sim
     from ramnet.learn.methods import DEFAULT_METHOD
 
-    name, test, noun, train = (
-        ("vibration", "test", "windows", _signal) if kind == "signal" else ("digits", "test.csv", "images", _digits)
-    )
+    if kind == "signal":
+        name, test, noun, train, most_directed = "vibration", "test", "windows", _signal, 20
+    else:
+        name, test, noun, train, most_directed = "digits", "test.csv", "images", _digits, None
     outputs = Outputs(force=force)
     outputs.check_folder(output, [f"{name}.ramnet", *core_files(name)])
     if kind == "signal":
@@ -58,7 +59,9 @@ def demo(
         network.save(folder / f"{name}.ramnet")
         progress("generating the core", 0, None)
         manifest = ramnet_hdl.generate(network, folder, name=name)
-        report = ramnet_sim.verify(network, X_test, rtl=folder, options=manifest.options, progress=progress)
+        report = ramnet_sim.verify(
+            network, X_test, rtl=folder, options=manifest.options, max_directed=most_directed, progress=progress
+        )
     figures = {
         **({"data": "simulated vibration"} if kind == "signal" else {}),
         "method": DEFAULT_METHOD,
