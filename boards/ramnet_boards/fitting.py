@@ -10,7 +10,7 @@ from ramnet.errors import CheckFailed, InputError, LimitError
 from ramnet.network import Model, Network, Node, as_network
 from ramnet.stages import DenseTable
 from ramnet_boards.catalogue import BOARDS, Board, find_board
-from ramnet_boards.choice import LINK, Choice
+from ramnet_boards.choice import LINK, Choice, overhead
 from ramnet_boards.gateware.listener import step_clocks
 from ramnet_boards.microphone import Microphone
 from ramnet_boards.sources import Source, find_source
@@ -169,6 +169,9 @@ def _stream_fields(
     windowing = network.schema.windowing
     assert windowing
     fields: dict[str, Any] = {"ultraplus": board.is_ultraplus or board.logic_family != "ice40", "interval": None}
+    if board.size and board.family:
+        others = overhead(network, Options(family=board.family), source)
+        fields["max_block_rams"] = max(board.size.block_rams - others.block_rams, 1)
     if windowing.rate is None:
         return fields
     clocks = board.clock_hz / windowing.rate

@@ -7,9 +7,10 @@ from typing import Any, Self
 
 from amaranth import ClockSignal, Elaboratable, Instance, Module, ResetSignal, Signal
 from amaranth.back.verilog import YosysError
-from amaranth.build import Platform
+from amaranth.build import Platform, ResourceError
 from amaranth.lib import io
 
+from ramnet.errors import InputError
 from ramnet.files import write_files
 from ramnet_boards.catalogue import Board
 from ramnet_boards.gateware.leds import LEDS
@@ -35,7 +36,15 @@ class Project:
         pins = _Pins(board, gateware.listening is not None and gateware.listening.source == I2S, own_source)
         # Only a stream core multiplies. Yosys leaves an iCE40's multipliers alone unless it is asked.
         multiplies = gateware.options.arch == "stream" and board.is_ultraplus
-        return cls._of(gateware.verilog, board, pins, **{"synth_opts": "-dsp"} if multiplies else {})
+        try:
+            return cls._of(gateware.verilog, board, pins, **{"synth_opts": "-dsp"} if multiplies else {})
+        except (ResourceError, NameError) as error:  # Amaranth raises the second for a connector that is not there.
+            if gateware.listening is None:
+                raise
+            raise InputError(
+                f"{gateware.listening.source} cannot be put on the {board.name}: {error}. "
+                "Give it pins that this board has, other than its LEDs and its UART."
+            ) from error
 
     @classmethod
     def of_verilog(cls, verilog: str, board: Board) -> Self:

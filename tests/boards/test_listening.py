@@ -148,6 +148,8 @@ def test_a_board_without_a_uart_gets_an_own_source_and_its_leds(here):
     pins = Project.of(choice.gateware(), choice.board, choice.source).files["ramnet.pcf"]
     assert sorted(re.findall(r"set_io ([a-z]+)", pins)) == ["clk", *["converter"] * 3, "led", "led"]
     assert not choice.options.scores
+    with pytest.raises(InputError, match="Give it pins that this board has"):
+        Project.of(choice.gateware(), BOARDS["ulx3s"], choice.source)
 
 
 @pytest.mark.parametrize("name", ["icebreaker", "ulx3s", "tang-nano-9k", "arty-a7"])

@@ -21,8 +21,9 @@ from ramnet_boards.gateware.parser import Parser
 from ramnet_boards.gateware.recordings import RecordingServer, block_clocks
 from ramnet_boards.gateware.samples import SampleServer
 from ramnet_boards.gateware.uart import Receiver, Transmitter
+from ramnet_boards.microphone import Microphone
 from ramnet_boards.protocol import BITS_PER_BYTE, Feature, Identity
-from ramnet_boards.sources import Microphone, Source
+from ramnet_boards.sources import Source
 from ramnet_hdl import Options, build_core
 from ramnet_hdl.edges import beats
 from ramnet_hdl.folded import Capacity

@@ -21,7 +21,7 @@ from ramnet_sim.simulators import Design, build_harness
 
 PATIENCE = {"timeout": 120.0, "retry": 5.0}
 """A simulation is far slower than its board, and loses no bytes."""
-SLOWNESS = 2000
+SLOWNESS = 500
 """The simulation of a board that listens is given this many times as long as the board."""
 
 
