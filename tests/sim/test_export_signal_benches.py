@@ -33,6 +33,7 @@ def exported(network, folder, **options):
         (7, {"interval": 1, "interface": "plain", "scores": True}),
         (3, {"interface": "plain", "voting": "folded"}),
         (5, {"bus_width": 16, "scores": True, "reloadable": True}),
+        (3, {"encoder": False}),
     ],
 )
 def test_the_bench_passes_the_core(tmp_path, hop, options):
