@@ -57,14 +57,14 @@ def test_the_front_holds_stream_cores_whose_trials_share_a_front_end(ramnet, mon
 
 def test_on_a_board_a_core_keeps_up_with_the_sensor():
     network = random_signal_network(1, window=24, hop=12, n_channels=1, widths=[8], n_banks=2, n_pools=3)
-    target = Target(board=find_board("icebreaker"))
+    target = Target(board=find_board("ulx3s"))  # 25 MHz
 
     def intervals(rate):
         schema = replace(network.schema, windowing=Windowing(24, 12, rate))
         return [core.interval for core in target.cores(network.replace(schema=schema))]
 
-    assert max(intervals(3e6)) <= 4 < max(intervals(100))
-    assert intervals(20e6) == []
+    assert max(intervals(6e6)) <= 4 < max(intervals(100))
+    assert intervals(30e6) == []
 
 
 def test_the_link_is_added_to_yosyss_count_as_to_the_estimate(monkeypatch):
