@@ -68,6 +68,8 @@ def stream_timing_faults(
     arrived_at_that_pace = steady + np.maximum.accumulate(arrived - steady)
     ends = expected.ends[expected.ends < len(arrived)][: len(offered)]
     took = offered[: len(ends)] - arrived_at_that_pace[ends]
-    for result in np.flatnonzero(took > manifest.latency)[:1]:
+    # The extra result of a TLAST can fall due a step after a window's, and then waits for that one's beats.
+    allowed = manifest.latency + (manifest.result.beats - 1) * (expected.flagged & expected.lasts)[: len(ends)]
+    for result in np.flatnonzero(took > allowed)[:1]:
         name = plan.name(episode, ends[result], expected.flagged[result])
         yield offered[result], f"{name} takes {took[result]} clocks, but the manifest's latency is {manifest.latency}"
