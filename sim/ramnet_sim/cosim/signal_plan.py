@@ -56,7 +56,7 @@ class SignalPlan(StimulusPlan):
         return [ExpectedResults(*due, values, scores) for due, values, scores in answers]
 
     def _due(self, episode: Episode) -> DueResults:
-        manifest, early = self.core.manifest, np.zeros(0)
+        manifest, early = self.core.manifest, np.zeros(0, dtype=int)
         if episode.schedule is not None and not self.core.is_axis:
             early = np.flatnonzero(np.diff(episode.schedule) < manifest.interval) + 1
         cut_short = np.flatnonzero(episode.lengths < manifest.sample.beats)
@@ -179,7 +179,7 @@ class _StressMaker:
             yield recordings, replace(episode, hold=(window + 3 * hop) * self.interval + self.latency)
         for index in count():
             self.has_made_each_kind = True
-            yield self._disturbed([window + self.rng.integers(hop + 1), next(self._lengths), window], index)
+            yield self._disturbed([window + int(self.rng.integers(hop + 1)), next(self._lengths), window], index)
             yield self._broken_off()
             yield self._disturbed([window, *(next(self._lengths) for _ in range(3)), window + 8 * hop], index + 1)
 

@@ -17,20 +17,21 @@ def front_end_coverage(front_end: FrontEnd, schema: Schema, windows: Array) -> d
     ranges = front_end.map_ranges(schema.ranges)
     bounds = [each for bank in front_end.banks for each in bank.sum_ranges(ranges[bank.source])]
     bounds += [pool.statistic_range(*ranges[pool.source][pool.channel]) for pool in front_end.pools]
-    narrowers = [*(bank for bank in front_end.banks for _ in range(len(bank))), *front_end.pools]
+    narrowings = [(bank.shift, bank.bits) for bank in front_end.banks for _ in range(len(bank))]
+    narrowings += [(pool.shift, pool.bits) for pool in front_end.pools]
     full, saturated = [], []
-    for narrower, (lowest, highest), (least, greatest) in zip(
-        narrowers, bounds, _reached_ranges(front_end, windows), strict=True
+    for (shift, bits), (lowest, highest), (least, greatest) in zip(
+        narrowings, bounds, _reached_ranges(front_end, windows), strict=True
     ):
         if highest > 0:
             full.append(greatest >= 1 << highest.bit_length() - 1)
         if lowest < 0:
             full.append(least < -(1 << (~lowest).bit_length() >> 1))
-        ceiling = (1 << narrower.bits - 1) - 1
-        if highest >> narrower.shift > ceiling:
-            saturated.append(greatest >= ceiling + 1 << narrower.shift)
-        if lowest >> narrower.shift < -ceiling:
-            saturated.append(least < -ceiling << narrower.shift)
+        ceiling = (1 << bits - 1) - 1
+        if highest >> shift > ceiling:
+            saturated.append(greatest >= ceiling + 1 << shift)
+        if lowest >> shift < -ceiling:
+            saturated.append(least < -ceiling << shift)
     return {
         "full accumulators": Covered(sum(full), len(full)),
         "saturations": Covered(sum(saturated), len(saturated)),

@@ -28,7 +28,8 @@ def _test_signals(schema: Schema, length: int) -> Iterator[Array]:
     """Full-scale constants, alternations, steps and impulses, each both ways; then an impulse on each channel alone."""
     lowest, highest = np.array(schema.ranges).T
     time, middle = np.arange(length)[:, None], (lowest + highest + 1) // 2
-    for is_high in time < 0, time % 2 == 0, time >= length // 2, time % 4 < 2:
+    patterns: list[Array] = [time < 0, time % 2 == 0, time >= length // 2, time % 4 < 2]
+    for is_high in patterns:
         yield np.where(is_high, highest, lowest)
         yield np.where(is_high, lowest, highest)
     for step in 0, length - 1, length // 2:
