@@ -125,9 +125,8 @@ class Windows:
     def touching(self, is_marked: Array) -> Array:
         """A mask of the windows that share a step with one of the marked windows, themselves included."""
         marked = np.sort(self.starts[is_marked])
-        return np.searchsorted(marked, self.starts + self.length) > np.searchsorted(
-            marked, self.starts - self.length + 1
-        )
+        first, end = np.searchsorted(marked, [self.starts - self.length + 1, self.starts + self.length])
+        return np.asarray(end > first)
 
     def levels(self) -> Array:
         """The mean and the spread of each channel in some steps of each window, as (windows, 2 × channels)."""

@@ -60,14 +60,14 @@ class CompiledFrontEnd:
                 _pool(each, pools, values[rows])
         return values
 
-    def map(self, integers: Array | Windows, number: int) -> Array:
-        """One map of the windows, as (windows, positions, channels)."""
+    def last_map(self, integers: Array | Windows) -> Array:
+        """The last bank's output, as (windows, positions, channels)."""
         windows = self._checked(integers)
-        maps = [aligned(shape, self._dtype) for shape in self._shapes[: number + 1]]
-        result = np.empty((len(windows), *self._shapes[number][:2]), dtype=self._dtype)
+        maps = [aligned(shape, self._dtype) for shape in self._shapes]
+        result = np.empty((len(windows), *self._shapes[-1][:2]), dtype=self._dtype)
         for rows in chunks(len(windows), LANES):
             self._fill(maps, windows[rows])
-            result[rows] = np.moveaxis(maps[number], 2, 0)[: rows.stop - rows.start]
+            result[rows] = np.moveaxis(maps[-1], 2, 0)[: rows.stop - rows.start]
         return result
 
     def _checked(self, integers: Array | Windows) -> Windows:
@@ -78,7 +78,7 @@ class CompiledFrontEnd:
 
     def _fill(self, maps: list[Array], windows: Windows) -> None:
         _gather(windows.signal, np.resize(windows.starts, LANES), maps[0])
-        for bank, taps, result in zip(self._stage.banks, self._taps, maps[1:], strict=False):
+        for bank, taps, result in zip(self._stage.banks, self._taps, maps[1:], strict=True):
             _filter(maps[bank.source], bank.stride, *taps, result)
             _finish(result.reshape(-1), bank.shift, bank.bits, int(bank.activation))
 

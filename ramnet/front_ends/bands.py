@@ -6,7 +6,8 @@ from ramnet.front_ends.draft import LARGEST_TAP, Draft, on_each_channel
 from ramnet.integers import Array
 from ramnet.stages import Activation, Statistic
 
-SHORTEST_WINDOW = 48
+SHORTEST_FILTER = 12
+MOST_POSITIONS = 512
 MOST_FILTERS = 256
 """Of one bank. A signal of many channels gets fewer bands."""
 FRAMES = 60
@@ -15,12 +16,13 @@ WARPED_BANDS = 24
 OF_LOUDNESS = Statistic.SUM, Statistic.MAXIMUM, Statistic.MINIMUM
 
 
-def add_even_bands(draft: Draft, length: int, stride: int) -> None:
-    """Offer bands of equal width, whose filters have `length` taps."""
-    count = min(max(length // 3, 2), MOST_FILTERS // 2 // draft.channels(0))
-    if count >= 2:
-        centres = (np.arange(count) + 0.5) / (2 * count)
-        _add(draft, centres, np.full(count, min(length, 4 * count)), stride)
+def add_even_bands(draft: Draft) -> None:
+    """Offer bands of equal width: narrow ones with long filters, and wide ones with filters that cost less."""
+    for length in min(draft.window * 3 // 8, 96), min(draft.window // 8, 32):
+        count = min(length // 3, MOST_FILTERS // 2 // draft.channels(0))
+        if length >= SHORTEST_FILTER and count >= 2:
+            centres, lengths = (np.arange(count) + 0.5) / (2 * count), np.full(count, min(length, 4 * count))
+            _add(draft, centres, lengths, max(length // 6, draft.window // MOST_POSITIONS))
 
 
 def add_warped_bands(draft: Draft) -> int:

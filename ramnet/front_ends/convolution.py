@@ -1,7 +1,7 @@
 """A small convolutional network in NumPy, whose layers become filter banks. Only its taps are kept."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -88,13 +88,6 @@ class ConvolutionalNetwork:
         self._head_biases = Weights(np.zeros(n_classes), 0)
         self._rng = rng
 
-    def train(self, draw: Callable[[int], tuple[Array, Array]], n_steps: int, report: Callable[[int], None]) -> None:
-        """`draw` gives so many maps, and the (maps, classes) probabilities that they should get."""
-        for step in range(n_steps):
-            done = (step + 1) / n_steps
-            self._learn(*draw(BATCH), LEARNING_RATE * min(10 * done, math.cos(done * math.pi / 2) ** 2))
-            report(step)
-
     def _last_map(self, maps: Array) -> Array:
         for layer in self.layers:
             maps = layer.forward(maps)
@@ -102,9 +95,13 @@ class ConvolutionalNetwork:
 
     def scores(self, maps: Array) -> Array:
         last = self._last_map(maps)
-        return np.hstack([last.max(axis=1), last.mean(axis=1)]) @ self._head.values + self._head_biases.values
+        pooled = np.hstack([last.max(axis=1), last.mean(axis=1)])
+        return np.asarray(pooled @ self._head.values + self._head_biases.values)
 
-    def _learn(self, maps: Array, wanted: Array, rate: float) -> None:
+    def learn(self, maps: Array, targets: Array, share_done: float) -> None:
+        """Take one step. The learning rate rises over the first tenth of the training, and falls to 0 at its end."""
+        rate = LEARNING_RATE * min(10 * share_done, math.cos(share_done * math.pi / 2) ** 2)
+        wanted = np.eye(len(self._head_biases.values), dtype=np.float32)[targets]
         last = self._last_map(maps)
         peaks = last.max(axis=1)
         pooled = np.hstack([peaks, last.mean(axis=1)])

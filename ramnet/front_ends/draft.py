@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ramnet.integers import Array, Range
+from ramnet.integers import Array
 from ramnet.stages import FilterBank, FrontEnd, Pool, Statistic
 
 BITS = 16
@@ -17,20 +17,27 @@ HEADROOM = 2
 """Numbers up to this many times the largest in the sample do not saturate."""
 LARGEST_TAP = 7
 """Taps have four bits. Wider ones gain little, and fewer fit a block RAM."""
+MOST_CANDIDATES = 8000
 COUNT_QUANTILES = 0.2, 0.5, 0.8
 
 
 class Draft:
     """`maps` has every map of the sample, as (windows, positions, channels)."""
 
-    def __init__(self, sample: Array, ranges: Sequence[Range]) -> None:
-        self.ranges, self.window = ranges, sample.shape[1]
+    def __init__(self, sample: Array) -> None:
+        self.window = int(sample.shape[1])
         self.maps = [sample.astype(np.int64)]
         self.banks: list[FilterBank] = []
         self.pools: list[Pool] = []
 
-    def stage(self) -> FrontEnd:
-        return FrontEnd(self.window, self.banks, self.pools)
+    def thinned(self, rng: np.random.Generator) -> FrontEnd:
+        """The stage of at most `MOST_CANDIDATES` pools. The maps that have the most lose some, and first of parts."""
+        sources = np.array([pool.source for pool in self.pools])
+        is_part = np.array([len(pool) < self.length(pool.source) for pool in self.pools])
+        order = np.lexsort((rng.random(len(sources)), is_part, sources))
+        ranks = np.arange(len(order)) - np.searchsorted(sources[order], sources[order])
+        kept = order[np.argsort(ranks, kind="stable")[:MOST_CANDIDATES]]
+        return FrontEnd(self.window, self.banks, self.pools).take(np.sort(kept))
 
     def length(self, number: int) -> int:
         return int(self.maps[number].shape[1])
@@ -38,7 +45,7 @@ class Draft:
     def channels(self, number: int) -> int:
         return int(self.maps[number].shape[2])
 
-    def add_bank(self, source: int, taps: ArrayLike, offsets: ArrayLike | None = None, **settings: Any) -> int:
+    def add_bank(self, source: int, taps: Array, offsets: Any = None, **settings: Any) -> int:
         """Add a bank with the least shift that the sample allows, and return the number of its map."""
         bank = FilterBank(taps, offsets, source=source, bits=BITS, **settings)
         sums = _sums(bank, self.maps[source])

@@ -15,23 +15,23 @@ OF_BOXES = Statistic.SUM, Statistic.MAXIMUM, Statistic.MINIMUM, Statistic.COUNT
 OF_LOBES = Statistic.ABSOLUTE_SUM, Statistic.MAXIMUM, Statistic.MINIMUM, Statistic.COUNT
 
 
-def add_lobes(draft: Draft, rng: np.random.Generator) -> list[int]:
-    """Offer boxes of 1, 2, 4 … steps and the lobes made of them, and return the maps of the boxes.
+def add_lobes(draft: Draft, rng: np.random.Generator) -> None:
+    """Offer boxes of 1, 2, 4 … steps, and the lobes made of them.
 
     Each box is the sum of two of half its width, and is kept at every half width. So a lobe has one tap for each box,
     however wide that is, and the wider ones take less work.
     """
-    n_channels, boxes = draft.channels(0), [0]
+    n_channels, source = draft.channels(0), 0
     while True:
-        source, spacing = boxes[-1], min(len(boxes), 2)
+        spacing = 2 if source else 1
         if draft.length(source) <= MOST_POSITIONS:
             draft.add_pools(source, OF_BOXES)
             for taps in [*(on_each_channel([signs], n_channels) for signs in LOBES), _mixed(n_channels, rng)]:
                 if (taps.shape[1] - 1) * spacing < draft.length(source):
                     draft.add_pools(draft.add_bank(source, taps, dilation=spacing), OF_LOBES)
         if draft.length(source) <= 2 * spacing:
-            return boxes
-        boxes.append(draft.add_bank(source, on_each_channel([[1, 1]], n_channels), dilation=spacing, stride=spacing))
+            return
+        source = draft.add_bank(source, on_each_channel([[1, 1]], n_channels), dilation=spacing, stride=spacing)
 
 
 def _mixed(n_channels: int, rng: np.random.Generator) -> Array:

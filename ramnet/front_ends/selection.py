@@ -1,5 +1,7 @@
 """Choosing among a front end's candidate values, each at the price of the hardware that it adds."""
 
+from copy import copy
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -11,9 +13,8 @@ FILTER_PRICE, TAP_PRICE = 0.2, 1 / 200
 """Prices are in pools. A filter costs its place in a program and a ring, and a tap its place in a ROM."""
 OPERATIONS_A_VALUE = 8
 """If no cap says otherwise, this many operations a step cost as much as a pool."""
-RIDGE, RIDGE_A_ROW = 30, 0.015
-LEAST_GAIN = 1e-4
-"""A value must explain this share of the classes' variance for each pool that it costs."""
+LEAST_RIDGE, RIDGE_ROWS = 60, 30_000
+"""The ridge is 60 + 30,000 / rows. With few rows it is large, so that many values share the work, as in an ensemble."""
 
 
 class Bill:
@@ -42,6 +43,7 @@ class Bill:
         self._filter_prices = (FILTER_PRICE + TAP_PRICE * taps + operation_price * self._filter_operations) / readers
         self._pool_prices = 1 + operation_price * self._pool_operations
         self._is_unpaid = np.ones(n_filters, dtype=bool)
+        self.max_values = max_values
 
     def prices(self) -> Array:
         """Of each candidate. One that would pass the cap on operations costs infinitely much."""
@@ -50,34 +52,36 @@ class Bill:
 
     def pay(self, candidate: int) -> None:
         self._operations_left -= self._operations()[candidate]
-        self._is_unpaid[self._needs[[self._pooled[candidate]]].indices] = False
+        self._is_unpaid = self._is_unpaid & ~self._needs[[self._pooled[candidate]]].toarray()[0]
 
     def _operations(self) -> Array:
         unpaid = self._needs @ (self._filter_operations * self._is_unpaid)
         return np.asarray(self._pool_operations + unpaid[self._pooled])
 
 
-def choose(scaled: Array, targets: Array, weights: Array, bill: Bill, most: int) -> list[int]:
+def select(scaled: Array, targets: Array, weights: Array, bill: Bill) -> list[int]:
     """Columns of the (rows, candidates), by forward selection for a ridge regression on the classes.
 
-    Each step takes the one that lowers the squared error most for its price, given those before it.
+    Each step takes the one that lowers the squared error most for its price, given those before it. `scaled` is
+    overwritten.
     """
+    bill, most = copy(bill), bill.max_values
     roots = np.sqrt(weights / weights.mean()).astype(np.float32)[:, None]
     wanted = np.eye(targets.max() + 1, dtype=np.float32)[targets]
     wanted = (wanted - np.average(wanted, axis=0, weights=weights).astype(np.float32)) * roots
     scaled -= (roots.T**2 @ scaled) / len(scaled)
     scaled *= roots
-    ridge = RIDGE + RIDGE_A_ROW * len(scaled)
+    ridge = LEAST_RIDGE + RIDGE_ROWS / len(scaled)
     # What is left of each candidate once the chosen ones are projected out: its products with the targets and itself.
     products, norms = scaled.T @ wanted, np.einsum("ij,ij->j", scaled, scaled) + ridge
-    factors, least_gain = np.zeros((most, scaled.shape[1]), dtype=np.float32), LEAST_GAIN * (wanted**2).sum()
+    factors = np.zeros((most, scaled.shape[1]), dtype=np.float32)
     chosen: list[int] = []
     for step in range(most):
         prices = bill.prices()
         prices[chosen] = np.inf
         gains = np.where(np.isfinite(prices), (products**2).sum(axis=1) / norms / prices, -1)
         best = int(gains.argmax())
-        if gains[best] < (least_gain if chosen else 0):
+        if gains[best] < 0:
             break
         chosen.append(best)
         bill.pay(best)

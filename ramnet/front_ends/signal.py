@@ -1,37 +1,43 @@
 """`SignalFrontEnd`: what to offer for a window, and the choice among it."""
 
+from numbers import Real
+from typing import NamedTuple
+
 import numpy as np
 from sklearn.base import BaseEstimator
 from threadpoolctl import threadpool_limits
 
 from ramnet import limits
-from ramnet.engine.front_end import CompiledFrontEnd
-from ramnet.front_ends import bands, trained
+from ramnet.errors import InputError
+from ramnet.front_ends import bands
+from ramnet.front_ends.candidates import Candidates
 from ramnet.front_ends.draft import Draft
 from ramnet.front_ends.examples import Examples
 from ramnet.front_ends.lobes import add_lobes
-from ramnet.front_ends.scaling import Scaler
-from ramnet.front_ends.selection import Bill, choose
+from ramnet.front_ends.trained import SecondStage
 from ramnet.progress import Progress
 from ramnet.stages import FrontEnd
 
-DEFAULT_VALUES, MOST_VALUES = 96, 1024
+DEFAULT_VALUES, MOST_VALUES = 128, 1024
 SAMPLED_READINGS = 1 << 18
 """Shifts and thresholds are sized on windows that have about this many readings."""
-MOST_CANDIDATES, MOST_NUMBERS = 8000, 1 << 25
-"""The choice is made on a table of at most so many columns, and so many numbers."""
 LONG_WINDOW = 2048
-"""From this many steps on, a window is taken for sound: it has room for bands that change in time."""
-LONGEST_TRAINED_MAP = 320
-FEWEST_TO_TRAIN = 300
-"""With fewer windows, trained filters would learn them by heart, and then crowd out the other candidates."""
+"""From this many steps on, a window has room for bands that change in time, as those of speech do."""
+FEWEST_TO_TRAIN = 100
+
+
+class Choice(NamedTuple):
+    """A front end, and how hard a linear classifier of its values should be held back. See `fit_linear`."""
+
+    stage: FrontEnd
+    penalty: float = 1
 
 
 class SignalFrontEnd(BaseEstimator):
     """Makes a learner take windows of a signal, through filters that are part of the model and of its core.
 
     Given to an estimator as `front_end`, it offers thousands of candidate values that suit the window: lobes for slow
-    signals, frequency bands for vibration and sound, and filters trained on the readings or on the bands. It keeps
+    signals, frequency bands for vibration and sound, and filters trained on those bands. It keeps
     those that tell the classes apart best for the hardware that they take. See docs/front-ends.md.
 
     The estimator's `X` is then (recordings, steps, channels), with a label for each recording; or (steps, channels),
@@ -48,7 +54,7 @@ class SignalFrontEnd(BaseEstimator):
     augment : bool, default False
         Also learn copies of the windows that are shifted, stretched, scaled and noisy.
     max_values : int, optional
-        The most values that it keeps; 96 by default.
+        The most values that it keeps; 128 by default.
     max_operations : float, optional
         The most multiply-adds and pooling steps for each time step of a window. Give it for a fast sensor, whose core
         has few clocks for a step.
@@ -81,41 +87,33 @@ class SignalFrontEnd(BaseEstimator):
         self.max_values = max_values
         self.max_operations = max_operations
 
-    def choose(self, examples: Examples, progress: Progress) -> FrontEnd:
+    def choose(self, examples: Examples, progress: Progress) -> Choice:
         """The stage for these windows."""
-        most = DEFAULT_VALUES if self.max_values is None else self.max_values
-        limits.check_whole("--max-values", most, 1, MOST_VALUES)
-        rng = np.random.default_rng(examples.seed)
+        max_values = DEFAULT_VALUES if self.max_values is None else self.max_values
+        limits.check_whole("--max-values", max_values, 1, MOST_VALUES)
+        if self.max_operations is not None and not (isinstance(self.max_operations, Real) and self.max_operations >= 1):
+            raise InputError(f"--max-operations is {self.max_operations!r}. Give a number of at least 1.")
+        progress("Offering filters", 0, None)
         # One thread for each product of matrices, so that the model does not depend on the number of cores.
         with threadpool_limits(1):
-            offered = _offer(examples, rng, progress)
+            _, window, n_channels = examples.windows.shape
+            sampled = examples.sample(max(SAMPLED_READINGS // (window * n_channels), 4))
+            draft, rng = Draft(np.asarray(examples.windows[sampled])), np.random.default_rng(examples.seed)
+            add_lobes(draft, rng)
+            bands.add_even_bands(draft)
+            loudness = bands.add_warped_bands(draft) if window >= LONG_WINDOW else None
+            candidates = Candidates(draft.thinned(rng), examples, max_values, self.max_operations)
+            penalty, accuracies = candidates.cross_validate(progress)
+            if loudness is not None and len(examples.targets) >= FEWEST_TO_TRAIN and accuracies:
+                # Trained filters fit the training windows so well that they would always be chosen. So they are
+                # offered only if they also do better on windows that they have not seen.
+                second_stage, (fold, accuracy) = (
+                    SecondStage(draft, loudness, examples, progress),
+                    min(accuracies.items()),
+                )
+                if second_stage.trial(fold) > accuracy:
+                    second_stage.add()
+                    del candidates
+                    candidates, penalty = Candidates(draft.thinned(rng), examples, max_values, self.max_operations), 1
             progress("Choosing values", 0, None)
-            compiled = CompiledFrontEnd(offered, examples.ranges)
-            values, targets = examples.evaluate(compiled, MOST_NUMBERS // len(offered.pools))
-            bill = Bill(offered, most, self.max_operations)
-            chosen = choose(Scaler(values).scale(values), targets, examples.class_weights[targets], bill, most)
-        return offered.take(sorted(chosen, key=lambda i: (offered.pools[i].source, offered.pools[i].channel, i)))
-
-
-def _offer(examples: Examples, rng: np.random.Generator, progress: Progress) -> FrontEnd:
-    progress("Offering filters", 0, None)
-    _, window, n_channels = examples.windows.shape
-    n_sampled = min(
-        max(SAMPLED_READINGS // (window * n_channels), 64), max(limits.MAX_WINDOW * 4 // (window * n_channels), 1)
-    )
-    draft = Draft(np.asarray(examples.windows[examples.sample(n_sampled)]), examples.ranges)
-    boxes = add_lobes(draft, rng)
-    if window >= bands.SHORTEST_WINDOW:
-        for length in sorted({min(window * 3 // 8, 96), min(window // 8, 32)} - set(range(12))):
-            bands.add_even_bands(draft, length, max(length // 6, window // 512))
-    first_trained = len(draft.pools)
-    source = bands.add_warped_bands(draft) if window >= LONG_WINDOW else None
-    if len(examples.targets) >= FEWEST_TO_TRAIN:
-        if source is not None:
-            trained.add_trained(draft, source, trained.ON_BANDS, examples, rng, progress)
-        else:
-            source = next(number for number in boxes if draft.length(number) <= LONGEST_TRAINED_MAP)
-            trained.add_trained(draft, trained.equalised(draft, source), trained.ON_READINGS, examples, rng, progress)
-    room = max(MOST_CANDIDATES - len(draft.pools) + first_trained, MOST_CANDIDATES // 2)
-    drawn = np.sort(rng.permutation(first_trained)[:room])
-    return draft.stage().take([*drawn, *range(first_trained, len(draft.pools))])
+            return Choice(candidates.choose(), penalty)

@@ -1,77 +1,71 @@
-"""Candidates whose taps are trained: the layers of a small convolutional network, as banks."""
-
-from collections.abc import Sequence
+"""Second-stage candidates: two banks on the bands' loudness, whose taps are trained as a convolutional network."""
 
 import numpy as np
 
-from ramnet import limits
 from ramnet.engine.front_end import CompiledFrontEnd
 from ramnet.front_ends.convolution import BATCH, ConvolutionalNetwork, Shape
-from ramnet.front_ends.draft import Draft, on_each_channel
+from ramnet.front_ends.draft import Draft
 from ramnet.front_ends.examples import Examples
 from ramnet.integers import Array
 from ramnet.progress import Progress
 from ramnet.stages import Activation, FrontEnd, Pool, Statistic
+from ramnet.threads import chunks
 
-ON_BANDS = Shape(16, 4, 2), Shape(48, 6, 1)
-ON_READINGS = Shape(16, 7, 2), Shape(16, 5, 2), Shape(32, 5, 1)
+SHAPES = Shape(filters=16, length=4, stride=2), Shape(filters=48, length=6, stride=1)
+"""Together they span about a quarter of the window, with some 6,000 taps: six block RAMs of an iCE40."""
 MOST_NUMBERS = 1 << 26
 """The maps that are trained on hold at most this many numbers."""
 EPOCHS, MOST_STEPS = 60, 2500
+TRIAL_SHARE = 0.3
+"""A trial takes this share of the steps."""
 
 
-def equalised(draft: Draft, source: int) -> int:
-    """The map with its channels scaled to about one spread, since a layer's taps share one scale."""
-    spreads = draft.maps[source].std(axis=(0, 1))
-    spreads[spreads == 0] = max(spreads.max(), 1)
-    if spreads.max() < 1.5 * spreads.min():
-        return source
-    gains = np.round(8 * spreads.min() / spreads).clip(1, limits.MAX_TAP).astype(np.int64)
-    return draft.add_bank(source, on_each_channel([[1]], len(gains)) * gains)
+class SecondStage:
+    """It reads the draft's map number `source`."""
 
+    def __init__(self, draft: Draft, source: int, examples: Examples, progress: Progress) -> None:
+        self._draft, self._source, self._examples, self._progress = draft, source, examples, progress
+        _, length, n_channels = draft.maps[source].shape
+        pools = [Pool(source, channel, Statistic.SUM, 0, 1) for channel in range(n_channels)]
+        path = FrontEnd(draft.window, draft.banks, pools).take(range(n_channels))
+        compiled = CompiledFrontEnd(path, examples.ranges)
+        self._maps, self._rows = examples.evaluate(
+            lambda windows: compiled.last_map(windows).astype(np.int16), MOST_NUMBERS // (length * n_channels)
+        )
+        self._means = draft.maps[source].mean(axis=(0, 1)).astype(np.float32)
+        self._scale = 1 / max(float((draft.maps[source] - self._means).std()), 1e-3)
 
-def add_trained(
-    draft: Draft, source: int, shapes: Sequence[Shape], examples: Examples, rng: np.random.Generator, progress: Progress
-) -> None:
-    """Train layers of these shapes on one map, and offer the last one's filters."""
-    if not (shapes := _fitting(shapes, draft.length(source))):
-        return
-    maps, targets = _training_maps(draft, source, examples)
-    means = draft.maps[source].mean(axis=(0, 1)).astype(np.float32)
-    scale = 1 / max(float((draft.maps[source] - means).std()), 1e-3)
-    wanted = np.eye(len(examples.class_weights), dtype=np.float32)
+    def trial(self, fold: int) -> float:
+        """The accuracy on a fold, after a short training on the others."""
+        examples, rows = self._examples, self._rows
+        network = self._train(np.flatnonzero(examples.outside(fold)[rows]), TRIAL_SHARE)
+        originals = np.unique(rows, return_index=True)[1]
+        held = originals[examples.folds[rows[originals]] == fold]
+        answers = [network.scores(self._inputs(held[part])).argmax(axis=1) for part in chunks(len(held), 1024)]
+        is_right = np.concatenate(answers) == examples.targets[rows[held]]
+        return float(np.average(is_right, weights=examples.weights(rows[held])))
 
-    def draw(count: int) -> tuple[Array, Array]:
-        rows = rng.integers(len(maps), size=count)
-        return (maps[rows] - means) * np.float32(scale), wanted[targets[rows]]
+    def add(self) -> None:
+        """Train on all windows, add the layers to the draft as banks, and offer the last one's filters."""
+        draft, source, means, scale = self._draft, self._source, self._means, self._scale
+        for layer in self._train(np.arange(len(self._maps)), 1).layers:
+            # A layer reads the float (x - means) * scale where its bank reads the integer x.
+            rounded, unit = layer.rounded()
+            taps = rounded.T.reshape(layer.shape.filters, layer.shape.length, -1).astype(np.int64)
+            offsets = np.round(layer.biases.values / (unit * scale) - taps.sum(axis=1) @ means).astype(np.int64)
+            source = draft.add_bank(source, taps, offsets, stride=layer.shape.stride, activation=Activation.POSITIVE)
+            means, scale = np.zeros(len(taps), dtype=np.float32), scale * unit * 2 ** draft.banks[-1].shift
+        draft.add_pools(source, [Statistic.MAXIMUM, Statistic.SUM])
 
-    network = ConvolutionalNetwork(shapes, draft.channels(source), len(examples.class_weights), rng)
-    n_steps = min(EPOCHS * len(maps) // BATCH, MOST_STEPS)
-    network.train(draw, n_steps, lambda step: progress("Training filters", step, n_steps))
-    for layer in network.layers:
-        # A layer reads the float (x - means) * scale where its bank reads the integer x.
-        rounded, unit = layer.rounded()
-        taps = rounded.T.reshape(layer.shape.filters, layer.shape.length, -1).astype(np.int64)
-        offsets = np.round(layer.biases.values / (unit * scale) - taps.sum(axis=1) @ means).astype(np.int64)
-        source = draft.add_bank(source, taps, offsets, stride=layer.shape.stride, activation=Activation.POSITIVE)
-        means, scale = np.zeros(len(taps), dtype=np.float32), scale * unit * 2 ** draft.banks[-1].shift
-    draft.add_pools(source, [Statistic.MAXIMUM, Statistic.SUM])
+    def _inputs(self, chosen: Array) -> Array:
+        return np.asarray((self._maps[chosen] - self._means) * np.float32(self._scale))
 
-
-def _fitting(shapes: Sequence[Shape], length: int) -> list[Shape]:
-    """The first layers, as far as they fit a map of this length."""
-    fitting = []
-    for shape in shapes:
-        if (length := (length - shape.length) // shape.stride + 1) < 1:
-            break
-        fitting.append(shape)
-    return fitting
-
-
-def _training_maps(draft: Draft, source: int, examples: Examples) -> tuple[Array, Array]:
-    n_channels = draft.channels(source)
-    pools = [Pool(source, channel, Statistic.SUM, 0, 1) for channel in range(n_channels)]
-    path = FrontEnd(draft.window, draft.banks, pools).take(range(n_channels))
-    compiled, dtype = CompiledFrontEnd(path, draft.ranges), np.int16 if source else np.float32
-    count = MOST_NUMBERS // (draft.length(source) * n_channels)
-    return examples.evaluate(lambda windows: compiled.map(windows, len(path.banks)).astype(dtype), count)
+    def _train(self, learned: Array, share_of_steps: float) -> ConvolutionalNetwork:
+        n_classes, rng = len(self._examples.class_weights), np.random.default_rng(self._examples.seed)
+        network = ConvolutionalNetwork(SHAPES, self._maps.shape[2], n_classes, rng)
+        n_steps = round(share_of_steps * min(EPOCHS * len(learned) // BATCH, MOST_STEPS))
+        for step in range(n_steps):
+            self._progress("Training filters", step, n_steps)
+            batch = rng.choice(learned, BATCH)
+            network.learn(self._inputs(batch), self._examples.targets[self._rows[batch]], (step + 1) / n_steps)
+        return network

@@ -1,7 +1,6 @@
 """What all classifiers share: labels, class weights, and the order of the classes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from ramnet.errors import InputError
 from ramnet.front_ends.examples import Examples
+from ramnet.front_ends.signal import Choice
 from ramnet.learn.estimator import FrontEndSetting, NetworkEstimator, Rows, Thresholds
 from ramnet.learn.signals import Values, cut_labelled
 from ramnet.learn.split import Split
@@ -25,6 +25,7 @@ from ramnet.windows import Windows
 __all__ = ["ClassWeight", "FrontEndSetting", "NetworkClassifier", "Rows", "Thresholds", "balanced"]
 
 ClassWeight = str | Mapping[Any, float] | None
+FRONT_END_FOLDS = 3
 
 
 class NetworkClassifier(ClassifierMixin, NetworkEstimator):
@@ -93,24 +94,26 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         augment = bool(getattr(setting, "augment", False) or getattr(self, "augment", False))
         self.schema_ = schema  # Class weights are given by label.
         weights = self._class_weights(np.bincount(rows.targets, minlength=len(schema.classes)))
+        split, seed = Split.of(*rows, groups), self._draw_seed()
         examples = Examples(
-            Windows.of(rows.integers), rows.targets, weights, schema.ranges, augment, self._draw_seed(), self.n_jobs
-        )
-        stage = setting if isinstance(setting, FrontEnd) else setting.choose(examples, progress)
+            windows=Windows.of(rows.integers), ranges=schema.ranges, targets=rows.targets, class_weights=weights,
+            folds=split.folds(FRONT_END_FOLDS, np.random.default_rng(seed)), augment=augment, seed=seed,
+            n_jobs=self.n_jobs,
+        )  # fmt: skip
+        stage, penalty = Choice(setting) if isinstance(setting, FrontEnd) else setting.choose(examples, progress)
         self._values = Values(stage, schema)
         try:
-            self._learn_values(examples, validation, groups, progress)
+            self._learn_values(examples, split, penalty, validation, progress)
         finally:
             if hasattr(self, "network_"):
                 self.schema_, self.network_ = schema, self._values.join(self.network_, prune=stage is not setting)
 
     def _learn_values(
-        self, examples: Examples, validation: Rows | None, groups: Array | None, progress: Progress
+        self, examples: Examples, split: Split, penalty: float, validation: Rows | None, progress: Progress
     ) -> None:
         """Train on the front end's values, as on a table."""
-        split = Split.of(examples.windows, examples.targets, groups)
         used, groups = split.apart()
-        rows = Rows(*replace(examples.take(used), augment=False).evaluate(self._values))
+        rows = Rows(self._values(examples.windows[used]), examples.targets[used])
         self._start(self._values.schema, rows)
         self._learn(rows, validation and Rows(self._values(validation.integers), validation.targets), groups, progress)
         if self.held_back_by_ == "groups":

@@ -91,7 +91,7 @@ def test_the_reference_the_engine_and_the_rules_by_hand_agree(seed):
     assert values[:4].tolist() == [by_hand(stage, window) for window in windows[:4]]
     compiled = CompiledFrontEnd(stage, network.schema.ranges)
     assert compiled(windows).tolist() == values.tolist()
-    assert compiled.map(windows, len(stage.banks)).tolist() == stage.maps(windows)[-1].tolist()
+    assert compiled.last_map(windows).tolist() == stage.maps(windows)[-1].tolist()
     assert network.scores(windows).tolist() == network.reference_scores(windows).tolist()
     assert network.after_front_end().scores(values).tolist() == network.scores(windows).tolist()
     for each, ranges in zip(

@@ -199,10 +199,12 @@ class LearnedNTupleClassifier(NetworkClassifier):
     ) -> None:
         """The front end learns from the labels too. So all is fitted twice: to measure it, and then on every window."""
         split, learn = Split.of(*rows, groups), super()._learn_signal
-        share = 0 if validation else HELD_SHARE if split.by == "rows" else HELD_SHARE_OF_GROUPS
-        kept, held = split.hold_back(share, np.random.default_rng(self._draw_seed())) if share else (slice(None), [])
+        share = HELD_SHARE if split.by == "rows" else HELD_SHARE_OF_GROUPS
+        kept, held = split.hold_back(share, np.random.default_rng(self._draw_seed()))
+        if validation or not len(held):
+            kept, held = np.arange(len(rows.targets)), held[:0]
         try:
-            learn(schema, rows.take(kept), None, None, progress)
+            learn(schema, rows.take(kept), None, None if groups is None else groups[kept], progress)
         except KeyboardInterrupt:
             if not hasattr(self, "network_"):
                 order = np.random.default_rng(0).permutation(len(rows.targets))
@@ -215,18 +217,19 @@ class LearnedNTupleClassifier(NetworkClassifier):
         if len(held):
             measured = dict(vars(self))
             try:
-                learn(schema, rows, None, None, progress)
+                learn(schema, rows, None, groups, progress)
             except KeyboardInterrupt:
-                vars(self).update(measured)
+                self.__dict__.update(measured)
                 raise
             self.held_back_by_, self.validation_score_ = split.by, measured["validation_score_"]
             self._set_temperature(measured["temperature_"])
 
     def _learn_values(
-        self, examples: Examples, validation: Rows | None, groups: Array | None, progress: Progress
+        self, examples: Examples, split: Split, penalty: float, validation: Rows | None, progress: Progress
     ) -> None:
         schema, rng = self._values.schema, np.random.default_rng(examples.seed)
-        rows = taught_rows(schema, Rows(*examples.evaluate(self._values)), examples.class_weights, rng)
+        values, origins = examples.evaluate(self._values)
+        rows = taught_rows(schema, Rows(values, examples.targets[origins]), examples.class_weights, penalty, rng)
         self._start(schema, rows)
         try:
             self._learn(rows, None, None, progress)

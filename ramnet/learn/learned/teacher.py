@@ -4,29 +4,18 @@ A front end's values are chosen for a linear classifier, and one of those carrie
 better than nodes that are fitted to the same rows. So the nodes learn its answers, on many more rows than there are.
 """
 
-import warnings
-
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
-from ramnet.front_ends.scaling import Scaler
+from ramnet.front_ends.linear import Scaler, fit_linear
 from ramnet.learn.estimator import Rows
 from ramnet.network import Array, Schema
 
 FEWEST_ROWS, MOST_ROWS = 10_000, 40_000
 SPREAD, NOISE = 0.7, 0.3
-PENALTY = 150
 
 
-def fit_teacher(scaled: Array, targets: Array, class_weights: Array) -> LogisticRegression:
-    teacher = LogisticRegression(C=min(PENALTY / len(targets), 1), max_iter=200)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return teacher.fit(scaled, targets, sample_weight=class_weights[targets] / class_weights[targets].mean())
-
-
-def taught_rows(schema: Schema, rows: Rows, class_weights: Array, rng: np.random.Generator) -> Rows:
+def taught_rows(schema: Schema, rows: Rows, class_weights: Array, penalty: float, rng: np.random.Generator) -> Rows:
     """The rows, and then made-up ones. Each of those is a row moved by the difference of two others of its class."""
     scaler, targets = Scaler(rows.integers), rows.targets
     scaled = scaler.scale(rows.integers)
@@ -40,5 +29,5 @@ def taught_rows(schema: Schema, rows: Rows, class_weights: Array, rng: np.random
     made += np.float32(min(NOISE * scaled.shape[1] / len(targets), 0.6)) * rng.standard_normal(made.shape, np.float32)
     integers = scaler.unscale(made).clip(*np.array(schema.ranges).T).astype(rows.integers.dtype)
     with threadpool_limits(1):
-        labels = fit_teacher(scaled, targets, class_weights).predict(scaler.scale(integers))
+        labels = fit_linear(scaled, targets, class_weights[targets], penalty).predict(scaler.scale(integers))
     return Rows(np.vstack([rows.integers, integers]), np.concatenate([targets, labels]))

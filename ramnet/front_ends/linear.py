@@ -1,15 +1,28 @@
-"""Putting a front end's values on one scale, for the linear models that choose and teach."""
+"""The linear classifier that judges a front end's values, and the common scale that it needs them on."""
+
+import warnings
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 
 from ramnet.integers import Array
 
 SAMPLED_ROWS = 1000
+MOST_EVIDENCE = 2000
+"""Rows beyond this many do not loosen the penalty: windows of the same recordings say little that is new."""
+
+
+def fit_linear(scaled: Array, targets: Array, weights: Array, penalty: float) -> LogisticRegression:
+    """A logistic regression whose weights are held back `penalty` times as hard as by default."""
+    inverse_strength = min(len(targets), MOST_EVIDENCE) / len(targets) / (2 * penalty)
+    # Stopping early only holds the weights back a little more.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return LogisticRegression(C=inverse_strength).fit(scaled, targets, sample_weight=weights / weights.mean())
 
 
 class Scaler:
-    """Each column to mean 0 and spread 1, with long tails drawn in. The order of its numbers, which is all that a
-    threshold sees, stays as it is."""
+    """Each column to mean 0 and spread 1, with long tails drawn in. Its order, which thresholds see, is kept."""
 
     def __init__(self, values: Array) -> None:
         sample = values[:: max(len(values) // SAMPLED_ROWS, 1)].astype(np.float32)

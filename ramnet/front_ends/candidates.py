@@ -1,0 +1,57 @@
+"""A front end's candidate values on the training windows: how well a choice of them carries over, and the choice."""
+
+import numpy as np
+
+from ramnet.engine.front_end import CompiledFrontEnd
+from ramnet.front_ends.examples import Examples
+from ramnet.front_ends.linear import Scaler, fit_linear
+from ramnet.front_ends.selection import Bill, select
+from ramnet.integers import Array
+from ramnet.progress import Progress
+from ramnet.stages import FrontEnd
+
+MOST_NUMBERS = 1 << 25
+"""The table has at most this many, so the time to choose does not grow with the recordings."""
+PENALTIES = 1, 10, 100
+"""Where subjects or machines differ much, a classifier that is held back harder carries over better."""
+
+
+class Candidates:
+    """A table with a column for each value of the `offered` stage, and a row for each of a sample of the examples."""
+
+    def __init__(self, offered: FrontEnd, examples: Examples, max_values: int, max_operations: float | None) -> None:
+        self._offered, self._examples, self._bill = offered, examples, Bill(offered, max_values, max_operations)
+        compiled = CompiledFrontEnd(offered, examples.ranges)
+        values, self._rows = examples.evaluate(compiled, MOST_NUMBERS // len(offered.pools))
+        self._scaled, self._targets = Scaler(values).scale(values), examples.targets[self._rows]
+
+    def choose(self) -> FrontEnd:
+        """The front end of the best values, in the order of their maps and channels."""
+        pools, chosen = self._offered.pools, self._select(np.arange(len(self._rows)))
+        return self._offered.take(sorted(chosen, key=lambda index: (pools[index].source, pools[index].channel, index)))
+
+    def cross_validate(self, progress: Progress) -> tuple[float, dict[int, float]]:
+        """The penalty that suits held-back windows, and each fold's accuracy with it. Each fold has its own choice."""
+        examples, rows = self._examples, self._rows
+        originals = np.unique(rows, return_index=True)[1]
+        folds, weights = examples.folds[rows[originals]], examples.weights(rows[originals])
+        is_right, tried = np.zeros((len(PENALTIES), len(originals))), []
+        for fold in np.unique(folds[folds >= 0]).tolist():
+            progress("Trying values", fold, folds.max() + 1)
+            learned, held = np.flatnonzero(examples.outside(fold)[rows]), originals[folds == fold]
+            if len(np.unique(targets := self._targets[learned])) < 2:
+                continue
+            tried.append(fold)
+            scaled = self._scaled[:, self._select(learned)]
+            for index, penalty in enumerate(PENALTIES):
+                classifier = fit_linear(scaled[learned], targets, examples.weights(rows[learned]), penalty)
+                is_right[index, folds == fold] = classifier.predict(scaled[held]) == self._targets[held]
+        # A higher penalty must gain more than the standard error of that gain.
+        gains = (is_right - is_right[0]) * weights
+        best = int(np.argmax(gains.sum(axis=1) - np.sqrt((gains**2).sum(axis=1))))
+        accuracies = {k: float(np.average(is_right[best, folds == k], weights=weights[folds == k])) for k in tried}
+        return PENALTIES[best], accuracies
+
+    def _select(self, chosen_rows: Array) -> list[int]:
+        targets = self._targets[chosen_rows]
+        return select(self._scaled[chosen_rows], targets, self._examples.class_weights[targets], self._bill)
