@@ -35,9 +35,11 @@ setup: .venv/installed
 	$(BIN)/python $(PIP) -e '.[boards,cluster,dev]'
 	@touch $@
 
-# The peers get an environment of their own. wisardpkg does not declare what it needs to build.
+# The peers get an environment of their own. wisardpkg does not declare what it needs to build,
+# and aeon asks for an older numba than ours, with which its MiniRocket also runs.
 .venv-bench/installed: pyproject.toml constraints.txt benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/python $(PIP) -e '.[boards]' pybind11 setuptools wheel torch==2.13.0
 	.venv-bench/bin/python $(PIP) --no-build-isolation -r benchmarks/requirements.txt
+	.venv-bench/bin/python $(PIP) --no-deps aeon==1.6.0 Deprecated wrapt
 	@touch $@

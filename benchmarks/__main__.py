@@ -7,9 +7,9 @@ import sys
 WITH_DATA = [
     "learned", "beam", "scaling", "speed", "agreement", "flow", "classical", "feature_choice", "methods_verified",
     "area", "clock", "estimates", "folded_mnist", "hardware_peer", "boards", "explore", "harness", "proofs", "c_model",
-    "validation", "report_picture",
+    "validation", "report_picture", "signals", "signals_scaling", "signal_boards",
 ]  # fmt: skip
-WITHOUT_DATA = ["noise", "search", "reading", "generation", "flipped_entries"]
+WITHOUT_DATA = ["noise", "search", "reading", "generation", "flipped_entries", "signals_peer"]
 
 
 def main(folder: str, *names: str) -> None:

@@ -56,7 +56,8 @@ class LearnedNTupleClassifier(NetworkClassifier):
     image_shape : sequence of int, optional
         (height, width) or (height, width, channels), if each row is an image.
     augment : bool, default False
-        Also learn shifted, turned and bent copies of the images. It needs `image_shape`.
+        Also learn shifted, turned and bent copies of the images. It needs `image_shape`. With a `front_end`, it is
+        the same as that one's `augment`.
     front_end : SignalFrontEnd, optional
         Learn from windows of a signal, through filters that become part of the model. An earlier model's
         `network_.front_end` is kept as it is.
@@ -261,19 +262,22 @@ class LearnedNTupleClassifier(NetworkClassifier):
         with_copies: bool,
     ) -> Schedule:
         n_rows, n_bits, sizes = len(rows.targets), len(self.encoder_), self._sizes(rows.targets)
+        images = self.augment and self.front_end is None
         if self.front_end is None:
             n_nodes = self.n_nodes or defaults.default_nodes(n_rows, len(sizes))
         else:  # The teacher has made up rows already.
             n_nodes, with_copies = self.n_nodes or defaults.default_signal_nodes(len(sizes)), False
-        n_copies = defaults.default_copies(n_rows, n_bits, n_nodes, images=self.augment) if with_copies else 0
+        n_copies = defaults.default_copies(n_rows, n_bits, n_nodes, images=images) if with_copies else 0
         pool = Pool(
             self.schema_, self.encoder_, rows, held, validation, n_copies=n_copies, rng=rng, n_jobs=self.n_jobs,
-            image_shape=self.image_shape if self.augment else None, progress=progress,
+            image_shape=self.image_shape if images else None, progress=progress,
             distortion=defaults.default_distortion(n_nodes / len(sizes)),
         )  # fmt: skip
-        n_distinct = n_rows * (1 + n_copies) if self.augment else n_rows
+        n_distinct = n_rows * (1 + n_copies) if images else n_rows
         nodes = defaults.share_out(n_nodes, sizes)
         settings = defaults.derive(nodes, n_distinct, n_bits, self.tuple_size, self.beam_width, self.siblings)
+        if self.front_end is not None:
+            settings = defaults.taught(settings)
         loss = SoftmaxLoss(settings.temperature, settings.margin, max(nodes), self._class_weights(sizes))
         costs = comparator_luts(self.encoder_, self.schema_.ranges, 6 if self.tuple_size > 4 else 4)
         return Schedule(Backfit(pool, loss, costs, settings, rng, self.n_jobs), pool, progress)

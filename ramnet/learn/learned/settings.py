@@ -56,8 +56,8 @@ def default_nodes(n_rows: int, n_classes: int) -> int:
 
 
 def default_signal_nodes(n_classes: int) -> int:
-    """Behind a front end the nodes have an easy task, whatever the number of rows."""
-    return n_classes * round(_clip(32, 400 / n_classes, 100))
+    """Behind a front end the nodes learn made-up rows, so the number of real ones does not matter."""
+    return n_classes * round(_clip(32, 600 / n_classes, 100))
 
 
 def default_thresholds(n_values: int, n_rows: int) -> int:
@@ -110,6 +110,11 @@ def derive(
         patience=max(sweeps // 3, 2),
         last_sweeps=max(sweeps // 3, 2),
     )
+
+
+def taught(settings: SearchSettings) -> SearchSettings:
+    """Settings for rows that a teacher labelled. They have no noise, but a slanted boundary takes many thresholds."""
+    return replace(settings, encoder_luts=3 * sum(settings.nodes), sweeps=9, patience=3, last_sweeps=4)
 
 
 def softened(settings: SearchSettings, overfit: float) -> SearchSettings:
