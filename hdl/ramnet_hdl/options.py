@@ -20,7 +20,17 @@ MAX_INTERVAL = 10**9
 
 _FOLDED_ONLY = ("lanes", "reloadable", "trainable", "max_nodes", "max_tuple_size", "max_entry_bits", "counter_bits")
 _STREAM_ONLY = ("interval", "voting")
-_COUNTS = ("levels", "bus_width", "lanes", "max_nodes", "max_tuple_size", "max_entry_bits", "counter_bits", "interval")
+_COUNTS = (
+    "max_block_rams",
+    "levels",
+    "bus_width",
+    "lanes",
+    "max_nodes",
+    "max_tuple_size",
+    "max_entry_bits",
+    "counter_bits",
+    "interval",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,8 +74,8 @@ class Options:
     ultraplus : bool, default True
         With `family="ice40"`, whether a stream core may use the multipliers and large RAMs of the UltraPlus parts.
     max_block_rams : int, optional
-        A stream core is the smallest of those that have no more block RAMs, or else the one with the fewest. With
-        `family="ice40"` the default is the UP5K's 30.
+        A stream core is the smallest of those that have no more block RAMs, if there are any. With `family="ice40"`
+        the default is the UP5K's 30.
 
     Examples
     --------

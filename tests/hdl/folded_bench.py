@@ -23,8 +23,9 @@ class ErrorResponse(CheckFailed):
 class FoldedBench:
     """`results` has the scores of each result, or FLAGGED. The source idles and the sink stalls by `pause`."""
 
-    def __init__(self, network, *, pause=0.3, seed=0, **options):
-        self.core = FoldedCore(network, **options)
+    def __init__(self, network, *, pause=0.3, seed=0, core=FoldedCore, **options):
+        self.core = core(network, **options)
+        self._source = self.core.beats if self.core.takes_beats else self.core.samples
         self.schema, self.pause, self.sink_open = self.core.schema, pause, True
         self.results, self.lasts, self.taken_at, self.given_at, self.clock = [], [], [], [], 0
         self._beats, self._accesses, self._answers, self._scores = deque(), deque(), [], deque()
@@ -43,7 +44,7 @@ class FoldedBench:
 
     def send(self, integers, labels=None, *, last=True, beats=None):
         """Queue samples, with junk in their padding. With `beats`, each frame ends after so many."""
-        width, count = len(self.core.beats.payload.data), self.core.sample_beats
+        width, count = len(self._source.payload.data), self.core.sample_beats
         fields = zip(self.schema.inputs, input_offsets(self.schema), strict=True)
         padding = ~sum((1 << rule.bits) - 1 << offset for rule, offset in fields)
         for row, packed in enumerate(pack_samples(self.schema, integers)):
@@ -103,13 +104,14 @@ class FoldedBench:
         return self._random.random() >= self.pause
 
     async def _streams(self, ctx):
-        beats, results, offered = self.core.beats, self.core.results, False
+        beats, results, offered = self._source, self.core.results, False
         while True:
             resetting = self._resetting
             if not offered:
                 offered = bool(self._beats) and self._goes()
                 junk = beats.payload.shape().from_bits(self._random.getrandbits(beats.payload.shape().size))
-                ctx.set(beats.payload, self._beats[0] if offered else junk)
+                fields = beats.payload.shape().members
+                ctx.set(beats.payload, {k: v for k, v in self._beats[0].items() if k in fields} if offered else junk)
             ready = self.sink_open and self._goes()
             for signal, value in (beats.valid, offered), (results.ready, ready), (self._domain.rst, resetting):
                 ctx.set(signal, value)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from amaranth import Cat, ClockDomain, Const, Module
 
-from ramnet import pack_samples
+from ramnet import Encoder, Input, Network, Node, Schema, Windowing, pack_samples
 from ramnet_hdl import StreamCore
 from ramnet_hdl.edges import edge_type
 from ramnet_hdl.stream.unit import unpacked
@@ -31,6 +31,16 @@ class Played:
     result_clocks: list = field(default_factory=list)
     step_clocks: list = field(default_factory=list)
     """When each step's last beat was taken."""
+
+
+def network_of(front_end, bits=8, hop=None, rate=None):
+    """One signed channel, and a node for each value that tests it against the middle of its range."""
+    windowing = Windowing(front_end.window, hop or front_end.window, rate)
+    schema = Schema([Input("x", bits=bits, signed=True)], "ab", named=False, windowing=windowing)
+    ranges = front_end.output_ranges(schema.ranges)
+    encoder = Encoder.thermometer([[(lowest + highest) // 2] for lowest, highest in ranges])
+    nodes = [Node([bit], [0, 1], vote=bit % 2) for bit in range(len(ranges))]
+    return Network(Schema.of_ranges(ranges, "ab"), encoder, nodes).behind(front_end, schema)
 
 
 def expected(network, steps, *, ends=False, early=(), cut=False):

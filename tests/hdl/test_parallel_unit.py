@@ -6,20 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ramnet import Input, Network, Schema, pack_samples
+from ramnet import pack_samples
 from ramnet.stages import Activation, FilterBank, FrontEnd, Pool, Statistic
-from ramnet.windows import Windowing
 from ramnet_hdl import Options
 from ramnet_hdl.stream.parallel import ParallelDesign
 from ramnet_hdl.stream.unit import unpacked
 from tests.hdl.benches import as_numbers, run
+from tests.hdl.stream_bench import network_of
 from tests.networks import random_integers, random_signal_network
-
-
-def network_of(front_end, bits=8):
-    schema = Schema([Input("x", bits=bits, signed=True)], "ab", windowing=Windowing(front_end.window, front_end.window))
-    values = Schema.of_ranges(front_end.output_ranges(schema.ranges), "ab")
-    return Network.from_arrays(values, [[0]], [[0, 1]], votes=[1]).behind(front_end, schema)
 
 
 def assert_exact_and_on_time(design, windows, seed=0):

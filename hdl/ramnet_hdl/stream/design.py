@@ -99,8 +99,8 @@ class StreamDesign:
             allowed = min(max(int(DEFAULT_LOAD * DEFAULT_CLOCK_HZ / self.windowing.rate), 1), MAX_INTERVAL)
             return allowed if self._can_meet(allowed) else _least(self._can_meet, MAX_INTERVAL)
         unit = self._smallest(MAX_INTERVAL).unit
-        ways = list(self._feeds(unit, 1))
-        return _least(lambda interval: any(self._keeps_up(way, interval) for way in ways), MAX_INTERVAL)
+        rings = [way for way in self._feeds(unit, 1) if way.ring_ports]
+        return _least(lambda interval: all(self._keeps_up(way, interval) for way in rings), MAX_INTERVAL)
 
     def _smallest(self, interval: int) -> Arrangement:
         if not (fitting := list(self._arrangements(interval))):
@@ -134,14 +134,14 @@ class StreamDesign:
     def _keeps_up(self, arrangement: Arrangement, interval: int) -> bool:
         return interval >= sample_beats(self.network.schema, self.options).n_beats and arrangement.keeps_up(interval)
 
-    def _cost(self, used: Resources) -> tuple[bool, int, float]:
-        """Whether it is for the iCE40 and outgrows the UP5K, its block RAMs past the most, and its size in LUTs."""
+    def _cost(self, used: Resources) -> tuple[bool, bool, float]:
+        """Whether it is for the iCE40 and outgrows the UP5K, whether it has too many block RAMs, and its size."""
         is_ice40, most_rams = self.options.family == "ice40", self.options.max_block_rams
         if most_rams is None:
             most_rams = _ULTRAPLUS.block_rams if is_ice40 else used.block_rams
         is_beyond = used.multipliers > _ULTRAPLUS.multipliers or used.large_rams > _ULTRAPLUS.large_rams
         size = used.luts + used.flip_flops / 2 + 100 * used.block_rams + 150 * (used.multipliers + used.large_rams)
-        return is_ice40 and (is_beyond or used.luts > _ULTRAPLUS.luts), max(used.block_rams - most_rams, 0), size
+        return is_ice40 and (is_beyond or used.luts > _ULTRAPLUS.luts), used.block_rams > most_rams, size
 
     def _refusal(self, interval: int) -> LimitError:
         options, hop = self.options, self.windowing.hop

@@ -20,13 +20,15 @@ LUTS: dict[str, tuple[float, float, float, float]] = {
     # xilinx, ice40, ecp5, gowin
     "control": (1.5, 2.5, 3.0, 3.0),  # a bit of a counter, with what decodes it
     "add": (1.0, 1.0, 1.1, 1.1),  # a bit of an adder
+    "accumulate": (1.2, 2.0, 2.1, 2.1),  # a bit of an adder with a multiplexer before it
     "select": (0.5, 1.0, 1.0, 1.0),  # a bit of a 2:1 multiplexer or of a gate
+    "saturate": (0.7, 1.2, 1.3, 1.3),  # a bit that saturation tests or sets
     "table": (1.0, 1.0, 1.0, 1.0),  # a LUT's worth of a table of taps
     "compare": (0.7, 1.7, 1.6, 1.6),  # a bit of a comparator
     "logarithm": (1.8, 3.2, 3.5, 3.5),  # a bit that goes into one
     "digit": (0.7, 1.0, 1.1, 1.1),  # a bit of a product with one digit of a tap
 }
-"""The LUTs for one of each kind of part."""
+"""The LUTs for one of each kind of part. benchmarks/stream_weights.py fits them to Yosys, on random front ends."""
 
 
 class Inventory:
@@ -64,9 +66,11 @@ class Inventory:
             for group in filter(None, chain):
                 bits = max(self._product(product, operand_bits[product.channels]) for product in group)
                 n_terms = sum(product.n_terms for product in group)
-                self.parts["add"] += (n_terms - 1) * (bits + 1) + sum_bits
-                self.parts["select"] += choices * sum_bits
-                self.flip_flops += max(n_terms - 1, schedule.tree_clocks) * (bits + 1)
+                self.parts["add"] += (n_terms - 1) * (bits + 1)
+                self.parts["accumulate" if choices else "add"] += sum_bits
+                self.parts["select"] += sum_bits if choices > 1 else 0
+                if any(product.digits for product in group):
+                    self.flip_flops += max(n_terms - 1, schedule.tree_clocks) * (bits + 1)
             bits = self._narrowing(span, bank.shift, bank.bits)
             if bank.activation in (Activation.ABSOLUTE, Activation.LOG) and span[0] < 0:
                 self.parts["add"] += max(sum_bits - bank.shift, 0)
@@ -81,7 +85,8 @@ class Inventory:
         if not product.digits:
             self.parts["table"] += tap_bits * table_luts
             self.multipliers += multipliers(bits, self._options)
-            self.flip_flops += bits + 2 * tap_bits
+            if self._options.family in ("ecp5", "gowin"):  # On the others, these are inside the DSP block.
+                self.flip_flops += bits + 2 * tap_bits
         for digit in product.digits.values():
             if choice_bits := (len(np.unique(digit)) - 1).bit_length():
                 self.parts["table"] += choice_bits * table_luts
@@ -93,7 +98,7 @@ class Inventory:
         """Returns the width of what is left."""
         shifted_bits = width(span[0] >> shift, span[1] >> shift)
         if shifted_bits >= bits:
-            self.parts["select"] += shifted_bits if span[0] < 0 else shifted_bits - bits + 1
+            self.parts["saturate"] += shifted_bits if span[0] < 0 else shifted_bits - bits + 1
         return min(shifted_bits, bits)
 
     def _pool(self, pool: Pool, channel: Range) -> None:
@@ -104,8 +109,7 @@ class Inventory:
         if pool.statistic not in (Statistic.SUM, Statistic.ABSOLUTE_SUM):
             self.parts["compare"] += channel_bits
         if pool.statistic not in (Statistic.MAXIMUM, Statistic.MINIMUM):
-            self.parts["add"] += bits
-            self.parts["select"] += bits
+            self.parts["accumulate"] += bits
         if pool.statistic is Statistic.ABSOLUTE_SUM and channel[0] < 0:
             self.parts["add"] += channel_bits
 
