@@ -69,7 +69,7 @@ def measure(network: Network, X: Array, y: Array, source: str | None, count: int
 def main(folder: str) -> None:
     def row(name: str) -> list[object]:
         test = load(name, folder).test
-        return [name, *measure(trained(name, folder), test.X, test.y, *MODELS[name])]
+        return [name, *measure(trained(f"{name}+icebreaker", folder), test.X, test.y, *MODELS[name])]
 
     table(HEADER, map(row, MODELS))
 

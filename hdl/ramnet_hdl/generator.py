@@ -80,7 +80,7 @@ def render(network: Model, options: Options) -> tuple[Manifest, dict[str, str]]:
         f"Model {manifest.hash}",
         f"Latency {manifest.latency}, interval {manifest.interval} (clocks).",
     ]
-    verilog = to_verilog(top, options.name, list(top.ports.values()), comments, folded=options.arch == "folded")
+    verilog = to_verilog(top, options.name, list(top.ports.values()), comments)
     files = {f"{options.name}.v": verilog, f"{options.name}.json": manifest.to_json()}
     return manifest, files | integration_files(manifest) | top.edge.core.files()
 

@@ -31,13 +31,8 @@ _LONGEST_LOOP = 5000  # Quartus unrolls no more.
 _STREAM_MEMORIES, _BLOCK_WORDS = ("taps", "stored_steps"), 256
 
 
-def to_verilog(
-    top: Elaboratable, name: str, ports: Sequence[Signal], comments: Sequence[str] = (), *, folded: bool = False
-) -> str:
-    """Verilog-2005 whose top module is `name`, and whose other modules are `name__*`. `comments` head the file.
-
-    A `folded` core's signed registers keep their initial values in their declarations, as in the files already shipped.
-    """
+def to_verilog(top: Elaboratable, name: str, ports: Sequence[Signal], comments: Sequence[str] = ()) -> str:
+    """Verilog-2005 whose top module is `name`, and whose other modules are `name__*`. `comments` head the file."""
     text = _export(rtlil.convert(top, name=name, ports=ports, emit_src=False))
     text = re.sub(r"\A/\*.*\*/\s*", "", text)
     # No core's name has two underscores in a row, so the modules of two cores cannot clash.
@@ -45,8 +40,7 @@ def to_verilog(
     text = re.sub(r"(?m)^  wire \[-1:0\] .*\n", "", text)  # Fields without bits, which Verilog cannot declare.
     text = re.sub(r"\\\$auto\$verilog_backend\S+ ", "_started_", text)
     # Verilator objects to a declaration's own initial value, and only its newer versions know that warning's waiver.
-    sign = "" if folded else "(?:signed )?"
-    text = re.sub(rf"(?m)^(  reg {sign}(?:\[\d+:0\] )?(\S+) ?) = (.+);$", r"\1;\n  initial \2 = \3;", text)
+    text = re.sub(r"(?m)^(  reg (?:signed )?(?:\[\d+:0\] )?(\S+) ?) = (.+);$", r"\1;\n  initial \2 = \3;", text)
     # A bitstream cannot fill a large RAM, so synthesis uses none for a memory that has initial contents.
     text = re.sub(
         r'(?m)^(  \(\* ram_style = "huge" \*\)\n  reg .*\n)  initial begin\n(?:    .*\n)+  end\n', r"\1", text

@@ -1,4 +1,4 @@
-"""Candidates for vibration and sound: the loudness in each of a row of frequency bands."""
+"""Candidates for vibration and sound: the loudness in each of a row of frequency bands, and the shape of that row."""
 
 import numpy as np
 
@@ -13,6 +13,7 @@ MOST_FILTERS = 256
 FRAMES = 60
 """A long window's loudness is measured about this many times."""
 WARPED_BANDS = 24
+CEPSTRAL_FILTERS = 12
 OF_LOUDNESS = Statistic.SUM, Statistic.MAXIMUM, Statistic.MINIMUM
 
 
@@ -50,7 +51,17 @@ def _add(draft: Draft, centres: Array, lengths: Array, stride: int) -> int:
     sums = np.repeat(pairs[:, None, :], frame, axis=1)
     loudness = draft.add_bank(magnitudes, sums, stride=frame, activation=Activation.LOG)
     draft.add_pools(loudness, OF_LOUDNESS, finest=8)
+    if len(centres) > 2:
+        cepstrum = draft.add_bank(loudness, _cosines(len(centres), n_channels))
+        draft.add_pools(cepstrum, OF_LOUDNESS, finest=8)
     return loudness
+
+
+def _cosines(n_bands: int, n_channels: int) -> Array:
+    """Filters across each channel's bands, which give its cepstrum. Their taps add up to 0, so gain does not matter."""
+    orders = np.arange(1, min(CEPSTRAL_FILTERS + 1, n_bands))
+    taps = _rounded(np.cos(np.pi * np.outer(orders, np.arange(n_bands) + 0.5) / n_bands))
+    return np.kron(np.eye(n_channels, dtype=np.int64), taps)[:, None, :]
 
 
 def _wave(frequency: float, length: int, phase: float, room: int) -> Array:
@@ -58,7 +69,11 @@ def _wave(frequency: float, length: int, phase: float, room: int) -> Array:
     envelope = np.hanning(length + 2)[1:-1]
     wave = envelope * np.cos(2 * np.pi * frequency * (np.arange(length) - (length - 1) / 2) + phase)
     wave -= envelope * wave.sum() / envelope.sum()
-    # Rounding the running sum moves the rounding noise away from the low frequencies, where most signals are loudest.
-    taps = np.diff(np.round(np.cumsum(wave * (LARGEST_TAP - 0.01) / max(np.abs(wave).max(), 1e-9))), prepend=0)
     before = (room - length) // 2
-    return np.pad(taps.astype(np.int64), (before, room - length - before))
+    return np.pad(_rounded(wave), (before, room - length - before))
+
+
+def _rounded(waves: Array) -> Array:
+    """Rounding the running sum keeps the total, and moves the rounding noise away from the loud, low frequencies."""
+    scaled = waves * (LARGEST_TAP - 0.01) / max(np.abs(waves).max(), 1e-9)
+    return np.diff(np.round(np.cumsum(scaled, axis=-1)), prepend=0).astype(np.int64)

@@ -1,8 +1,12 @@
 """A front end's candidate values on the training windows: how well a choice of them carries over, and the choice."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from ramnet.engine.front_end import CompiledFrontEnd
+from ramnet.front_ends.draft import Draft
 from ramnet.front_ends.examples import Examples
 from ramnet.front_ends.linear import Scaler, fit_linear
 from ramnet.front_ends.selection import Bill, select
@@ -16,10 +20,20 @@ PENALTIES = 1, 10, 100
 """Where subjects or machines differ much, a classifier that is held back harder carries over better."""
 
 
-class Candidates:
-    """A table with a column for each value of the `offered` stage, and a row for each of a sample of the examples."""
+class Trial(NamedTuple):
+    """The penalty that suits held-back windows, and the accuracy with it: in all, and on each fold."""
 
-    def __init__(self, offered: FrontEnd, examples: Examples, max_values: int, max_operations: float | None) -> None:
+    penalty: float
+    accuracy: float
+    standard_error: float
+    by_fold: dict[int, float]
+
+
+class Candidates:
+    """A table with a column for each value that a draft offers, and a row for each of a sample of the examples."""
+
+    def __init__(self, examples: Examples, max_values: int, max_operations: float | None, draft: Draft) -> None:
+        offered = draft.thinned(np.random.default_rng(examples.seed))
         self._offered, self._examples, self._bill = offered, examples, Bill(offered, max_values, max_operations)
         compiled = CompiledFrontEnd(offered, examples.ranges)
         values, self._rows = examples.evaluate(compiled, MOST_NUMBERS // len(offered.pools))
@@ -30,8 +44,10 @@ class Candidates:
         pools, chosen = self._offered.pools, self._select(np.arange(len(self._rows)))
         return self._offered.take(sorted(chosen, key=lambda index: (pools[index].source, pools[index].channel, index)))
 
-    def cross_validate(self, progress: Progress) -> tuple[float, dict[int, float]]:
-        """The penalty that suits held-back windows, and each fold's accuracy with it. Each fold has its own choice."""
+    def cross_validate(self, progress: Progress) -> Trial:
+        """Each fold has its own choice of values, which has not seen it."""
+        if np.isinf(self._bill.prices()).all():
+            return Trial(1, -np.inf, 0, {})
         examples, rows = self._examples, self._rows
         originals = np.unique(rows, return_index=True)[1]
         folds, weights = examples.folds[rows[originals]], examples.weights(rows[originals])
@@ -49,8 +65,10 @@ class Candidates:
         # A higher penalty must gain more than the standard error of that gain.
         gains = (is_right - is_right[0]) * weights
         best = int(np.argmax(gains.sum(axis=1) - np.sqrt((gains**2).sum(axis=1))))
-        accuracies = {k: float(np.average(is_right[best, folds == k], weights=weights[folds == k])) for k in tried}
-        return PENALTIES[best], accuracies
+        by_fold = {k: float(np.average(is_right[best, folds == k], weights=weights[folds == k])) for k in tried}
+        accuracy, n_held = float(np.average(is_right[best], weights=weights)), len(originals) + 2
+        smoothed = (accuracy * len(originals) + 1) / n_held  # A few windows that are all right prove little.
+        return Trial(PENALTIES[best], accuracy, math.sqrt(smoothed * (1 - smoothed) / n_held), by_fold)
 
     def _select(self, chosen_rows: Array) -> list[int]:
         targets = self._targets[chosen_rows]

@@ -30,6 +30,11 @@ class Draft:
         self.banks: list[FilterBank] = []
         self.pools: list[Pool] = []
 
+    def copy(self) -> "Draft":
+        other = Draft(self.maps[0])
+        other.maps, other.banks, other.pools = list(self.maps), list(self.banks), list(self.pools)
+        return other
+
     def thinned(self, rng: np.random.Generator) -> FrontEnd:
         """The stage of at most `MOST_CANDIDATES` pools. The maps that have the most lose some, and first of parts."""
         sources = np.array([pool.source for pool in self.pools])

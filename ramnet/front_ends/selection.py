@@ -5,7 +5,6 @@ from copy import copy
 import numpy as np
 from scipy.sparse import csr_array
 
-from ramnet.errors import InputError
 from ramnet.integers import Array
 from ramnet.stages import FrontEnd
 
@@ -89,6 +88,4 @@ def select(scaled: Array, targets: Array, weights: Array, bill: Bill) -> list[in
         factors[step] = (scaled[:, best] @ scaled - factors[:step, best] @ factors[:step]) / root
         products -= np.outer(factors[step], products[best] / root)
         norms = np.maximum(norms - factors[step] ** 2, ridge)
-    if not chosen:
-        raise InputError("no value can be made in so few operations. Raise --max-operations to 1 or more.")
     return chosen

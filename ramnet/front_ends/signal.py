@@ -1,5 +1,7 @@
 """`SignalFrontEnd`: what to offer for a window, and the choice among it."""
 
+from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from typing import NamedTuple
 
@@ -24,6 +26,8 @@ SAMPLED_READINGS = 1 << 18
 LONG_WINDOW = 2048
 """From this many steps on, a window has room for bands that change in time, as those of speech do."""
 FEWEST_TO_TRAIN = 100
+BANDS_MAY_LAG = 0.005
+"""Where bands alone do about as well as all candidates, they carry over better to speeds and loads that are new."""
 
 
 class Choice(NamedTuple):
@@ -93,27 +97,33 @@ class SignalFrontEnd(BaseEstimator):
         limits.check_whole("--max-values", max_values, 1, MOST_VALUES)
         if self.max_operations is not None and not (isinstance(self.max_operations, Real) and self.max_operations >= 1):
             raise InputError(f"--max-operations is {self.max_operations!r}. Give a number of at least 1.")
-        progress("Offering filters", 0, None)
         # One thread for each product of matrices, so that the model does not depend on the number of cores.
         with threadpool_limits(1):
-            _, window, n_channels = examples.windows.shape
-            sampled = examples.sample(max(SAMPLED_READINGS // (window * n_channels), 4))
-            draft, rng = Draft(np.asarray(examples.windows[sampled])), np.random.default_rng(examples.seed)
-            add_lobes(draft, rng)
-            bands.add_even_bands(draft)
-            loudness = bands.add_warped_bands(draft) if window >= LONG_WINDOW else None
-            candidates = Candidates(draft.thinned(rng), examples, max_values, self.max_operations)
-            penalty, accuracies = candidates.cross_validate(progress)
-            if loudness is not None and len(examples.targets) >= FEWEST_TO_TRAIN and accuracies:
-                # Trained filters fit the training windows so well that they would always be chosen. So they are
-                # offered only if they also do better on windows that they have not seen.
-                second_stage, (fold, accuracy) = (
-                    SecondStage(draft, loudness, examples, progress),
-                    min(accuracies.items()),
-                )
-                if second_stage.trial(fold) > accuracy:
-                    second_stage.add()
-                    del candidates
-                    candidates, penalty = Candidates(draft.thinned(rng), examples, max_values, self.max_operations), 1
-            progress("Choosing values", 0, None)
-            return Choice(candidates.choose(), penalty)
+            return _choose(examples, partial(Candidates, examples, max_values, self.max_operations), progress)
+
+
+def _choose(examples: Examples, candidates_of: Callable[[Draft], Candidates], progress: Progress) -> Choice:
+    progress("Offering filters", 0, None)
+    _, window, n_channels = examples.windows.shape
+    sample = np.asarray(examples.windows[examples.sample(max(SAMPLED_READINGS // (window * n_channels), 4))])
+    of_bands = Draft(sample)
+    bands.add_even_bands(of_bands)
+    loudness = bands.add_warped_bands(of_bands) if window >= LONG_WINDOW else None
+    draft = of_bands.copy()
+    add_lobes(draft, np.random.default_rng(examples.seed))
+    trial = candidates_of(draft).cross_validate(progress)
+    if of_bands.pools:
+        alone = candidates_of(of_bands).cross_validate(progress)
+        if alone.accuracy + BANDS_MAY_LAG > trial.accuracy + trial.standard_error:
+            draft, trial = of_bands, alone
+    penalty = trial.penalty
+    if loudness is not None and len(examples.targets) >= FEWEST_TO_TRAIN and trial.by_fold:
+        # Trained filters fit the training windows so well that they would always be chosen. So they are offered
+        # only if a short training also holds its own on windows that it has not seen.
+        second_stage = SecondStage(draft, loudness, examples, progress)
+        gains = [second_stage.trial(fold) - accuracy for fold, accuracy in trial.by_fold.items()]
+        if np.mean(gains) + np.std(gains) / np.sqrt(len(gains)) > 0:
+            second_stage.add()
+            penalty = 1
+    progress("Choosing values", 0, None)
+    return Choice(candidates_of(draft).choose(), penalty)

@@ -15,9 +15,12 @@ SHAPES = Shape(filters=16, length=4, stride=2), Shape(filters=48, length=6, stri
 """Together they span about a quarter of the window, with some 6,000 taps: six block RAMs of an iCE40."""
 MOST_NUMBERS = 1 << 26
 """The maps that are trained on hold at most this many numbers."""
-EPOCHS, MOST_STEPS = 60, 2500
+EPOCHS, FEWEST_STEPS, MOST_STEPS = 60, 500, 2500
 TRIAL_SHARE = 0.3
 """A trial takes this share of the steps."""
+COLOURING = 8, 3, 3, 3, 3, 3
+"""In training, a window's loudness changes by random cosines across the bands, as another microphone would change it.
+These are their spreads, from the flat one on, in eighths of a doubling."""
 
 
 class SecondStage:
@@ -41,8 +44,8 @@ class SecondStage:
         network = self._train(np.flatnonzero(examples.outside(fold)[rows]), TRIAL_SHARE)
         originals = np.unique(rows, return_index=True)[1]
         held = originals[examples.folds[rows[originals]] == fold]
-        answers = [network.scores(self._inputs(held[part])).argmax(axis=1) for part in chunks(len(held), 1024)]
-        is_right = np.concatenate(answers) == examples.targets[rows[held]]
+        scores = [network.scores(self._inputs(self._maps[held[part]])) for part in chunks(len(held), 1024)]
+        is_right = np.concatenate(scores).argmax(axis=1) == examples.targets[rows[held]]
         return float(np.average(is_right, weights=examples.weights(rows[held])))
 
     def add(self) -> None:
@@ -57,15 +60,23 @@ class SecondStage:
             means, scale = np.zeros(len(taps), dtype=np.float32), scale * unit * 2 ** draft.banks[-1].shift
         draft.add_pools(source, [Statistic.MAXIMUM, Statistic.SUM])
 
-    def _inputs(self, chosen: Array) -> Array:
-        return np.asarray((self._maps[chosen] - self._means) * np.float32(self._scale))
+    def _inputs(self, maps: Array) -> Array:
+        return np.asarray((maps - self._means) * np.float32(self._scale))
+
+    def _coloured(self, maps: Array, rng: np.random.Generator) -> Array:
+        """Silence, such as pads a clip, stays as it is."""
+        n_bands = maps.shape[2] // self._draft.channels(0)
+        cosines = np.cos(np.pi * np.outer(range(len(COLOURING)), np.arange(maps.shape[2]) % n_bands + 0.5) / n_bands)
+        changes = rng.normal(0, COLOURING, (len(maps), 1, len(COLOURING))) @ cosines
+        return np.asarray(np.maximum(maps + (maps > 0) * changes.astype(np.float32), 0))
 
     def _train(self, learned: Array, share_of_steps: float) -> ConvolutionalNetwork:
         n_classes, rng = len(self._examples.class_weights), np.random.default_rng(self._examples.seed)
         network = ConvolutionalNetwork(SHAPES, self._maps.shape[2], n_classes, rng)
-        n_steps = round(share_of_steps * min(EPOCHS * len(learned) // BATCH, MOST_STEPS))
+        n_steps = round(share_of_steps * min(max(EPOCHS * len(learned) // BATCH, FEWEST_STEPS), MOST_STEPS))
         for step in range(n_steps):
             self._progress("Training filters", step, n_steps)
             batch = rng.choice(learned, BATCH)
-            network.learn(self._inputs(batch), self._examples.targets[self._rows[batch]], (step + 1) / n_steps)
+            inputs = self._inputs(self._coloured(self._maps[batch], rng))
+            network.learn(inputs, self._examples.targets[self._rows[batch]], (step + 1) / n_steps)
         return network

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 from ramnet import InputError, LearnedNTupleClassifier, LimitError, Network, SignalFrontEnd, Windowing, Windows
-from ramnet.front_ends import bands, copies, signal, trained
+from ramnet.front_ends import bands, copies, signal
 from ramnet.front_ends.draft import Draft
 from ramnet.front_ends.examples import Examples
 from ramnet.front_ends.selection import Bill, select
@@ -167,7 +167,26 @@ def test_band_filters_ignore_an_offset_and_peak_at_their_own_frequency():
     taps = draft.banks[0].taps[:, :, 0]
     assert np.abs(taps).max() == 7 and not taps.sum(axis=1).any()
     peaks = np.abs(np.fft.rfft(taps, 1024)).argmax(axis=1) / 1024
-    assert np.abs(peaks - np.repeat((np.arange(32) + 0.5) / 64, 2)).max() < 1 / 128
+    assert np.abs(peaks - np.repeat((np.arange(32) + 0.5) / 64, 2)).max() <= 1 / 128  # Half a band's width.
+
+
+def test_the_cepstrum_does_not_depend_on_the_gain():
+    quiet = np.random.default_rng(0).integers(-999, 999, (1, 256, 2))
+    draft = Draft(np.vstack([quiet, 8 * quiet]))
+    bands.add_even_bands(draft)
+    loudness, cepstrum = (np.abs(each[1] - each[0]).mean() / each[0].std() for each in draft.maps[2:4])
+    assert cepstrum < 0.2 and loudness > 2
+
+
+def test_bands_are_kept_alone_where_they_suffice_and_lobes_join_where_they_do_not():
+    def has_only_bands(X, y):
+        banks = METHODS["bayes"](front_end=SignalFrontEnd(max_values=16)).fit(X, y).network_.front_end.banks
+        return {bank.activation for bank in banks if bank.source == 0} == {Activation.ABSOLUTE}
+
+    X, y = tones(900)
+    assert has_only_bands(X, y)
+    tilted = np.arange(900) % 2  # Bands do not see an offset.
+    assert not has_only_bands(X + 5000 * tilted[:, None, None], 2 * y + tilted)
 
 
 def test_copies_are_shifted_stretched_scaled_and_noisy_within_the_port():
@@ -188,16 +207,15 @@ def test_copies_are_shifted_stretched_scaled_and_noisy_within_the_port():
 def chirps(count, seed):
     """A short sweep up or down, anywhere in the window: only the order of its bands tells which."""
     rng, y = np.random.default_rng(seed), np.arange(count) % 2
-    X, sweep = rng.normal(0, 300, (count, 2048)), np.sin(2 * np.pi * np.cumsum(np.linspace(0.1, 0.4, 400)))
+    X, cycles = rng.normal(0, 300, (count, 2048)), np.cumsum(np.linspace(0.1, 0.4, 400))
     for x, start, label in zip(X, rng.integers(100, 1500, count), y, strict=True):
-        x[start : start + 400] += 2000 * sweep[:: 1 - 2 * label]
+        x[start : start + 400] += 2000 * np.sin(2 * np.pi * (cycles + rng.random()))[:: 1 - 2 * label]
     return X.astype(np.int16)[:, :, None], y
 
 
-def test_trained_filters_find_what_no_fixed_one_can_and_keep_their_meaning_as_integers(monkeypatch):
-    monkeypatch.setattr(trained, "EPOCHS", 150)
+def test_trained_filters_find_what_no_fixed_one_can_and_keep_their_meaning_as_integers():
     model = METHODS["bayes"](front_end=SignalFrontEnd(max_values=8)).fit(*chirps(100, 0))
-    assert [bank.activation for bank in model.network_.front_end.banks[-2:]] == [Activation.POSITIVE] * 2
+    assert [bank.activation for bank in model.network_.front_end.banks].count(Activation.POSITIVE) == 2
     assert model.score(*chirps(100, 1)) > 0.95
 
 
