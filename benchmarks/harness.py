@@ -28,7 +28,8 @@ def measure(bench: Bench, network: Network, X: Array) -> list[str]:
         """Pack the samples, simulate them, and compare every score."""
         for vectors in batches:
             plan = full_rate(bench.core, vectors, seed=0)
-            if judge(plan, bench.play(plan)) != (len(vectors.integers), 0, None):
+            verdict = judge(plan, bench.play(plan))
+            if (verdict.checked, verdict.wrong) != (len(vectors.integers), 0):
                 sys.exit(f"{bench.core} differs from the model.")
 
     first, batches = expected(X[:1]), expected(X)

@@ -9,6 +9,7 @@ import soundfile
 
 from benchmarks.measuring import table
 from benchmarks.signals import load, trained
+from ramnet import Windows
 from ramnet.data import read_samples
 from ramnet.network import Array, Network
 from ramnet_boards import Playback, build, choose, virtual_board
@@ -42,7 +43,7 @@ def over_the_link(choice: Choice, windows: Array) -> AnswerCheck:
         return check_answers(host, windows)
 
 
-def measure(network: Network, X: Array, y: Array, source: str | None, count: int) -> list[object]:
+def measure(network: Network, X: Windows, y: Array, source: str | None, count: int) -> list[object]:
     choice = choose(network, "icebreaker", source=source)
     picked = np.linspace(0, len(y) - 1, count).astype(int)
     windows = np.asarray(network.schema.cut(X)[picked])

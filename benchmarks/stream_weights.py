@@ -32,7 +32,7 @@ def random_design(seed: int, family: Family) -> ParallelDesign:
     """Two banks in a chain, as a learner makes them, with a pool for every filter. The seed picks their kinds."""
     choose, rng = random.Random(seed).choice, np.random.default_rng(seed)
     inputs = [Input(f"x{index}", bits=16, signed=True) for index in range(choose([1, 1, 2]))]
-    schema = Schema(inputs, "ab", windowing=Windowing(WINDOW, WINDOW))
+    schema = Schema(tuple(inputs), ("a", "b"), windowing=Windowing(WINDOW, WINDOW))
     banks, pools, ranges, length = [], [], schema.ranges, WINDOW
     kinds = [
         (7, 16, 8, Activation.ABSOLUTE),

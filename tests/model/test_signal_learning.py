@@ -222,8 +222,8 @@ def test_trained_filters_find_what_no_fixed_one_can_and_keep_their_meaning_as_in
 def test_trained_filters_are_not_offered_where_the_fixed_ones_do_as_well():
     X, y = tones(signal.FEWEST_TO_TRAIN, length=2048)
     examples = Examples(
-        windows=Windows.of(X), ranges=[(-32768, 32767)], targets=y, class_weights=np.ones(3), folds=np.arange(len(y)) % 2,
-        augment=False, seed=0, n_jobs=1,
+        windows=Windows.of(X), ranges=[(-32768, 32767)], targets=y, class_weights=np.ones(3),
+        folds=np.arange(len(y)) % 2, augment=False, seed=0, n_jobs=1,
     )  # fmt: skip
     stage, _ = SignalFrontEnd(max_values=8).choose(examples, silent)
     assert Activation.POSITIVE not in [bank.activation for bank in stage.banks]

@@ -68,7 +68,7 @@ class Arrangement:
     @cached_property
     def _starts(self) -> Array:
         """When each step is taken, from the first, if all are there."""
-        return np.cumsum(self._gaps) - self._gaps
+        return np.asarray(np.cumsum(self._gaps) - self._gaps)
 
     @property
     def window_clocks(self) -> int:

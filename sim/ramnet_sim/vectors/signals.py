@@ -26,7 +26,8 @@ def directed_windows(front_end: FrontEnd, schema: Schema, rng: np.random.Generat
 
 def _test_signals(schema: Schema, length: int) -> Iterator[Array]:
     """Full-scale constants, alternations, steps and impulses, each both ways; then an impulse on each channel alone."""
-    lowest, highest = np.array(schema.ranges).T
+    ranges: Array = np.array(schema.ranges)
+    lowest, highest = ranges[:, 0], ranges[:, 1]
     time, middle = np.arange(length)[:, None], (lowest + highest + 1) // 2
     patterns: list[Array] = [time < 0, time % 2 == 0, time >= length // 2, time % 4 < 2]
     for is_high in patterns:
