@@ -128,11 +128,11 @@ def _recalls(folder: str) -> list[str]:
 
 
 def _speakers_left_out(folder: str) -> list[float]:
-    """Seed n trains on five speakers, and is tested on all the clips of the nth."""
+    """Seed n trains on five speakers, and is tested on the training clips of the one numbered n."""
     data = read_recordings(Path(folder, "signals", "spoken-digits", "train"))
     speakers = np.array([Path(name).name.partition("_")[0] for name in dict(data.ids)["recording"]])
     accuracies = []
-    for seed, speaker in zip(SEEDS, np.unique(speakers), strict=False):
+    for seed, speaker in enumerate(np.unique(speakers)):
         is_other = speakers != speaker
         if not path("other-speakers", seed).exists():
             train = Part(data.X[is_other], data.y[is_other], speakers[is_other])

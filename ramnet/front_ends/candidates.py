@@ -8,7 +8,7 @@ import numpy as np
 from ramnet.engine.front_end import CompiledFrontEnd
 from ramnet.front_ends.draft import Draft
 from ramnet.front_ends.examples import Examples
-from ramnet.front_ends.linear import Scaler, fit_linear
+from ramnet.front_ends.linear import LINEAR_FITS, FitLinear, Scaler, fit_logistic
 from ramnet.front_ends.selection import Bill, select
 from ramnet.integers import Array
 from ramnet.progress import Progress
@@ -16,14 +16,12 @@ from ramnet.stages import FrontEnd
 
 MOST_NUMBERS = 1 << 25
 """The table has at most this many, so the time to choose does not grow with the recordings."""
-PENALTIES = 1, 10, 100
-"""Where subjects or machines differ much, a classifier that is held back harder carries over better."""
 
 
 class Trial(NamedTuple):
-    """The penalty that suits held-back windows, and the accuracy with it: in all, and on each fold."""
+    """The linear classifier that suits held-back windows, and its accuracy: in all, and on each fold."""
 
-    penalty: float
+    fit_linear: FitLinear
     accuracy: float
     standard_error: float
     by_fold: dict[int, float]
@@ -35,6 +33,7 @@ class Candidates:
     def __init__(self, examples: Examples, max_values: int, max_operations: float | None, draft: Draft) -> None:
         offered = draft.thinned(np.random.default_rng(examples.seed))
         self._offered, self._examples, self._bill = offered, examples, Bill(offered, max_values, max_operations)
+        self.are_all_affordable = offered.operations <= (max_operations or math.inf) * offered.window
         compiled = CompiledFrontEnd(offered, examples.ranges)
         values, self._rows = examples.evaluate(compiled, MOST_NUMBERS // len(offered.pools))
         self._scaled, self._targets = Scaler(values).scale(values), examples.targets[self._rows]
@@ -47,11 +46,11 @@ class Candidates:
     def cross_validate(self, progress: Progress) -> Trial:
         """Each fold has its own choice of values, which has not seen it."""
         if np.isinf(self._bill.prices()).all():
-            return Trial(1, -np.inf, 0, {})
+            return Trial(fit_logistic, -np.inf, 0, {})
         examples, rows = self._examples, self._rows
         originals = np.unique(rows, return_index=True)[1]
         folds, weights = examples.folds[rows[originals]], examples.weights(rows[originals])
-        is_right, tried = np.zeros((len(PENALTIES), len(originals))), []
+        is_right, tried = np.zeros((len(LINEAR_FITS), len(originals))), []
         for fold in np.unique(folds[folds >= 0]).tolist():
             progress("Trying values", fold, folds.max() + 1)
             learned, held = np.flatnonzero(examples.outside(fold)[rows]), originals[folds == fold]
@@ -59,16 +58,16 @@ class Candidates:
                 continue
             tried.append(fold)
             scaled = self._scaled[:, self._select(learned)]
-            for index, penalty in enumerate(PENALTIES):
-                classifier = fit_linear(scaled[learned], targets, examples.weights(rows[learned]), penalty)
+            for index, fit_linear in enumerate(LINEAR_FITS):
+                classifier = fit_linear(scaled[learned], targets, examples.weights(rows[learned]))
                 is_right[index, folds == fold] = classifier.predict(scaled[held]) == self._targets[held]
-        # A higher penalty must gain more than the standard error of that gain.
+        # Another than the default must gain more than the standard error of that gain.
         gains = (is_right - is_right[0]) * weights
         best = int(np.argmax(gains.sum(axis=1) - np.sqrt((gains**2).sum(axis=1))))
         by_fold = {k: float(np.average(is_right[best, folds == k], weights=weights[folds == k])) for k in tried}
         accuracy, n_held = float(np.average(is_right[best], weights=weights)), len(originals) + 2
         smoothed = (accuracy * len(originals) + 1) / n_held  # A few windows that are all right prove little.
-        return Trial(PENALTIES[best], accuracy, math.sqrt(smoothed * (1 - smoothed) / n_held), by_fold)
+        return Trial(LINEAR_FITS[best], accuracy, math.sqrt(smoothed * (1 - smoothed) / n_held), by_fold)
 
     def _select(self, chosen_rows: Array) -> list[int]:
         targets = self._targets[chosen_rows]

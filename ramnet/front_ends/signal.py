@@ -15,6 +15,7 @@ from ramnet.front_ends import bands
 from ramnet.front_ends.candidates import Candidates
 from ramnet.front_ends.draft import Draft
 from ramnet.front_ends.examples import Examples
+from ramnet.front_ends.linear import FitLinear, fit_logistic
 from ramnet.front_ends.lobes import add_lobes
 from ramnet.front_ends.trained import SecondStage
 from ramnet.progress import Progress
@@ -31,10 +32,10 @@ BANDS_MAY_LAG = 0.005
 
 
 class Choice(NamedTuple):
-    """A front end, and how hard a linear classifier of its values should be held back. See `fit_linear`."""
+    """A front end, and the kind of linear classifier that suits its values."""
 
     stage: FrontEnd
-    penalty: float = 1
+    fit_linear: FitLinear = fit_logistic
 
 
 class SignalFrontEnd(BaseEstimator):
@@ -103,10 +104,10 @@ class SignalFrontEnd(BaseEstimator):
 
 
 def _choose(examples: Examples, candidates_of: Callable[[Draft], Candidates], progress: Progress) -> Choice:
+    """Held-back windows decide what is offered: lobes and bands, bands alone, or filters trained on bands."""
     progress("Offering filters", 0, None)
     _, window, n_channels = examples.windows.shape
-    sample = np.asarray(examples.windows[examples.sample(max(SAMPLED_READINGS // (window * n_channels), 4))])
-    of_bands = Draft(sample)
+    of_bands = Draft(np.asarray(examples.windows[examples.sample(max(SAMPLED_READINGS // (window * n_channels), 4))]))
     bands.add_even_bands(of_bands)
     loudness = bands.add_warped_bands(of_bands) if window >= LONG_WINDOW else None
     draft = of_bands.copy()
@@ -116,14 +117,14 @@ def _choose(examples: Examples, candidates_of: Callable[[Draft], Candidates], pr
         alone = candidates_of(of_bands).cross_validate(progress)
         if alone.accuracy + BANDS_MAY_LAG > trial.accuracy + trial.standard_error:
             draft, trial = of_bands, alone
-    penalty = trial.penalty
     if loudness is not None and len(examples.targets) >= FEWEST_TO_TRAIN and trial.by_fold:
-        # Trained filters fit the training windows so well that they would always be chosen. So they are offered
-        # only if a short training also holds its own on windows that it has not seen.
-        second_stage = SecondStage(draft, loudness, examples, progress)
+        # Trained filters fit the training windows so well that, beside the others, they would always be chosen.
+        # So they replace those, and only if they come within a standard error of them on windows that are new.
+        second_stage = SecondStage(of_bands, loudness, examples, progress)
         gains = [second_stage.trial(fold) - accuracy for fold, accuracy in trial.by_fold.items()]
         if np.mean(gains) + np.std(gains) / np.sqrt(len(gains)) > 0:
-            second_stage.add()
-            penalty = 1
+            trained = candidates_of(second_stage.trained_draft())
+            if trained.are_all_affordable:
+                return Choice(trained.choose())
     progress("Choosing values", 0, None)
-    return Choice(candidates_of(draft).choose(), penalty)
+    return Choice(candidates_of(draft).choose(), trial.fit_linear)

@@ -16,8 +16,6 @@ SHAPES = Shape(filters=16, length=4, stride=2), Shape(filters=48, length=6, stri
 MOST_NUMBERS = 1 << 26
 """The maps that are trained on hold at most this many numbers."""
 EPOCHS, FEWEST_STEPS, MOST_STEPS = 60, 500, 2500
-TRIAL_SHARE = 0.3
-"""A trial takes this share of the steps."""
 COLOURING = 8, 3, 3, 3, 3, 3
 """In training, a window's loudness changes by random cosines across the bands, as another microphone would change it.
 These are their spreads, from the flat one on, in eighths of a doubling."""
@@ -39,19 +37,20 @@ class SecondStage:
         self._scale = 1 / max(float((draft.maps[source] - self._means).std()), 1e-3)
 
     def trial(self, fold: int) -> float:
-        """The accuracy on a fold, after a short training on the others."""
+        """The accuracy on a fold, after training on the others."""
         examples, rows = self._examples, self._rows
-        network = self._train(np.flatnonzero(examples.outside(fold)[rows]), TRIAL_SHARE)
+        network = self._train(np.flatnonzero(examples.outside(fold)[rows]))
         originals = np.unique(rows, return_index=True)[1]
         held = originals[examples.folds[rows[originals]] == fold]
         scores = [network.scores(self._inputs(self._maps[held[part]])) for part in chunks(len(held), 1024)]
         is_right = np.concatenate(scores).argmax(axis=1) == examples.targets[rows[held]]
         return float(np.average(is_right, weights=examples.weights(rows[held])))
 
-    def add(self) -> None:
-        """Train on all windows, add the layers to the draft as banks, and offer the last one's filters."""
-        draft, source, means, scale = self._draft, self._source, self._means, self._scale
-        for layer in self._train(np.arange(len(self._maps)), 1).layers:
+    def trained_draft(self) -> Draft:
+        """Train on all windows. The new draft has the layers as banks, and offers only the last one's filters."""
+        draft, source, means, scale = self._draft.copy(), self._source, self._means, self._scale
+        draft.pools.clear()
+        for layer in self._train(np.arange(len(self._maps))).layers:
             # A layer reads the float (x - means) * scale where its bank reads the integer x.
             rounded, unit = layer.rounded()
             taps = rounded.T.reshape(layer.shape.filters, layer.shape.length, -1).astype(np.int64)
@@ -59,6 +58,7 @@ class SecondStage:
             source = draft.add_bank(source, taps, offsets, stride=layer.shape.stride, activation=Activation.POSITIVE)
             means, scale = np.zeros(len(taps), dtype=np.float32), scale * unit * 2 ** draft.banks[-1].shift
         draft.add_pools(source, [Statistic.MAXIMUM, Statistic.SUM])
+        return draft
 
     def _inputs(self, maps: Array) -> Array:
         return np.asarray((maps - self._means) * np.float32(self._scale))
@@ -70,10 +70,10 @@ class SecondStage:
         changes = rng.normal(0, COLOURING, (len(maps), 1, len(COLOURING))) @ cosines
         return np.asarray(np.maximum(maps + (maps > 0) * changes.astype(np.float32), 0))
 
-    def _train(self, learned: Array, share_of_steps: float) -> ConvolutionalNetwork:
+    def _train(self, learned: Array) -> ConvolutionalNetwork:
         n_classes, rng = len(self._examples.class_weights), np.random.default_rng(self._examples.seed)
         network = ConvolutionalNetwork(SHAPES, self._maps.shape[2], n_classes, rng)
-        n_steps = round(share_of_steps * min(max(EPOCHS * len(learned) // BATCH, FEWEST_STEPS), MOST_STEPS))
+        n_steps = min(max(EPOCHS * len(learned) // BATCH, FEWEST_STEPS), MOST_STEPS)
         for step in range(n_steps):
             self._progress("Training filters", step, n_steps)
             batch = rng.choice(learned, BATCH)

@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from ramnet.errors import InputError
 from ramnet.front_ends.examples import Examples
+from ramnet.front_ends.linear import FitLinear
 from ramnet.front_ends.signal import Choice
 from ramnet.learn.estimator import FrontEndSetting, NetworkEstimator, Rows, Thresholds
 from ramnet.learn.signals import Values, cut_labelled
@@ -100,16 +101,16 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
             folds=split.folds(FRONT_END_FOLDS, np.random.default_rng(seed)), augment=augment, seed=seed,
             n_jobs=self.n_jobs,
         )  # fmt: skip
-        stage, penalty = Choice(setting) if isinstance(setting, FrontEnd) else setting.choose(examples, progress)
+        stage, fit_linear = Choice(setting) if isinstance(setting, FrontEnd) else setting.choose(examples, progress)
         self._values = Values(stage, schema)
         try:
-            self._learn_values(examples, split, penalty, validation, progress)
+            self._learn_values(examples, split, fit_linear, validation, progress)
         finally:
             if hasattr(self, "network_"):
                 self.schema_, self.network_ = schema, self._values.join(self.network_, prune=stage is not setting)
 
     def _learn_values(
-        self, examples: Examples, split: Split, penalty: float, validation: Rows | None, progress: Progress
+        self, examples: Examples, split: Split, fit_linear: FitLinear, validation: Rows | None, progress: Progress
     ) -> None:
         """Train on the front end's values, as on a table."""
         used, groups = split.apart()

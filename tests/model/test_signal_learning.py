@@ -219,6 +219,11 @@ def test_trained_filters_find_what_no_fixed_one_can_and_keep_their_meaning_as_in
     assert model.score(*chirps(100, 1)) > 0.95
 
 
+def test_trained_filters_give_way_to_a_cap_on_operations():
+    stage = METHODS["bayes"](front_end=SignalFrontEnd(max_operations=20)).fit(*chirps(100, 0)).network_.front_end
+    assert stage.operations <= 20 * stage.window and Activation.POSITIVE not in [b.activation for b in stage.banks]
+
+
 def test_trained_filters_are_not_offered_where_the_fixed_ones_do_as_well():
     X, y = tones(signal.FEWEST_TO_TRAIN, length=2048)
     examples = Examples(

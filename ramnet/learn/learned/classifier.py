@@ -12,6 +12,7 @@ from ramnet.features.cost import comparator_luts
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
 from ramnet.front_ends.examples import Examples
+from ramnet.front_ends.linear import FitLinear
 from ramnet.learn.base import ClassWeight, FrontEndSetting, NetworkClassifier, Rows, Thresholds, balanced
 from ramnet.learn.histograms import count_ones
 from ramnet.learn.learned import settings as defaults
@@ -226,11 +227,11 @@ class LearnedNTupleClassifier(NetworkClassifier):
             self._set_temperature(measured["temperature_"])
 
     def _learn_values(
-        self, examples: Examples, split: Split, penalty: float, validation: Rows | None, progress: Progress
+        self, examples: Examples, split: Split, fit_linear: FitLinear, validation: Rows | None, progress: Progress
     ) -> None:
         schema, rng = self._values.schema, np.random.default_rng(examples.seed)
         values, origins = examples.evaluate(self._values)
-        rows = taught_rows(schema, Rows(values, examples.targets[origins]), examples.class_weights, penalty, rng)
+        rows = taught_rows(schema, Rows(values, examples.targets[origins]), examples.class_weights, fit_linear, rng)
         self._start(schema, rows)
         try:
             self._learn(rows, None, None, progress)

@@ -57,7 +57,7 @@ def default_nodes(n_rows: int, n_classes: int) -> int:
 
 def default_signal_nodes(n_classes: int) -> int:
     """Behind a front end the nodes learn made-up rows, so the number of real ones does not matter."""
-    return n_classes * round(_clip(32, 600 / n_classes, 100))
+    return n_classes * round(_clip(32, 1000 / n_classes, 160))
 
 
 def default_thresholds(n_values: int, n_rows: int) -> int:
