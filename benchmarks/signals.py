@@ -29,7 +29,7 @@ WINDOWINGS = {
 VARIANTS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "": ({}, {}),
     "icebreaker": ({"n_nodes": 256, "tuple_size": 5}, {"max_values": 96}),
-    "fast": ({"n_nodes": 300}, {"max_values": 64, "max_operations": 100}),
+    "fast": ({"n_nodes": 200}, {"max_values": 48, "max_operations": 80}),
 }
 """What may follow a set's name after a "+": the settings of the learner, and of its front end."""
 

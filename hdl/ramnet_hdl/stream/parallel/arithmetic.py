@@ -52,7 +52,8 @@ def saturated(value: Value, span: Range, bits: int) -> Value:
     if span[1] > most:
         result = Mux(~is_negative & high_bits.any(), most, result)
     if span[0] < -most:
-        result = Mux(is_negative & (~high_bits.all() | ~value[: bits - 1].any()), -most, result)
+        # There may be no high bits, and the Verilog that Yosys writes for `all` of no bits is false.
+        result = Mux(is_negative & ((~high_bits).any() | ~value[: bits - 1].any()), -most, result)
     return result
 
 
