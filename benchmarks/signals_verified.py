@@ -3,15 +3,14 @@
 import sys
 import time
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.measuring import table
 from benchmarks.signals import SETS, load, trained
-from ramnet import Network
-from ramnet.network.columns import Table
+from ramnet import Network, Windows
+from ramnet.data import Recordings
 from ramnet_hdl import Options
 from ramnet_hdl.stream import StreamDesign
 from ramnet_sim import verify
@@ -19,35 +18,30 @@ from ramnet_sim import verify
 FAST, SMALL = Options(interval=8), Options(family="ice40", voting="folded")
 
 
-def uncut_activity(folder: str) -> Iterator[Table]:
+def uncut_activity(folder: str) -> Recordings:
     """The test subjects' recordings, with the transitions and the steps that have no label."""
     with np.load(Path(folder, "signals", "activity", "streams.npz")) as stored:
-        signal, offsets, is_test = stored["signal"], stored["offsets"], stored["is_test"]
-    return (signal[start:stop] for (start, stop), used in zip(pairwise(offsets), is_test, strict=True) if used)
+        signal, lengths, is_test = stored["signal"], np.diff(stored["offsets"]), stored["is_test"]
+    names, bounds = np.flatnonzero(is_test), np.append(0, np.cumsum(lengths[is_test]))
+    return Recordings(signal[np.repeat(is_test, lengths)], bounds, names, np.zeros_like(names))
 
 
-def cells(network: Network, options: Options, parts: list[Table]) -> list[object]:
-    """Only the first part is followed by the directed signals. A mismatch stops the benchmark."""
-    start = time.perf_counter()
-    reports = [verify(network, X, options=options, max_directed=0 if index else None) for index, X in enumerate(parts)]
-    counts = (sum(getattr(report, name) for report in reports) for name in ("data_vectors", "mismatches"))
-    design = StreamDesign(network, options)
-    return [
-        design.describe(),
-        f"{design.interval:,}",
-        *(f"{n:,}" for n in counts),
-        f"{time.perf_counter() - start:.0f}",
-    ]
+def cells(network: Network, options: Options, X: Windows | Recordings) -> list[object]:
+    """A mismatch stops the benchmark."""
+    start, design = time.perf_counter(), StreamDesign(network, options)
+    report = verify(network, X, options=options)
+    counts = design.interval, report.data_vectors, report.mismatches, round(time.perf_counter() - start)
+    return [design.describe(), *(f"{count:,}" for count in counts)]
 
 
 def rows(folder: str) -> Iterator[list[object]]:
     for name in SETS:
-        yield [name, *cells(trained(name, folder), FAST, [load(name, folder).test.X])]
-    yield ["activity, uncut", *cells(trained("activity", folder), FAST, list(uncut_activity(folder)))]
+        yield [name, *cells(trained(name, folder), FAST, load(name, folder).test.X)]
+    yield ["activity, uncut", *cells(trained("activity", folder), FAST, uncut_activity(folder))]
     for name in (f"{name}+icebreaker" for name in SETS[:3]):
-        yield [name, *cells(trained(name, folder), SMALL, [load(name, folder).test.X])]
+        yield [name, *cells(trained(name, folder), SMALL, load(name, folder).test.X)]
     fast = trained("bearings+fast", folder)
-    yield ["bearings+fast", *cells(fast, Options(interval=1), [load("bearings", folder).test.X])]
+    yield ["bearings+fast", *cells(fast, Options(interval=1), load("bearings", folder).test.X)]
 
 
 def main(folder: str) -> None:

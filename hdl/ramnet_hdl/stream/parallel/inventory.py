@@ -18,15 +18,15 @@ from ramnet_hdl.stream.unit import UnitDesign
 
 LUTS: dict[str, tuple[float, float, float, float]] = {
     # xilinx, ice40, ecp5, gowin
-    "control": (1.5, 2.5, 3.0, 3.0),  # a bit of a counter, with what decodes it
-    "add": (1.0, 1.0, 1.1, 1.1),  # a bit of an adder
-    "accumulate": (1.2, 2.0, 2.1, 2.1),  # a bit of an adder with a multiplexer before it
-    "select": (0.5, 1.0, 1.0, 1.0),  # a bit of a 2:1 multiplexer or of a gate
-    "saturate": (0.7, 1.2, 1.3, 1.3),  # a bit that saturation tests or sets
-    "table": (1.0, 1.0, 1.0, 1.0),  # a LUT's worth of a table of taps
-    "compare": (0.7, 1.7, 1.6, 1.6),  # a bit of a comparator
-    "logarithm": (1.8, 3.2, 3.5, 3.5),  # a bit that goes into one
-    "digit": (0.7, 1.0, 1.1, 1.1),  # a bit of a product with one digit of a tap
+    "control": (1.56, 2.07, 2.71, 2.53),  # a bit of a counter, with what decodes it
+    "add": (0.42, 0.87, 0.87, 0.87),  # a bit of an adder
+    "accumulate": (0.49, 1.55, 1.86, 1.82),  # a bit of an adder with a multiplexer before it
+    "select": (0.59, 1.1, 1.11, 1.09),  # a bit of a 2:1 multiplexer or of a gate
+    "saturate": (0.61, 1.02, 1.16, 1.07),  # a bit that saturation tests or sets
+    "table": (0.83, 0.99, 0.97, 0.98),  # a LUT's worth of a table of taps
+    "compare": (0.67, 1.11, 1.2, 1.02),  # a bit of a comparator
+    "logarithm": (2.44, 4.3, 4.99, 5.04),  # a bit that goes into one
+    "digit": (0.8, 0.53, 0.46, 0.46),  # a bit of a product with one digit of a tap
 }
 """The LUTs for one of each kind of part. benchmarks/stream_weights.py fits them to Yosys, on random front ends."""
 
