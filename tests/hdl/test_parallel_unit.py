@@ -82,3 +82,12 @@ def test_multipliers_follow_the_multiply_adds_of_a_step_and_not_the_taps():
 
     assert multipliers(bank, 1) == multipliers(replace(bank, taps=bank.taps.repeat(2, axis=1), stride=32), 1) == 3 * 4
     assert (multipliers(bank, 3), multipliers(bank, 5)) == (3 * 2, 3)
+
+
+@pytest.mark.parametrize("n_taps", range(2, 10))
+@pytest.mark.parametrize("most_clocks", [3, 4, 7])
+def test_a_first_response_has_its_offset_however_the_accumulators_are_grouped(n_taps, most_clocks):
+    bank = FilterBank(np.resize([2, -1, -1], (1, n_taps, 1)), [99])
+    network = network_of(FrontEnd(10, [bank], [Pool(1, 0, Statistic.SUM, 0, 1)]))
+    windows = np.random.default_rng(0).integers(-128, 128, (7, 10, 1))
+    assert_exact_and_on_time(ParallelDesign(network, Options(arch="stream"), most_clocks), windows)

@@ -77,8 +77,9 @@ class Bank(Elaboratable):
         for chain, offset, span, channel in filters:
             shortfall = sum(product.shortfall for products in chain for product in products)
             total: Value = Const(offset + shortfall, shape_of(*span))
-            for products in chain:
-                total = self._group(m, products, total, controls)
+            n_idle = max(len(chain) * schedule.group_size - schedule.n_accumulators, 0)
+            for index, products in enumerate(chain):
+                total = self._group(m, products, total, controls, 0 if index else n_idle)
             m.d.comb += channel.eq(activate(m, bank, total, span, complete))
         return m
 
@@ -105,8 +106,13 @@ class Bank(Elaboratable):
         with m.If(is_due):
             m.d.sync += output.position.eq(Mux(is_first, 0, output.position + 1))
 
-    def _group(self, m: Module, products: Sequence[Product], incoming: Value, controls: _Controls) -> Value:
-        """Accumulators that share an adder. Sums wrap, because only the last must be right. Returns the last."""
+    def _group(
+        self, m: Module, products: Sequence[Product], incoming: Value, controls: _Controls, n_idle: int
+    ) -> Value:
+        """Accumulators that share an adder. Sums wrap, because only the last must be right. Returns the last.
+
+        The first `n_idle` only fill up the group. They hold what an earlier window left, so `incoming` skips them.
+        """
         sums = [Signal(incoming.shape(), name="sum", reset_less=True) for _ in range(self._schedule.group_size)]
         shifts = controls.move_on
         if products:
@@ -121,6 +127,9 @@ class Bank(Elaboratable):
             m.d.sync += [later.eq(earlier) for earlier, later in pairwise(sums)]
             if not products:
                 m.d.sync += sums[0].eq(incoming)
+            if n_idle:
+                with m.If(controls.move_on):
+                    m.d.sync += sums[n_idle].eq(incoming)
         return sums[-1]
 
     def _terms(self, m: Module, product: Product) -> list[Value]:
