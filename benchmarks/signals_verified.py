@@ -15,7 +15,8 @@ from ramnet_hdl import Options
 from ramnet_hdl.stream import StreamDesign
 from ramnet_sim import verify
 
-FAST, SMALL = Options(interval=8), Options(family="ice40", voting="folded")
+FASTEST, FAST, SMALL = Options(interval=1), Options(interval=8), Options(family="ice40", voting="folded")
+QUICKEST_TO_SIMULATE = {"keywords": SMALL, "heartbeats": FASTEST}
 
 
 def uncut_activity(folder: str) -> Recordings:
@@ -36,12 +37,12 @@ def cells(network: Network, options: Options, X: Windows | Recordings) -> list[o
 
 def rows(folder: str) -> Iterator[list[object]]:
     for name in SETS:
-        yield [name, *cells(trained(name, folder), FAST, load(name, folder).test.X)]
+        yield [name, *cells(trained(name, folder), QUICKEST_TO_SIMULATE.get(name, FAST), load(name, folder).test.X)]
     yield ["activity, uncut", *cells(trained("activity", folder), FAST, uncut_activity(folder))]
     for name in (f"{name}+icebreaker" for name in SETS[:3]):
         yield [name, *cells(trained(name, folder), SMALL, load(name, folder).test.X)]
     fast = trained("bearings+fast", folder)
-    yield ["bearings+fast", *cells(fast, Options(interval=1), load("bearings", folder).test.X)]
+    yield ["bearings+fast", *cells(fast, FASTEST, load("bearings", folder).test.X)]
 
 
 def main(folder: str) -> None:
