@@ -19,7 +19,7 @@ MAX_SIGNAL_BITS = 65_000
 MAX_INTERVAL = 10**9
 
 _FOLDED_ONLY = ("lanes", "reloadable", "trainable", "max_nodes", "max_tuple_size", "max_entry_bits", "counter_bits")
-_STREAM_ONLY = ("interval", "voting")
+_STREAM_ONLY = ("interval", "voting", "max_block_rams")
 _COUNTS = (
     "max_block_rams",
     "levels",
@@ -117,7 +117,7 @@ class Options:
                 raise InputError(f"{flag(field)} is {value!r}. Use a whole number, {least} or more.")
         if self.bus_width is not None and (self.bus_width % 8 or self.bus_width > MAX_SIGNAL_BITS):
             raise InputError(f"--bus-width is {self.bus_width}. Use a multiple of 8, up to {MAX_SIGNAL_BITS:,}.")
-        if self.arch == "stream" or self._given(_STREAM_ONLY):
+        if self.stream_flag:
             self._check_stream()
         elif self.interface == "plain" and (self.bus_width or self.arch == "folded"):
             raise InputError("--interface plain takes a whole sample every clock. Drop --bus-width and --arch folded.")
@@ -127,6 +127,11 @@ class Options:
     def _given(self, fields: tuple[str, ...]) -> str | None:
         """The flag of the first of these fields that is not at its default."""
         return next((flag(field) for field in fields if getattr(self, field) != getattr(Options, field)), None)
+
+    @property
+    def stream_flag(self) -> str | None:
+        """The flag of an option that is set and that only a stream core takes, if there is one."""
+        return "--arch stream" if self.arch == "stream" else self._given(_STREAM_ONLY)
 
     def _check_stream(self) -> None:
         if self.interval and self.interval > MAX_INTERVAL:
@@ -156,8 +161,7 @@ class Options:
         """
         if network.front_end is None or not fields.get("encoder", self.encoder):
             options = replace(self, **fields)
-            given = "--arch stream" if options.arch == "stream" else options._given(_STREAM_ONLY)
-            if given:
+            if given := options.stream_flag:
                 raise InputError(
                     f"{given} is for a model of a signal, and this one has no front end. "
                     "Drop it, or train with --window."

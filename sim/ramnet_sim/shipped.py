@@ -77,6 +77,7 @@ class Shipped:
             "classes": list(map(str, manifest.classes)) == list(map(str, schema.classes)),
             "input rules": manifest.inputs == schema.inputs,
             "windowing": manifest.windowing == schema.windowing,
+            "options": bool(options.stream_flag) == bool(schema.windowing),
             "values": not schema.windowing
             or (type(self.values_bits) is int and self.values_bits > 0 and not self.values_bits % 8),
             "ports": streams <= set(manifest.ports)

@@ -117,7 +117,7 @@ def test_while_nothing_fits_the_front_end_shrinks(tmp_path, monkeypatch):
     network = train(None, Trial("template", max_values=30))[0]
     task = Task(network.schema, Rows(Windows.of(np.zeros((4, 8, 1), int)), np.arange(4) % 2))
     search = Search(task, Budget(arch="parallel", max_luts=estimate(network).luts), tmp_path, ["template"])
-    search.run(in_a_thread, n_trials=9)
+    search.run(in_a_thread, n_trials=12)
     first, *_ = search.outcomes.values()
     assert not first.cores and search.front[0].trial.max_values <= 30
 

@@ -9,6 +9,7 @@ import pytest
 from ramnet import Encoder, InputError, Network, Node, Schema, Windowing
 from ramnet.stages import FilterBank, FrontEnd, Pool, Statistic, Unsupported
 from ramnet_hdl import Options, generate
+from ramnet_hdl.stream.parallel import ParallelDesign
 from ramnet_sim import Mismatch, Scoreboard, VerificationFailed, prove, verify
 from ramnet_sim.cosim import plan, signal_plan
 from ramnet_sim.cosim.benches import Cocotb, design_of
@@ -112,7 +113,9 @@ def test_a_window_that_survives_tlast_or_a_reset_fails(pin, tmp_path):
 
 @pytest.fixture(scope="module")
 def played(tmp_path_factory):
-    core = Shipped.of(MODEL, options=Options(interval=12))
+    with pytest.MonkeyPatch.context() as patch:  # The slowest unit, whichever the estimates favour.
+        patch.setattr(ParallelDesign, "is_within_limits", property(lambda unit: unit.pace == 7))
+        core = Shipped.of(MODEL, options=Options(interval=12))
     stress = recordings_plan(core, [SIGNAL])
     return stress, Cocotb(core, design_of(core), tmp_path_factory.mktemp("played"), "icarus").play(stress)
 

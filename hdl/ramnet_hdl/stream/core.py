@@ -49,7 +49,7 @@ class StreamCore(Core):
     >>> from ramnet.stages import FrontEnd, Pool, Statistic
     >>> from ramnet.windows import Windowing
     >>> from dataclasses import replace
-    >>> voting = Network.from_arrays(Schema.uniform(1, ["quiet", "loud"]), [[0]], [[0, 1]], votes=[1])
+    >>> voting = Network.from_arrays(Schema.uniform(1, ["calm", "loud"]), [[0]], [[0, 1]], votes=[1])
     >>> peak = FrontEnd(64, [], [Pool(0, 0, Statistic.MAXIMUM, 0, 64)])
     >>> network = voting.behind(peak, replace(voting.schema, windowing=Windowing(window=64, hop=64)))
     >>> core = StreamCore(network, interval=1)
