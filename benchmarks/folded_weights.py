@@ -4,6 +4,7 @@ Run it when the core or Yosys changes, and copy its rows to the columns of `LUTS
 """
 
 import random
+from collections.abc import Mapping, Sequence
 from typing import get_args
 
 import numpy as np
@@ -53,17 +54,24 @@ def random_design(seed: int, family: Family) -> tuple[Network, Options]:
     )
 
 
+def fitted_row(
+    weights: Mapping[str, Sequence[float]], family: Family, shares: list[list[float]], targets: list[float]
+) -> list[str]:
+    """A family's new weights, and the worst error before and after. `shares` are each design's parts over its LUTs."""
+    present = np.array(list(weights.values()))[:, get_args(Family).index(family)]
+    fitted, _ = nnls(np.vstack([shares, np.diag(PULL / present)]), [*targets, *[PULL] * len(weights)])
+    errors = [f"{np.abs(np.array(shares) @ each - targets).max():.0%}" for each in (present, fitted)]
+    return [family, *(f"{weight:.3g}" for weight in fitted), *errors]
+
+
 def row(family: Family) -> list[str]:
-    present = np.array(list(LUTS.values()))[:, get_args(Family).index(family)]
     shares, targets = [], []
     for network, options in (random_design(seed, family) for seed in range(DESIGNS)):
         luts, parts = synthesize(network, options).resources.luts, Inventory(network, options).parts
         edge = estimate(network, options).luts - folded.estimate(network, options).luts
         shares.append([parts[part] / luts for part in LUTS])
         targets.append(1 - edge / luts)
-    fitted, _ = nnls(np.vstack([shares, np.diag(PULL / present)]), [*targets, *[PULL] * len(LUTS)])
-    errors = [f"{np.abs(np.array(shares) @ weights - targets).max():.0%}" for weights in (present, fitted)]
-    return [family, *(f"{weight:.3g}" for weight in fitted), *errors]
+    return fitted_row(LUTS, family, shares, targets)
 
 
 def main() -> None:

@@ -8,9 +8,8 @@ from dataclasses import replace
 from typing import get_args
 
 import numpy as np
-from scipy.optimize import nnls
 
-from benchmarks.folded_weights import PULL
+from benchmarks.folded_weights import fitted_row
 from benchmarks.measuring import table
 from ramnet import Input, Network, Schema
 from ramnet.integers import hull, width
@@ -64,14 +63,11 @@ def mapped_luts(design: ParallelDesign) -> int:
 
 
 def row(family: Family) -> list[str]:
-    present = np.array(list(LUTS.values()))[:, get_args(Family).index(family)]
     shares = []
     for design in (random_design(seed, family) for seed in range(DESIGNS)):
         luts, parts = mapped_luts(design), Inventory(design, design.schedules).parts
         shares.append([parts[part] / luts for part in LUTS])
-    fitted, _ = nnls(np.vstack([shares, np.diag(PULL / present)]), [*[1] * DESIGNS, *[PULL] * len(LUTS)])
-    errors = [f"{np.abs(np.array(shares) @ weights - 1).max():.0%}" for weights in (present, fitted)]
-    return [family, *(f"{weight:.3g}" for weight in fitted), *errors]
+    return fitted_row(LUTS, family, shares, [1.0] * DESIGNS)
 
 
 def main() -> None:

@@ -1,8 +1,7 @@
 """The windows that a front end is fitted to: the training windows, and altered copies that are made as needed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -31,9 +30,6 @@ class Examples:
     augment: bool
     seed: int
     n_jobs: int | None
-
-    def take(self, rows: Array) -> Self:
-        return replace(self, windows=self.windows[rows], targets=self.targets[rows], folds=self.folds[rows])
 
     def outside(self, fold: int) -> Array:
         """A mask of the windows that may be trained on while a fold is held back."""
