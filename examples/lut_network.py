@@ -64,9 +64,11 @@ def train_elsewhere(X: Array, y: Array) -> Foreign:
 
 
 def bring_in(foreign: Foreign, fraction_bits: int) -> Network:
-    rule = {"kind": "real", "signed": True, "bits": INTEGER_BITS + fraction_bits, "fraction_bits": fraction_bits}
+    bits = INTEGER_BITS + fraction_bits
     return Network.from_arrays(
-        Schema.uniform(len(foreign.thresholds), range(3), **rule),
+        Schema.uniform(
+            len(foreign.thresholds), range(3), kind="real", signed=True, bits=bits, fraction_bits=fraction_bits
+        ),
         foreign.wiring,
         foreign.tables,
         thresholds=foreign.thresholds,

@@ -9,6 +9,9 @@ MAX_CLASSES = 1024
 MAX_COLUMNS = 65_536
 MAX_NODES = 1_000_000
 MAX_WIRES = 64
+MAX_SET_CODES = 4096
+"""A set test can hold the numbers below this."""
+MAX_TARGETS = 64
 SCORE_BITS = 32
 MAX_WINDOW = 2**20
 """The steps of a window, and also its steps times its channels."""

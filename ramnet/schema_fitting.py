@@ -46,7 +46,7 @@ class WholeNumbers(NamedTuple):
         return self.highest + (self.typical is None)
 
 
-def fit_schema(X: Table, y: ArrayLike, *, input_bits: int | None = None, signed: bool = False) -> Schema:
+def fit_schema(X: Table, y: ArrayLike | None = None, *, input_bits: int | None = None, signed: bool = False) -> Schema:
     """Fit a rule to each column of `X`, and list the classes in `y`.
 
     The columns of an array of whole numbers all get one type, since they come from one kind of source: the array's own
@@ -57,8 +57,8 @@ def fit_schema(X: Table, y: ArrayLike, *, input_bits: int | None = None, signed:
     X : array or DataFrame of shape (rows, columns), or Windows
         Numbers, text or a `pandas.Categorical` in each column. Values may be missing. `Windows` get a rule for each
         channel, of at most 32 bits; the schema's `windowing` is left to the caller.
-    y : array-like
-        The labels, or just the distinct ones.
+    y : array-like, optional
+        The labels, or just the distinct ones. Without them there are no classes.
     input_bits : int, optional
         The width of every input, such as a converter's. Whole numbers that do not fit are refused, and reals get as
         many fraction bits as do fit.
@@ -84,7 +84,7 @@ def fit_schema(X: Table, y: ArrayLike, *, input_bits: int | None = None, signed:
     port = InputType(
         None if input_bits is None else limits.check_whole("--input-bits", input_bits, 1, widest), bool(signed), widest
     )
-    classes = in_order(distinct_labels(y))
+    classes = () if y is None else in_order(distinct_labels(y))
     given = column_names(table)
     names = given or [f"x{i}" for i in range(table.shape[1])]
     columns: list[Input | WholeNumbers]

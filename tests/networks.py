@@ -7,7 +7,8 @@ import numpy as np
 
 from ramnet import Encoder, Input, Network, Node, Projection, Schema, Test, Windowing
 from ramnet.integers import hull
-from ramnet.stages import Activation, FilterBank, FrontEnd, Pool, Statistic, Tanimoto
+from ramnet.stages import Activation, Alarm, ClearLead, FilterBank, FrontEnd, Pool, Statistic, Tanimoto, Value
+from ramnet.stages.encoder import set_members, set_operand
 
 
 def random_network(
@@ -53,6 +54,44 @@ def random_network(
         n_bits = len(hidden[-1])
     nodes = [node(n_bits, True) for _ in range(drawn(n_nodes, [1, 2, 3, 5, 7, 20]))]
     return Network(schema, encoder, nodes, [rng.randint(-2, 2) for _ in range(n_classes)], hidden)
+
+
+def with_sets(network, seed=0):
+    """About half of a network's tests, and at least one, become tests for membership of a set."""
+    rng, encoder = random.Random(seed), network.encoder
+    bits, first = list(encoder), int(network.used_bits[0])
+    for index, (source, _, _) in enumerate(bits):
+        if index == first or rng.random() < 0.5:
+            n_codes, share = rng.choice([1, 2, 5, 16, 70, 200, 300]), rng.choice([0.1, 0.5, 0.5, 0.9])
+            bits[index] = source, Test.MEMBER, set_operand(code for code in range(n_codes) if rng.random() < share)
+    return network.replace(encoder=Encoder(*zip(*bits, strict=True), encoder.projection))
+
+
+def with_output(network, kind, seed=0):
+    """A classifier's nodes behind a `ClearLead`, a `Value` or an `Alarm`. Samples fall on both sides of its limit."""
+    rng, voting = random.Random(seed), network.after_front_end()
+    scores = network.reference_scores(random_integers(network, 40, seed)).astype(np.int64)
+    nodes, bias, n_classes = voting.nodes, voting.bias.tolist(), len(network.classes)
+    if kind is Value:
+        answers = {"classes": (), "targets": [f"y{index}" for index in range(n_classes)]}
+        output = Value([rng.randint(-3, 9) for _ in bias])
+    elif kind is Alarm:
+        answers, output = {"classes": ()}, Alarm()
+        nodes = [Node(node.wires, node.table.with_entries(node.table.matrix[:, 0]), vote=0) for node in nodes]
+        bias = [bias[0], 0]
+    else:
+        answers, output = {}, ClearLead()
+        widened = (node.table.with_entries(np.pad(node.table.matrix, [(0, 0), (0, 1)])) for node in nodes)
+        nodes = [Node(old.wires, wide) if old.vote is None else old for old, wide in zip(nodes, widened, strict=True)]
+        bias.append(int(np.median(np.diff(np.sort(scores)[:, -2:]))) + rng.randint(0, 1))
+
+    def built():
+        result = Network(replace(voting.schema, **answers), voting.encoder, nodes, bias, voting.hidden, output=output)
+        return result.behind(network.front_end, replace(network.schema, **answers)) if network.front_end else result
+
+    if kind is Alarm:
+        bias[1] = int(np.median(built().reference_scores(random_integers(network, 40, seed))[:, 0]))
+    return built()
 
 
 def tanimoto_network(seed, *, n_classes=None, n_bits=None):
@@ -157,7 +196,10 @@ def random_integers(network, count, seed=0):
     rng, encoder = random.Random(seed), network.encoder
     columns = []
     for index, rule in enumerate(network.schema.inputs):
-        operands = [] if encoder.projection else encoder.operands[encoder.sources == index].tolist()
+        own = [] if encoder.projection else [(test, operand) for source, test, operand in encoder if source == index]
+        operands = [
+            each for test, operand in own for each in (set_members(operand) if test == Test.MEMBER else [operand])
+        ]
         edges = [rule.lowest, rule.highest, *(operand + step for operand in operands for step in (-1, 0, 1))]
         edges = [edge for edge in edges if rule.lowest <= edge <= rule.highest]
         columns.append(

@@ -159,6 +159,8 @@ class Options:
 
         For a model with a front end, `arch` becomes "stream" and `voting` is filled in.
         """
+        if network.output.always_gives_scores:
+            fields["scores"] = True
         if network.front_end is None or not fields.get("encoder", self.encoder):
             options = replace(self, **fields)
             if given := options.stream_flag:

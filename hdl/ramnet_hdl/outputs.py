@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ramnet.integers import Range
-from ramnet.stages import HighestScore, Output, Tanimoto
+from ramnet.stages import Alarm, HighestScore, Output, Tanimoto, Value
 from ramnet_hdl.logic.argmax import argmax
 from ramnet_hdl.logic.circuit import Bit, Circuit, Word, constant
 from ramnet_hdl.logic.gates import greater, matches
@@ -25,6 +25,15 @@ def decide(circuit: Circuit, output: Output, scores: Scores) -> Word:
 
 def _highest_score(circuit: Circuit, output: HighestScore, scores: Scores) -> Word:
     return argmax(circuit, scores.words)
+
+
+def _alarm(circuit: Circuit, output: Alarm, scores: Scores) -> Word:
+    score, threshold = scores.words
+    return argmax(circuit, [threshold, score])
+
+
+def _value(circuit: Circuit, output: Value, scores: Scores) -> Word:
+    return [0]
 
 
 class _Ratio(NamedTuple):
@@ -77,4 +86,6 @@ def _select(circuit: Circuit, name: str, condition: Bit, if_low: Word, if_high: 
 OUTPUTS: dict[type[Output], Callable[[Circuit, Any, Scores], Word]] = {
     HighestScore: _highest_score,
     Tanimoto: _tanimoto,
+    Alarm: _alarm,
+    Value: _value,
 }

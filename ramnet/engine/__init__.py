@@ -61,7 +61,7 @@ class Engine:
         """Whether a byte above an input's range gets the scores of the range's top, so that it need not be lowered."""
 
     def decide(self, integers: Array) -> Array:
-        """Each sample's class index."""
+        """Each sample's decision: usually its class index."""
         return np.asarray(self._decide(self.scores(integers)), dtype=np.int32)
 
     def scores(self, integers: Array) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 from ramnet.engine.simd import aligned, at_least, kernel, load, prefetch, scratch, transpose_bytes
 from ramnet.integers import Array, Range, hull, smallest_dtype
 from ramnet.stages import Encoder, Test
+from ramnet.stages.encoder import set_members
 
 BLOCK = 512
 TILE = 16
@@ -36,6 +37,7 @@ class PlaneEncoder:
     """An encoder, compiled for inputs of these ranges.
 
     Every test becomes `((x - offset) & mask) >= bound` in unsigned, wrapping arithmetic, so one kernel does them all.
+    Sets are the exception: each is looked up afterwards.
     """
 
     def __init__(self, encoder: Encoder, input_ranges: Sequence[Range]) -> None:
@@ -51,6 +53,11 @@ class PlaneEncoder:
         self._tests = np.array(tests, dtype=self._unsigned)
         self._sources, self._order = sources.astype(np.uint32), order.astype(np.uint32)
         self._starts = np.searchsorted(sources, np.arange(0, len(ranges) + TILE, TILE))
+        self._sets = [
+            (bit, source, _membership(operand, ranges[source][1]))
+            for bit, (source, test, operand) in enumerate(encoder)
+            if test == Test.MEMBER
+        ]
 
     def __call__(self, integers: Array) -> Array:
         """The planes of (samples, inputs) integers."""
@@ -62,7 +69,25 @@ class PlaneEncoder:
         values.flags.writeable = False  # Else numba compiles once for read-only arrays and again for the others.
         planes = new_planes(len(values), self.n_bits)
         _encode(values, self._starts, self._sources, self._tests, self._order, planes)
+        for bit, source, is_member in self._sets:
+            _look_up(values, source, is_member, planes[:, bit])
         return planes
+
+
+def _membership(operand: int, highest: int) -> Array:
+    """0 or 1 for each number, and a last 0 for all above. Negative numbers, read as unsigned, are among those."""
+    members = [member for member in set_members(operand) if member <= highest]
+    is_member = np.zeros(max(members, default=0) + 2, dtype=np.uint64)
+    is_member[members] = 1
+    return is_member
+
+
+@kernel
+def _look_up(values: Array, source: int, is_member: Array, plane: Array) -> None:
+    """Fill one bit's (blocks, 8) words from a column of the (samples, columns) unsigned `values`."""
+    plane[:], last = 0, np.uint64(len(is_member) - 1)
+    for row in range(len(values)):
+        plane[row >> 9, row >> 6 & 7] |= is_member[min(np.uint64(values[row, source]), last)] << np.uint64(row & 63)
 
 
 def _comparison(test: int, operand: int, reach: Range, top: int) -> tuple[int, int, int]:
@@ -74,6 +99,8 @@ def _comparison(test: int, operand: int, reach: Range, top: int) -> tuple[int, i
         )
     if test == Test.EQUAL:
         return ((operand + 1) & top, top, top) if lowest <= operand <= highest else never
+    if test == Test.MEMBER:
+        return never
     if 1 << operand <= top:
         return 0, 1 << operand, 1
     return (0, top // 2 + 1, 1) if lowest < 0 else never

@@ -10,23 +10,15 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from ramnet.errors import InputError
-from ramnet.front_ends.examples import Examples
-from ramnet.front_ends.linear import FitLinear
-from ramnet.front_ends.signal import Choice
 from ramnet.learn.estimator import FrontEndSetting, NetworkEstimator, Rows, Thresholds
-from ramnet.learn.signals import Values, cut_labelled
-from ramnet.learn.split import Split
+from ramnet.learn.signals import cut_labelled
 from ramnet.network import Array, Network, Node, Schema
 from ramnet.network.columns import Table
-from ramnet.progress import Progress
 from ramnet.schema_fitting import distinct_labels, fit_schema
-from ramnet.stages import FrontEnd
-from ramnet.windows import Windows
 
 __all__ = ["ClassWeight", "FrontEndSetting", "NetworkClassifier", "Rows", "Thresholds", "balanced"]
 
 ClassWeight = str | Mapping[Any, float] | None
-FRONT_END_FOLDS = 3
 
 
 class NetworkClassifier(ClassifierMixin, NetworkEstimator):
@@ -34,6 +26,8 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
 
     Inside, classes are in the network's order. `_in_public_order` puts them in that of `classes_`.
     """
+
+    task = "classification"
 
     def fit_schema(self, X: Table, y: ArrayLike, *, input_bits: int | None = None, signed: bool = False) -> Schema:
         """The schema that `fit` would use if it were given none. See `ramnet.schema_fitting.fit_schema`."""
@@ -77,6 +71,9 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
     def _targets(self, schema: Schema, y: Array) -> Array:
         return schema.class_indices(y)
 
+    def _strata(self, targets: Array) -> Array:
+        return targets
+
     def _check_rows(self, rows: Rows) -> None:
         if not len(rows.targets) or (rows.targets == rows.targets[0]).all():
             raise InputError("the rows hold only 1 class. A classifier needs rows of at least two classes.")
@@ -85,40 +82,6 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         self._class_order = _sklearn_order(schema)
         self.classes_ = schema.labels(self._class_order)
         super()._start(schema, rows)
-
-    def _learn_signal(
-        self, schema: Schema, rows: Rows, validation: Rows | None, groups: Array | None, progress: Progress
-    ) -> None:
-        self.__dict__.pop("network_", None)
-        setting = self.front_end
-        assert setting is not None
-        augment = bool(getattr(setting, "augment", False) or getattr(self, "augment", False))
-        self.schema_ = schema  # Class weights are given by label.
-        weights = self._class_weights(np.bincount(rows.targets, minlength=len(schema.classes)))
-        split, seed = Split.of(*rows, groups), self._draw_seed()
-        examples = Examples(
-            windows=Windows.of(rows.integers), ranges=schema.ranges, targets=rows.targets, class_weights=weights,
-            folds=split.folds(FRONT_END_FOLDS, np.random.default_rng(seed)), augment=augment, seed=seed,
-            n_jobs=self.n_jobs,
-        )  # fmt: skip
-        stage, fit_linear = Choice(setting) if isinstance(setting, FrontEnd) else setting.choose(examples, progress)
-        self._values = Values(stage, schema)
-        try:
-            self._learn_values(examples, split, fit_linear, validation, progress)
-        finally:
-            if hasattr(self, "network_"):
-                self.schema_, self.network_ = schema, self._values.join(self.network_, prune=stage is not setting)
-
-    def _learn_values(
-        self, examples: Examples, split: Split, fit_linear: FitLinear, validation: Rows | None, progress: Progress
-    ) -> None:
-        """Train on the front end's values, as on a table."""
-        used, groups = split.apart()
-        rows = Rows(self._values(examples.windows[used]), examples.targets[used])
-        self._start(self._values.schema, rows)
-        self._learn(rows, validation and Rows(self._values(validation.integers), validation.targets), groups, progress)
-        if self.held_back_by_ == "groups":
-            self.held_back_by_ = split.by
 
     def _sizes(self, targets: Array) -> Array:
         return np.bincount(targets, minlength=len(self.classes_))

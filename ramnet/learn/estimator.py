@@ -16,16 +16,21 @@ from ramnet.errors import InputError
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
 from ramnet.features.thresholds import fit_encoder
-from ramnet.front_ends.signal import SignalFrontEnd
+from ramnet.front_ends.examples import Examples
+from ramnet.front_ends.linear import FitLinear
+from ramnet.front_ends.signal import Choice, SignalFrontEnd
 from ramnet.learn import signals
-from ramnet.learn.split import HeldBackBy, number_groups
+from ramnet.learn.split import HeldBackBy, Split, number_groups
 from ramnet.network import Array, Encoder, Network, Projection, Schema
 from ramnet.network.columns import Table, as_table
 from ramnet.network.labels import loose
 from ramnet.progress import Progress, silent
 from ramnet.stages import FrontEnd
+from ramnet.stages.output import Task
 from ramnet.threads import chunks, map_threads
+from ramnet.windows import Windows
 
+FRONT_END_FOLDS = 3
 Thresholds = int | Sequence[ArrayLike] | Encoder | None
 FrontEndSetting = SignalFrontEnd | FrontEnd | None
 
@@ -38,7 +43,8 @@ class Rows(NamedTuple):
     integers : ndarray of shape (rows, inputs)
         What the port carries. For a signal they are `Windows`.
     targets : ndarray of shape (rows,)
-        What is to be learned. For a classifier these are indices into the schema's classes.
+        What is to be learned. For a classifier these are indices into the schema's classes, and for a regressor
+        (rows, targets) floats.
 
     Examples
     --------
@@ -67,6 +73,7 @@ class NetworkEstimator(BaseEstimator):
     A kind of task, such as `NetworkClassifier`, gives `fit_schema`, `_check_y` and `_targets`. A method gives `_learn`.
     """
 
+    task: ClassVar[Task]
     method: ClassVar[str]
     front_end: FrontEndSetting
     thresholds: Thresholds
@@ -75,6 +82,9 @@ class NetworkEstimator(BaseEstimator):
     schema: Schema | None
     n_jobs: int | None
     network_: Network
+    held_back_by_: HeldBackBy | None
+    _row_weights: Array | None = None
+    """What each row that `_learn` is given counts for, if they differ."""
 
     def fit(
         self,
@@ -113,8 +123,9 @@ class NetworkEstimator(BaseEstimator):
         if self.front_end is not None:
             return self._fit_signal(X, y, groups, X_val, y_val, progress)
         table = self._check(X, reset=True)
+        given: Any = y
         y = self._check_y(y, len(table))
-        schema = self.schema or self.fit_schema(table, y)
+        schema = self.schema or self.fit_schema(table, given if hasattr(given, "iloc") else y)  # It may have names.
         validation = None
         if X_val is not None:
             validation = Rows(schema.convert(X_val).integers, self._targets(schema, self._check_y(y_val, len(X_val))))
@@ -159,6 +170,8 @@ class NetworkEstimator(BaseEstimator):
     ) -> Self:
         """`fit`, for rows that the `schema` has already converted."""
         numbers = None if groups is None else number_groups(groups, len(rows.integers))[1]
+        if schema.task != self.task:
+            raise InputError(f"the schema is for {schema.task}, but this learner is for {self.task}. Use another.")
         self._check_rows(rows)
         if (self.front_end is None) != (schema.windowing is None):
             raise InputError("a front end goes with a schema that has `windowing`. Give both, or neither.")
@@ -198,7 +211,57 @@ class NetworkEstimator(BaseEstimator):
         self, schema: Schema, rows: Rows, validation: Rows | None, groups: Array | None, progress: Progress
     ) -> None:
         """Fit the front end, train on its values, and set `network_`."""
-        raise NotImplementedError
+        self.__dict__.pop("network_", None)
+        setting = self.front_end
+        assert setting is not None
+        augment = bool(getattr(setting, "augment", False) or getattr(self, "augment", False))
+        self.schema_ = schema  # Class weights are given by label.
+        strata = self._strata(rows.targets)
+        weights = self._class_weights(np.bincount(strata, minlength=len(schema.classes)))
+        split, seed = Split.of(rows.integers, strata, groups), self._draw_seed()
+        examples = Examples(
+            windows=Windows.of(rows.integers), ranges=schema.ranges, targets=strata, class_weights=weights,
+            folds=split.folds(FRONT_END_FOLDS, np.random.default_rng(seed)), augment=augment, seed=seed,
+            n_jobs=self.n_jobs,
+        )  # fmt: skip
+        if isinstance(setting, FrontEnd):
+            stage, fit_linear = Choice(setting)
+        else:
+            stage, fit_linear = self._choose_front_end(setting, examples, rows, progress)
+        self._values = signals.Values(stage, schema)
+        try:
+            self._learn_values(rows, examples, split, fit_linear, validation, progress)
+        finally:
+            if hasattr(self, "network_"):
+                self.schema_, self.network_ = schema, self._values.join(self.network_, prune=stage is not setting)
+
+    def _choose_front_end(self, setting: SignalFrontEnd, examples: Examples, rows: Rows, progress: Progress) -> Choice:
+        return setting.choose(examples, progress)
+
+    def _learn_values(
+        self,
+        windows: Rows,
+        examples: Examples,
+        split: Split,
+        fit_linear: FitLinear,
+        validation: Rows | None,
+        progress: Progress,
+    ) -> None:
+        """Train on the front end's values, as on a table."""
+        used, groups = split.apart()
+        rows = Rows(self._values(examples.windows[used]), windows.targets[used])
+        self._start(self._values.schema, rows)
+        self._learn(rows, validation and Rows(self._values(validation.integers), validation.targets), groups, progress)
+        if self.held_back_by_ == "groups":
+            self.held_back_by_ = split.by
+
+    def _strata(self, targets: Array) -> Array:
+        """Each row's class, or what stands for one where rows are held back or drawn."""
+        return np.zeros(len(targets), dtype=np.int64)
+
+    def _class_weights(self, sizes: Array) -> Array:
+        """What one row of each class, or stratum, counts for."""
+        return np.ones(len(sizes))
 
     def _check(self, X: Table, *, reset: bool = False) -> Table:
         if not reset:
@@ -218,7 +281,7 @@ class NetworkEstimator(BaseEstimator):
         self.__dict__.pop("network_", None)
         self.schema_ = schema
         self._seed, self._encoded_ranges = self._draw_seed(), schema.ranges
-        self.held_back_by_: HeldBackBy | None = None
+        self.held_back_by_ = None
         self._notes: dict[str, Any] = {"method": self.method}
         self.encoder_ = self.thresholds if isinstance(self.thresholds, Encoder) else self._fit_encoder(rows)
 
@@ -246,7 +309,7 @@ class NetworkEstimator(BaseEstimator):
         options = (
             self.project.get_params() if isinstance(self.project, KarhunenLoeve) else {"n_components": self.project}
         )
-        fitted = KarhunenLoeve(**options).fit_integers(self.schema_, *rows)
+        fitted = KarhunenLoeve(**options).fit_integers(self.schema_, rows.integers, self._strata(rows.targets))
         self._notes["information_kept"] = round(fitted.information_kept_, 4)
         return fitted.projection_
 

@@ -86,7 +86,7 @@ class Values:
 
     def __init__(self, stage: FrontEnd, signal: Schema) -> None:
         self._stage, self._signal, self._compiled = stage, signal, CompiledFrontEnd(stage, signal.ranges)
-        self.schema = Schema.of_ranges(stage.output_ranges(signal.ranges), signal.classes)
+        self.schema = Schema.of_ranges(stage.output_ranges(signal.ranges), signal.classes, signal.targets)
 
     def __call__(self, windows: Array | Windows) -> Array:
         return self._compiled(windows).astype(self.schema.dtype)

@@ -42,6 +42,11 @@ def in_order(labels: Iterable[Label]) -> tuple[Label, ...]:
     return tuple(sorted(by_text, key=lambda label: as_number(label) or 0))
 
 
+def label_array(labels: Sequence[Label]) -> Array:
+    """The labels as an array in which each keeps its type."""
+    return np.array(labels, dtype=object if len(set(map(type, labels))) > 1 else None)
+
+
 class Lookup:
     """Finds a spelling in a list: exactly, else as the one entry of equal value or of equal `loose` text."""
 

@@ -17,7 +17,7 @@ from ramnet.integers import Array, Range, exact, hull, width
 from ramnet.network import file
 from ramnet.network.arrays import encoder_of, layer_of
 from ramnet.network.columns import Table, as_table, take_rows
-from ramnet.network.labels import Label
+from ramnet.network.labels import Label, label_array
 from ramnet.network.schema import Schema
 from ramnet.network.trace import Trace
 from ramnet.stages import (
@@ -31,8 +31,10 @@ from ramnet.stages import (
     Projection,
     ResultLayout,
     Stage,
+    Value,
     Votes,
 )
+from ramnet.stages.output import Task
 from ramnet.threads import chunks, map_threads
 from ramnet.windows import Windows
 
@@ -102,7 +104,7 @@ class Network:
         output: Output | None = None,
     ) -> None:
         output = output or HighestScore()
-        votes = Votes(nodes, [0] * len(output.score_names(schema.classes)) if bias is None else bias)
+        votes = Votes(nodes, [0] * len(output.score_names(schema.classes or schema.targets)) if bias is None else bias)
         self._link(schema, [*encoder.stages, *map(HiddenLayer, hidden), votes, output], notes)
 
     @classmethod
@@ -127,6 +129,11 @@ class Network:
             raise InputError(
                 "a front end needs a schema whose `windowing` has the same window, and the other way round."
             )
+        if self.output.task != schema.task:
+            needs = {"classification": "classes", "regression": "targets", "anomaly": "no classes and no targets"}
+            raise InputError(f"the {self.output.kind} output needs a schema with {needs[self.output.task]}.")
+        if len(set(map(str, self.answers))) < len(self.answers):
+            raise InputError(f"a class is named {self.answers[-1]!r}, like the model's own answer. Rename the class.")
         if self.bias.shape != (len(self.score_names),):
             raise InputError(f"the bias must have one value for each of the {len(self.score_names)} scores.")
         ranges = [schema.ranges]
@@ -204,14 +211,16 @@ class Network:
         place = {bit: index for index, bit in enumerate(self.used_bits.tolist())}
         first = [node.rewired([place[wire] for wire in node.wires]) for node in self.layers[0]]
         *hidden, nodes = (first, *self.layers[1:])
-        schema, encoder = Schema.uniform(len(place), self.classes, bits=1), Encoder.thermometer([[0]] * len(place))
+        schema = Schema.uniform(len(place), self.classes, targets=self.schema.targets, bits=1)
+        encoder = Encoder.thermometer([[0]] * len(place))
         return Network(schema, encoder, nodes, self.bias, hidden, self.notes, output=self.output)
 
     def after_front_end(self) -> "Network":
         """The network whose inputs are the front end's values. It gives the same scores from those."""
         if self.front_end is None:
             return self
-        return Network.from_stages(Schema.of_ranges(self.ranges[1], self.classes), self.stages[1:], self.notes)
+        schema = Schema.of_ranges(self.ranges[1], self.classes, self.schema.targets)
+        return Network.from_stages(schema, self.stages[1:], self.notes)
 
     def behind(self, front_end: FrontEnd, schema: Schema) -> Self:
         """The inverse of `after_front_end`: the network that makes this one's inputs from the `schema`'s windows."""
@@ -254,6 +263,15 @@ class Network:
         return self.schema.classes
 
     @property
+    def task(self) -> Task:
+        return self.schema.task
+
+    @cached_property
+    def answers(self) -> tuple[Label, ...]:
+        """The label that each decision stands for: the classes and perhaps "unknown", or "normal" and "anomaly"."""
+        return self.output.answers(self.classes)
+
+    @property
     def layers(self) -> tuple[tuple[Node, ...], ...]:
         """The nodes of each hidden layer, then those of the voting one."""
         return tuple(stage.layer for stage in self.stages if stage.layer)
@@ -278,7 +296,7 @@ class Network:
     @cached_property
     def score_names(self) -> list[str]:
         """The name of each score. The output says how many there are: usually one for each class."""
-        return self.output.score_names(self.classes)
+        return self.output.score_names(self.classes or self.schema.targets)
 
     @property
     def n_scores(self) -> int:
@@ -324,12 +342,19 @@ class Network:
         return self._evaluate(X, n_jobs, decide=False)
 
     def decide(self, X: Table, *, n_jobs: int | None = None) -> Array:
-        """Each sample's class index."""
+        """Each sample's index into `answers`: usually its class index."""
         return self._evaluate(X, n_jobs, decide=True)
 
     def predict(self, X: Table, *, n_jobs: int | None = None) -> Array:
-        """Each sample's label."""
-        return self.schema.labels(self.decide(X, n_jobs=n_jobs))
+        """Each sample's label, or its value in the target's own units; (samples, targets) if there are several."""
+        if isinstance(self.output, Value):
+            values = self.output.values(self.scores(X, n_jobs=n_jobs))
+            return values[:, 0] if values.shape[1] == 1 else values
+        return self.labels(self.decide(X, n_jobs=n_jobs))
+
+    def labels(self, decisions: ArrayLike) -> Array:
+        """The answer that each decision stands for."""
+        return np.take(label_array(self.answers), np.asarray(decisions))
 
     def _evaluate(self, X: Table, n_jobs: int | None, *, decide: bool) -> Array:
         if self.front_end:
@@ -382,7 +407,7 @@ class Network:
 
     def result_layout(self, *, with_scores: bool) -> ResultLayout:
         """How a result lies on the port of a core that does, or does not, give the scores."""
-        return self.output.layout(self.classes, with_scores=with_scores)
+        return self.output.layout(self.classes or self.schema.targets, with_scores=with_scores)
 
     def pack_results(self, scores: Array, *, with_scores: bool) -> Array:
         """The (results, bytes) bytes that a core must give for these (results, scores) scores."""
@@ -402,8 +427,8 @@ class Network:
         return hash(self.hash)
 
     def __repr__(self) -> str:
-        sizes = f"{len(self.schema.inputs)} inputs, {self.n_nodes} nodes, {len(self.classes)} classes"
-        return f"<Network {self.hash[:12]}: {sizes}>"
+        answers = f"{len(self.classes)} classes" if self.classes else self.task
+        return f"<Network {self.hash[:12]}: {len(self.schema.inputs)} inputs, {self.n_nodes} nodes, {answers}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_stages, (self.schema, self.stages, dict(self.notes))

@@ -16,7 +16,8 @@ from ramnet.errors import InputError
 from ramnet.integers import Array, Range, hull, smallest_dtype, width
 from ramnet.network.columns import Table, as_table, column, find_columns, names_to_match
 from ramnet.network.inputs import Converted, Input
-from ramnet.network.labels import Label, class_indices, in_order
+from ramnet.network.labels import Label, class_indices, in_order, label_array
+from ramnet.stages.output import Task
 from ramnet.windows import Windowing, Windows
 
 
@@ -29,7 +30,10 @@ class Schema:
     inputs : sequence of Input
         In the order of the port.
     classes : sequence of numbers or text
-        In the order of their indices: by value if all are numbers, and else as text.
+        In the order of their indices: by value if all are numbers, and else as text. Only a classifier has any.
+    targets : sequence of str
+        For regression, the name of each value that is predicted. With no classes and no targets, the task is to detect
+        anomalies.
     named : bool
         Whether a table that has column names is matched by name.
     positions, n_columns
@@ -53,8 +57,9 @@ class Schema:
     """
 
     inputs: tuple[Input, ...]
-    classes: tuple[Label, ...]
+    classes: tuple[Label, ...] = ()
     _: KW_ONLY
+    targets: tuple[str, ...] = ()
     named: bool = True
     positions: tuple[int, ...] = ()
     n_columns: int = 0
@@ -66,6 +71,7 @@ class Schema:
         classes = tuple(label.item() if isinstance(label, np.generic) else label for label in self.classes)
         object.__setattr__(self, "inputs", tuple(self.inputs))
         object.__setattr__(self, "classes", classes)
+        object.__setattr__(self, "targets", tuple(self.targets))
         object.__setattr__(self, "groups", tuple(self.groups))
         object.__setattr__(self, "positions", tuple(map(int, self.positions)) or tuple(range(len(self.inputs))))
         object.__setattr__(self, "n_columns", int(self.n_columns) or len(self.inputs))
@@ -87,25 +93,35 @@ class Schema:
             raise InputError("`groups` must list columns by name or by position.")
         if not all(isinstance(label, Label) for label in classes):
             raise InputError("class labels must be numbers or text.")
-        if len(classes) < 2:
-            raise InputError(f"there is only {len(classes)} class. A classifier needs rows of at least two classes.")
+        if len(classes) == 1:
+            raise InputError("there is only 1 class. A classifier needs rows of at least two classes.")
         if classes != in_order(classes) or len(set(map(str, classes))) < len(classes):
             raise InputError(f"classes must be distinct and in order. List them as {list(in_order(classes))}.")
+        limits.check_whole("the number of targets", len(self.targets), 0, limits.MAX_TARGETS)
+        if classes and self.targets:
+            raise InputError("a schema has classes or targets, and not both. Leave one of them out.")
+        if not all(isinstance(name, str) for name in self.targets) or len(set(self.targets)) < len(self.targets):
+            raise InputError("each target needs a name of its own, in text.")
+
+    @property
+    def task(self) -> Task:
+        return "classification" if self.classes else "regression" if self.targets else "anomaly"
 
     @classmethod
-    def uniform(cls, n_inputs: int, classes: Sequence[Label], **rule: Any) -> Self:
+    def uniform(cls, n_inputs: int, classes: Sequence[Label] = (), *, targets: Sequence[str] = (), **rule: Any) -> Self:
         """Unnamed columns that share one rule: `Schema.uniform(784, range(10), bits=8)`."""
         limits.check_columns(n_inputs)
-        return cls(tuple(Input(f"x{i}", **rule) for i in range(n_inputs)), tuple(classes), named=False)
+        inputs = tuple(Input(f"x{i}", **rule) for i in range(n_inputs))
+        return cls(inputs, tuple(classes), targets=tuple(targets), named=False)
 
     @classmethod
-    def of_ranges(cls, ranges: Sequence[Range], classes: Sequence[Label]) -> Self:
+    def of_ranges(cls, ranges: Sequence[Range], classes: Sequence[Label], targets: Sequence[str] = ()) -> Self:
         """Unnamed columns of whole numbers, each with the narrowest type that holds its range."""
         inputs = [
             Input(f"x{i}", bits=max(width(lowest, highest), 2), signed=lowest < 0)
             for i, (lowest, highest) in enumerate(ranges)
         ]
-        return cls(tuple(inputs), tuple(classes), named=False)
+        return cls(tuple(inputs), tuple(classes), targets=tuple(targets), named=False)
 
     def select(self, inputs: Sequence[int]) -> Self:
         """The schema with only these inputs on the port. It still takes the same tables."""
@@ -115,8 +131,10 @@ class Schema:
 
     @cached_property
     def hash(self) -> str:
-        """SHA-256, in hex, of the input rules, the class list, and a signal's windowing."""
+        """SHA-256, in hex, of the input rules, the classes or targets, and a signal's windowing."""
         ports: list[Any] = [[asdict(rule) for rule in self.inputs], [str(label) for label in self.classes]]
+        if self.targets:
+            ports.append(self.targets)
         if self.windowing:
             ports.append(asdict(self.windowing))
         return hashlib.sha256(json.dumps(ports, sort_keys=True).encode()).hexdigest()
@@ -145,11 +163,7 @@ class Schema:
 
     def labels(self, indices: ArrayLike) -> Array:
         """The label of each class index."""
-        return np.take(self._labels, np.asarray(indices))
-
-    @cached_property
-    def _labels(self) -> Array:
-        return np.array(self.classes, dtype=object if len(set(map(type, self.classes))) > 1 else None)
+        return np.take(label_array(self.classes), np.asarray(indices))
 
     def locate(self, table: Table) -> Sequence[int]:
         """Where each input is among the table's columns."""
@@ -244,8 +258,9 @@ class Schema:
         data = asdict(self)
         if self.windowing is None:
             del data["windowing"]  # The hash of a model for tables was fixed before there were signals.
-        if not self.groups:
-            del data["groups"]
+        for name in ("groups", "targets"):
+            if not data[name]:
+                del data[name]
         return data
 
     @classmethod
@@ -254,7 +269,8 @@ class Schema:
         try:
             inputs = tuple(Input(**rule) for rule in data["inputs"])
             windowing = Windowing(**data["windowing"]) if data.get("windowing") else None
-            return cls(**{**data, "inputs": inputs, "classes": in_order(data["classes"]), "windowing": windowing})
+            classes = in_order(data.get("classes", ()))
+            return cls(**{**data, "inputs": inputs, "classes": classes, "windowing": windowing})
         except InputError:
             raise
         except (KeyError, TypeError, ValueError) as error:

@@ -1,6 +1,8 @@
 """The stages that a `Network` is a chain of, and the nodes and tables in them. See docs/architecture.md."""
 
+from ramnet.stages.alarm import Alarm
 from ramnet.stages.back_end import BackEnd, Unsupported
+from ramnet.stages.clear_lead import ClearLead
 from ramnet.stages.encoder import Encoder, Test
 from ramnet.stages.filters import Activation, FilterBank
 from ramnet.stages.front_end import FrontEnd
@@ -14,16 +16,21 @@ from ramnet.stages.result import Field, ResultLayout, Results
 from ramnet.stages.stage import Stage
 from ramnet.stages.tables import BloomTable, DenseTable, NodeTable
 from ramnet.stages.tanimoto import Tanimoto
+from ramnet.stages.value import Value
 from ramnet.stages.votes import Votes
 
-STAGES: tuple[type[Stage], ...] = (FrontEnd, Projection, Encoder, HiddenLayer, Votes, HighestScore, Tanimoto)
+STAGES: tuple[type[Stage], ...] = (
+    FrontEnd, Projection, Encoder, HiddenLayer, Votes, HighestScore, Tanimoto, ClearLead, Value, Alarm,
+)  # fmt: skip
 """Every stage that a model file can hold."""
 
 __all__ = [
     "STAGES",
     "Activation",
+    "Alarm",
     "BackEnd",
     "BloomTable",
+    "ClearLead",
     "DenseTable",
     "Encoder",
     "Field",
@@ -43,5 +50,6 @@ __all__ = [
     "Tanimoto",
     "Test",
     "Unsupported",
+    "Value",
     "Votes",
 ]

@@ -1,7 +1,7 @@
 """R2: from numbers to the bits that nodes read."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Self, final
@@ -9,6 +9,7 @@ from typing import Any, Self, final
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ramnet import limits
 from ramnet.errors import InputError
 from ramnet.integers import Array, Range, exact
 from ramnet.stages.projection import Projection
@@ -26,11 +27,15 @@ class Test(IntEnum):
         x == operand.
     BIT
         Bit number `operand` of x in two's complement, from 0 to 63.
+    MEMBER
+        x is in a set of numbers from 0 to 4,095, such as a category's codes. Bit v of the operand says whether v is.
 
     Examples
     --------
     >>> Encoder([0, 0], [Test.EQUAL, Test.BIT], [6, 0]).apply(np.array([[6], [7]])).tolist()
     [[1, 0], [0, 1]]
+    >>> Encoder([0], [Test.MEMBER], [set_operand([1, 70])]).apply(np.array([[1], [2], [70]])).tolist()
+    [[1], [0], [1]]
     """
 
     __test__ = False  # Not a pytest class.
@@ -38,9 +43,28 @@ class Test(IntEnum):
     ABOVE = 0
     EQUAL = 1
     BIT = 2
+    MEMBER = 3
 
 
-_TEST_WORDS = {Test.ABOVE: "thresholds", Test.EQUAL: "tests for equality", Test.BIT: "single bits"}
+_TEST_WORDS = {
+    Test.ABOVE: "thresholds",
+    Test.EQUAL: "tests for equality",
+    Test.BIT: "single bits",
+    Test.MEMBER: "sets of categories",
+}
+
+
+def set_operand(members: Iterable[int]) -> int:
+    """The operand of the `Test.MEMBER` that is true of these numbers."""
+    distinct = set(map(int, members))
+    if not all(0 <= member < limits.MAX_SET_CODES for member in distinct):
+        raise InputError(f"a set holds numbers from 0 to {limits.MAX_SET_CODES - 1:,}.")
+    return sum(1 << member for member in distinct)
+
+
+def set_members(operand: int) -> list[int]:
+    """The inverse of `set_operand`, in rising order."""
+    return [member for member in range(operand.bit_length()) if operand >> member & 1]
 
 
 @final
@@ -85,10 +109,12 @@ class Encoder(Stage):
         if self.sources.ndim != 1 or not len(self) or not self.sources.shape == self.tests.shape == self.operands.shape:
             raise InputError("an encoder needs at least one bit, and a source, a test and an operand for each.")
         if not np.isin(self.tests, list(Test)).all():
-            raise InputError("an encoder's tests must be 0 (above), 1 (equal) or 2 (bit).")
+            raise InputError("an encoder's tests must be 0 (above), 1 (equal), 2 (bit) or 3 (member).")
         picked = self.operands[self.tests == Test.BIT]
         if ((picked < 0) | (picked > 63)).any():
             raise InputError("a bit test must name a bit from 0 to 63.")
+        if any(mask < 0 or mask >> limits.MAX_SET_CODES for mask in self.operands[self.tests == Test.MEMBER].tolist()):
+            raise InputError(f"a set holds numbers from 0 to {limits.MAX_SET_CODES - 1:,}.")
 
     @classmethod
     def thermometer(cls, thresholds: Sequence[ArrayLike], projection: Projection | None = None) -> Self:
@@ -136,6 +162,8 @@ class Encoder(Stage):
                 bits[:, i] = x > operand
             elif test == Test.EQUAL:
                 bits[:, i] = x == operand
+            elif test == Test.MEMBER:
+                bits[:, i] = np.isin(x, set_members(operand))
             else:
                 bits[:, i] = (x >> operand) & 1
         return bits
@@ -146,14 +174,22 @@ class Encoder(Stage):
 
     def save(self) -> Saved:
         # Operands are a setting because those of unsigned 64-bit and of signed inputs share no tensor type.
-        return Saved({"operands": self.operands.tolist()}, {"sources": self.sources, "tests": self.tests})
+        operands = [0 if test == Test.MEMBER else operand for _, test, operand in self]
+        sets = [set_members(operand) for _, test, operand in self if test == Test.MEMBER]
+        settings = {"operands": operands, "sets": sets} if sets else {"operands": operands}
+        return Saved(settings, {"sources": self.sources, "tests": self.tests})
 
     @classmethod
     def load(cls, saved: Saved) -> Self:
-        return cls(saved.tensors["sources"], saved.tensors["tests"], saved.settings["operands"])
+        tests, operands = saved.tensors["tests"], list(saved.settings["operands"])
+        for bit, members in zip(np.flatnonzero(tests == Test.MEMBER), saved.settings.get("sets", []), strict=True):
+            operands[bit] = set_operand(members)
+        return cls(saved.tensors["sources"], tests, operands)
 
     def to_json(self) -> dict[str, Any]:
         bits = [
-            {"value": source, "test": Test(test).name.lower(), "operand": operand} for source, test, operand in self
+            {"value": source, "test": Test(test).name.lower()}
+            | ({"members": set_members(operand)} if test == Test.MEMBER else {"operand": operand})
+            for source, test, operand in self
         ]
         return {"bits": bits}

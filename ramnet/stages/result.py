@@ -42,7 +42,7 @@ class Results(NamedTuple):
     Attributes
     ----------
     decisions : array of shape (results,)
-        Class indices.
+        Indices into the model's `answers`: usually class indices.
     errors : array of shape (results,)
         Whether each result is flagged, which leaves its other fields without meaning.
     scores : array of shape (results, scores), or None if the port carries none
@@ -79,10 +79,10 @@ class ResultLayout:
     fields: tuple[Field, ...]
 
     @classmethod
-    def of(cls, score_names: Sequence[str]) -> Self:
-        """The layout of a class index, followed by these scores."""
+    def of(cls, score_names: Sequence[str], decision_name: str = "class") -> Self:
+        """The layout of a decision, followed by these scores."""
         scores = (Field(name, WORD_BITS * word, WORD_BITS, True) for word, name in enumerate(score_names, 1))
-        return cls((Field("class", 0, 16, False), Field("error", 16, 1, False), *scores))
+        return cls((Field(decision_name, 0, 16, False), Field("error", 16, 1, False), *scores))
 
     @property
     def decision(self) -> Field:

@@ -48,8 +48,8 @@ class Tanimoto(Output):
         """The size of each template, by class index."""
         return {index: size for index, size in enumerate(self.template_sizes) if size is not None}
 
-    def score_names(self, classes: Sequence[object]) -> list[str]:
-        return [*super().score_names(classes), "sample_ones"]
+    def score_names(self, names: Sequence[object]) -> list[str]:
+        return [*super().score_names(names), "sample_ones"]
 
     def output_ranges(self, inputs: Sequence[Range]) -> list[Range]:
         if len(inputs) != len(self.template_sizes) + 1 or min(lowest for lowest, _ in inputs) < 0:

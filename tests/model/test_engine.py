@@ -60,7 +60,7 @@ def test_single_wires_of_any_weight(seed, bits):
 def test_bytes_that_r1_saturates(seed, bits, missing, test):
     rng = np.random.default_rng(seed)
     schema = Schema.uniform(1, [0, 1], bits=bits, missing=0 if bits == 1 else missing)
-    operands = np.arange(bits) if test == Comparison.BIT else np.arange(-3, 2) + 2**bits
+    operands = np.arange(bits) if test in (Comparison.BIT, Comparison.MEMBER) else np.arange(-3, 2) + 2**bits
     encoder = Encoder([0] * len(operands), [test] * len(operands), operands)
     network = Network(schema, encoder, [Node([bit], rng.integers(99, size=(2, 2))) for bit in range(len(encoder))])
     table = np.arange(256, dtype=np.uint8)[:, None]

@@ -39,7 +39,7 @@ NODE = Node([0], [0, 1], vote=0)
         (lambda: Node([0], [0, 2**31]), "32 bits"),
         (lambda: Node([0], [0, 2], hashes=[[1]]), "0 or 1"),
         (lambda: Node([0], [0, 1], hashes=[[2]]), "from 0 to 1"),
-        (lambda: Encoder([0], [3], [0]), "tests must be"),
+        (lambda: Encoder([0], [4], [0]), "tests must be"),
         (lambda: Network(SCHEMA, ENCODER, []), "no nodes"),
         (lambda: Network(SCHEMA, ENCODER, [NODE.rewired([2])]), "from 0 to 1"),
         (lambda: Network(SCHEMA, ENCODER, [NODE.rewired([-1])]), "from 0 to 1"),

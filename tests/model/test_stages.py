@@ -18,7 +18,20 @@ from sklearn.preprocessing import StandardScaler
 
 from ramnet import BayesClassifier, Encoder, Input, InputError, Network, Node, Projection, Schema
 from ramnet.network import as_network, format1
-from ramnet.stages import STAGES, FilterBank, FrontEnd, HiddenLayer, HighestScore, Pool, ResultLayout, Tanimoto, Votes
+from ramnet.stages import (
+    STAGES,
+    Alarm,
+    ClearLead,
+    FilterBank,
+    FrontEnd,
+    HiddenLayer,
+    HighestScore,
+    Pool,
+    ResultLayout,
+    Tanimoto,
+    Value,
+    Votes,
+)
 from ramnet.stages.stage import Saved
 from tests.networks import random_integers, random_network, tanimoto_network
 
@@ -36,6 +49,9 @@ CHANGED = {
     HiddenLayer: (HIDDEN, {"nodes": [Node([0], [1, 0])]}),
     Votes: (VOTES, {"nodes": [Node([0], [0, 1], vote=1)], "bias": [0, 1]}),
     HighestScore: (HighestScore(), {}),
+    ClearLead: (ClearLead(), {}),
+    Value: (Value([3]), {"fraction_bits": [-3]}),
+    Alarm: (Alarm(), {}),
     Tanimoto: (Tanimoto([1, 2]), {"template_sizes": [1, None]}),
 }
 """An example of each stage, and another value for each of its fields."""

@@ -80,6 +80,8 @@ def _needs_input_register(circuit: Circuit, network: Network, bits: Iterable[Bit
 def _test(circuit: Circuit, name: str, x: Number, test: Test, operand: int) -> Bit:
     if test == Test.BIT:
         return x.bit(operand)
+    if test == Test.MEMBER:
+        return _member(circuit, name, x, operand)
     word, other = list(x.word), constant(operand, len(x.word))
     if test == Test.EQUAL:
         return matches(circuit, name, word, other) if x.lowest <= operand <= x.highest else 0
@@ -88,6 +90,16 @@ def _test(circuit: Circuit, name: str, x: Number, test: Test, operand: int) -> B
     if x.signed:  # Swapping the two sign bits turns a signed comparison into an unsigned one.
         word[-1], other[-1] = other[-1], word[-1]
     return greater(circuit, name, word, other, most_luts=6)
+
+
+def _member(circuit: Circuit, name: str, x: Number, mask: int) -> Bit:
+    """A table on the low bits that the set's members differ in. All higher bits must be 0."""
+    mask &= (1 << min(max(x.highest + 1, 0), mask.bit_length())) - 1
+    if not mask:
+        return 0
+    n_low = (mask.bit_length() - 1).bit_length()
+    [listed] = circuit.lookup(name, x.word[:n_low], [mask]) if n_low else [1]
+    return matches(circuit, name, [*x.word[n_low:], listed], [*[0] * (len(x.word) - n_low), 1])
 
 
 def _weighted_sum(

@@ -227,7 +227,13 @@ class LearnedNTupleClassifier(NetworkClassifier):
             self._set_temperature(measured["temperature_"])
 
     def _learn_values(
-        self, examples: Examples, split: Split, fit_linear: FitLinear, validation: Rows | None, progress: Progress
+        self,
+        windows: Rows,
+        examples: Examples,
+        split: Split,
+        fit_linear: FitLinear,
+        validation: Rows | None,
+        progress: Progress,
     ) -> None:
         schema, rng = self._values.schema, np.random.default_rng(examples.seed)
         values, origins = examples.evaluate(self._values)
