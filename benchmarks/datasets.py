@@ -12,6 +12,24 @@ from sklearn.model_selection import train_test_split
 from ramnet.errors import InputError
 
 IMAGES = "mnist", "fashion-mnist"
+NOISY_TABLES = [
+    f"noisy-tables/{name}"
+    for name in (
+        "adult",
+        "attrition",
+        "caravan",
+        "diamonds",
+        "flights",
+        "lending-club",
+        "mlc-churn",
+        "phoneme",
+        "wa-churn",
+    )
+]
+REGRESSIONS = [
+    f"regression/{name}" for name in ("concrete", "energy", "power-plant", "kin8nm", "california", "protein")
+]
+ANOMALIES = [f"anomaly/{name}" for name in ("thyroid", "annthyroid", "cardio", "shuttle")]
 OPENML = {
     "mnist": (554, 60_000),
     "fashion-mnist": (40996, 60_000),
@@ -44,7 +62,7 @@ def load(name: str, folder: Path | str | None) -> TrainTest:
         return _fetch(name)
     if name in IMAGES:
         return TrainTest(*_idx(path, "train"), *_idx(path, "t10k"))
-    return TrainTest(*_csv(path / "train.csv"), *_csv(path / "test.csv"))
+    return TrainTest(*_csv(path, "train"), *_csv(path, "test"))
 
 
 def as_bits(images: TrainTest) -> TrainTest:
@@ -60,9 +78,12 @@ def _idx(folder: Path, part: str) -> tuple[Any, Any]:
     return read(f"{part}-images-idx3-ubyte.gz", 16).reshape(-1, 784), read(f"{part}-labels-idx1-ubyte.gz", 8)
 
 
-def _csv(path: Path) -> tuple[Any, Any]:
-    table = pd.read_csv(path, float_precision="round_trip")
-    return table.drop(columns="label"), table["label"].to_numpy()
+def _csv(folder: Path, part: str) -> tuple[Any, Any]:
+    """The last column is `label` or `target`, but for normal rows alone, which have neither."""
+    table = pd.read_csv(min(folder.glob(f"{part}.csv*")), float_precision="round_trip")
+    if table.columns[-1] not in ("label", "target"):
+        return table, None
+    return table.iloc[:, :-1], table.iloc[:, -1].to_numpy()
 
 
 def _fetch(name: str) -> TrainTest:
