@@ -5,10 +5,12 @@ from .errors import RamnetError as RamnetError
 from .features.noise import NoiseModel as NoiseModel
 from .features.projection import KarhunenLoeve as KarhunenLoeve
 from .front_ends.signal import SignalFrontEnd as SignalFrontEnd
+from .learn.anomaly import NTupleDetector as NTupleDetector
 from .learn.bayes import BayesClassifier as BayesClassifier
 from .learn.bloom import BloomClassifier as BloomClassifier
 from .learn.learned import LearnedNTupleClassifier as LearnedNTupleClassifier
 from .learn.ntuple import NTupleClassifier as NTupleClassifier
+from .learn.ntuple_regressor import NTupleRegressor as NTupleRegressor
 from .learn.template import TemplateClassifier as TemplateClassifier
 from .network import Encoder as Encoder
 from .network import Input as Input

@@ -1,0 +1,5 @@
+"""Learning what is normal, from normal rows alone."""
+
+from ramnet.learn.anomaly.detector import NTupleDetector
+
+__all__ = ["NTupleDetector"]
