@@ -14,7 +14,7 @@ from ramnet import limits
 from ramnet.errors import InputError
 from ramnet.files import PathLike
 from ramnet.integers import Array, Range, exact, hull, width
-from ramnet.network import file
+from ramnet.network import file, probabilities
 from ramnet.network.arrays import encoder_of, layer_of
 from ramnet.network.columns import Table, as_table, take_rows
 from ramnet.network.labels import Label, label_array
@@ -116,8 +116,7 @@ class Network:
 
     def _link(self, schema: Schema, stages: Sequence[Stage], notes: Mapping[str, Any] | None) -> None:
         """Set the fields, and check that each stage fits the one before it."""
-        plain_notes = MappingProxyType(json.loads(json.dumps(dict(notes or {}))))
-        vars(self).update(schema=schema, stages=tuple(stages), notes=plain_notes)
+        vars(self).update(schema=schema, stages=tuple(stages), notes=_plain(notes or {}))
         signal = "integers"
         for stage in stages:
             if signal not in stage.reads:
@@ -191,6 +190,12 @@ class Network:
         self._check_plain_chain("`replace`")
         parts = {name: getattr(self, name) for name in ("encoder", "nodes", "bias", "hidden", "output")}
         return type(self)(schema, notes=notes, **parts | changes)
+
+    def with_notes(self, **notes: Any) -> Self:
+        """The same network with these notes added. Its stages are not checked again, so this is quick."""
+        network = type(self).__new__(type(self))
+        vars(network).update(vars(self), notes=_plain({**self.notes, **notes}))
+        return network
 
     def _check_plain_chain(self, name: str) -> None:
         """Refuse a chain that the constructor could not build again."""
@@ -391,6 +396,26 @@ class Network:
 
         return Engine(self.stages, self.schema.ranges)
 
+    # Probabilities. docs/explaining.md says what they mean.
+
+    def predict_proba(self, X: Table, *, n_jobs: int | None = None) -> Array:
+        """The (samples, classes) probability of each of `classes`."""
+        probabilities.check_calibrated(self)
+        return self.probabilities(self.scores(X, n_jobs=n_jobs))
+
+    def probabilities(self, scores: Array) -> Array:
+        """`predict_proba`, from (samples, scores) scores such as a core gives."""
+        return probabilities.probabilities(self, scores)
+
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether it can give probabilities."""
+        return probabilities.is_calibrated(self)
+
+    def calibrated(self, X: Table, y: ArrayLike) -> "Network":
+        """The same network, with probabilities that suit these labelled samples. It must not have learned them."""
+        return probabilities.calibrated(self, X, y)
+
     # Evaluation by the reference.
 
     def reference_scores(self, integers: Array) -> Array:
@@ -446,3 +471,8 @@ class Network:
             if network.hash != expected_hash:
                 raise InputError("its contents do not match its hash")
         return network
+
+
+def _plain(notes: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A read-only copy, as a model file would give it back."""
+    return MappingProxyType(json.loads(json.dumps(dict(notes))))
