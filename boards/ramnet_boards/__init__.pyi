@@ -4,6 +4,7 @@ from .catalogue import Board as Board
 from .catalogue import find_board as find_board
 from .fitting import DoesNotFit as DoesNotFit
 from .fitting import choose as choose
+from .fitting import fullness as fullness
 from .host import Connection as Connection
 from .microphone import Microphone as Microphone
 from .monitor import Monitor as Monitor

@@ -1,5 +1,6 @@
 """A core on a board, and whether it fits there."""
 
+import math
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -85,8 +86,22 @@ class Choice:
     @property
     def overflows(self) -> list[str]:
         """What the board has too little of."""
+        return [
+            f"{needed:,} {unit} where there is room for {room:,}"
+            for unit, (needed, room) in self._demands().items()
+            if needed > room
+        ]
+
+    @property
+    def fullness(self) -> float:
+        """The greatest share of the room for any one resource that it takes. Above 1, it `overflows`."""
+        shares = (needed / room if room else math.inf for needed, room in self._demands().values() if needed)
+        return max(shares, default=0.0)
+
+    def _demands(self) -> dict[str, tuple[int, int]]:
+        """What it needs of each resource, and what there is room for."""
         if self.board.size is None:
-            return []
+            return {}
         needs, has = asdict(self.resources), asdict(self.board.size)
         if self.options.family == "ice40":
             # Each flip-flop sits behind a LUT. About half have no logic before them, and so take a LUT of their own.
@@ -96,11 +111,7 @@ class Choice:
         room = {name: int(USABLE * size) if name in ("luts", "flip_flops") else size for name, size in has.items()}
         # A size that leaves these out says nothing about them.
         units = _UNITS | {name: unit for name, unit in _SPECIAL_UNITS.items() if has[name]}
-        return [
-            f"{needs[name]:,} {unit} where there is room for {room[name]:,}"
-            for name, unit in units.items()
-            if needs[name] > room[name]
-        ]
+        return {unit: (needs[name], room[name]) for name, unit in units.items()}
 
     @property
     def keeps_up(self) -> bool:

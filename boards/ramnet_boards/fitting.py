@@ -1,5 +1,6 @@
 """Which core to put on a board, from estimates alone."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -19,7 +20,7 @@ from ramnet_hdl.folded import can_fold
 from ramnet_hdl.options import MAX_INTERVAL, flag
 from ramnet_hdl.parts import LANES
 
-__all__ = ["LINK", "Choice", "DoesNotFit", "best_fit", "choose"]
+__all__ = ["LINK", "Choice", "DoesNotFit", "best_fit", "choose", "fullness"]
 
 RATE_MARGIN = 0.05
 """A stream core keeps up with steps that come this much too soon, since a sensor has a clock of its own."""
@@ -106,6 +107,38 @@ def choose(
         + advice
         + _front_end_advice(network)
     )
+
+
+def fullness(network: Model, board: str | Board) -> float:
+    """How much of a board a model needs, by the estimates. At 1 or less, `choose` finds a core for it.
+
+    Parameters
+    ----------
+    network : Network, or a fitted estimator
+    board : str or Board
+        As for `find_board`.
+
+    Returns
+    -------
+    float
+        The share of the scarcest resource that the smallest design takes, with its serial link. So 1.5 is half as much
+        again as there is room for. It is infinite if no core can hold the model, and 0 if the board's size is unknown.
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> from ramnet_boards import fullness
+    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> fullness(network, "icebreaker") < 1
+    True
+    """
+    network, board, least = as_network(network), find_board(board), math.inf
+    with suppress(LimitError):  # Too large for any board.
+        for choice in _cores(network, board, None, None, {}):
+            least = min(least, choice.fullness)
+            if least <= 1:
+                break
+    return least
 
 
 def best_fit(

@@ -10,7 +10,7 @@ from amaranth_boards.ulx3s import ULX3S_12F_Platform
 
 from ramnet import Encoder, Network, Node, Schema
 from ramnet.errors import InputError, LimitError
-from ramnet_boards import BOARDS, Board, choose, find_board
+from ramnet_boards import BOARDS, Board, choose, find_board, fullness
 from ramnet_boards.fitting import DoesNotFit, best_fit
 from ramnet_hdl import Resources
 from tests.boards.links import small_network
@@ -118,3 +118,12 @@ def test_a_model_past_every_limit_does_not_fit_and_an_option_past_its_own_is_bad
         choose(huge, "ulx3s-85f")
     with pytest.raises(LimitError, match="--lanes"):
         choose(small_network(), "ulx3s", lanes=100)
+
+
+def test_fullness_passes_1_where_the_model_stops_fitting():
+    with pytest.raises(DoesNotFit) as refusal:
+        choose(image_network(1000), "icebreaker")
+    most = int(re.search(r"--nodes (\d+)", str(refusal.value))[1])
+    blocks = int(re.search(r"(\d+) block RAMs", str(refusal.value))[1])
+    assert fullness(image_network(most), "icebreaker") <= 1 < fullness(image_network(1000), "icebreaker") <= blocks / 30
+    assert 0 < fullness(small_network(), "ulx3s") < fullness(small_network(), "icebreaker")
