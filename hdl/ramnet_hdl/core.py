@@ -1,5 +1,6 @@
 """What every core looks like from inside: Amaranth streams, with no bus names."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Shape, Value, signed
@@ -63,6 +64,19 @@ def result_payload(network: Network, score_shape: Shape, options: Options) -> da
     return data.StructLayout({"decision": range(lowest, highest + 1), "last": 1, "error": 1, "scores": scores})
 
 
+def constant_scores(network: Network, options: Options) -> dict[int, int]:
+    """The scores that never change in this core, by index: an alarm's threshold, or that of a class with no node."""
+    ranges = [] if options.writable else network.score_ranges
+    return {index: lowest for index, (lowest, highest) in enumerate(ranges) if lowest == highest}
+
+
+def varying_result_bits(network: Network, options: Options) -> int:
+    """The bits of a `result_payload` that take room in a queue."""
+    shape = score_shape(*network.score_range)
+    n_constant = len(constant_scores(network, options)) if options.scores else 0
+    return result_payload(network, shape, options).size - n_constant * shape.width
+
+
 def register_port(address_bits: int) -> wiring.Signature:
     """Access to 32-bit registers, as a bus adapter sees it: the streams `requests` and `responses`.
 
@@ -113,7 +127,7 @@ def check_sample_bits(bits: int) -> None:
 
 
 class Core(wiring.Component):
-    """A classifier between streams, in the `sync` domain. Every sample yields one result, in order.
+    """A model between streams, in the `sync` domain. Every sample yields one result, in order.
 
     Ports: `samples`, a stream of `sample_layout`, or else `beats`, one of `beat_layout`; `results`, a stream of
     `result_payload`; and for benches `scores`, with `scores_valid` high for one clock for each result, no later than
@@ -136,7 +150,10 @@ class Core(wiring.Component):
         beats: bool = False,
         address_bits: int = 0,
     ) -> None:
+        if network.output.always_gives_scores:
+            options = replace(options, scores=True)
         self.network, self.options, self.takes_beats = network, options, beats
+        self.constant_scores = constant_scores(network, options)
         self.schema = schema = network.schema
         self.result_layout = network.result_layout(with_scores=options.scores)
         self.sample_beat_bits, self.sample_beats = sample_beats(schema, options)

@@ -5,7 +5,7 @@ from typing import Any
 from ramnet.network import Model, Network, Schema, as_network
 from ramnet.network.packing import input_offsets
 from ramnet_hdl import folded
-from ramnet_hdl.core import result_beats, result_payload, sample_beats, score_shape
+from ramnet_hdl.core import result_beats, sample_beats, varying_result_bits
 from ramnet_hdl.families import FABRICS
 from ramnet_hdl.options import Options
 from ramnet_hdl.parallel.core import queue_depth
@@ -41,7 +41,7 @@ def estimate(network: Model, options: Options | None = None, **fields: Any) -> R
     network = as_network(network)
     options = (options or Options()).for_network(network, **fields)
     network = options.core_network(network)
-    result_bits = result_payload(network, score_shape(*network.score_range), options).size
+    result_bits = varying_result_bits(network, options)
     if options.arch == "stream":
         return StreamDesign(network, options).resources + _edge(network, options, result_bits)
     if options.arch == "folded":

@@ -12,9 +12,11 @@ from numpy.typing import ArrayLike
 from ramnet.errors import InputError
 from ramnet.files import PathLike
 from ramnet.network import Array, Input, Schema
+from ramnet.network.labels import label_array
 from ramnet.network.packing import pack_samples
 from ramnet.stages import Field as Field
-from ramnet.stages import ResultLayout, Results
+from ramnet.stages import ResultLayout, Results, Value
+from ramnet.stages.output import Task
 from ramnet.windows import Windowing
 from ramnet_hdl.edges import Pins, edge_type
 from ramnet_hdl.options import Options
@@ -61,7 +63,14 @@ class Manifest:
     ports : tuple of Port
         The `name`, `direction` and `width` of each.
     classes : tuple
-        The label of each class index.
+        The label of each class index. Only a classifier has any.
+    task : {"classification", "regression", "anomaly"}
+    answers : tuple
+        The label of each decision: the classes and perhaps "unknown", or "normal" and "anomaly". Empty for regression.
+    targets : tuple of str
+        For regression, the name of the value in each score.
+    fraction_bits : tuple of int
+        For each target: its value is its score / 2**fraction_bits.
     result, sample : BusLayout
         The `bytes`, `beats` and `fields` of each.
     inputs : tuple of Input
@@ -80,8 +89,9 @@ class Manifest:
     >>> manifest = generate(network, "rtl", bus_width=64)
     >>> manifest.pack(network.integers([[0, 7], [5, 7]])).hex(" ", 8)
     '0007000000000000 0507000000000000'
-    >>> manifest.unpack(bytes.fromhex("0100000000000000 0000000000000000")).decisions.tolist()
-    [1, 0]
+    >>> results = manifest.unpack(bytes.fromhex("0100000000000000 0000000000000000"))
+    >>> results.decisions.tolist(), manifest.predictions(results).tolist()
+    ([1, 0], ['yes', 'no'])
     """
 
     format: str = FORMAT
@@ -93,11 +103,27 @@ class Manifest:
     options: Options
     ports: tuple[Port, ...]
     classes: tuple[Any, ...]
+    task: Task = "classification"
+    answers: tuple[Any, ...] = ()
+    targets: tuple[str, ...] = ()
+    fraction_bits: tuple[int, ...] = ()
     result: BusLayout
     sample: BusLayout
     inputs: tuple[Input, ...]
     details: dict[str, Any]
     windowing: Windowing | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "answers", self.answers or self.classes)  # Release 0.1.0 wrote only the classes.
+        if len(self.fraction_bits) != len(self.targets):
+            raise ValueError("it needs fraction bits for each target")
+
+    @property
+    def title(self) -> str:
+        """What the core is, in words."""
+        return {"classification": "a classifier", "regression": "a regressor", "anomaly": "an anomaly detector"}[
+            self.task
+        ]
 
     @property
     def pins(self) -> Pins:
@@ -120,7 +146,7 @@ class Manifest:
 
     @cached_property
     def _schema(self) -> Schema:
-        return Schema(self.inputs, self.classes)
+        return Schema(self.inputs, self.classes, targets=self.targets)
 
     def pack(self, integers: ArrayLike) -> bytes:
         """The bytes to send to the core for some samples, each padded with zeros to whole beats.
@@ -163,7 +189,7 @@ class Manifest:
         Returns
         -------
         Results
-            The arrays `decisions` (indices into `classes`), `errors` and `scores`. `scores` is None unless the core
+            The arrays `decisions` (indices into `answers`), `errors` and `scores`. `scores` is None unless the core
             has them on its port. Where `errors` is set, the other two mean nothing.
 
         Raises
@@ -182,10 +208,13 @@ class Manifest:
             )
         rows = octets.reshape(-1, self.result_stride)
         layout = ResultLayout(self.result.fields)
-        results = layout.unpack(rows)
+        results, n_decisions = layout.unpack(rows), max(len(self.answers), 1)
         for cause, wrong in (
             ("its padding is not zero", layout.has_stray_bits(rows)),
-            (f"its class index is not below {len(self.classes)}", results.decisions >= len(self.classes)),
+            (
+                f"its {'class index' if self.classes else 'decision'} is not below {n_decisions}",
+                results.decisions >= n_decisions,
+            ),
         ):
             if wrong.any():
                 raise InputError(
@@ -193,6 +222,36 @@ class Manifest:
                     "Check that the manifest is this core's, and that the bytes start at a result's first beat."
                 )
         return results
+
+    def predictions(self, results: Results) -> Array:
+        """What `network.predict` gives for the samples of these results.
+
+        Parameters
+        ----------
+        results : Results
+            As `unpack` gives them.
+
+        Returns
+        -------
+        array
+            A label for each result. For regression, floats in the targets' own units: (results,) for one target, and
+            (results, targets) for several.
+
+        Raises
+        ------
+        InputError
+            If a result is flagged, since it has no answer.
+        """
+        if results.errors.any():
+            raise InputError(
+                f"result {results.errors.argmax()} is flagged, so it has no answer. "
+                "Leave out the results where `errors` is set."
+            )
+        if self.task != "regression":
+            return np.take(label_array(self.answers), results.decisions)
+        assert results.scores is not None
+        values = Value(self.fraction_bits).values(results.scores)
+        return values[:, 0] if len(self.targets) == 1 else values
 
     def to_json(self) -> str:
         """The text of NAME.json."""

@@ -51,7 +51,7 @@ class Options:
     bus_width : int, optional
         The width of the data in bits, both ways; a multiple of 8. By default a sample is one beat, and so is a result.
     scores : bool, default False
-        Put every score in the result.
+        Put every score in a classifier's result. Other tasks' results always have them.
     family : {"xilinx", "ice40", "ecp5", "gowin"}, default "xilinx"
         The FPGA family whose LUT size the logic is planned for. The Verilog is portable whichever is named.
     levels : int, default 2

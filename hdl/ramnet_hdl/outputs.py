@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ramnet.integers import Range
-from ramnet.stages import Alarm, HighestScore, Output, Tanimoto, Value
-from ramnet_hdl.logic.argmax import argmax
+from ramnet.stages import Alarm, ClearLead, HighestScore, Output, Tanimoto, Value
+from ramnet_hdl.logic.argmax import argmax, tournament
 from ramnet_hdl.logic.circuit import Bit, Circuit, Word, constant
-from ramnet_hdl.logic.gates import greater, matches
+from ramnet_hdl.logic.gates import at_least_two, greater, inverted, matches
 from ramnet_hdl.logic.sums import add
 
 
@@ -19,7 +19,7 @@ class Scores(NamedTuple):
 
 
 def decide(circuit: Circuit, output: Output, scores: Scores) -> Word:
-    """The class index that an output takes from these scores."""
+    """The decision that an output takes from these scores, as an index into its answers."""
     return OUTPUTS[type(output)](circuit, output, scores)
 
 
@@ -34,6 +34,43 @@ def _alarm(circuit: Circuit, output: Alarm, scores: Scores) -> Word:
 
 def _value(circuit: Circuit, output: Value, scores: Scores) -> Word:
     return [0]
+
+
+def _clear_lead(circuit: Circuit, output: ClearLead, scores: Scores) -> Word:
+    """No class leads enough if two of them are above the highest score less the margin.
+
+    That takes a comparator for each class, which is less than a tournament that also finds the second highest.
+    """
+    *classes, margin = scores.words
+    best, winner = tournament(circuit, classes)
+    least_margin, most_margin = (scores.span[0] + _number(margin, unknown_bits) for unknown_bits in (0, 1))
+    # A word that is moved by the margin may fall below 0. So 2**top is added to all that are compared.
+    top = max((1 << len(best)) - 1 + max(-least_margin, 0), most_margin).bit_length()
+
+    def lifted(word: Word, width: int = top + 1) -> Word:
+        return [*word, *[0] * (top - len(word)), 1, 0][:width]
+
+    def less_margin(word: Word) -> Word:
+        negated = [inverted(circuit, "not_margin", bit) for bit in margin]
+        offset = (1 << top) - scores.span[0] - ((1 << len(margin)) - 1)
+        return add(circuit, "less_margin", [(word, 0), (negated, 0)], offset, top + 1)
+
+    if len(classes) == 2:
+        # Only the first score is moved. It is often a constant, and then no adder is left.
+        first, second = classes
+        plus_margin = add(circuit, "plus_margin", [(first, 0), (margin, 0)], (1 << top) + scores.span[0], top + 2)
+        pairs = [(lifted(second), less_margin(first)), (plus_margin, lifted(second, top + 2))]
+    else:
+        bar = less_margin(best)
+        pairs = [(lifted(word), bar) for word in classes]
+    is_close = at_least_two(circuit, "is_close", [greater(circuit, "is_near", a, b, most_luts=3) for a, b in pairs])
+    unknown = constant(len(classes), len(classes).bit_length())
+    return _select(circuit, "answer", is_close, [*winner, 0][: len(unknown)], unknown)
+
+
+def _number(word: Word, unknown_bits: int) -> int:
+    """A word's value if all its bits that are not constants are 0, or all are 1."""
+    return sum((bit if bit < 2 else unknown_bits) << place for place, bit in enumerate(word))
 
 
 class _Ratio(NamedTuple):
@@ -86,6 +123,7 @@ def _select(circuit: Circuit, name: str, condition: Bit, if_low: Word, if_high: 
 OUTPUTS: dict[type[Output], Callable[[Circuit, Any, Scores], Word]] = {
     HighestScore: _highest_score,
     Tanimoto: _tanimoto,
+    ClearLead: _clear_lead,
     Alarm: _alarm,
     Value: _value,
 }

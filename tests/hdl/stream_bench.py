@@ -52,7 +52,7 @@ def expected(network, steps, *, ends=False, early=(), cut=False):
         values, scores = network.front_end.apply(windows), network.reference_scores(windows)
         for index, start in enumerate(starts):
             is_spoiled = any(start <= step < start + window for step in early)
-            answer = values[index].tolist(), scores[index].tolist(), int(scores[index].argmax())
+            answer = values[index].tolist(), scores[index].tolist(), int(network.output.apply(scores)[index])
             results.append(Result(None, None, None) if is_spoiled else Result(*answer))
     if ends and starts and starts[-1] + window == len(steps):
         results[-1] = results[-1]._replace(last=True)

@@ -13,6 +13,11 @@ Entrant = tuple[Word, Word]
 
 def argmax(circuit: Circuit, scores: Sequence[Word]) -> Word:
     """The index of the highest of two or more unsigned words."""
+    return tournament(circuit, scores)[1]
+
+
+def tournament(circuit: Circuit, scores: Sequence[Word]) -> Entrant:
+    """The highest of two or more unsigned words, and its index."""
     width, index_bits = max(map(len, scores)), (len(scores) - 1).bit_length()
     entrants: list[Entrant] = [
         ([*score, *[0] * (width - len(score))], constant(index, index_bits)) for index, score in enumerate(scores)
@@ -21,7 +26,7 @@ def argmax(circuit: Circuit, scores: Sequence[Word]) -> Word:
     size = 3 if circuit.fabric.lut_inputs >= 6 else 2
     while len(entrants) > 1:
         entrants = [_match(circuit, entrants[i : i + size]) for i in range(0, len(entrants), size)]
-    return entrants[0][1]
+    return entrants[0]
 
 
 def _match(circuit: Circuit, entrants: Sequence[Entrant]) -> Entrant:

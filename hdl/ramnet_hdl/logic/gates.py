@@ -34,6 +34,17 @@ def matches(circuit: Circuit, name: str, bits: Word, expected: Sequence[int]) ->
         queue.append((result, 1))
 
 
+def at_least_two(circuit: Circuit, name: str, bits: Word) -> Bit:
+    """Whether two or more of the bits are 1. Each group of them is replaced by its count, up to 2, in unary."""
+    size, queue = circuit.fabric.lut_inputs, list(bits)
+    while True:
+        group, queue = queue[:size], queue[size:]
+        tables = [sum((a.bit_count() >= least) << a for a in range(1 << len(group))) for least in (2, 1)]
+        if not queue:
+            return circuit.lookup(name, group, tables[:1])[0]
+        queue += circuit.lookup(name, group, tables)
+
+
 def greater(circuit: Circuit, name: str, a: Word, b: Word, *, most_luts: int) -> Bit:
     """a > b for unsigned words of one width, either of which may be constant.
 

@@ -35,7 +35,7 @@ class ParallelCore(Core):
     samples : stream, in
         Its payload has `data`, one packed sample; and `last` and `error`, which come out again with the result.
     results : stream, out
-        Its payload has `decision`, `last`, `error` and, with `scores=True`, `scores`.
+        Its payload has `decision`, `last`, `error` and `scores`. A classifier's `scores` is empty unless `scores=True`.
     latency, interval : int
         Clocks from a sample to its result, and from one sample to the next.
 
@@ -91,6 +91,10 @@ class ParallelCore(Core):
         else:
             m.d.comb += self.samples.ready.eq(1)
             m.d.comb += [self.results.payload.eq(arrived), self.results.valid.eq(self.scores_valid)]
+        if self.options.scores:
+            # Constants go round the queue. Synthesis drops the bits of a memory that only ever hold 0.
+            for index, score in self.constant_scores.items():
+                m.d.comb += [arrived.scores[index].eq(0), self.results.payload.scores[index].eq(score)]
         return m
 
     def _queue(self, m: Module, arrived: data.View) -> None:

@@ -49,7 +49,7 @@ class NetworkCircuit:
         for stage in network.stages[:-1]:
             signal = _BUILDERS[type(stage)](circuit, network, stage, signal)
         self.decision = decide(circuit, network.output, signal)
-        lowest, width = network.score_range[0], self.score_shape.width
+        lowest, width = signal.span[0], self.score_shape.width
         scores = (add(circuit, f"score_{i}", [(word, 0)], lowest, width) for i, word in enumerate(signal.words))
         self.scores = [bit for score in scores for bit in score]
         self.latency = circuit.latency([*self.decision, *self.scores])

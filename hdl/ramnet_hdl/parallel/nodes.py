@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ramnet.integers import width
 from ramnet.network import Array, Network
 from ramnet.stages import BloomTable, DenseTable, HiddenLayer, Node, NodeTable, Votes
 from ramnet_hdl.logic.circuit import Bit, Circuit, Word
@@ -27,8 +28,7 @@ def hidden_layer(circuit: Circuit, network: Network, layer: HiddenLayer, bits: B
 
 
 def voting_layer(circuit: Circuit, network: Network, votes: Votes, bits: Bits) -> Scores:
-    """The sums leave out the least that any score can be, so that the output compares short unsigned words."""
-    floor = network.score_range[0]
+    floor = _floor(network)
     terms: list[list[tuple[Word, int]]] = [[] for _ in votes.bias]
     offsets = [bias - floor for bias in votes.bias.tolist()]
     for members, address in _groups(votes.nodes, bits, circuit.fabric.lut_inputs):
@@ -49,7 +49,19 @@ def voting_layer(circuit: Circuit, network: Network, votes: Votes, bits: Bits) -
         add(circuit, f"sum_{index}", terms[index], offsets[index], max((highest - floor).bit_length(), 1))
         for index, (_, highest) in enumerate(votes.score_ranges)
     ]
-    return Scores(sums, network.score_range)
+    return Scores(sums, (floor, network.score_range[1]))
+
+
+def _floor(network: Network) -> int:
+    """What the sums leave out: the least that any score can be, so that the output compares short unsigned words.
+
+    Scores that are part of the answer would take another adder to put that back. So they leave out nothing, or else
+    a power of two, which only inverts the sign bit.
+    """
+    lowest, highest = network.score_range
+    if not network.output.always_gives_scores:
+        return lowest
+    return 0 if lowest >= 0 else -1 << width(lowest, highest) - 1
 
 
 def _least(table: NodeTable) -> Array:

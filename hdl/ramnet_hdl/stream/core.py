@@ -3,14 +3,14 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.fifo import SyncFIFO
 
 from ramnet.network import Model, as_network
 from ramnet_hdl.core import Core
 from ramnet_hdl.options import Options
-from ramnet_hdl.signals import pick
+from ramnet_hdl.signals import pick, pieces
 from ramnet_hdl.stream.design import StreamDesign
 from ramnet_hdl.stream.framing import Framer
 from ramnet_hdl.stream.ordering import Order
@@ -140,9 +140,7 @@ class StreamCore(Core):
             is_voted, decision, scores = voted.valid, voted.payload.decision, self._voting.scores
             m.d.comb += voted.ready.eq(is_given & is_good)
         else:
-            is_voted, decision = self._queued(m, "decisions", voted.payload.decision, is_given & is_good)
-            # A queue of their own, which synthesis drops if only benches read the scores.
-            _, scores = self._queued(m, "scores", self._voting.scores.as_value(), is_given & is_good)
+            is_voted, decision, scores = self._queued_votes(m, is_given & is_good)
         m.d.comb += [self.results.valid.eq(due.valid & (is_voted | ~is_good)), result.decision.eq(decision)]
         m.d.comb += [result.error.eq(~is_good | voted.payload.error), self.scores.eq(scores)]
         if self.options.scores:
@@ -151,8 +149,20 @@ class StreamCore(Core):
         m.d.sync += was_offered.eq(self.results.valid & ~is_given)
         m.d.comb += self.scores_valid.eq(self.results.valid & ~was_offered)
 
+    def _queued_votes(self, m: Module, pop: Value) -> tuple[Value, Value, Value]:
+        """Whether a result of the parallel voting part is waiting, and the decision and the scores of the oldest."""
+        decision, scores, constants = self._voting.results.payload.decision, self._voting.scores, self.constant_scores
+        varying = [score for index, score in enumerate(scores) if index not in constants]
+        is_voted, oldest = self._queued(m, "decisions", decision, pop)
+        # A queue of their own, which synthesis drops if only benches read the scores.
+        _, queued = self._queued(m, "scores", Cat(varying), pop)
+        shape = scores.shape().elem_shape
+        kept = iter(pieces(queued, shape.width))
+        whole = (Const(constants[i], shape) if i in constants else next(kept) for i in range(len(scores)))
+        return is_voted, oldest, Cat(whole)
+
     def _queued(self, m: Module, name: str, value: Value, pop: Value) -> tuple[Value, Value]:
         """Queue a part of the parallel voting part's results. Returns whether there is one, and the oldest."""
-        m.submodules[f"queued_{name}"] = queue = SyncFIFO(width=len(value), depth=self.design.queue_depth)
+        m.submodules[f"queued_{name}"] = queue = SyncFIFO(width=max(len(value), 1), depth=self.design.queue_depth)
         m.d.comb += [queue.w_data.eq(value), queue.w_en.eq(self._voting.results.valid), queue.r_en.eq(pop)]
         return queue.r_rdy, queue.r_data

@@ -6,7 +6,7 @@ from functools import cache
 
 from ramnet.errors import InputError, LimitError
 from ramnet.network import Model, as_network
-from ramnet_hdl.core import result_beats, result_payload, sample_beats, score_shape
+from ramnet_hdl.core import result_beats, sample_beats, varying_result_bits
 from ramnet_hdl.families import FABRICS
 from ramnet_hdl.options import MAX_INTERVAL, Options
 from ramnet_hdl.parts import PARTS
@@ -177,7 +177,7 @@ class StreamDesign:
             queued = self.latency.bit_length()
             bits += window.bit_length() + self.interval.bit_length() + 2 * queued
         if not options.folded:
-            queued += result_payload(self.network, score_shape(*self.network.score_range), options).size
+            queued += varying_result_bits(self.network, options)
         fabric = FABRICS[options.family]
         stored = 0 if fabric.lut_ram else self.queue_depth * queued
         return Resources(round((1.3 if fabric.lut_inputs == 6 else 2.2) * bits + 0.7 * stored) + 15, bits + stored)
