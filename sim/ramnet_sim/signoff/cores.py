@@ -23,7 +23,7 @@ def small_network() -> Network:
     """Signed and unsigned inputs with padding, every kind of test, and entries so small that scores often tie."""
     rng = np.random.default_rng(0)
     inputs = Input("a"), Input("b", signed=True), Input("c", bits=12), Input("d", bits=5)
-    above, equal, bit = Test
+    above, equal, bit = Test.ABOVE, Test.EQUAL, Test.BIT
     tests = [
         [(above, 40), (above, 201), (bit, 3)],
         [(above, -70), (equal, -3), (bit, 9)],
