@@ -10,15 +10,26 @@ import numpy as np
 import pytest
 
 from ramnet import Encoder, Input, Network, Node, Projection, Schema, Test, pack_samples
+from ramnet.stages import Alarm, ClearLead, Value
+from ramnet.stages.encoder import set_operand
 from ramnet_hdl import Options, render, tools
 from ramnet_sim.export.c import c_files
 from ramnet_sim.export.description import json_files
 from ramnet_sim.templates import c_number, c_string
-from tests.networks import random_integers, random_network, random_signal, tanimoto_network
+from tests.networks import (
+    random_integers,
+    random_network,
+    random_signal,
+    random_signal_network,
+    tanimoto_network,
+    with_output,
+    with_sets,
+)
 
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
 SANITIZED = ["-std=c99", *STRICT, "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 AWKWARD = ["*/", 'a"b', "back\\", "line\nbreak", "??/", "é%s", "{{ x }}"]
+OUTPUTS = Value, Alarm, ClearLead
 
 PRINT = """
 #include <math.h>
@@ -181,6 +192,53 @@ def test_every_stage_equals_the_reference(tmp_path):
     assert_c_equals_the_reference(tmp_path, networks)
 
 
+def test_sets_and_every_output_equal_the_reference(tmp_path):
+    networks = [with_output(with_sets(random_network(seed), seed), OUTPUTS[seed % 3], seed) for seed in range(9)]
+    networks += [with_output(random_signal_network(seed), kind) for seed, kind in enumerate(OUTPUTS)]
+    # More sets than an operand's type can count, in inputs that no C type holds together.
+    masks = [0, 1, set_operand([4095]), *range(300)]
+    for inputs in [Input("x")], [Input("u", bits=64), Input("s", bits=64, signed=True)]:
+        encoder = Encoder(np.arange(len(masks)) % len(inputs), [Test.MEMBER] * len(masks), masks)
+        networks.append(Network(Schema(inputs, [0, 1]), encoder, [Node([0], [0, 1], vote=0)]))
+    # The lead passes 32 bits.
+    far_apart = Node([0], [[2**31 - 1, -(2**31), 2**31 - 1], [-2, 2**31 - 4, 2**31 - 1]])
+    networks.append(Network(Schema.uniform(1, "ab"), Encoder.thermometer([[99]]), [far_apart], output=ClearLead()))
+    assert_c_equals_the_reference(tmp_path, networks)
+
+
+def test_values_come_in_the_targets_units(tmp_path):
+    nodes = [Node([0], [[-5, 7, 2**31 - 1, -(2**31)], [3, -1, 1, 1]])]
+    schema = Schema.uniform(1, (), targets=AWKWARD[:4])
+    network = Network(schema, Encoder.thermometer([[9]]), nodes, output=Value([2, -3, 990, -990]))
+    main = """int main(void) {
+        double values[M_TARGETS];
+        for (m_input x = 9; x < 11; x++) {
+            m_predict(&x, values);
+            for (size_t i = 0; i < M_TARGETS; i++) printf("%a ", values[i]);
+        }
+        printf("%a %a %a\\n", M_SCALE_0, ldexp(1, -M_FRACTION_BITS_1), m_in_units(M_TARGETS, 1));
+        for (size_t i = 0; m_target_name(i); i++) printf("%s|", m_target_name(i));
+        return m_label(0) != NULL;
+    }\n"""
+    values, *names = run_c(tmp_path, included(tmp_path, network, "m") + main)
+    assert list(map(float.fromhex, values.split())) == [*network.predict([[9], [10]]).flat, 0.25, 8, 0]
+    assert "\n".join(names).split("|")[:-1] == AWKWARD[:4]
+
+
+def test_an_alarm_and_unknown_have_names_and_take_another_limit(tmp_path):
+    alarm, lead = (with_output(random_network(0, n_classes=2), kind) for kind in (Alarm, ClearLead))
+    main = """int main(void) {
+        int32_t a[A_SCORES] = {0}, u[U_SCORES] = {3, 9};
+        a[A_SCORE_INDEX] = 40;
+        for (a[A_THRESHOLD_INDEX] = 39; a[A_THRESHOLD_INDEX] < 41; a[A_THRESHOLD_INDEX]++) puts(a_label(a_decide(a)));
+        for (u[U_MARGIN_INDEX] = 6; u[U_MARGIN_INDEX] < 8; u[U_MARGIN_INDEX]++) puts(u_label(u_decide(u)));
+        printf("%s %s %s", a_label(A_NORMAL), a_label(A_ANOMALY), u_label(U_UNKNOWN));
+        return a_label(2) || u_label(3);
+    }\n"""
+    printed = run_c(tmp_path, included(tmp_path, alarm, "a") + included(tmp_path, lead, "u") + main)
+    assert printed == ["anomaly", "normal", "1", "unknown", "normal anomaly unknown"]
+
+
 BUS = """
 static void m_run(void) {
     FILE *samples = fopen("m_samples", "rb"), *results = fopen("m_results", "rb");
@@ -206,20 +264,22 @@ static void m_run(void) {
 
 def test_pack_and_unpack_give_the_bytes_of_the_manifest(tmp_path):
     source, expected = "", []
-    cores = list(product([None, 8, 24, 64, 256], [False, True]))
-    for index, (bus_width, with_scores) in enumerate(cores):
-        options = Options(name=f"m{index}", bus_width=bus_width, scores=with_scores)
+    cores = [*product([None, 8, 24, 64, 256], [False, True], [None]), *product([24], [False], OUTPUTS)]
+    for index, (bus_width, with_scores, output) in enumerate(cores):
         network = random_network(index, n_nodes=2, n_classes=3, projection=False)
+        network = with_output(network, output) if output else network
+        options = Options(name=f"m{index}", bus_width=bus_width, scores=with_scores).for_network(network)
+        with_scores = options.scores
         manifest, integers = render(network, options)[0], random_integers(network, 5)
         trace, layout = network.trace_integers(integers), network.result_layout(with_scores=with_scores)
         results = np.zeros((8, manifest.result_stride), dtype=np.uint8)
         results[:6, : layout.bytes] = [*network.pack_results(trace.scores, with_scores=with_scores), layout.flagged()]
-        results[6, 0], results[7, 3] = 3, 1  # No such class, and a bit outside every field.
+        results[6, 0], results[7, 3] = len(network.answers) or 1, 1  # No such answer, and a bit outside every field.
         (tmp_path / f"m{index}_samples").write_bytes(pack_samples(network.schema, integers).tobytes())
         (tmp_path / f"m{index}_results").write_bytes(results.tobytes())
         (tmp_path / f"m{index}.c").write_text(c_files(network, options)[f"m{index}.c"])
         source += f'#include "m{index}.c"\n' + re.sub(r"\b([mM])_", rf"\g<1>{index}_", BUS)
-        answers = np.zeros((8, 4), dtype=int)
+        answers = np.zeros((8, 1 + network.n_scores), dtype=int)
         answers[:, 0], answers[:5, 1:] = [*trace.decisions, -1, -2, -2], trace.scores * with_scores
         expected.append([*manifest.pack(integers), *answers.flat])
     calls = "".join(f"m{index}_run();" for index in range(len(cores)))
@@ -369,7 +429,8 @@ def scores_from_json(model, *samples):
         sums = [sum(w * x for w, x in zip(row, values, strict=True)) for row in p["matrix"]]
         values = [total + offset >> p["shift"] for total, offset in zip(sums, p["offset"], strict=True)]
     tests = {"above": int.__gt__, "equal": int.__eq__, "bit": lambda x, k: x >> k & 1}
-    bits = [tests[bit["test"]](values[bit["value"]], bit["operand"]) for bit in model["bits"]]
+    tests["member"] = lambda x, members: x in members
+    bits = [tests[bit["test"]](values[bit["value"]], bit.get("members", bit.get("operand"))) for bit in model["bits"]]
     for layer in model["hidden"]:
         bits = [read(node, node["tables"][0], bits) for node in layer]
     scores = list(model["bias"])
@@ -386,3 +447,22 @@ def test_the_json_is_enough_to_compute_every_score(seed):
     integers = random_integers(network, 10)
     samples = [int.from_bytes(row.tobytes(), "little") for row in pack_samples(network.schema, integers)]
     assert [scores_from_json(model, sample) for sample in samples] == network.reference_scores(integers).tolist()
+
+
+@pytest.mark.parametrize("output", OUTPUTS)
+def test_the_json_is_enough_to_answer_every_task(output):
+    network = with_output(with_sets(random_network(5, projection=False, widths=[8])), output)
+    model = json.loads(json_files(network, Options(name="m"))["m_network.json"])
+
+    def answer(sample):
+        scores = scores_from_json(model, int.from_bytes(sample.tobytes(), "little"))
+        if model["task"] == "regression":
+            assert len(model["targets"]) == len(model["score_names"]) == len(scores)
+            return [score / 2**bits for score, bits in zip(scores, model["output"]["fraction_bits"], strict=True)]
+        *others, limit = scores
+        if model["output"]["kind"] == "alarm":
+            return model["answers"][others[0] > limit]
+        return model["answers"][others.index(max(others)) if max(others) - sorted(others)[-2] >= limit else -1]
+
+    integers = random_integers(network, 40)
+    assert list(map(answer, pack_samples(network.schema, integers))) == network.predict(integers).tolist()

@@ -11,8 +11,10 @@ from ramnet.network import Array, Input, Network, Test
 from ramnet.network.labels import Lookup, as_number, loose
 from ramnet.network.packing import sample_bytes
 from ramnet.stages import (
+    Alarm,
     BackEnd,
     BloomTable,
+    ClearLead,
     DenseTable,
     Encoder,
     FrontEnd,
@@ -21,8 +23,10 @@ from ramnet.stages import (
     Output,
     Projection,
     Tanimoto,
+    Value,
     Votes,
 )
+from ramnet.stages.encoder import set_members
 from ramnet.stages.layer import hash_words
 from ramnet_hdl.core import result_beats, sample_beats
 from ramnet_hdl.options import Options
@@ -36,8 +40,9 @@ class Check(IntEnum):
     ABOVE = Test.ABOVE
     EQUAL = Test.EQUAL
     BIT = Test.BIT
-    CONSTANT = 3
-    SIGNED_ABOVE = 4
+    MEMBER = Test.MEMBER
+    CONSTANT = 4
+    SIGNED_ABOVE = 5
 
 
 class Spellings(NamedTuple):
@@ -50,8 +55,14 @@ class Spellings(NamedTuple):
     by_integer: bool = False
 
 
-_OUTPUT_TEMPLATES: dict[type[Output], str] = {HighestScore: "highest_score.c.jinja", Tanimoto: "tanimoto.c.jinja"}
-"""Each defines NAME_decide. The other stages are in model.c.jinja."""
+_OUTPUT_TEMPLATES: dict[type[Output], str] = {
+    HighestScore: "highest_score",
+    Tanimoto: "tanimoto",
+    ClearLead: "clear_lead",
+    Alarm: "alarm",
+    Value: "value",
+}
+"""Its .c.jinja defines NAME_decide, and its .h.jinja, if any, adds to the header. Other stages are in model.c.jinja."""
 C_EXPORT = BackEnd(
     "the C export", [FrontEnd, Projection, Encoder, HiddenLayer, Votes, *_OUTPUT_TEMPLATES, DenseTable, BloomTable]
 )
@@ -61,8 +72,7 @@ def c_files(network: Network, options: Options) -> dict[str, str]:
     """NAME.c, which needs no other file, and NAME.h for its callers. `options` are those of the core."""
     values = _interface(network, options)
     lowered = values["network"]
-    values |= _rules(lowered) | _tests(lowered) | _nodes(lowered)
-    values["output_template"] = _OUTPUT_TEMPLATES[type(lowered.output)]
+    values |= _rules(lowered) | _tests(lowered) | _sets(lowered) | _nodes(lowered)
     return {f"{options.name}.c": render("model.c", **values), f"{options.name}.h": render("model.h", **values)}
 
 
@@ -87,6 +97,8 @@ def _interface(model: Network, options: Options) -> dict[str, Any]:
         "model_hash": model.hash,
         "name": name,
         "NAME": name.upper(),
+        "output_template": _OUTPUT_TEMPLATES[type(network.output)],
+        "n_decisions": network.ranges[-1][0][1] + 1,
         "projection": projection,
         "mixed": _is_mixed(network),
         "dense": all(rule.bits == 1 for rule in schema.inputs),
@@ -157,7 +169,9 @@ def _tests(network: Network) -> dict[str, Any]:
     tests, operands = [], []
     for source, test, operand in encoder:
         lowest, highest = network.value_ranges[source]
-        if test != Test.BIT and not lowest <= operand <= highest:
+        if test == Test.MEMBER:
+            operand = 0  # Its members are in `_sets`.
+        elif test != Test.BIT and not lowest <= operand <= highest:
             operand = int(test == Test.ABOVE and operand < lowest)
             test = Check.CONSTANT
         elif wraps and test == Test.ABOVE and lowest < 0:
@@ -165,6 +179,15 @@ def _tests(network: Network) -> dict[str, Any]:
         tests.append(int(test))
         operands.append(operand % 2**64 if wraps else operand)
     return {"Check": Check, "tests": tests, "operands": np.array(operands, dtype=object)}
+
+
+def _sets(network: Network) -> dict[str, Any]:
+    masks = [operand for _, test, operand in network.encoder if test == Test.MEMBER]
+    starts = list(accumulate((mask.bit_length() for mask in masks), initial=0))
+    bits = np.zeros(starts[-1], dtype=np.uint8)
+    for start, mask in zip(starts, masks, strict=False):
+        bits[start:][set_members(mask)] = 1
+    return {"set_starts": starts, "set_bits": np.packbits(bits, bitorder="little")}
 
 
 def _nodes(network: Network) -> dict[str, Any]:

@@ -32,7 +32,11 @@ def describe(network: Network) -> dict[str, Any]:
     fields: dict[str, Any] = {
         "format": Contents.of(schema, network.stages).format,
         "hash": network.hash,
+        "task": network.task,
         "classes": list(network.classes),
+        "targets": list(schema.targets),
+        "answers": list(network.answers),
+        "score_names": network.score_names,
         "sample_bytes": sample_bytes(schema),
         "inputs": [asdict(rule) | {"offset": offset} for rule, offset in inputs],
         "windowing": schema.windowing and asdict(schema.windowing),
