@@ -7,13 +7,16 @@ from hypothesis import strategies as st
 
 from ramnet import Encoder, Network, Node, Projection, Schema, Test
 from ramnet.network.packing import pack_samples
-from ramnet.stages import BloomTable
+from ramnet.stages import Alarm, BloomTable, ClearLead, Value
+from ramnet.stages.encoder import set_operand
 from ramnet_sim.vectors import directed, directing
 from ramnet_sim.vectors.cells import cells
-from tests.networks import random_network
+from tests.networks import random_network, random_signal_network, with_output, with_sets
 
-TESTS = st.tuples(st.sampled_from([0, 1]), st.integers(-70, 70)) | st.tuples(
-    st.just(2), st.sampled_from([*range(8), 63])
+TESTS = (
+    st.tuples(st.sampled_from([0, 1]), st.integers(-70, 70))
+    | st.tuples(st.just(2), st.sampled_from([*range(8), 63]))
+    | st.tuples(st.just(3), st.integers(0, 2**70))
 )
 
 
@@ -59,6 +62,22 @@ def test_every_reachable_entry_is_addressed(seed, solved_only):
     reachable, made = entries_read(network, everything), directed(network, seed)
     assert entries_read(network, made.integers) == reachable
     assert made.coverage["table entries"] == (len(reachable), len(reachable))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_entry_behind_sets_is_addressed(seed, solved_only):
+    network = with_sets(random_network(seed, n_inputs=2, widths=[6], projection=False, n_hidden=seed % 2, hashed=False))
+    everything = np.array(list(product(*(range(low, high + 1) for low, high in network.schema.ranges))))
+    reachable = len(entries_read(network, everything))
+    assert directed(network, seed).coverage["table entries"] == (reachable, reachable)
+
+
+def test_any_wrong_member_of_a_set_or_stuck_bit_of_its_input_shows(solved_only):
+    encoder = Encoder([0], [Test.MEMBER], [set_operand([2, 3, 77, 199])])
+    made = directed(Network(Schema.uniform(1, "ab", bits=16, signed=True), encoder, [Node([0], [0, 1], vote=0)]))
+    assert set(range(-1, 257)) <= set(made.integers[:, 0].tolist())
+    for place in range(15):
+        assert (encoder.apply(made.integers & ~(1 << place)) != encoder.apply(made.integers)).any()
 
 
 def test_entries_that_luck_would_never_reach():
@@ -111,6 +130,41 @@ def test_scores_reach_their_ends_and_classes_tie():
         (6, 6),
         (68, 68),
     ]
+
+
+def counting(schema, votes, bias, output):
+    """Each score counts some of 64 bits, so that random samples stay far from its ends."""
+    nodes = [Node([i], [i % 3 == 0, i % 3 != 0], vote=i * votes // 64) for i in range(64)]
+    return Network(schema, Encoder.thermometer([[0]] * 64), nodes, bias, output=output)
+
+
+def test_a_value_reaches_its_extremes():
+    made = directed(counting(Schema.uniform(64, (), targets=["u", "v"], bits=1), 2, [-7, 0], Value([1, 2])))
+    assert (made.scores.min(axis=0).tolist(), made.scores.max(axis=0).tolist()) == ([-7, 0], [25, 32])
+    assert made.coverage == {"table entries": (128, 128), "threshold sides": (128, 128), "value span": (66, 66)}
+
+
+@pytest.mark.parametrize(("threshold", "reached"), [(58, {57, 58, 59}), (64, {63, 64})])
+def test_a_score_falls_at_and_beside_the_alarms_threshold(threshold, reached):
+    made = directed(counting(Schema.uniform(64, (), bits=1), 1, [0, threshold], Alarm()))
+    assert reached <= set(made.scores[:, 0].tolist())
+    assert made.coverage["alarm threshold sides"] == (len(reached), 3)
+    assert made.coverage["answers"] == (len(reached) - 1, 2)
+
+
+def test_each_class_leads_by_the_margin_and_by_one_more_and_less():
+    made = directed(counting(Schema.uniform(64, "abcd", bits=1), 4, [0, 0, 0, 0, 11], ClearLead()))
+    leads = {(row.argmax(), row.max() - np.sort(row)[-2]) for row in made.scores[:, :-1]}
+    assert set(product(range(4), [10, 11, 12])) <= leads
+    assert [made.coverage[name] for name in ("answers", "tied pairs", "margin sides")] == [(5, 5), (6, 6), (12, 12)]
+
+
+def test_a_signals_answers_are_counted():
+    network = with_output(random_signal_network(3), Alarm)
+    made = directed(network, limit=200)
+    excesses = set((made.scores[:, 0] - made.scores[:, 1]).tolist())
+    assert made.coverage["answers"] == (2, 2)
+    assert made.coverage["alarm threshold sides"] == (len(excesses & {-1, 0, 1}), 3)
 
 
 @pytest.mark.parametrize("limit", [1, 9, 700])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ramnet.integers import Range
 from ramnet.network import Network, Test
+from ramnet.stages.encoder import set_members
 
 MOST_BIT_TESTS = 10
 """Every combination of this many bit tests is tried. With more, some outcomes may be missed."""
@@ -37,8 +38,7 @@ def cells(tests: tuple[tuple[int, int], ...], span: Range) -> Cells:
     """The cells of these (test, operand) pairs, for a value in `span`."""
     lowest, highest = span
     picked = sorted({operand for test, operand in tests if test == Test.BIT})
-    cuts = {operand + 1 for test, operand in tests if test != Test.BIT}
-    cuts |= {operand for test, operand in tests if test == Test.EQUAL} | ({0} if picked else set())
+    cuts = {cut for test in tests for cut in _cuts(*test)}
     starts = [lowest, *sorted(cut for cut in cuts if lowest < cut <= highest), highest + 1]
     ranges = [(start, stop - 1) for start, stop in pairwise(starts)]
     if picked:
@@ -50,7 +50,18 @@ def cells(tests: tuple[tuple[int, int], ...], span: Range) -> Cells:
     return Cells(tuple(found), tuple(found.values()), len(picked) <= MOST_BIT_TESTS)
 
 
+def _cuts(test: int, operand: int) -> list[int]:
+    """The values whose outcome differs from that of the value before. A bit test is only cut where the sign changes."""
+    if test == Test.BIT:
+        return [0]
+    if test == Test.MEMBER:
+        return set_members(operand ^ operand << 1)
+    return [operand + 1] if test == Test.ABOVE else [operand, operand + 1]
+
+
 def _outcome(value: int, test: int, operand: int) -> bool:
+    if test == Test.MEMBER:
+        return value >= 0 and bool(operand >> value & 1)
     if test == Test.BIT:
         return bool(value >> operand & 1)
     return value > operand if test == Test.ABOVE else value == operand

@@ -1,10 +1,12 @@
-"""Searching for samples that drive scores to their ends, make each class win, and tie classes for first place."""
+"""Searching for samples that drive scores to their ends, make each class win, tie classes, and touch a limit."""
 
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from ramnet.network import Array, Network
+from ramnet_sim.vectors import limits
 from ramnet_sim.vectors.space import Space
 
 MOST_CLASSES = 32
@@ -12,20 +14,67 @@ CHILDREN = 12
 MOST_STEPS = 250
 WORK = 1 << 31
 """The search looks up about this many table entries at most."""
-LEAST, GREATEST, WIN, TIE = range(4)
-"""The kinds of aim: a score at either end, a class ahead of all others, and two classes level in first place."""
+LEAST, GREATEST, WIN, TIE, TOUCH = range(5)
 
 
-def aimed_classes(network: Network) -> list[int]:
-    """All classes or, of very many, an even spread that has the first and the last."""
-    return sorted(set(np.linspace(0, len(network.classes) - 1, MOST_CLASSES).round().astype(int).tolist()))
+class Aim(NamedTuple):
+    """By its `kind`, one of these.
+
+    - LEAST, GREATEST: score `first` is at that end.
+    - WIN: class `first` is ahead of all others.
+    - TIE: classes `first` and `second` are level in first place.
+    - TOUCH: comparison `first` with the output's limit has the excess `second`.
+    """
+
+    kind: int
+    first: int
+    second: int = 0
+
+
+def _spread(count: int) -> list[int]:
+    """All indices below `count` or, of very many, an even spread that has the first and the last."""
+    return sorted(set(np.linspace(0, count - 1, min(count, MOST_CLASSES)).round().astype(int).tolist()))
 
 
 def aimed_pairs(network: Network) -> list[tuple[int, int]]:
     """All pairs of up to 12 classes; of more, each class with its next and with the last."""
-    classes = aimed_classes(network)
+    classes = _spread(len(network.classes))
     pairs = combinations(classes, 2)
     return [(a, b) for a, b in pairs if len(classes) <= 12 or b in (classes[classes.index(a) + 1], classes[-1])]
+
+
+def aimed_excesses(network: Network) -> list[tuple[int, int]]:
+    """Comparisons with the output's limit, each with each of its sides."""
+    n_comparisons = limits.excesses(network.output, network.bias[None]).shape[1]
+    return [(comparison, side) for comparison in _spread(n_comparisons) for side in limits.SIDES]
+
+
+def _aims(network: Network) -> list[Aim]:
+    n_classes = len(network.classes)
+    aims = [Aim(kind, c) for kind in (LEAST, GREATEST, WIN) for c in _spread(n_classes)]
+    aims += [Aim(TIE, *pair) for pair in aimed_pairs(network)]
+    others = [n_classes + index for index in _spread(network.n_scores - n_classes)]
+    aims += [Aim(kind, score) for kind in (LEAST, GREATEST) for score in others]
+    return aims + [Aim(TOUCH, *each) for each in aimed_excesses(network)]
+
+
+def _costs(network: Network, aims: Array, scores: Array) -> Array:
+    """How far (aims, candidates, scores) scores are from the (aims, 3) aims, as (aims, candidates) costs."""
+    kinds, first, second = aims.T[:, :, None]
+    flat, shape = scores.reshape(-1, network.n_scores), (*scores.shape[:2], -1)
+
+    def pick(values: Array, columns: Array) -> Array:
+        """Aims of another kind may name a column that is not there. What they get is not used."""
+        return np.take_along_axis(values, columns.clip(0, values.shape[2] - 1)[:, :, None], axis=2)[:, :, 0]
+
+    score, merits = pick(scores, first).astype(np.int64), network.output.merits(flat).reshape(shape)
+    merit, other = pick(merits, first), pick(merits, second)
+    rival = np.where(np.arange(merits.shape[2]) == first[:, :, None], -(2**40), merits).max(axis=2)
+    tie = abs(merit - other) + np.maximum(merit, rival) - np.maximum(merit, other)
+    costs = [score, -score, np.maximum(rival + 1 - merit, 0), tie]
+    if (excesses := limits.excesses(network.output, flat)).size:
+        costs.append(abs(pick(excesses.reshape(shape), first) - second))
+    return np.asarray(np.choose(kinds, costs))
 
 
 def climb(space: Space, starts: Array) -> Array:
@@ -34,31 +83,10 @@ def climb(space: Space, starts: Array) -> Array:
     The engine scores the candidates. It only steers: what the samples reach is counted with the reference.
     """
     network, rng = space.network, space.rng
-    classes = aimed_classes(network)
-    aims = [(aim, c, c) for aim in (LEAST, GREATEST, WIN) for c in classes]
-    aims += [(TIE, a, b) for a, b in aimed_pairs(network)]
-    aims += [
-        (aim, extra, extra) for aim in (LEAST, GREATEST) for extra in range(len(network.classes), network.n_scores)
-    ]
-    kinds, first, second = np.array(aims).T[:, :, None]
-
-    def pick(values: Array, columns: Array) -> Array:
-        return np.take_along_axis(values, columns[:, :, None], axis=2)[:, :, 0]
-
-    def costs(scores: Array) -> Array:
-        """(aims, candidates, scores) scores to (aims, candidates) costs."""
-        score = pick(scores, first).astype(np.int64)
-        merits = network.output.merits(scores.reshape(-1, network.n_scores)).reshape(*scores.shape[:2], -1)
-        a, b = (np.minimum(each, len(network.classes) - 1) for each in (first, second))
-        merit, other = pick(merits, a), pick(merits, b)
-        np.put_along_axis(merits, a[:, :, None], -(2**40), axis=2)
-        rival = merits.max(axis=2)
-        tie = abs(merit - other) + np.maximum(merit, rival) - np.maximum(merit, other)
-        return np.asarray(np.choose(kinds, [score, -score, np.maximum(rival + 1 - merit, 0), tie]))
-
+    aims = np.array(_aims(network))
     each = np.arange(len(aims))
-    starts = starts[: max((1 << 22) // len(aims) // len(network.classes), 1)]
-    known = costs(np.tile(network.engine.scores(starts), (len(aims), 1, 1)))
+    starts = starts[: max((1 << 22) // len(aims) // network.n_scores, 1)]
+    known = _costs(network, aims, np.tile(network.engine.scores(starts), (len(aims), 1, 1)))
     best, least = starts[known.argmin(axis=1)], known.min(axis=1)
     n_inputs, fresh = best.shape[1], np.vstack([space.draw(64), space.scatter(16)])
     cost_of_sample = n_inputs + sum(
@@ -71,7 +99,7 @@ def climb(space: Space, starts: Array) -> Array:
         rows = np.arange(len(children)).repeat(changes)
         columns = rng.integers(n_inputs, size=len(rows))
         children[rows, columns] = fresh[rng.integers(len(fresh), size=len(rows)), columns]
-        tried = costs(network.engine.scores(children).reshape(len(aims), CHILDREN, -1))
+        tried = _costs(network, aims, network.engine.scores(children).reshape(len(aims), CHILDREN, -1))
         chosen = tried.argmin(axis=1)
         better = tried[each, chosen] <= least
         best[better], least[better] = children[(each * CHILDREN + chosen)[better]], tried[each, chosen][better]

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ramnet.network import Array
-from ramnet_sim.vectors.climbing import aimed_pairs
+from ramnet_sim.vectors import limits
+from ramnet_sim.vectors.climbing import aimed_excesses, aimed_pairs
 from ramnet_sim.vectors.space import Space
 
 
@@ -62,18 +63,31 @@ class Coverage:
         nodes = [node for layer in network.layers for node in layer]
         read = [len(rows) for layer in self.rows for rows in layer]
         sides = sum(map(len, self.space.sides.values()))
-        merits = network.output.merits(scores)
-        top, pairs = merits == merits.max(axis=1, keepdims=True), aimed_pairs(network)
         return {
             "table entries": Covered(
                 sum(count * node.table.n_columns for node, count in zip(nodes, read, strict=True)),
                 sum(node.table.size for node in nodes) - unreachable_entries,
             ),
             "threshold sides": Covered(sides - sum(map(len, self.open_sides.values())), sides),
-            "winning classes": Covered(len(np.unique(network.output.apply(scores))), len(network.classes)),
-            "tied pairs": Covered(sum(bool((top[:, a] & top[:, b]).any()) for a, b in pairs), len(pairs)),
-            "score span": Covered(
+            **self._decisions(),
+            "value span" if network.task == "regression" else "score span": Covered(
                 int((np.ptp(scores.astype(np.int64), axis=0) + 1).sum()),
                 sum(high - low + 1 for low, high in network.score_ranges),
             ),
         }
+
+    def _decisions(self) -> dict[str, Covered]:
+        """The corners of the output, as far as it has any."""
+        network, output, counts = self.network, self.network.output, {}
+        if network.answers:
+            title = "winning classes" if network.answers == network.classes else "answers"
+            counts[title] = Covered(len(np.unique(output.apply(self.scores))), len(network.answers))
+        if pairs := aimed_pairs(network):
+            merits = output.merits(self.scores)
+            top = merits == merits.max(axis=1, keepdims=True)
+            counts["tied pairs"] = Covered(sum(bool((top[:, a] & top[:, b]).any()) for a, b in pairs), len(pairs))
+        if aimed := aimed_excesses(network):
+            excesses = limits.excesses(output, self.scores)
+            touched = sum(side in excesses[:, comparison] for comparison, side in aimed)
+            counts[limits.TITLES[type(output)]] = Covered(touched, len(aimed))
+        return counts

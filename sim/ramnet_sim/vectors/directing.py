@@ -25,7 +25,7 @@ DIRECTED = BackEnd(
     "the search for directed vectors",
     [FrontEnd, Projection, Encoder, HiddenLayer, Votes, Output, DenseTable, BloomTable],
 )
-"""It takes any output, since it steers by the output's `merits`."""
+"""It takes any output, since it steers by the output's `merits`. `limits.py` adds to those for two outputs."""
 
 
 class Directed(NamedTuple):
@@ -76,8 +76,8 @@ def check_settings(seed: int, limit: int | None) -> None:
 def directed(network: Model, seed: int = 0, limit: int = DEFAULT_LIMIT) -> Directed:
     """Samples that reach a model's corners.
 
-    In order, they are the inputs' ends, both sides of each threshold, the ends and ties of the scores, random samples,
-    one for each table entry, and near misses of the thresholds.
+    In order, they are the inputs' ends, both sides of each threshold and set, the ends and ties of the scores, both
+    sides of an alarm's threshold or of a margin, random samples, one for each table entry, and near misses.
 
     A model with a front end gets windows: extremes that fill its accumulators, full-scale constants, alternations,
     steps and impulses, and random signals of every loudness.
@@ -148,6 +148,6 @@ def _directed_signals(network: Network, front_end: FrontEnd, rng: np.random.Gene
         {
             **front_end_coverage(front_end, network.schema, windows),
             "encoder bits both ways": Covered(int((bits.any(axis=0) & ~bits.all(axis=0)).sum()), bits.shape[1]),
-            **{name: counts[name] for name in ("table entries", "winning classes", "score span")},
+            **{name: count for name, count in counts.items() if name not in ("threshold sides", "tied pairs")},
         },
     )

@@ -6,11 +6,13 @@ from ramnet.network import Network, Test
 
 
 def sides(network: Network) -> dict[int, list[int]]:
-    """Both sides of each test, and the ends of the range."""
+    """Both sides of each test, and the ends of the range. A set is a table, so each of its rows is wanted."""
 
     def beside(test: int, operand: int, low: int, high: int) -> list[int]:
         if test == Test.BIT:
             return [low, high, (1 << operand) - 1, 1 << operand, ~(1 << operand)]
+        if test == Test.MEMBER:
+            return [low, high, *range(-1, 2 ** (operand.bit_length() - 1).bit_length() + 1)]
         return [low, high, operand, operand + 1, operand - (test == Test.EQUAL)]
 
     return _by_source(network, beside)
@@ -24,6 +26,8 @@ def near_misses(network: Network) -> dict[int, list[int]]:
 
     def apart(test: int, operand: int, low: int, high: int) -> list[int]:
         steps = [1 << place for place in range((high - low).bit_length()) if test != Test.BIT]
+        if test == Test.MEMBER:
+            operand = operand.bit_length() - 1  # Its last member.
         return [number for step in steps for number in (operand + step, operand + (test == Test.ABOVE) - step)]
 
     return {} if network.encoder.projection else _by_source(network, apart)
