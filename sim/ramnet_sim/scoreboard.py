@@ -18,6 +18,7 @@ from ramnet.windows import Windows
 from ramnet_hdl.manifest import Manifest
 from ramnet_sim.expected import due_results, windowing_of
 from ramnet_sim.recordings import from_integers, port_recordings, windows_of
+from ramnet_sim.wording import describe_result
 
 SHOWN = 64
 """A trace shows this many values of each stage."""
@@ -186,9 +187,11 @@ class Scoreboard:
     def check(
         self, decision: SupportsInt | None = None, scores: Iterable[SupportsInt] | None = None, *, error: bool = False
     ) -> None:
-        """Judge the next result by its class index, its scores, or both."""
+        """Judge the next result by its decision (an index into the model's `answers`), its scores, or both."""
         if decision is None and scores is None and not error:
-            raise InputError("there is nothing to check. Give the class index, the scores, or both.")
+            raise InputError("there is nothing to check. Give the decision, the scores, or both.")
+        if scores is None and not error and self.network.task == "regression":
+            raise InputError("a regression's decision is always 0, so it checks nothing. Give the scores.")
         self._judge(
             None if decision is None else int(decision), None if scores is None else list(map(int, scores)), error
         )
@@ -212,15 +215,16 @@ class Scoreboard:
 
     def _judge(self, decision: int | None, scores: list[int] | None, error: bool) -> None:
         if not self._queue:
-            raise Mismatch(f"a result came ({_result(decision, scores, error)}), but no sample is waiting for one.")
+            given = describe_result(self.network, decision, scores, error)
+            raise Mismatch(f"a result came ({given}), but no sample is waiting for one.")
         name, integers, right_decision, right_scores = self._queue.popleft()
         right_error = integers is None
         if decision not in (None, right_decision) or scores not in (None, right_scores) or error != right_error:
             sample = "window" if self.network.front_end else "sample"
             lines = [
                 f"{name} differs.",
-                f"model:     {_result(right_decision, right_scores, right_error)}",
-                f"core:      {_result(decision, scores, error)}",
+                f"model:     {describe_result(self.network, right_decision, right_scores, right_error)}",
+                f"core:      {describe_result(self.network, decision, scores, error)}",
                 f"The frame ended inside this {sample}." if integers is None else explain(self.network, integers),
             ]
             raise Mismatch("\n".join(lines))
@@ -247,17 +251,6 @@ def _unpack_exactly(manifest: Manifest, result: bytes) -> Results:
         return manifest.unpack(result)
     except InputError as error:
         raise Mismatch(f"the core gave {result.hex(' ', -4)}, and {error}") from None
-
-
-def _result(decision: int | None, scores: list[int] | None, error: bool) -> str:
-    parts = []
-    if decision is not None:
-        parts.append(f"class index {decision}")
-    if scores is not None:
-        parts.append(f"scores {scores}")
-    if error:
-        parts.append("error flag")
-    return ", ".join(parts)
 
 
 def explain(network: Network, integers: Array) -> str:

@@ -11,6 +11,7 @@ from ramnet_sim.cosim.plan import Episode, StimulusPlan
 from ramnet_sim.cosim.protocol import Recording
 from ramnet_sim.cosim.timing import Clocks, exact_timing_faults, stream_timing_faults
 from ramnet_sim.expected import ExpectedResults
+from ramnet_sim.wording import describe_result, describe_scores
 
 SHOWN_VALUES = 4
 
@@ -139,14 +140,11 @@ class _EpisodeCheck:
     def _describe(self, result: Array, wired: Array | None) -> str:
         fields = self.layout.unpack(result[None])
         carried = None if fields.scores is None else fields.scores[0].tolist()
-        parts = [f"class index {fields.decisions[0]}"]
-        if fields.errors[0]:
-            parts.append("error flag")
-        if carried is not None:
-            parts.append(f"scores {carried}")
+        network = self.plan.core.network
+        parts = [describe_result(network, fields.decisions[0], carried, fields.errors[0])]
         if wired is not None and wired.tolist() != carried:
             where = "" if carried is None else " on the `scores` wire"
-            parts.append(f"scores {wired.tolist()}{where}")
+            parts.append(describe_scores(network, wired.tolist()) + where)
         if self.layout.has_stray_bits(result[None])[0]:
             parts.append(f"padding not zero in {result.tobytes().hex(' ', -4)}")
         return ", ".join(parts)

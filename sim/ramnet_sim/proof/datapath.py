@@ -15,6 +15,7 @@ from ramnet_sim.proof.matching import MatchingGraph
 from ramnet_sim.proof.solving import Assignment, Deadline, SatProblem, Unproved
 from ramnet_sim.proof.specification import WORD_BITS, Total
 from ramnet_sim.proof.words import Sum, Word
+from ramnet_sim.wording import describe_result
 
 
 @dataclass(frozen=True)
@@ -86,8 +87,8 @@ class DatapathProof:
             right = scores[row].tolist()
             shown = on_port if on_port and inside == right else inside
             raise Refuted(
-                f"the core gives class index {given[row, 0]} and scores {shown}, "
-                f"but the model gives {result[row, 0]} and {right}",
+                f"the core gives {describe_result(self.network, given[row, 0], shown)}, "
+                f"but the model gives {describe_result(self.network, result[row, 0], right)}",
                 integers[row : row + 1],
             )
 
@@ -147,7 +148,7 @@ class DatapathProof:
             right = words.resized(words.add(circuit, word, words.constant(offset)), WORD_BITS)
             given = [self._copy(copy[WORD_BITS * index : WORD_BITS * (index + 1)]) for copy in copies if copy]
             wrong = [circuit.gate(XOR, a, b) for each in given for a, b in zip(each, right, strict=True)]
-            self._rule_out(wrong, f"the score of class index {index} is not its sum")
+            self._rule_out(wrong, f"score number {index} is not its sum")
 
     def _prove_decision(self, scores: list[Total]) -> None:
         self.progress("proving the decision", 0, None)

@@ -11,8 +11,10 @@ import numpy as np
 from ramnet.network import Network
 from ramnet.progress import Progress
 from ramnet.stages import (
+    Alarm,
     BackEnd,
     BloomTable,
+    ClearLead,
     DenseTable,
     Encoder,
     HiddenLayer,
@@ -23,6 +25,7 @@ from ramnet.stages import (
     Projection,
     Stage,
     Test,
+    Value,
     Votes,
 )
 from ramnet_sim.proof import words
@@ -98,11 +101,20 @@ def _encoder(prover: Prover, stage: Encoder, values: Mapping[int, Word]) -> dict
             bit = words.greater(prover.circuit, value, words.constant(operand))
         elif test == Test.EQUAL:
             bit = words.equal(prover.circuit, value, words.constant(operand))
+        elif test == Test.MEMBER:
+            bit = _is_member(prover.circuit, value, operand)
         else:
             bit = words.shifted(value, operand)[0]
         bits[index] = prover.landmark(bit)
     prover.landmark_bits(bits)
     return bits
+
+
+def _is_member(circuit: GateGraph, value: Word, mask: int) -> Literal:
+    """The value is the number of one of the mask's bits, and that bit is 1."""
+    size = mask.bit_length()
+    chosen_bit = circuit.gate(mask, *words.resized(value, max(size - 1, 1).bit_length()))
+    return circuit.every([words.within(circuit, value, 0, size - 1), chosen_bit])
 
 
 def _hidden_layer(prover: Prover, stage: HiddenLayer, inputs: Mapping[int, Literal]) -> dict[int, Literal]:
@@ -167,17 +179,53 @@ def _bloom_rows(prover: Prover, table: BloomTable, wires: list[Literal]) -> list
 
 
 def _highest_score(circuit: GateGraph, stage: HighestScore, totals: Sequence[Total], index: Word) -> list[Literal]:
-    """R7. Taking the least offset from every score keeps the words short, and changes no comparison."""
+    """R7."""
+    scores = _comparable(circuit, totals)
+    return [words.greater(circuit, index, words.constant(len(scores) - 1)), *_beaten(circuit, scores, index)]
+
+
+def _clear_lead(circuit: GateGraph, stage: ClearLead, totals: Sequence[Total], index: Word) -> list[Literal]:
+    """R7. A class must be the first of the highest, and lead each other by the margin. For "unknown", none may."""
+    scores, margin = _comparable(circuit, totals[:-1]), totals[-1]
+    margin_word = words.add(circuit, margin.word, words.constant(margin.offset))
+    raised = [words.add(circuit, score, margin_word) for score in scores]
+    is_unknown = words.equal(circuit, index, words.constant(len(scores)))
+    wrong = [words.greater(circuit, index, words.constant(len(scores)))]
+    wrong += [circuit.every([is_unknown ^ 1, beaten]) for beaten in _beaten(circuit, scores, index)]
+    for own, score in enumerate(scores):
+        is_chosen = words.equal(circuit, index, words.constant(own))
+        too_close = [words.greater(circuit, word, score) for other, word in enumerate(raised) if other != own]
+        wrong += [circuit.every([is_chosen, each]) for each in too_close]
+        wrong.append(circuit.every([is_unknown, circuit.some(too_close) ^ 1]))
+    return wrong
+
+
+def _alarm(circuit: GateGraph, stage: Alarm, totals: Sequence[Total], alarm: Word) -> list[Literal]:
+    """R7."""
+    score, threshold = _comparable(circuit, totals)
+    return [words.equal(circuit, alarm, [words.greater(circuit, score, threshold), 0]) ^ 1]
+
+
+def _value(circuit: GateGraph, stage: Value, totals: Sequence[Total], decision: Word) -> list[Literal]:
+    """R7. The scores are the answer, and the decision is 0."""
+    return [circuit.some(decision)]
+
+
+def _comparable(circuit: GateGraph, totals: Sequence[Total]) -> list[Word]:
+    """Taking the least offset from every score keeps the words short, and changes no comparison."""
     least = min(total.offset for total in totals)
-    scores = [words.add(circuit, total.word, words.constant(total.offset - least)) for total in totals]
-    wrong = [words.greater(circuit, index, words.constant(len(scores) - 1))]
+    return [words.add(circuit, total.word, words.constant(total.offset - least)) for total in totals]
+
+
+def _beaten(circuit: GateGraph, scores: Sequence[Word], index: Word) -> list[Literal]:
+    """For each score, whether it is above the one at `index`, or is level with it and comes before it."""
     chosen = scores[0]
     for other, word in enumerate(scores):
         chosen = words.choose(circuit, words.equal(circuit, index, words.constant(other)), word, chosen)
-    for other, word in enumerate(scores):
-        wins_a_tie = words.greater(circuit, index, words.constant(other))
-        wrong.append(words.greater(circuit, word, chosen, or_equal=wins_a_tie))
-    return wrong
+    return [
+        words.greater(circuit, word, chosen, or_equal=words.greater(circuit, index, words.constant(other)))
+        for other, word in enumerate(scores)
+    ]
 
 
 STAGES: dict[type[Stage], Callable[[Prover, Any, Any], Any]] = {
@@ -194,6 +242,9 @@ TABLES: dict[type[NodeTable], Callable[[Prover, Any, list[Literal]], list[list[L
 """From a node's wires to the bits of each row number that it reads."""
 OUTPUTS: dict[type[Output], Callable[[GateGraph, Any, Sequence[Total], Word], list[Literal]]] = {
     HighestScore: _highest_score,
+    ClearLead: _clear_lead,
+    Alarm: _alarm,
+    Value: _value,
 }
 """From the scores and a core's decision to the ways in which that can be wrong."""
 
