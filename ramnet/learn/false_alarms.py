@@ -7,6 +7,7 @@ import numpy as np
 from ramnet.errors import InputError
 from ramnet.network import Array, Network
 from ramnet.network.labels import Label
+from ramnet.network.probabilities import with_moved_bias
 from ramnet.stages import HighestScore
 from ramnet.threads import chunks
 
@@ -47,7 +48,7 @@ def limit_false_alarms(network: Network, integers: Array, targets: Array, positi
     shift = int(np.sort(needed[negatives])[allowed]) - 1
     raised = needed <= shift
     return Alarms(
-        network.replace(bias=network.bias + shift * (np.arange(len(network.classes)) == index)),
+        with_moved_bias(network, shift * (np.arange(len(network.classes)) == index)),
         float(raised[negatives].mean()),
         None if negatives.all() else float(raised[~negatives].mean()),
         int(negatives.sum()),

@@ -34,13 +34,16 @@ class Schema:
     targets : sequence of str
         For regression, the name of each value that is predicted. With no classes and no targets, the task is to detect
         anomalies.
+    normal : sequence of numbers or text
+        For anomalies, the labels that mean "normal" in labelled data, where the labels themselves do not say so.
     named : bool
         Whether a table that has column names is matched by name.
     positions, n_columns
         Any other table has `n_columns` columns, of which input i is number `positions[i]`. By default the columns
         are the inputs.
-    label : str or int, optional
-        The name of the training file's label column or, if it had no header, its position from 0.
+    label : str or int, or a sequence of them, optional
+        The name of the training file's label column or, if it had no header, its position from 0. Several targets
+        have one each.
     groups : sequence of str or int
         For a signal: the training file's columns whose changes end a recording, by name or, if it had no header, by
         position among the `n_columns`.
@@ -60,10 +63,11 @@ class Schema:
     classes: tuple[Label, ...] = ()
     _: KW_ONLY
     targets: tuple[str, ...] = ()
+    normal: tuple[Label, ...] = ()
     named: bool = True
     positions: tuple[int, ...] = ()
     n_columns: int = 0
-    label: str | int | None = None
+    label: str | int | tuple[str | int, ...] | None = None
     groups: tuple[str | int, ...] = ()
     windowing: Windowing | None = None
 
@@ -72,6 +76,9 @@ class Schema:
         object.__setattr__(self, "inputs", tuple(self.inputs))
         object.__setattr__(self, "classes", classes)
         object.__setattr__(self, "targets", tuple(self.targets))
+        object.__setattr__(self, "normal", tuple(self.normal))
+        if isinstance(self.label, list):
+            object.__setattr__(self, "label", tuple(self.label))
         object.__setattr__(self, "groups", tuple(self.groups))
         object.__setattr__(self, "positions", tuple(map(int, self.positions)) or tuple(range(len(self.inputs))))
         object.__setattr__(self, "n_columns", int(self.n_columns) or len(self.inputs))
@@ -87,11 +94,11 @@ class Schema:
         inside = {position for position in self.positions if 0 <= position < self.n_columns}
         if not len(inside) == len(self.positions) == len(self.inputs):
             raise InputError(f"each input needs a position of its own among the {self.n_columns} columns.")
-        if type(self.named) is not bool or not isinstance(self.label, str | int | None):
+        if type(self.named) is not bool or not all(isinstance(each, str | int) for each in self.label_columns):
             raise InputError("`named` must be true or false, and `label` a column's name or position.")
         if not all(isinstance(each, str) or (type(each) is int and 0 <= each < self.n_columns) for each in self.groups):
             raise InputError("`groups` must list columns by name or by position.")
-        if not all(isinstance(label, Label) for label in classes):
+        if not all(isinstance(label, Label) for label in classes + self.normal):
             raise InputError("class labels must be numbers or text.")
         if len(classes) == 1:
             raise InputError("there is only 1 class. A classifier needs rows of at least two classes.")
@@ -102,10 +109,24 @@ class Schema:
             raise InputError("a schema has classes or targets, and not both. Leave one of them out.")
         if not all(isinstance(name, str) for name in self.targets) or len(set(self.targets)) < len(self.targets):
             raise InputError("each target needs a name of its own, in text.")
+        if self.normal and self.task != "anomaly":
+            raise InputError("`normal` is for anomalies, whose schema has no classes and no targets. Leave it out.")
+        if isinstance(self.label, tuple) and not 1 < len(self.label) == len(self.targets):
+            raise InputError("`label` may be a list only for several targets, with a column for each.")
 
     @property
     def task(self) -> Task:
         return "classification" if self.classes else "regression" if self.targets else "anomaly"
+
+    @property
+    def label_columns(self) -> tuple[str | int, ...]:
+        """`label`, as a tuple of any length."""
+        return () if self.label is None else self.label if isinstance(self.label, tuple) else (self.label,)
+
+    @property
+    def label_positions(self) -> list[int]:
+        """Those of the `label_columns` that are given by position."""
+        return [column for column in self.label_columns if isinstance(column, int)]
 
     @classmethod
     def uniform(cls, n_inputs: int, classes: Sequence[Label] = (), *, targets: Sequence[str] = (), **rule: Any) -> Self:
@@ -144,8 +165,9 @@ class Schema:
         """What a user calls each input: its name or, in a file with no header, its column's position from 1."""
         if self.named:
             return [rule.name for rule in self.inputs]
-        label = self.label if isinstance(self.label, int) else self.n_columns
-        return [str(position + 1 + (position >= label)) for position in self.positions]
+        labels = self.label_positions
+        others = [at for at in range(self.n_columns + len(labels)) if at not in labels]
+        return [str(others[position] + 1) for position in self.positions]
 
     @cached_property
     def ranges(self) -> list[tuple[int, int]]:
@@ -258,7 +280,7 @@ class Schema:
         data = asdict(self)
         if self.windowing is None:
             del data["windowing"]  # The hash of a model for tables was fixed before there were signals.
-        for name in ("groups", "targets"):
+        for name in ("groups", "targets", "normal"):
             if not data[name]:
                 del data[name]
         return data
@@ -275,5 +297,6 @@ class Schema:
             raise
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(
-                f'the schema is malformed ({error}). It needs "inputs", a list of rules with names, and "classes".'
+                f'the schema is malformed ({error}). It needs "inputs", a list of rules with names, and '
+                '"classes" or, for regression, "targets".'
             ) from error
