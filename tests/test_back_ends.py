@@ -14,10 +14,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pytest
 
-from ramnet import Encoder, Network, Node, Projection, Schema, Windowing
+from ramnet import Encoder, Network, Node, Projection, Schema, Test, Windowing
 from ramnet.stages import (
     STAGES,
+    Alarm,
     BloomTable,
+    ClearLead,
     DenseTable,
     FilterBank,
     FrontEnd,
@@ -29,14 +31,16 @@ from ramnet.stages import (
     Statistic,
     Tanimoto,
     Unsupported,
+    Value,
     Votes,
 )
+from ramnet.stages.encoder import set_operand
 from ramnet_hdl import Options, ParallelCore
 from ramnet_hdl.folded import FoldedCore
 from ramnet_sim import prove, verify
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.vectors import directed
-from tests.networks import random_integers, tanimoto_network
+from tests.networks import random_integers, tanimoto_network, with_output
 from tests.pages import ROOT
 from tests.sim.stream_benches import assert_plays, recordings_plan
 from tests.sim.test_export_c import assert_c_equals_the_reference
@@ -61,14 +65,16 @@ def behind_a_front_end(network):
 
 
 PLAIN = chain(ENCODER, VOTES)
+EVERY_TEST = Encoder([0, 0, 1, 1], [Test.MEMBER, Test.EQUAL, Test.BIT, Test.ABOVE], [set_operand([1, 2, 9]), 4, 1, 7])
 EXAMPLES = {
     FrontEnd: behind_a_front_end(PLAIN),
     Projection: chain(Projection([[3, -1], [-2, 5]], [1, 0], 1), ENCODER, VOTES),
-    Encoder: PLAIN,
+    Encoder: chain(EVERY_TEST, Votes([*VOTES.nodes, Node([3], [0, 2], vote=2)], VOTES.bias)),
     HiddenLayer: chain(ENCODER, HIDDEN, VOTES),
     Votes: PLAIN,
     HighestScore: PLAIN,
     Tanimoto: tanimoto_network(3, n_classes=3, n_bits=9),
+    **{output: with_output(PLAIN, output) for output in (ClearLead, Value, Alarm)},
     DenseTable: PLAIN,
     BloomTable: chain(ENCODER, BLOOM),
 }

@@ -82,9 +82,10 @@ class Scoreboard:
         self._manifest = manifest if isinstance(manifest, Manifest | None) else Manifest.read(manifest)
         if self._manifest:
             self.network = self._manifest.options.core_network(self._model)
-            if (self.network.schema.inputs, self.network.classes) != (self._manifest.inputs, self._manifest.classes):
+            own = self.network.schema.inputs, self.network.answers, self.network.schema.targets
+            if own != (self._manifest.inputs, self._manifest.answers, self._manifest.targets):
                 raise InputError(
-                    f"the model's inputs or classes are not those of {self._manifest.name}. "
+                    f"the model's inputs or answers are not those of {self._manifest.name}. "
                     "Give the model that the core was made from, or one trained with --like."
                 )
         self.checked = 0

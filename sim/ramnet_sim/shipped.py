@@ -12,7 +12,7 @@ from ramnet.errors import CheckFailed, InputError
 from ramnet.files import PathLike
 from ramnet.network import Network, Schema
 from ramnet.network.packing import input_offsets, sample_bytes
-from ramnet.stages import Field, ResultLayout
+from ramnet.stages import Field, ResultLayout, Value
 from ramnet_hdl.core import USER_BITS
 from ramnet_hdl.manifest import Manifest, Port
 from ramnet_hdl.options import Options, flag
@@ -64,7 +64,7 @@ class Shipped:
             return f"{name}.json belongs to model {manifest.hash[:12]}, not to this one, {model.hash[:12]}"
         if model.hash not in self.verilog:
             return f"{name}.v does not carry the hash of this model, {model.hash[:12]}"
-        schema, options = self.network.schema, manifest.options
+        schema, output, options = self.network.schema, self.network.output, manifest.options
         sizes = sample_bytes(schema), self.result_layout.bytes
         widths = [options.bus_width or 8 * size for size in sizes]
         widths_of = {"in_data": widths[0], "in_user": USER_BITS, "out_data": widths[1], "out_keep": widths[1] // 8}
@@ -75,9 +75,13 @@ class Shipped:
         agreements = {
             "schema": manifest.schema_hash in (model.schema.hash, schema.hash),
             "classes": list(map(str, manifest.classes)) == list(map(str, schema.classes)),
+            "answers": list(map(str, manifest.answers)) == list(map(str, self.network.answers))
+            and (manifest.task, manifest.targets) == (schema.task, schema.targets),
+            "fraction bits": manifest.fraction_bits == (output.fraction_bits if isinstance(output, Value) else ()),
             "input rules": manifest.inputs == schema.inputs,
             "windowing": manifest.windowing == schema.windowing,
-            "options": bool(options.stream_flag) == bool(schema.windowing),
+            "options": bool(options.stream_flag) == bool(schema.windowing)
+            and (options.scores or not output.always_gives_scores),
             "values": not schema.windowing
             or (type(self.values_bits) is int and self.values_bits > 0 and not self.values_bits % 8),
             "ports": streams <= set(manifest.ports)

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from ramnet import Input, InputError, Network, Schema, pack_results, pack_samples
+from ramnet.network.packing import unpack_samples
+from ramnet.stages import Alarm, ClearLead, Value
 from ramnet_hdl import Options, generate, tools
 from ramnet_sim import export_model
 from ramnet_sim.export.exporting import exported_files
@@ -13,7 +15,7 @@ from ramnet_sim.export.vectors import hexadecimal
 from ramnet_sim.signoff import faults
 from ramnet_sim.signoff.cores import small_network
 from ramnet_sim.simulators import Design, build_harness
-from tests.networks import random_integers
+from tests.networks import random_integers, random_signal_network, with_output, with_sets
 
 SMALL = small_network()
 NAMES = sorted(["*/", 'a"b', "line\nbreak"])
@@ -49,6 +51,23 @@ def test_the_bench_fails_a_wrong_core(tmp_path, options, said):
     export_model(SMALL, tmp_path, "vectors", rtl=tmp_path)
     finished = run_bench(tmp_path)
     assert finished.status != 0 and re.search(f"FAIL: {said}", finished.output) and "PASS" not in finished.output
+
+
+@pytest.mark.parametrize("output", [Value, Alarm, ClearLead])
+@pytest.mark.parametrize(
+    ("classifier", "options"),
+    [(with_sets(SMALL), Options(bus_width=16)), (random_signal_network(2, window=5, n_banks=1), Options(interval=1))],
+    ids=["rows", "signal"],
+)
+def test_the_bench_of_each_task_fails_only_a_wrong_core(tmp_path, output, classifier, options):
+    network = with_output(classifier, output)
+    generate(network, tmp_path, options)
+    export_model(network, tmp_path, "vectors", rtl=tmp_path, max_directed=10)
+    assert "PASS" in run_bench(tmp_path).output
+    expected = tmp_path / "ramnet_core_expected.hex"
+    first, rest = expected.read_text().split("\n", 1)
+    expected.write_text(f"{int(first, 16) ^ 1 << 32 * network.n_scores:0{len(first)}x}\n{rest}")  # In the last score.
+    assert "FAIL" in run_bench(tmp_path).output
 
 
 def test_the_bench_fails_without_its_vectors_and_on_a_dead_core(tmp_path):
@@ -135,3 +154,30 @@ def test_the_dpi_model_equals_the_reference_under_verilator(tmp_path):
     raw = network.integers(np.array([[-1.3, 1 << 40, "*/"]], dtype=object))
     assert lines == [*(" ".join(map(str, row)) for row in rows), *hexadecimal(pack_samples(network.schema, raw))]
     assert labels.split("|")[:-1] == NAMES
+
+
+TASKS_BENCH = """
+module top;
+  initial for (int x = 0; x < 256; x += 51) begin
+    $display("%.17g", v_pkg::value(v_pkg::evaluate({5{8'(x)}}), 2));
+    $display("%s", a_pkg::label(a_pkg::classify({5{8'(x)}})), a_pkg::score(a_pkg::evaluate(0), a_pkg::THRESHOLD_INDEX));
+    $display("%s %s", u_pkg::label(u_pkg::classify({5{8'(x)}})), u_pkg::label(u_pkg::UNKNOWN));
+  end
+endmodule
+"""
+
+
+def test_the_dpi_model_answers_every_task(tmp_path):
+    networks = {"v": with_output(SMALL, Value), "a": with_output(SMALL, Alarm), "u": with_output(SMALL, ClearLead)}
+    files = {"main.cpp": '#include "Vtop.h"\nint main() { Vtop top; top.eval(); }\n'}
+    for name, network in networks.items():
+        files |= exported_files(network, "dpi", options=Options(name=name))
+    design = Design(
+        "top", {f"{name}_pkg.sv": files.pop(f"{name}_pkg.sv") for name in networks} | {"top.sv": TASKS_BENCH}
+    )
+    lines = tools.run(build_harness(design, files), cwd=tmp_path).output.splitlines()
+    X = unpack_samples(SMALL.schema, np.repeat(np.arange(0, 256, 51, dtype=np.uint8)[:, None], 5, axis=1))
+    values, alarms, labels = (network.predict(X) for network in networks.values())
+    assert list(map(float, lines[::3])) == values[:, 2].tolist()
+    assert [line.split() for line in lines[1::3]] == [[alarm, str(networks["a"].bias[1])] for alarm in alarms]
+    assert lines[2::3] == [f"{label} unknown" for label in labels]

@@ -9,7 +9,8 @@ import pytest
 
 from ramnet import CheckFailed, Encoder, Input, InputError, Network, Node, Projection, Schema, Test
 from ramnet.files import write_files
-from ramnet.stages import Unsupported
+from ramnet.stages import Alarm, ClearLead, Unsupported, Value
+from ramnet.stages.encoder import set_operand
 from ramnet_hdl import Options, generate, render, tools
 from ramnet_sim import ProofFailed, prove, records
 from ramnet_sim.export.vectors import vector_files
@@ -18,7 +19,7 @@ from ramnet_sim.samples import Vectors, load_integers
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.signoff import faults
 from ramnet_sim.signoff.cores import CORES, small_network
-from tests.networks import random_network, tanimoto_network
+from tests.networks import random_network, tanimoto_network, with_output, with_sets
 
 SMALL, PLAIN = small_network(), Options(interface="plain")
 SHAPES = [
@@ -74,6 +75,66 @@ def test_a_reversed_tie_rule_is_refuted(tmp_path, blind):
     faults.write_reversed_ties(SMALL, tmp_path)
     [scores] = SMALL.reference_scores(load_integers(failure(SMALL, tmp_path).counterexample))
     assert (scores == scores.max()).sum() > 1
+
+
+@pytest.mark.parametrize(
+    ("output", "n_classes", "options"),
+    [(Value, 3, {"bus_width": 16}), (Alarm, 2, {"family": "ice40"}), (ClearLead, 2, {}), (ClearLead, 5, {"levels": 0})],
+)
+def test_every_output_is_proved_behind_sets(output, n_classes, options):
+    network = random_network(n_classes, n_nodes=7, n_classes=n_classes, n_inputs=5, max_wires=5, signed=True)
+    assert prove(with_output(with_sets(network), output), options=Options(**options)).status == "proved"
+
+
+def two_scores(output, limit):
+    """Between them, the scores and their difference take every value around `limit`."""
+    nodes = [Node([0, 1, 2], np.arange(-3, 5), vote=0)]
+    schema = Schema.uniform(5, "ab" if output is ClearLead else (), targets=["y"] if output is Value else (), bits=1)
+    if output is ClearLead:
+        nodes.append(Node([3, 4], np.arange(4), vote=1))
+    bias = {Value: [limit], Alarm: [0, limit], ClearLead: [0, 0, limit]}[output]
+    return Network(
+        schema, Encoder.thermometer([[0]] * 5), nodes, bias, output=Value([2]) if output is Value else output()
+    )
+
+
+@pytest.mark.parametrize(
+    ("output", "limit", "decision", "said"),
+    [
+        (Alarm, -1, "s0 > s1", None),
+        (Alarm, -1, "s0 >= s1", "gives alarm, score -1, threshold -1, but the model gives no alarm"),
+        (Alarm, -1, "s0 > s1 + 1", "gives no alarm, score 0, threshold -1"),
+        (Alarm, -1, "s0 == 4 ? 3 : s0 > s1", "gives 3 in the decision's field"),
+        (Value, 0, "s0 == 3", r"gives 1 in the decision's field, value 0.75 \(score 3\), but the model gives value"),
+        (ClearLead, 2, "s0 >= s1 + s2 ? 0 : s1 >= s0 + s2 ? 1 : 2", None),
+        (ClearLead, 2, "s0 > s1 + s2 ? 0 : s1 >= s0 + s2 ? 1 : 2", "gives unknown, .* margin 2, .* class index 0"),
+        (ClearLead, 2, "s0 >= s1 + s2 ? 0 : s1 + 1 >= s0 + s2 ? 1 : 2", "gives class index 1, .* gives unknown"),
+        (ClearLead, 2, "s0 >= s1 + s2 ? 0 : s1 >= s0 + s2 ? 1 : s0 == 2 ? 3 : 2", "gives class index 3"),
+        (ClearLead, 0, "s1 >= s0", "gives class index 1, .* gives class index 0"),
+    ],
+)
+def test_a_decision_written_anew_is_proved_only_if_it_is_right(output, limit, decision, said, tmp_path, blind):
+    network = two_scores(output, limit)
+    faults.write_with_decision(network, tmp_path, decision)
+    if said is None:
+        assert prove(network, rtl=tmp_path).status == "proved"
+    else:
+        proof = failure(network, tmp_path)
+        assert proof.status == "refuted" and re.search(said, proof.reason)
+
+
+@pytest.mark.parametrize("output", [Value, Alarm, ClearLead])
+def test_a_wrong_offset_threshold_or_margin_is_refuted(output, tmp_path, blind):
+    faults.write_impostor(network := two_scores(output, 2), two_scores(output, 3), tmp_path, PLAIN)
+    assert failure(network, tmp_path).status == "refuted"
+
+
+@pytest.mark.parametrize("code", [77, 78, 256 + 77])
+def test_a_code_too_few_or_too_many_in_a_set_is_refuted(code, tmp_path, blind):
+    encoder = Encoder([0], [Test.MEMBER], [set_operand([2, 3, 77, 199])])
+    network = Network(Schema.uniform(1, "ab", bits=12, signed=True), encoder, [Node([0], [0, 1], vote=0)])
+    faults.write_impostor(network, faults.toggled_member(network, 0, code), tmp_path, PLAIN)
+    assert load_integers(failure(network, tmp_path).counterexample).tolist() == [[code]]
 
 
 def test_a_fault_for_one_sample_in_2_to_the_192_is_refuted(tmp_path, blind):

@@ -6,12 +6,13 @@ from pathlib import Path
 import pytest
 
 from ramnet import CheckFailed, InputError, pack_results
+from ramnet.stages import Alarm, ClearLead, Value
 from ramnet_hdl import Options, generate
 from ramnet_sim import Mismatch, Scoreboard
 from ramnet_sim.signoff import faults
 from ramnet_sim.signoff.cores import small_network, tiny_network
 from ramnet_sim.simulators import Design, run_cocotb
-from tests.networks import random_integers, tanimoto_network
+from tests.networks import random_integers, tanimoto_network, with_output
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SMALL = small_network()
@@ -95,6 +96,26 @@ def test_with_a_manifest_the_bytes_are_the_buss(tmp_path, encoder):
     board.finish()
     with pytest.raises(InputError, match="not those of ramnet_core"):
         Scoreboard(tiny_network(), manifest)
+
+
+@pytest.mark.parametrize(("output", "said"), [(Value, "value_y2:"), (Alarm, "threshold:"), (ClearLead, "margin:")])
+def test_every_task_is_judged_by_every_score(tmp_path, output, said):
+    manifest = generate(network := with_output(SMALL, output), tmp_path)
+    board, scores = Scoreboard(network, manifest), network.reference_scores(X)
+    board.expect(X)
+    board.check_packed(network.pack_results(scores, with_scores=False)[0].tobytes())
+    scores[1, -1] += 1
+    with pytest.raises(Mismatch, match=f"\n{said} "):
+        board.check(scores=scores[1])
+    with pytest.raises(InputError, match="not those of"):
+        Scoreboard(SMALL, manifest)
+
+
+def test_a_regressions_decision_alone_is_no_check():
+    board = Scoreboard(with_output(SMALL, Value))
+    board.expect(X)
+    with pytest.raises(InputError, match="Give the scores"):
+        board.check(0)
 
 
 def test_the_decision_is_the_output_stages():

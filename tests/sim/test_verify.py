@@ -7,15 +7,17 @@ import numpy as np
 import pytest
 
 from ramnet import CheckFailed, Encoder, InputError, Network, Node, Schema
+from ramnet.stages import Alarm, ClearLead, Value
 from ramnet_hdl import Options, generate, render
 from ramnet_sim import VerificationFailed, records, samples, verify
 from ramnet_sim.cosim import plan, session
 from ramnet_sim.cosim.benches import Harness, design_of
 from ramnet_sim.cosim.judge import judge
 from ramnet_sim.shipped import Shipped
+from ramnet_sim.signoff import faults
 from ramnet_sim.signoff.cores import CORES, small_network
 from ramnet_sim.vectors import directed
-from tests.networks import random_integers, random_network, tanimoto_network
+from tests.networks import random_integers, random_network, tanimoto_network, with_output
 
 SMALL = small_network()
 
@@ -83,6 +85,32 @@ def test_an_output_with_more_scores_than_classes_and_no_arg_max_passes(options):
     scores = network.reference_scores(X := random_integers(network, 30))
     assert scores.shape[1] == 4 and (network.output.apply(scores) != scores[:, :3].argmax(axis=1)).any()
     assert verify(network, X, options=Options(**options), simulator="icarus", max_directed=12).passed
+
+
+@pytest.mark.parametrize(
+    ("output", "decision", "said"),
+    [
+        (Value, "1", r"model: values \[.*\] \(scores .*\)\ncore:  1 in the decision's field, values"),
+        (Alarm, "s0 >= s1", r"model: no alarm, score (-?\d+), threshold \1\ncore:  alarm, score"),
+        (ClearLead, "3", r"model: class index \d, scores \[.*\], margin \d+\ncore:  unknown, scores"),
+    ],
+)
+def test_a_wrong_decision_is_found_and_told_in_the_tasks_terms(output, decision, said, tmp_path):
+    faults.write_with_decision(network := with_output(SMALL, output), tmp_path, decision)
+    with pytest.raises(VerificationFailed, match=said):
+        verify(network, rtl=tmp_path, simulator="icarus", max_directed=60)
+
+
+@pytest.mark.parametrize(
+    ("output", "changes", "part"),
+    [(Value, {"fraction_bits": [11] * 3}, "fraction bits"), (Alarm, {"answers": ["anomaly", "normal"]}, "answers")],
+)
+def test_a_manifest_that_would_misread_results_fails(output, changes, part, tmp_path):
+    generate(network := with_output(SMALL, output), tmp_path)
+    path = tmp_path / "ramnet_core.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+    with pytest.raises(CheckFailed, match=f"in its {part}"):
+        verify(network, rtl=tmp_path)
 
 
 def test_data_alone_is_also_played_under_stalls():
