@@ -13,6 +13,13 @@ FILE = re.compile(r"(?i)((file|sample|specimen)[ _.-]?)?name|(.*[ _.-])?(file|pa
 REMARKS = re.compile(r"(?i)remarks?|comments?|notes")
 DATE = re.compile(r"(?i)(.*[ _.-])?(date|datetime|timestamp)")
 COORDINATE = re.compile(r"(?i)[xyz]")
+VARIABLE = re.compile(r"[a-hj-mo-z]|[A-Za-z_]+\d+")
+"""Names such as `x` and `ch0`. A sweep of one counts up like row numbers do."""
+ANOMALY = re.compile(
+    r"(?i)((is|has|machine)[ _.-]?)?(anomal(y|ous)|abnormal|outlier|fault|faulty|failure|attack|defect|fraud|normal)"
+    r"([ _.-]?(label|flag|class|type))?\??|labels|y[ _]?true|ground[ _]?truth"
+)
+"""Names for a column that marks anomalies."""
 
 _NUMBERED = r"[ _.-]*(id|no|nr|num|number|name|code|index|#)?\.?"
 SUBJECT = re.compile(rf"(?i)(subject|subj|participant|patient|person|speaker|user|volunteer|proband){_NUMBERED}")
@@ -36,6 +43,7 @@ _QUANTITY_WORDS = re.compile(
     r"|hardness|viscosity|concentration|dose|ph|age|price|cost|amount|income|score|duration"
 )
 _LABEL_WORDS = re.compile(r"labels?|class|target|category|cat|kind|type|fault|failure|attack|diagnosis")
+_OUTCOME_WORDS = re.compile(r"status|state|condition|health|result|outcome|grade|quality|activity|gesture|species|ok")
 
 
 def suggests_time(name: str) -> bool:
@@ -51,6 +59,11 @@ def suggests_quantity(name: str) -> bool:
 
 def suggests_label(name: str) -> bool:
     return _has_word(name, _LABEL_WORDS)
+
+
+def suggests_outcome(name: str) -> bool:
+    """Whether a last column of this name, with few values, is more likely a label than an input."""
+    return name.lower() == "y" or suggests_label(name) or _has_word(name, _OUTCOME_WORDS)
 
 
 def _has_word(name: str, wanted: re.Pattern[str]) -> bool:

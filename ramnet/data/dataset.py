@@ -7,6 +7,7 @@ from typing import Self
 from ramnet.data.signals.recordings import Recordings
 from ramnet.network import Array, Schema
 from ramnet.network.columns import Table
+from ramnet.network.labels import Label
 from ramnet.windows import Windowing
 
 
@@ -17,7 +18,7 @@ class Placement:
     named: bool
     positions: tuple[int, ...]
     n_columns: int
-    label: str | int | None
+    label: str | int | tuple[str | int, ...] | None
     groups: tuple[str | int, ...] = ()
 
 
@@ -30,7 +31,8 @@ class Dataset:
     X : DataFrame, 2-D array or Windows
         A row or, for a signal, a window for each sample, in the order of the file.
     y : array
-        The labels. It is empty unless they were asked for.
+        The labels, or a regression's floats: (rows,) for one target, and (rows, targets) for several. It is empty
+        unless they were asked for, and also for anomalies in training, or in a file with no labels.
     summary : tuple of str
         What was understood of the file, in lines for the user.
     image_shape : tuple of int or None
@@ -48,6 +50,8 @@ class Dataset:
         For a signal, the unbroken stretches that the windows lie in.
     windowing : Windowing or None
         For a signal, how the windows were cut.
+    targets, normal : tuple
+        In training: the names of a regression's targets, and the normal labels that a detector should remember.
 
     Examples
     --------
@@ -69,9 +73,13 @@ class Dataset:
     ids: tuple[tuple[str, Array], ...] = ()
     recordings: Recordings | None = None
     windowing: Windowing | None = None
+    targets: tuple[str, ...] = ()
+    normal: tuple[Label, ...] = ()
 
     def placed(self, schema: Schema) -> Schema:
         """A schema that was fitted on `X`, as one that takes files like this one, left-out columns and all."""
+        if self.targets or self.normal:
+            schema = replace(schema, targets=self.targets, normal=self.normal)
         if self.windowing:
             schema = replace(schema, windowing=self.windowing)
         if (place := self.placement) is None:

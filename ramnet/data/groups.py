@@ -34,7 +34,7 @@ class Groups(NamedTuple):
         if isinstance(data, Matrix) and data.groups is not None:
             groups = as_texts(data.groups)
             return cls(ARRAY, lambda block: groups[block.lines - 1])
-        if len(sheet.files) > (len(survey.classes) if sheet.labels_apart else 1):
+        if len(sheet.files) > max(len(survey.classes) if sheet.labels_apart else 1, 1):
             return cls("the files", lambda block: np.array(sheet.files, dtype=object)[sheet.file_indices(block)])
         return None
 
@@ -60,17 +60,16 @@ def check_complete(sheet: Sheet, position: int, cells: pa.Array, lines: Array) -
         )
 
 
-def check_group(sheet: Sheet, group: int | None, label: int | None, *, is_input: bool) -> None:
-    if group is not None and (group == label or is_input):
+def check_group(sheet: Sheet, group: int | None, labels: Sequence[int], *, is_input: bool) -> None:
+    if group is not None and (group in labels or is_input):
         raise InputError(
-            f"{sheet.name}: column {sheet.title(group)} is {'the label' if group == label else 'an input'}, so it "
+            f"{sheet.name}: column {sheet.title(group)} is {'the label' if group in labels else 'an input'}, so it "
             "cannot be the group too. Give --group the column of subjects, machines or recordings."
         )
 
 
 def _rank(sheet: Sheet, survey: Survey, position: int) -> tuple[bool, bool, int]:
     """Least for the best: groups that are not just the classes, then people, then the fewest and largest groups."""
-    assert survey.label is not None
-    groups, labels = (as_texts(survey.excerpt.columns[at]) for at in (position, survey.label))
+    groups, labels = as_texts(survey.excerpt.columns[position]), survey.strata(survey.excerpt).tolist()
     are_classes = len(set(zip(groups, labels, strict=True))) == len(set(labels))
     return are_classes, not names.SUBJECT.fullmatch(sheet.names[position]), len(set(groups))

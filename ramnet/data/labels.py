@@ -14,6 +14,7 @@ from ramnet.data.sheet import Block, Matrix, Sheet
 from ramnet.errors import InputError, LimitError
 from ramnet.network import Array
 from ramnet.network.labels import in_order, loose
+from ramnet.stages.output import Task
 
 LABEL_NAMES = "label", "class", "target"
 NO_LABEL = frozenset({"", "?", "nan", "NaN"})
@@ -49,11 +50,34 @@ def chosen_column(sheet: Sheet, choice: str) -> int:
     return number - 1 if number > 0 else sheet.width + number
 
 
-def label_column(sheet: Sheet, choice: str | None, dropped: Collection[int]) -> int:
-    """The position of a training sheet's labels."""
-    if sheet.labels_apart:
-        return sheet.width - 1
-    return default_column(sheet, dropped) if choice is None else chosen_column(sheet, choice)
+def given_columns(sheet: Sheet, choice: str | None, task: Task) -> tuple[int, ...]:
+    """The labels that came apart, or else the column that the user chose. Targets may be several, with commas."""
+    if sheet.apart:
+        if task != "regression" and len(sheet.apart) > 1:
+            raise _several_labels(sheet.name, len(sheet.apart))
+        return tuple(range(sheet.width - len(sheet.apart), sheet.width))
+    if choice is None:
+        return ()
+    is_list = task == "regression" and named_column(sheet, choice) is None
+    columns = tuple(chosen_column(sheet, part.strip() or part) for part in (choice.split(",") if is_list else [choice]))
+    if len(set(columns)) < len(columns):
+        raise InputError(f"--label is {choice!r}, which names a column twice. Give each target once.")
+    limits.check_whole("the number of targets", len(columns), 1, limits.MAX_TARGETS)
+    return columns
+
+
+def one_label(name: str, labels: pa.Array) -> pa.Array:
+    """The labels, unless they have several columns, as only targets may."""
+    if pa.types.is_struct(labels.type):
+        raise _several_labels(name, labels.type.num_fields)
+    return labels
+
+
+def _several_labels(name: str, count: int) -> InputError:
+    return InputError(
+        f"{name} has {count} labels for each sample. Give one number or text a sample; for one-hot labels, that is "
+        "y.argmax(axis=1). To predict several values, use --task regression."
+    )
 
 
 def default_column(sheet: Sheet, dropped: Collection[int]) -> int:
@@ -90,7 +114,8 @@ def matrix_labels(matrix: Matrix) -> tuple[list[str], Array]:
         remedy = "Put the pictures in a subfolder for each class" if matrix.files else "Give them with --labels FILE"
         raise InputError(f"{matrix.name} holds no labels. {remedy}.")
     return _labels(
-        matrix.labels, lambda row: f"{matrix.name}, {matrix.files[row] if matrix.files else f'row {row + 1}'}"
+        one_label(matrix.name, matrix.labels),
+        lambda row: f"{matrix.name}, {matrix.files[row] if matrix.files else f'row {row + 1}'}",
     )
 
 
@@ -138,7 +163,8 @@ def check_not_continuous(counts: Mapping[str, int], what: str) -> None:
         # Classes that are numbered leave few numbers out.
         continuous = n_classes > 20 and 10 * n_classes > n_rows and max(numbers) - min(numbers) > 2 * n_classes
     remedy = (
-        "Name the column of classes with --label, such as --label 1 for the first, or group the values into classes."
+        "To predict a value, give --task regression. Otherwise name the column of classes with --label, such as "
+        "--label 1 for the first; --task anomaly needs no label."
     )
     if continuous:
         raise InputError(
@@ -160,6 +186,7 @@ def check_classes(counts: Mapping[str, int], what: str) -> None:
         raise InputError(
             f"{what} has about a class for each row: {len(counts):,} in {n_rows:,} rows ({some(counts, 3)}). Name the "
             "column of classes with --label. If each row is a class's only pattern, list the classes in a --schema."
+            " To predict a value, give --task regression."
         )
     if len(counts) > 2 and [text for text in counts if not is_number(text)] == ["-"]:
         raise InputError(f"{what} has a dash among its numbers. Give that row a label, or leave it out.")

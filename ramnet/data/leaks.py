@@ -11,8 +11,9 @@ from ramnet.data.columns import BLANKS, MARKERS
 from ramnet.data.labels import LABEL_NAMES
 from ramnet.data.numbers import factorize, parse
 from ramnet.data.runs import LEAST_ROWS, are_independent, are_numbered, are_recordings, comes_in_runs, run_lengths
-from ramnet.data.sheet import Block, Sheet
-from ramnet.data.survey import FEW, ColumnSurvey, Survey
+from ramnet.data.sheet import Sheet
+from ramnet.data.survey import FEW, ColumnSurvey, Survey, text_codes
+from ramnet.data.target_copies import is_copy
 from ramnet.network import Array
 
 CLOCK, GROUP, COPY = "a clock or counter", "a group", "a copy of the label"
@@ -30,9 +31,9 @@ class Leaks:
     """
 
     def __init__(self, sheet: Sheet, survey: Survey, columns: Sequence[ColumnSurvey], group: int | None = None) -> None:
-        assert survey.label is not None
-        self._sheet, self._survey, self._label = sheet, survey, survey.label
-        self._classes = text_codes(survey.excerpt, self._label)
+        self._sheet, self._survey, self._strata = sheet, survey, survey.strata(survey.excerpt)
+        # Along a sweep, a target rises with the input that causes it. That is no run of one class.
+        self._classes = np.zeros_like(self._strata) if survey.targets else self._strata
         self.notes: dict[int, str] = {}
         self.reasons: dict[int, str] = {}
         self._judge(columns, group)
@@ -83,7 +84,7 @@ class Leaks:
                 continue
             texts, codes = factorize(self._survey.excerpt.columns[column.position])
             # A setting that the file is sorted by is worth keeping if it bears on the label.
-            numbered = are_numbered(texts) if column.is_text else are_independent(codes, self._classes)
+            numbered = are_numbered(texts) if column.is_text else are_independent(codes, self._strata)
             if numbered or self._clock_test.labels_in_runs:
                 found.append(column.position)
             else:
@@ -110,7 +111,9 @@ class Leaks:
 
     def _copies(self, columns: Sequence[ColumnSurvey]) -> list[int]:
         """The label under other names, split into finer classes, or as a column of 0 and 1 for each class."""
-        classes = text_codes(self._survey.sample, self._label)
+        if self._survey.label is None:
+            return self._target_copies(columns) if self._survey.targets else []
+        classes = self._survey.strata(self._survey.sample)
         sizes = np.bincount(classes)
         # The bits of information in the labels: with few, one column among many may match them by chance.
         beyond_chance = -(sizes * np.log2(sizes / len(classes))).sum() > 10 + np.log2(self._sheet.width)
@@ -133,6 +136,19 @@ class Leaks:
         if marked == list(range(len(sizes))):
             named += [position for position, each in indicators.items() if len(each) == 1]
         return named + (copies if len(copies) <= MOST_COPIES else [])
+
+    def _target_copies(self, columns: Sequence[ColumnSurvey]) -> list[int]:
+        survey, copies = self._survey, []
+        targets = list(zip(map(self._name, survey.label_columns), survey.target_values(survey.sample).T, strict=True))
+        for position in [column.position for column in columns if not column.is_text]:
+            values, missing, _ = parse(survey.sample.columns[position], self._sheet.notation)
+            numbers = np.where(missing, np.nan, values.astype(np.float64))
+            verdicts = {is_copy(self._name(position), numbers, *target) for target in targets}
+            if True in verdicts:
+                copies.append(position)
+            elif None in verdicts:
+                self.notes[position] = "alone gives every row's target. If it is not known beforehand, use --drop"
+        return copies
 
     def _contingency(self, column: ColumnSurvey, classes: Array) -> Array | None:
         """(values, classes) counts of rows, with missing cells in the first row if there are any."""
@@ -194,9 +210,3 @@ def _may_be_copy(cells: pa.Array, classes: Array) -> bool:
 def _gives_class(table: Array) -> bool:
     """Whether each value occurs in one class only, and every class has some."""
     return bool(((table > 0).sum(axis=1) == 1).all() and table.any(axis=0).all())
-
-
-def text_codes(block: Block, position: int) -> Array:
-    """For each row, a number from 0 that stands for its cell."""
-    texts, codes = factorize(block.columns[position])
-    return np.asarray(np.unique(texts, return_inverse=True)[1][codes])

@@ -45,7 +45,9 @@ class Patterns:
         check_size(data.size, data.name)
         if isinstance(data, Sheet) or label is not None:
             return cls._of_sheet(data.as_sheet() if isinstance(data, Matrix) else data, threshold, label)
-        labels = list(data.files) or (None if data.labels is None else _texts(*factorize(data.labels)))
+        labels = list(data.files) or (
+            None if data.labels is None else _texts(*factorize(labelling.one_label(data.name, data.labels)))
+        )
         return cls(threshold < data.X, labels, threshold, Schema.uniform(data.X.shape[1], [0, 1]))
 
     @classmethod
@@ -53,11 +55,11 @@ class Patterns:
         label: int | None = sheet.width - 1
         if not sheet.labels_apart:
             label = labelling.named_column(sheet, "label") if choice is None else labelling.chosen_column(sheet, choice)
-        survey = Survey(sheet, None, [position for position in range(sheet.width) if position != label], silent)
+        survey = Survey(sheet, (), [position for position in range(sheet.width) if position != label], silent)
         if label is None:
             label = next((column.position for column in survey.columns if column.is_text), None)
             survey.columns = [column for column in survey.columns if column.position != label]
-        selection = Selection(sheet, survey, (), ())
+        selection = Selection(sheet, survey, (), (), leaks=None)
         # Read as numbers whatever the survey found, so that a second column of text is reported with its line.
         columns = {key: Numeric(column.position) for key, column in selection.columns.items()}
         bits, labels = [], []
@@ -66,7 +68,7 @@ class Patterns:
             labels += [] if label is None else _texts(*factorize(block.columns[label]))
         # Some labels stand in as classes, to find the label column among queries that have no header.
         some = in_order({"0", "1", *labels[:1000]})
-        place = selection.placement(label, sheet.labels_apart)
+        place = selection.placement([] if label is None else [label])
         schema = Schema(tuple(Input(str(key)) for key in columns), some, **vars(place))
         return cls(
             np.vstack(bits), labels or None, threshold, schema, (*selection.summary()[1:], *sheet.describe_skipped())

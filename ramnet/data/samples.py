@@ -9,15 +9,18 @@ from ramnet.data import labels as labelling
 from ramnet.data.columns import join_frames
 from ramnet.data.dataset import Dataset
 from ramnet.data.formats import open_data
+from ramnet.data.goal import Goal
 from ramnet.data.numbers import as_texts
 from ramnet.data.sheet import LINES_PER_FILE, Matrix, Sheet
-from ramnet.data.sheet_reader import SheetReader
+from ramnet.data.sheet_reader import SheetReader, has_room_for_labels
 from ramnet.data.signals.reading import read_for_model
 from ramnet.data.source import check_size
+from ramnet.data.targets import as_y, check_target_count, matrix_targets, sheet_targets
 from ramnet.data.text import TextOptions
 from ramnet.errors import InputError
 from ramnet.files import PathLike
 from ramnet.network import Schema
+from ramnet.network.labels import Label
 
 
 def read_samples(
@@ -39,11 +42,13 @@ def read_samples(
     schema : Schema
         The model's schema. It says which columns are inputs, and of what kind.
     label : str, optional
-        The label column, by name or by position from 1, if it is not where it was in training.
+        The label column, by name or by position from 1, if it is not where it was in training. Several
+        targets have commas between them.
     labels : path, optional
         A file of labels, for data that has none.
     need_labels : bool, default False
-        Whether to read the labels. Otherwise the label column may be absent.
+        Whether to read the labels. Otherwise the label column may be absent. For anomalies it always may, and
+        `y` is then empty.
     group : str, optional
         For a signal in a table: a column whose changes end a recording, if its name does not say so.
     text : TextOptions, optional
@@ -122,12 +127,20 @@ class SampleFile:
     """A data file that has been opened for a model."""
 
     def __init__(
-        self, path: PathLike, schema: Schema, *, label: str | None, labels: PathLike | None, text: TextOptions | None
+        self,
+        path: PathLike,
+        schema: Schema,
+        *,
+        label: str | None,
+        labels: PathLike | None,
+        text: TextOptions | None,
+        normal: Sequence[Label] = (),
     ) -> None:
-        self._schema, self._choice = schema, label
-        data = open_data(path, schema, label, labels, text)
-        with_label = label is not None or isinstance(schema.label, int)
-        if with_label and isinstance(data, Matrix) and data.labels is None and data.X.shape[1] == schema.n_columns + 1:
+        goal = Goal.of(schema, normal=normal)
+        self._schema, self._choice = replace(schema, normal=goal.normal) if normal else schema, label
+        data = open_data(path, schema, label, labels, text, goal)
+        with_label = label is not None or schema.label_positions
+        if with_label and isinstance(data, Matrix) and data.labels is None and has_room_for_labels(data.X, schema):
             data = data.as_sheet()
         self.data = data
 
@@ -140,13 +153,15 @@ class SampleFile:
             numbers = {"line": np.arange(len(data.X)) + 1} if line_numbers else {}
             yield replace(read_matrix(data, self._schema, need_labels=need_labels), ids=tuple(numbers.items()))
             return
-        reader = SheetReader(data, self._schema, self._choice, data.labels_apart, need_labels=need_labels)
+        reader = SheetReader(data, self._schema, self._choice, need_labels=need_labels)
         positions = [labelling.chosen_column(data, each) for each in ids]
         block = None
         for block in data.blocks():
             y = np.empty(0)
-            if need_labels and reader.label is not None:
-                distinct, codes = labelling.sheet_labels(data, block, reader.label)
+            if need_labels and self._schema.targets:
+                y = as_y(sheet_targets(data, block, reader.labels))
+            elif need_labels and reader.labels:
+                distinct, codes = labelling.sheet_labels(data, block, reader.labels[0])
                 y = labelling.label_array(distinct, codes, distinct)
             copied = [(data.names[position], as_texts(block.columns[position])) for position in positions]
             if line_numbers:
@@ -171,7 +186,11 @@ def read_matrix(matrix: Matrix, schema: Schema, *, need_labels: bool) -> Dataset
             f"{matrix.name} has {X.shape[1]:,} values a sample, but the model takes {schema.n_columns:,}. "
             "Give samples of the size that it was trained on."
         )
-    if need_labels:
+    if need_labels and schema.targets:
+        names, values = matrix_targets(matrix)
+        check_target_count(matrix.name, len(names), schema.targets)
+        y = as_y(values)
+    elif need_labels and (schema.classes or matrix.labels is not None):
         distinct, codes = labelling.matrix_labels(matrix)
         y = labelling.label_array(distinct, codes, distinct)
     return Dataset(X, y, image_shape=matrix.image_shape, files=matrix.files)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -21,8 +21,6 @@ ROW_NUMBERS = "row numbers"
 _ROUND_START = re.compile(r"0|1|10+[01]")
 _DATE_RANGES = (25_569, 73_050), (3e8, 4e9), (3e11, 4e12)
 """Dates near ours as numbers: a spreadsheet's days, and Unix seconds and milliseconds."""
-_VARIABLE_NAME = re.compile(r"[a-hj-mo-z]|[A-Za-z_]+\d+")
-"""A sweep of `x` or `ch0` counts up like row numbers do."""
 
 
 class Selection:
@@ -39,7 +37,7 @@ class Selection:
         kept: Collection[int],
         dropped: Collection[int],
         group: int | None = None,
-        leaks: type[Leaks] = Leaks,
+        leaks: type[Leaks] | None = Leaks,
     ) -> None:
         self._sheet, self._survey, self._leaks = sheet, survey, leaks
         self._notes: dict[int, str] = {}
@@ -54,18 +52,20 @@ class Selection:
             cause = (
                 f"Left out: {self._left_out}" if reasons else "Separate columns by commas, semicolons, tabs or spaces"
             )
-            raise InputError(f"{sheet.name} has nothing to learn from beside its label. {cause}.")
+            beside = " beside its label" if survey.label_columns else ""
+            raise InputError(f"{sheet.name} has nothing to learn from{beside}. {cause}.")
         keys = [sheet.names[column.position] if sheet.header else index for index, column in enumerate(self._inputs)]
         self._check_names_differ(keys)
         self.columns: dict[str | int, Column] = dict(zip(keys, (each.column() for each in self._inputs), strict=True))
 
-    def placement(self, label: int | None, labels_apart: bool) -> Placement:
+    def placement(self, labels: Sequence[int]) -> Placement:
         sheet = self._sheet
+        keys = () if sheet.apart else tuple(sheet.names[at] if sheet.header else at for at in labels)
         return Placement(
             named=sheet.header is not None,
-            positions=tuple(c.position - (label is not None and c.position > label) for c in self._inputs),
-            n_columns=sheet.width - (label is not None),
-            label=None if labels_apart or label is None else sheet.names[label] if sheet.header else label,
+            positions=tuple(place_beside(labels, column.position) for column in self._inputs),
+            n_columns=sheet.width - len(labels),
+            label=keys if len(keys) > 1 else next(iter(keys), None),
         )
 
     def summary(self) -> list[str]:
@@ -95,7 +95,7 @@ class Selection:
                 useless[column.position] = f"a repeat of column {survey.repeats[column.position] + 1}"
             elif why := why_useless(sheet, survey, column):
                 useless[column.position] = why
-        if survey.label is not None:  # A library of patterns has no label to give away.
+        if self._leaks:  # A library of patterns has no label to give away.
             # Names and days may be groups. The rows of one second are not: those of the next are just like them.
             left = [c for c in columns if useless.get(c.position) in (None, "names", "dates") and not c.has_times]
             leaks = self._leaks(sheet, survey, left, group)
@@ -117,6 +117,11 @@ class Selection:
                 f"{self._sheet.name}: column {name!r} appears {count} times, at positions {some(places)}, with "
                 f"different values. Leave one out by its position, as in --drop {places[-1]}, or rename it."
             )
+
+
+def place_beside(labels: Sequence[int], position: int) -> int:
+    """A column's position among those that are no labels."""
+    return position - sum(at < position for at in labels)
 
 
 def _only_by_values(name: str, why: str) -> bool:
@@ -150,7 +155,7 @@ def _numbers_rows(sheet: Sheet, survey: Survey, column: ColumnSurvey) -> bool:
     name, is_first = header[column.position] if header else "", column is survey.columns[0]
     round_start = _ROUND_START.fullmatch(f"{column.lowest}")
     if column.counts_up and n_rows >= 10 and (round_start or (is_first and not name)):
-        return not _VARIABLE_NAME.fullmatch(name)
+        return not names.VARIABLE.fullmatch(name)
     if names.ID.fullmatch(name) or (header and is_first and not name):
         return n_rows > 2 and _distinct_share(sheet, survey, column) > 0.9
     # It may be a shuffled part of a numbered table, if there are too many rows to be all different by chance.

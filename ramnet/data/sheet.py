@@ -91,11 +91,15 @@ class Sheet:
     unit: str = "line"
     notes: tuple[str, ...] = ()
     """What the reader had to work out, for the summary."""
-    labels_apart: bool = False
-    """Whether the last column is not the table's own, but holds labels from another file or from file names."""
+    apart: tuple[str, ...] = ()
+    """A name for each last column that is not the table's own, but has labels from another file or from file names."""
     files: tuple[str, ...] = ()
     """For a folder of tables, the path of each within it."""
     skipped: SkippedRows = field(default_factory=SkippedRows)
+
+    @property
+    def labels_apart(self) -> bool:
+        return bool(self.apart)
 
     def file_indices(self, block: Block) -> Array:
         """For each row, the index in `files` of the table that it came from."""
@@ -136,27 +140,30 @@ class Sheet:
         return [name or f"column {index + 1}" for index, name in enumerate(self.header or [""] * self.width)]
 
     def with_labels(self, labels: pa.Array) -> Self:
-        """The sheet with labels from another file as its last column."""
+        """The sheet with labels from another file as its last column, or with a column for each of several targets."""
+        cells = label_cells(labels)
+        titles = ["--labels"] if len(cells) == 1 else [f"--labels {name}" for name in cells]
 
         def blocks() -> Iterator[Block]:
             done = 0
             for block in self.blocks():
                 if (done := done + len(block)) <= len(labels):
-                    yield Block([*block.columns, labels[done - len(block) : done]], block.lines)
+                    added = [column[done - len(block) : done] for column in cells.values()]
+                    yield Block([*block.columns, *added], block.lines)
             check_label_count(self.name, done, len(labels))
 
         return replace(
             self,
-            header=self.header and [*self.header, "--labels"],
-            width=self.width + 1,
+            header=self.header and [*self.header, *titles],
+            width=self.width + len(cells),
             blocks=blocks,
-            labels_apart=True,
+            apart=tuple(cells),
         )
 
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """(samples, columns) numbers, with their labels if the format holds any."""
+    """(samples, columns) numbers, with their labels if the format holds any. Targets may be an array with fields."""
 
     name: str
     X: Array
@@ -177,6 +184,17 @@ class Matrix:
                 yield Block([pa.array(column) for column in columns], np.arange(rows.start, rows.stop) + 1)
 
         return Sheet(self.name, None, self.X.shape[1], blocks, self.size, unit="row")
+
+
+def label_cells(labels: pa.Array) -> dict[str, pa.Array]:
+    """The columns of labels that came apart from their samples, by their names as targets."""
+    if not pa.types.is_struct(labels.type):
+        return dict.fromkeys(unnamed_targets(1), labels)
+    return dict(zip((each.name for each in labels.type), labels.flatten(), strict=True))
+
+
+def unnamed_targets(count: int) -> tuple[str, ...]:
+    return ("target",) if count == 1 else tuple(f"y{index}" for index in range(count))
 
 
 def block_rows(width: int) -> int:

@@ -10,10 +10,12 @@ from ramnet.data.columns import BLANKS, MARKERS, Column, Numeric, Text, not_a_nu
 from ramnet.data.labels import check_not_continuous, count_labels, label_title, sheet_labels
 from ramnet.data.numbers import factorize, is_number, parse
 from ramnet.data.sheet import Block, Sheet
+from ramnet.data.targets import sheet_targets
 from ramnet.errors import InputError
 from ramnet.integers import smallest_dtype
 from ramnet.network import Array
 from ramnet.progress import Progress
+from ramnet.stages.output import Task
 
 SAMPLE_VALUES = 3_000_000
 MAX_CATEGORIES = 10_000
@@ -35,6 +37,7 @@ _TIME_ALONE = (
 _DATE = re.compile(rf"(?i)({_DAY}(,?( at |[T _]+){_TIME})?|{_TIME_ALONE}){_ZONE}")
 """A whole cell that is a date, a time of day, or both, and holds nothing else."""
 EXCERPT_ROWS, PIECE_ROWS = 100_000, 250
+TARGET_STRATA = 4
 
 
 class ColumnSurvey:
@@ -179,10 +182,21 @@ class Survey:
 
     `sample` is an even draw. `excerpt` is pieces of consecutive rows from all through the sheet, which show how
     values change from row to row. Both are the whole of a small sheet.
+
+    The `label_columns` are a regression's `targets`, or else the one `label` if there is any.
     """
 
-    def __init__(self, sheet: Sheet, label: int | None, positions: Sequence[int], progress: Progress) -> None:
-        self.label = label
+    def __init__(
+        self,
+        sheet: Sheet,
+        label_columns: Sequence[int],
+        positions: Sequence[int],
+        progress: Progress,
+        task: Task = "classification",
+    ) -> None:
+        self._sheet, self.task, self.label_columns = sheet, task, tuple(label_columns)
+        self.label = label = label_columns[0] if label_columns and task != "regression" else None
+        self.targets = [ColumnSurvey(sheet, position) for position in label_columns if task == "regression"]
         self.columns = [ColumnSurvey(sheet, position) for position in positions]
         self.classes: Counter[str] = Counter()
         self.n_rows = 0
@@ -197,7 +211,9 @@ class Survey:
         rng = np.random.default_rng(0)
         for block in sheet.blocks():
             novel_rows = [] if label is None else self._add_labels(sheet, block, label)
-            novel_rows += [row for column in self.columns for row in column.add(block)]
+            if self.targets:
+                self.target_values(block)  # Refuses cells that are not finite numbers.
+            novel_rows += [row for column in (*self.columns, *self.targets) for row in column.add(block)]
             keys = rng.random(len(block))
             keys[novel_rows] = -1  # Below any cutoff, so these rows are always in the sample.
             self._draw(block, keys)
@@ -208,6 +224,19 @@ class Survey:
         if not self.n_rows:
             raise sheet.no_rows()
         self.excerpt = Block.join(self._pieces)
+
+    def target_values(self, block: Block) -> Array:
+        return sheet_targets(self._sheet, block, self.label_columns)
+
+    def strata(self, block: Block) -> Array:
+        """A number from 0 for each row's class or, in its place, for the part of its range that a target lies in."""
+        if self.label is not None:
+            return text_codes(block, self.label)
+        if not self.targets:
+            return np.zeros(len(block), dtype=np.int64)
+        values = self.target_values(block)[:, 0]
+        edges = np.quantile(values, np.arange(1, TARGET_STRATA) / TARGET_STRATA, method="lower")
+        return np.unique(np.searchsorted(edges, values), return_inverse=True)[1]
 
     def _add_pieces(self, block: Block) -> None:
         """Keep every so many pieces. Whenever that makes too many rows, every second one goes."""
@@ -243,6 +272,12 @@ class Survey:
         if len(self._kept) > 1:
             self._kept = [Block.join(self._kept)]
         return self._kept[0]
+
+
+def text_codes(block: Block, position: int) -> Array:
+    """For each row, a number from 0 that stands for its cell."""
+    texts, codes = factorize(block.columns[position])
+    return np.asarray(np.unique(texts, return_inverse=True)[1][codes])
 
 
 def _first_rows(codes: Array, wanted: list[int]) -> list[int]:

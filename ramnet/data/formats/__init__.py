@@ -10,11 +10,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ramnet.data.formats import arrays, delimited, folders, images, series, tables
-from ramnet.data.labels import LABEL_NAMES
-from ramnet.data.numbers import trim
+from ramnet.data.formats import arrays, delimited, folders, images, label_files, series, tables
+from ramnet.data.goal import Goal
 from ramnet.data.sheet import Matrix, Sheet, check_label_count
-from ramnet.data.source import Source, check_size
+from ramnet.data.source import Source
 from ramnet.data.text import TextOptions
 from ramnet.errors import InputError, RamnetError
 from ramnet.files import PathLike
@@ -34,28 +33,34 @@ _FOREIGN = {
 
 
 def open_data(
-    path: PathLike, schema: Schema | None, label: str | None, labels: PathLike | None, text: TextOptions | None = None
+    path: PathLike,
+    schema: Schema | None,
+    label: str | None,
+    labels: PathLike | None,
+    text: TextOptions | None = None,
+    goal: Goal | None = None,
 ) -> Sheet | Matrix:
     """The contents of a file or folder. Labels from the file `labels` become a sheet's last column."""
-    check_one_label(label, labels)
-    text = text or TextOptions()
+    text, goal = text or TextOptions(), goal or Goal.of(schema)
+    check_one_label(label, labels, goal)
     with reading(path):
-        data = _open(Path(path), text, schema, label)
+        data = _open(Path(path), text, schema, label if labels is None else None, goal)
     if labels is None:
         return data
     if isinstance(data, Sheet) and data.files:
         raise InputError(
             f"--labels does not go with a folder of tables, such as {path}. Give each table a label column."
         )
-    column = open_labels(labels, text)
+    column = open_labels(labels, text, schema, label, goal)
     if isinstance(data, Sheet):
         return data.with_labels(column)
     check_label_count(data.name, len(data.X), len(column))
     return replace(data, labels=column)
 
 
-def check_one_label(label: str | None, labels: PathLike | None) -> None:
-    if label is not None and labels is not None:
+def check_one_label(label: str | None, labels: PathLike | None, goal: Goal) -> None:
+    """Only targets may be columns that are chosen from a file of labels."""
+    if label is not None and labels is not None and goal.task != "regression":
         raise InputError("--label names a column and --labels a file. Give only one of them.")
 
 
@@ -77,13 +82,15 @@ def reading(path: PathLike) -> Iterator[None]:
         raise InputError(f"cannot read {path}: {str(error).rstrip('.')[:200]}. {remedy}.") from error
 
 
-def _open(path: Path, text: TextOptions, schema: Schema | None, label: str | None) -> Sheet | Matrix:
+def _open(path: Path, text: TextOptions, schema: Schema | None, label: str | None, goal: Goal) -> Sheet | Matrix:
     if not path.is_dir():
-        return _open_file(path, text, schema, label)
+        return _open_file(path, text, schema, label, goal)
     files = folders.list_files(path)
     pictures = list(filter(images.is_picture, files))
     if sum(map(folders.is_table, files)) > len(pictures):
-        return folders.read_tables(path, files, lambda file: open_data(file, schema, label, None, text), schema, label)
+        return folders.read_tables(
+            path, files, lambda file: open_data(file, schema, label, None, text, goal), schema, label, goal
+        )
     if not pictures and any(map(folders.is_array, files)):
         raise InputError(
             f"{path} is a folder of recordings, not of tables or pictures. {_FOR_SIGNALS}; arrays need --window."
@@ -96,13 +103,15 @@ def _open(path: Path, text: TextOptions, schema: Schema | None, label: str | Non
     return images.read_images(path, pictures, schema)
 
 
-def _open_file(path: Path, text: TextOptions, schema: Schema | None, label: str | None) -> Sheet | Matrix:
+def _open_file(path: Path, text: TextOptions, schema: Schema | None, label: str | None, goal: Goal) -> Sheet | Matrix:
     if images.is_picture(path) and path.is_file():
         return images.read_images(path, [Path(path.name)], schema)
-    return open_source(Source(path, text), text, schema, label)
+    return open_source(Source(path, text), text, schema, label, goal)
 
 
-def open_source(source: Source, text: TextOptions, schema: Schema | None, label: str | None) -> Sheet | Matrix:
+def open_source(
+    source: Source, text: TextOptions, schema: Schema | None, label: str | None, goal: Goal
+) -> Sheet | Matrix:
     """The contents of a file that is no picture."""
     if (array := arrays.read_array(source)) is not None:
         return arrays.as_matrix(source.name, array, None, schema)
@@ -133,20 +142,36 @@ def open_source(source: Source, text: TextOptions, schema: Schema | None, label:
         return tables.read_arff(source)
     if tables.is_libsvm(lines):
         return tables.read_libsvm(source, schema)
+    if goal.task == "anomaly" and not schema and delimited.may_be_one_column(source, text):
+        text = replace(text, separator=";")
     return delimited.read_delimited(source, text, schema, label)
 
 
-def open_labels(path: PathLike, text: TextOptions) -> pa.Array:
-    """An array, or text with a label on each line."""
+def open_labels(
+    path: PathLike, text: TextOptions, schema: Schema | None, label: str | None, goal: Goal, *, may_miss: bool = False
+) -> pa.Array:
+    """A label for each sample. Targets may be a table of any format, from which `label` chooses columns."""
     with reading(path):
-        return _read_labels(Source(Path(path), text))
+        source = Source(Path(path), text)
+        if goal.task != "regression":
+            return label_files.read_labels(source)
+        text = TextOptions(encoding=text.encoding)
+        if (array := arrays.read_array(source)) is not None:
+            data: Sheet | Matrix = arrays.as_matrix(source.name, array, None, None)
+        else:
+            if not source.head(4).startswith((b"PK", b"PAR1")) and _is_one_target(source, text, schema):
+                text = replace(text, separator=";")
+            data = open_source(source, text, None, label, goal)
+        sheet = data if isinstance(data, Sheet) else data.as_sheet()
+        return label_files.read_targets(sheet, label, schema, may_miss=may_miss)
 
 
-def _read_labels(source: Source) -> pa.Array:
-    check_size(source.size, source)
-    if (array := arrays.read_array(source)) is not None:
-        return arrays.as_labels(source.name, array)
-    with source.open_text() as text:
-        labels = [label.strip('"') for label in map(trim, text) if label]
-    has_header = labels and labels[0].lower() in (*LABEL_NAMES, "labels", "y") and labels.count(labels[0]) == 1
-    return pa.array(labels[1:] if has_header else labels, pa.string())
+def _is_one_target(source: Source, text: TextOptions, schema: Schema | None) -> bool:
+    """Whether the commas in a file of targets are decimal commas."""
+    if (verdict := delimited.may_be_one_column(source, text)) is not None:
+        return verdict
+    if schema:
+        return len(schema.targets) == 1
+    raise InputError(
+        f"{source} could hold one target with decimal commas, or two of whole numbers. Add a header that names each."
+    )

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ramnet import limits
-from ramnet.data.sheet import Matrix, check_label_count
+from ramnet.data.sheet import Matrix, check_label_count, unnamed_targets
 from ramnet.data.source import Source, check_size
 from ramnet.errors import InputError
 from ramnet.network import Array, Schema
@@ -73,6 +73,9 @@ def as_matrix(name: str, array: Array, labels: pa.Array | None, schema: Schema |
 
 
 def as_labels(name: str, array: Array) -> pa.Array:
+    """A label for each sample or, from a table of numbers, an array with a field for each target."""
+    if array.ndim == 2 and 1 < array.shape[1] <= limits.MAX_TARGETS and array.dtype.kind in "biuf":
+        return pa.StructArray.from_arrays(list(array.T.astype(np.float64)), unnamed_targets(array.shape[1]))
     if array.ndim == 0 or array.size != len(array) or array.dtype.kind not in "biufUS":
         raise InputError(
             f"the labels in {name} have shape {array.shape} and type {array.dtype}. "

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
@@ -27,6 +28,7 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": 
 HEAD_CELLS = 20_000
 """Of wide rows, only enough to fill this many cells are used to find the layout."""
 BLOCK_CHARACTERS = 8 << 20
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+(,\d+([eE][+-]?\d+)?)?")
 
 
 def read_delimited(source: Source, text: TextOptions, schema: Schema | None, label: str | None) -> Sheet:
@@ -67,6 +69,17 @@ def read_delimited(source: Source, text: TextOptions, schema: Schema | None, lab
         notes=(*notes, *layout.notes),
         skipped=layout.skipped,
     )
+
+
+def may_be_one_column(source: Source, text: TextOptions) -> bool | None:
+    """Whether lines such as `1,5` are numbers with decimal commas. None if they could as well be two whole numbers."""
+    first, *rest = [line.strip() for line in source.head_lines(text.skip or 0) if line.strip()] or [""]
+    if text.separator or not rest or not all(map(_DECIMAL_COMMA.fullmatch, rest)):
+        return False
+    if not _DECIMAL_COMMA.fullmatch(first):
+        return "," not in re.sub(r'"[^"]*"', "", first)
+    has_leading_zero = any(re.search(r",0\d", line) for line in rest)
+    return True if has_leading_zero or not all("," in line for line in (first, *rest)) else None
 
 
 def _find_separator(source: Source, lines: list[str], schema: Schema | None) -> str:

@@ -1,18 +1,21 @@
 """A folder of tables, read as one. Each table is a recording, and its file or subfolder may name its class."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
 
+from ramnet.data import column_names
+from ramnet.data.goal import Goal
 from ramnet.data.labels import LABEL_NAMES, named_column, some
-from ramnet.data.numbers import Notation, parse
-from ramnet.data.sheet import LINES_PER_FILE, Block, Matrix, Sheet, SkippedRows
+from ramnet.data.numbers import Notation, is_number, parse
+from ramnet.data.sheet import LINES_PER_FILE, Block, Matrix, Sheet, SkippedRows, unnamed_targets
 from ramnet.errors import InputError
 from ramnet.network import Schema
 from ramnet.network.columns import find_columns
 from ramnet.network.labels import loose
+from ramnet.network.normal import says_normal, stated_among
 
 FILE_LABEL = "file"
 """What --label takes to mean the names of the files."""
@@ -52,6 +55,13 @@ def are_parts(names: list[str]) -> bool:
     return _PARTS.issuperset(map(loose, names))
 
 
+def names_mark_anomalies(files: Sequence[Path], goal: Goal) -> bool:
+    """Whether the names are labels to a detector: they are subfolders, or some name says what is normal or faulty."""
+    names = set(map(class_of, files))
+    speak = any(says_normal(name) is not None for name in names) or stated_among(names, goal.normal)
+    return bool(speak) or any(len(file.parts) > 1 for file in files)
+
+
 def _unzipped(file: Path) -> Path:
     return file.with_suffix("") if file.suffix.lower() == ".gz" else file
 
@@ -62,6 +72,7 @@ def read_tables(
     open_file: Callable[[Path], Sheet | Matrix],
     schema: Schema | None,
     label: str | None,
+    goal: Goal,
 ) -> Sheet:
     """The tables among `files`, one below the other. Unless they have a label column, their classes are added."""
     tables, others = [file for file in files if is_table(file)], [file for file in files if not is_table(file)]
@@ -69,7 +80,7 @@ def read_tables(
     first = sheets[0]
     orders = [_column_order(sheet, first) for sheet in sheets]
     classes = list(map(class_of, tables))
-    by_name = _classes_are_file_names(folder, first, classes, schema, label)
+    by_name = _classes_are_file_names(folder, first, tables, schema, label, goal)
     notations = {sheet.notation: sheet for sheet in sheets if sheet.notation is not Notation.PLAIN}
     if len(notations) > 1:
         raise InputError(
@@ -92,7 +103,9 @@ def read_tables(
 
     notes = [f"{len(tables):,} tables", *dict.fromkeys(note for sheet in sheets for note in sheet.notes)]
     if by_name:
-        notes.append("classes from the names of the files or subfolders")
+        notes.append(
+            f"{'classes' if goal.task == 'classification' else 'labels'} from the names of the files or subfolders"
+        )
     if others:
         notes.append(f"not read: {some(others, 4)}")
     return Sheet(
@@ -106,7 +119,7 @@ def read_tables(
         categories=first.categories,
         unit=first.unit,
         notes=tuple(notes),
-        labels_apart=by_name,
+        apart=unnamed_targets(1) if by_name else (),
         files=tuple(file.as_posix() for file in tables),
         skipped=skipped,
     )
@@ -132,10 +145,18 @@ def _column_order(sheet: Sheet, first: Sheet) -> list[int]:
 
 
 def _classes_are_file_names(
-    folder: Path, first: Sheet, classes: list[str], schema: Schema | None, label: str | None
+    folder: Path, first: Sheet, tables: list[Path], schema: Schema | None, label: str | None, goal: Goal
 ) -> bool:
+    classes = list(map(class_of, tables))
     if label is not None:
         return label == FILE_LABEL and named_column(first, label) is None
+    if goal.task == "anomaly":
+        known = {*LABEL_NAMES, *(loose(str(each)) for each in (schema.label_columns if schema else ()))}
+        has_column = any(loose(name) in known or column_names.ANOMALY.fullmatch(name) for name in first.names)
+        is_wider = schema is not None and not first.header and first.width > schema.n_columns
+        return not (has_column or is_wider) and names_mark_anomalies(tables, goal)
+    if goal.task == "regression" and not all(map(is_number, classes)):
+        return False
     if schema:
         if isinstance(schema.label, str) and first.header:
             return named_column(first, schema.label) is None
@@ -143,9 +164,10 @@ def _classes_are_file_names(
     if any(loose(name) in LABEL_NAMES for name in first.names):
         return False
     ends_in_text = any(parse(block.columns[-1], first.notation).words.any() for block in islice(first.blocks(), 1))
-    if ends_in_text or are_parts(classes):
+    if ends_in_text or are_parts(classes) or goal.task == "regression":
+        what = "targets" if goal.task == "regression" else "classes"
         raise InputError(
-            f"{folder}: the classes could be the names {some(dict.fromkeys(classes), 4)}, or the last column, "
+            f"{folder}: the {what} could be the names {some(dict.fromkeys(classes), 4)}, or the last column, "
             f"{first.title(first.width - 1)}. Say which with --label {FILE_LABEL} or --label last."
         )
     return True

@@ -22,9 +22,13 @@ class FirstRows:
         self._used = [column for column, counts in enumerate(self._counts) if any(counts)]
         lower_half = rows[len(rows) // 2 :]
         self._numeric = {column for column in self._used if any(is_number(row[column]) for row in lower_half)}
-        given = [each for each in (label, schema and schema.label) if isinstance(each, str) and is_word(each)]
+        given = [
+            each
+            for each in (label, *(schema.label_columns if schema else ()))
+            if isinstance(each, str) and is_word(each)
+        ]
         self._label_names = set(map(name_key, [*LABEL_NAMES, *given]))
-        inputs, classes = (schema.inputs, schema.classes) if schema else ((), ())
+        inputs, classes = (schema.inputs, schema.classes + schema.normal) if schema else ((), ())
         self._input_names = {name_key(rule.name) for rule in inputs if schema and schema.named}
         self._known_values = {name_key(str(each)) for each in chain(classes, *(rule.categories for rule in inputs))}
 

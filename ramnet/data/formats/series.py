@@ -9,10 +9,7 @@ from ramnet.errors import InputError
 from ramnet.network import Array
 
 _TAGS = "@problemname", "@timestamps", "@missing", "@univariate", "@dimension", "@equallength", "@classlabel"
-_UNSUPPORTED = {
-    "@timestamps": "has a time stamp on each value, which ramnet does not read. Resample the series at even steps",
-    "@targetlabel": "has a value to predict for each series, not a class. Group the values into classes",
-}
+_TIME_STAMPS = "has a time stamp on each value, which ramnet does not read. Resample the series at even steps"
 
 
 def is_ts(lines: list[str]) -> bool:
@@ -36,12 +33,12 @@ def read_ts(source: Source, *, equal_lengths: bool) -> tuple[list[Array], pa.Arr
             if line.startswith("@"):
                 tag, *values = line.lower().split()
                 if values[:1] == ["true"]:
-                    if tag in _UNSUPPORTED:
-                        raise InputError(f"{source} {_UNSUPPORTED[tag]}.")
+                    if tag == "@timestamps":
+                        raise InputError(f"{source} {_TIME_STAMPS}.")
                     flags.add(tag)
             elif line and not line.startswith(("#", "%")):
                 channels = line.split(":")
-                if "@classlabel" in flags:
+                if flags & {"@classlabel", "@targetlabel"}:
                     labels.append(channels.pop())
                 cases.append(_case(f"{source}, line {number}", channels, cases[0] if cases else None))
                 if equal_lengths and len(cases[-1]) != len(cases[0]):

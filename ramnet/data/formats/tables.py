@@ -186,4 +186,4 @@ def read_libsvm(source: Source, schema: Schema | None) -> Sheet:
     check_size(len(labels) * end * CELL_BYTES, source)
     sparse.resize(len(labels), end)
     sheet = Matrix(source.name, sparse.toarray()[:, first:]).as_sheet().with_labels(pa.array(labels, pa.string()))
-    return replace(sheet, header=[*map(str, range(first, end)), "label"], labels_apart=False)
+    return replace(sheet, header=[*map(str, range(first, end)), "label"], apart=())

@@ -13,15 +13,16 @@ from ramnet import limits
 from ramnet.data import labels as labelling
 from ramnet.data.dataset import Placement
 from ramnet.data.formats.arrays import as_labels
-from ramnet.data.formats.folders import FILE_LABEL, are_parts, class_of
+from ramnet.data.formats.folders import FILE_LABEL, are_parts, class_of, names_mark_anomalies
 from ramnet.data.groups import ARRAY
 from ramnet.data.leaks import CLOCK
 from ramnet.data.numbers import as_texts, factorize
-from ramnet.data.sheet import Sheet
+from ramnet.data.sheet import Matrix, Sheet, label_cells
 from ramnet.data.signals.clock import Clock
-from ramnet.data.signals.recordings import Recordings, StepLabels, bounds_of
+from ramnet.data.signals.recordings import Recordings, StepLabels, StepTargets, bounds_of
 from ramnet.data.signals.request import ArrayFile, Contents, Request
-from ramnet.data.signals.shapes import as_recordings
+from ramnet.data.signals.shapes import FEW_CHANNELS, as_recordings
+from ramnet.data.targets import check_target_count, matrix_targets
 from ramnet.errors import InputError
 from ramnet.network import Array, Schema
 from ramnet.network.columns import Table
@@ -48,11 +49,17 @@ class _Part(NamedTuple):
 def read_arrays(path: Path, files: Sequence[tuple[Path, ArrayFile]], request: Request) -> Contents:
     """`files` have their paths within the folder `path`, or are the one file `path`."""
     _check_options(path, request)
-    parts = [_part(file, within, request, by_name=path.is_dir()) for within, file in files]
+    task, in_folder = request.goal.task, path.is_dir()
+    names_are_labels = in_folder and (
+        task != "anomaly"
+        or request.label == FILE_LABEL
+        or names_mark_anomalies([within for within, _ in files], request.goal)
+    )
+    parts = [_part(file, within, request, in_folder=in_folder, by_name=names_are_labels) for within, file in files]
     _check_alike(parts)
     first, recordings = parts[0].file, _join([part.in_order_of(parts[0].file) for part in parts])
-    if request.need_labels and recordings.labels is None:
-        remedy = "Put it in a folder named after its class, and give the folder above that, or use --labels FILE"
+    if request.need_labels and task != "anomaly" and not (recordings.labels or recordings.targets):
+        remedy = "Put it in a folder named after its label, and give the folder above that, or use --labels FILE"
         raise InputError(f"{path} holds no labels. {remedy if first.is_sound else 'Give them with --labels FILE'}.")
     contents = Contents(
         name=str(path),
@@ -91,30 +98,40 @@ def _check_options(path: Path, request: Request) -> None:
         )
 
 
-def _part(file: ArrayFile, within: Path, request: Request, *, by_name: bool) -> _Part:
-    y = None if file.y is None else _flat(file.name, file.y, file.X)
+def _part(file: ArrayFile, within: Path, request: Request, *, in_folder: bool, by_name: bool) -> _Part:
+    is_regression = request.goal.task == "regression"
+    y = None if file.y is None else (_flat_targets if is_regression else _flat)(file.name, file.y, file.X)
     if isinstance(file.X, list):
         if not file.X:
             raise InputError(f"{file.name} has no recordings. Give a file with a line for each.")
         steps, lengths = np.concatenate(file.X), np.array([len(each) for each in file.X])
     else:
-        codes = factorize(y)[1] if y is not None and len(y) == len(np.atleast_1d(file.X)) else None
+        codes = None
+        if y is not None and len(y) == len(np.atleast_1d(file.X)):
+            codes = factorize(next(iter(label_cells(y).values())))[1]
         X = as_recordings(file.name, file.X, codes, request)
         steps, lengths = X.reshape(-1, X.shape[2]), np.full(len(X), X.shape[1])
     if len(lengths) == 1:
         names = np.array([within.as_posix()], dtype=object)
     else:
         names = np.arange(len(lengths))
-        names = np.array([f"{within.as_posix()}/{index}" for index in names], dtype=object) if by_name else names
+        names = np.array([f"{within.as_posix()}/{index}" for index in names], dtype=object) if in_folder else names
     recordings = Recordings(steps, bounds_of(lengths), names, np.zeros(len(lengths), dtype=np.int64))
     if by_name and (y is None or request.label == FILE_LABEL):
         y = pa.array([class_of(within)] * len(lengths))
-    if y is not None and request.need_labels:
-        distinct, codes = factorize(y)
+    if y is not None and request.need_labels and is_regression:
+        targets, values = matrix_targets(Matrix(file.name, steps, y), may_miss=True)
+        check_target_count(file.name, len(targets), request.schema.targets if request.schema else targets)
+        codes = _each_step(file.name, "targets", np.arange(len(y), dtype=np.min_scalar_type(len(y))), lengths)
+        recordings = replace(recordings, targets=StepTargets(targets, values, codes))
+    elif y is not None and request.need_labels:
+        distinct, codes = factorize(labelling.one_label(file.name, y))
         codes = codes.astype(np.min_scalar_type(len(distinct)))
         recordings = replace(recordings, labels=StepLabels(distinct, _each_step(file.name, "labels", codes, lengths)))
     if file.groups is not None:
-        recordings = _grouped(recordings, file.name, _flat(file.name, file.groups, file.X))
+        recordings = _grouped(
+            recordings, file.name, labelling.one_label(file.name, _flat(file.name, file.groups, file.X))
+        )
     return _Part(file, recordings)
 
 
@@ -124,6 +141,15 @@ def _flat(name: str, values: Array | pa.Array, X: Array | list[Array]) -> pa.Arr
         return values
     for_each_step = isinstance(X, np.ndarray) and values.shape == X.shape[:2]
     return as_labels(name, values.ravel() if for_each_step or not values.ndim else values)
+
+
+def _flat_targets(name: str, values: Array | pa.Array, X: Array | list[Array]) -> pa.Array:
+    """A row of targets for each recording or each step. Beside (steps, channels), a few columns are targets."""
+    if isinstance(values, np.ndarray) and values.ndim == 3:
+        return as_labels(name, values.reshape(-1, values.shape[2]))
+    if isinstance(values, np.ndarray) and np.ndim(X[0]) == values.ndim - 1 == 1 and values.shape[1] <= FEW_CHANNELS:
+        return as_labels(name, values)
+    return _flat(name, values, X)
 
 
 def _each_step(name: str, what: str, codes: Array, lengths: Array) -> Array:
@@ -179,6 +205,9 @@ def _join(parts: Sequence[Recordings]) -> Recordings:
     labelled = [part.labels for part in parts if part.labels]
     labels = None
     if labelled:
+        if len(labelled) < len(parts):
+            lacking = next(part for part in parts if not part.labels)
+            raise InputError(f"{lacking.names[0]} has no labels, but other files have. Label all of them, or none.")
         index = {text: code for code, text in enumerate({text: 0 for each in labelled for text in each.distinct})}
         dtype = np.min_scalar_type(len(index))
         codes = [np.array([index[text] for text in each.distinct], dtype=dtype)[each.codes] for each in labelled]
@@ -190,7 +219,19 @@ def _join(parts: Sequence[Recordings]) -> Recordings:
         np.concatenate([part.firsts for part in parts]),
         groups=np.concatenate(groups) if len(groups) == len(parts) else None,
         labels=labels,
+        targets=_join_targets([part.targets for part in parts if part.targets]),
     )
+
+
+def _join_targets(parts: Sequence[StepTargets]) -> StepTargets | None:
+    if not parts:
+        return None
+    if len({len(part.names) for part in parts}) > 1:
+        raise InputError("the files differ in their number of targets. Give them all the same targets.")
+    firsts = bounds_of([len(part.values) for part in parts])
+    dtype = np.min_scalar_type(firsts[-1])
+    codes = [(first + part.codes).astype(dtype) for first, part in zip(firsts, parts, strict=False)]
+    return StepTargets(parts[0].names, np.vstack([part.values for part in parts]), np.concatenate(codes))
 
 
 def _choose_channels(contents: Contents, names: Sequence[str] | None, request: Request) -> None:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ramnet.data import labels as labelling
-from ramnet.data.signals.recordings import Recordings, StepLabels, places_within
+from ramnet.data.signals.recordings import Recordings, StepLabels, StepTargets, places_within
 from ramnet.data.signals.request import Contents
+from ramnet.data.targets import as_y
 from ramnet.errors import InputError
 from ramnet.network import Array
 from ramnet.windows import Windowing
@@ -35,6 +36,8 @@ def cut_windows(contents: Contents, recordings: Recordings, windowing: Windowing
     counts = np.maximum((lengths - window) // windowing.hop + 1, 0)
     starts = np.repeat(recordings.bounds[:-1], counts) + places_within(counts) * windowing.hop
     notes = _describe_short(contents, recordings, counts, window)
+    if recordings.targets:
+        return _with_targets(name, recordings.targets, starts, window, notes)
     if recordings.labels is None:
         return Cut(starts, np.empty(0), Counter(), notes)
     distinct, codes = recordings.labels
@@ -54,6 +57,17 @@ def cut_windows(contents: Contents, recordings: Recordings, windowing: Windowing
     return Cut(
         starts, labelling.label_array(classes, indices, classes), labelling.count_labels(classes, indices), notes
     )
+
+
+def _with_targets(name: str, targets: StepTargets, starts: Array, window: int, notes: list[str]) -> Cut:
+    """A window's targets are those of its last step that has them, since a core answers when the window ends."""
+    known = np.flatnonzero(np.isfinite(targets.values).all(axis=1)[targets.codes])
+    last = np.append(-1, known)[np.searchsorted(known, starts + window)]
+    if not (has_target := last >= starts).any():
+        raise InputError(f"{name} has no window of {window:,} steps with a target. Fill the targets in.")
+    if count := int((~has_target).sum()):
+        notes.append(f"{name}: {count:,} {'window' if count == 1 else 'windows'} with no target dropped")
+    return Cut(starts[has_target], as_y(targets.values[targets.codes[last[has_target]]]), Counter(), notes)
 
 
 def _describe_short(contents: Contents, recordings: Recordings, counts: Array, window: int) -> list[str]:

@@ -7,6 +7,7 @@ from ramnet.data import formats
 from ramnet.data.formats import folders, images, series
 from ramnet.data.labels import some
 from ramnet.data.sheet import Matrix, Sheet
+from ramnet.data.sheet_reader import has_room_for_labels
 from ramnet.data.signals.arrays import read_arrays
 from ramnet.data.signals.files import open_array_file
 from ramnet.data.signals.request import ArrayFile, Contents, Request
@@ -34,21 +35,23 @@ def holds_clips(path: PathLike, text: TextOptions | None = None) -> bool:
 
 def open_recordings(path: PathLike, request: Request) -> Contents:
     path, text = Path(path), request.text or TextOptions()
-    formats.check_one_label(request.label, request.labels)
+    formats.check_one_label(request.label, request.labels, request.goal)
     with formats.reading(path):
         files = folders.list_files(path) if path.is_dir() else []
     if arrays := _array_files(files):
         return _read_folder(path, arrays, [file for file in files if file not in arrays], request)
     if path.is_dir():
-        return read_table(
-            _as_sheet(formats.open_data(path, request.schema, request.label, request.labels, text)), request
-        )
+        tables = formats.open_data(path, request.schema, request.label, request.labels, text, request.goal)
+        return read_table(_as_sheet(tables), request)
     with formats.reading(path):
         source = Source(path, text)
         data = open_array_file(source, _channel_names(request)) or _as_sheet(
-            formats.open_source(source, text, request.schema, request.label)
+            formats.open_source(source, text, request.schema, request.label, request.goal)
         )
-    labels = None if request.labels is None else formats.open_labels(request.labels, text)
+    labels = None
+    if request.labels is not None:
+        labels = formats.open_labels(request.labels, text, request.schema, request.label, request.goal, may_miss=True)
+        request = replace(request, label=None)
     if isinstance(data, ArrayFile) and labels is None and _has_label_column(data, request):
         data = Matrix(data.name, data.X).as_sheet()  # type: ignore[arg-type]
     if isinstance(data, Sheet):
@@ -91,7 +94,7 @@ def _has_label_column(file: ArrayFile, request: Request) -> bool:
     if isinstance(file.X, list) or file.X.ndim != 2 or file.y is not None:
         return False
     schema = request.schema
-    as_in_training = schema and isinstance(schema.label, int) and file.X.shape[1] == schema.n_columns + 1
+    as_in_training = schema and schema.label_positions and has_room_for_labels(file.X, schema)
     return request.label is not None or bool(as_in_training)
 
 

@@ -8,7 +8,9 @@ import numpy as np
 
 from ramnet import limits
 from ramnet.data import labels as labelling
+from ramnet.data.anomalies import NormalRows
 from ramnet.data.dataset import Dataset
+from ramnet.data.goal import Goal
 from ramnet.data.groups import describe_groups
 from ramnet.data.signals.clips import clip_window, fit_clips
 from ramnet.data.signals.cutting import Cut, classes_of, cut_windows
@@ -17,13 +19,16 @@ from ramnet.data.signals.recordings import Recordings
 from ramnet.data.signals.request import Contents, Request
 from ramnet.data.signals.timing import find_rate, unbroken
 from ramnet.data.source import check_size
+from ramnet.data.targets import describe_targets
 from ramnet.data.text import TextOptions
 from ramnet.errors import InputError
 from ramnet.files import PathLike
 from ramnet.integers import smallest_dtype
 from ramnet.network import Array, Schema
 from ramnet.network.columns import Table
+from ramnet.network.labels import Label
 from ramnet.progress import Progress, silent
+from ramnet.stages.output import Task
 from ramnet.windows import Windowing, Windows
 
 LARGEST_STRETCH = 0.25
@@ -36,6 +41,8 @@ def read_recordings(
     hop: int | None = None,
     *,
     rate: float | None = None,
+    task: Task | None = None,
+    normal: Sequence[Label] = (),
     label: str | None = None,
     labels: PathLike | None = None,
     group: str | None = None,
@@ -48,7 +55,8 @@ def read_recordings(
 ) -> Dataset:
     r"""Read recordings to train on, and cut them into windows.
 
-    No window lies across two recordings, two groups, a missing step, a jump in the clock or a change of label.
+    No window lies across two recordings, two groups, a missing step, a jump in the clock or a change of label. A
+    regression's target may change, and a window has that of its last step.
 
     Parameters
     ----------
@@ -60,7 +68,7 @@ def read_recordings(
         The steps from one window's start to the next. It is the window by default.
     rate : float, optional
         Steps a second, where the data does not give it.
-    label, labels, group, drop, keep, text, progress
+    task, normal, label, labels, group, drop, keep, text, progress
         As for `read_training`.
     columns : sequence of str
         The only columns or variables to take as channels.
@@ -82,13 +90,17 @@ def read_recordings(
     ((4, 4, 1), ['sit', 'sit', 'walk', 'walk'], 50.0)
     """
     asked = _asked_windowing(path, window, hop, rate, schema, text)
+    goal = Goal.of(schema, task, normal)
     request = Request(
-        window=asked.window if asked else None, schema=schema, label=label, labels=labels, group=group,
+        window=asked.window if asked else None, goal=goal, schema=schema, label=label, labels=labels, group=group,
         drop=drop, keep=keep, columns=columns, text=text, progress=progress,
     )  # fmt: skip
     contents = open_recordings(path, request)
     rate = _settle_rate(contents, rate, schema)
     recordings, notes = unbroken(contents)
+    normal_steps = None
+    if goal.task == "anomaly":
+        recordings, normal_steps = _normal_steps(contents, recordings, goal)
     if not schema:
         recordings = replace(recordings, steps=_of_one_type(recordings.steps))
     n_recordings, n_steps = len(np.unique(recordings.names)), len(recordings.steps)
@@ -105,21 +117,29 @@ def read_recordings(
         recordings = _fitted(contents, recordings, windowing, all_are_clips=True)
     remedy = "Give a shorter --window" + (", or none to take each clip whole" if contents.is_sound else "")
     cut = _cut(contents, recordings, windowing, notes, remedy)
-    _check_classes(contents.name, recordings, cut, windowing, is_fixed=schema is not None)
+    data = _dataset(recordings, cut, windowing)
+    if normal_steps:
+        data, learned = replace(data, normal=normal_steps.stated), [normal_steps.summary]
+    elif recordings.targets:
+        names = schema.targets if schema else recordings.targets.names
+        data, learned = replace(data, targets=names), describe_targets(contents.name, names, cut.y)
+    else:
+        _check_classes(contents.name, recordings, cut, windowing, is_fixed=schema is not None)
+        learned = [labelling.describe_classes(cut.counts)]
     if not windowing.clips:
         summary.append(f"{len(cut.starts):,} windows of {windowing.window:,} steps, one every {windowing.hop:,}")
     groups, origin = _groups(contents, recordings, cut)
-    summary += [*([describe_groups(origin)] if origin else []), labelling.describe_classes(cut.counts)]
+    summary += [*([describe_groups(origin)] if origin else []), *learned]
     summary += [f"note: {note}" for note in cut.notes]
-    data = _dataset(recordings, cut, windowing)
     return replace(data, summary=tuple(summary), groups=groups, placement=contents.placement)
 
 
-def read_for_model(path: PathLike, schema: Schema, **options: Any) -> Dataset:
+def read_for_model(path: PathLike, schema: Schema, normal: Sequence[Label] = (), **options: Any) -> Dataset:
     """`read_samples` for a schema that has a windowing. The `options` are fields of `Request`."""
     windowing = schema.windowing
     assert windowing is not None
-    contents = open_recordings(path, Request(window=windowing.window, schema=schema, **options))
+    goal = Goal.of(schema, normal=normal)
+    contents = open_recordings(path, Request(window=windowing.window, goal=goal, schema=schema, **options))
     _settle_rate(contents, None, schema)
     recordings, notes = unbroken(contents)
     if windowing.clips:
@@ -160,6 +180,18 @@ def _settle_rate(contents: Contents, given: float | None, schema: Schema | None)
     return given or (found.hertz if found else None)
 
 
+def _normal_steps(contents: Contents, recordings: Recordings, goal: Goal) -> tuple[Recordings, NormalRows]:
+    """The recordings without the steps that are not labelled as normal, if there are labels."""
+    if recordings.labels is None:
+        return recordings, NormalRows.of({}, goal, contents.name, "steps")
+    counts = labelling.count_labels(*recordings.labels)
+    labelled = {text: count for text, count in counts.items() if count and text not in labelling.NO_LABEL}
+    normal = NormalRows.of(labelled, goal, contents.name, "steps")
+    kept = replace(recordings, labels=None).cut(np.empty(0, dtype=np.int64), ~normal.mask(*recordings.labels))
+    contents.recordings = kept  # The others were not skipped for being short.
+    return kept, normal
+
+
 def _of_one_type(steps: Table) -> Table:
     """A table's whole numbers in the narrowest type that holds them all, since channels share a converter."""
     if isinstance(steps, np.ndarray) or any((steps[key] % 1).any() for key in steps if steps[key].dtype.kind != "i"):
@@ -168,6 +200,8 @@ def _of_one_type(steps: Table) -> Table:
 
 
 def _check_are_clips(name: str, recordings: Recordings, n_recordings: int) -> None:
+    if n_recordings == 1 and not recordings.labels:
+        raise InputError(f"{name} has only one recording to learn from. Cut it into windows with --window.")
     if recordings.labels and 1 < n_recordings <= len(classes_of(recordings.labels)):
         raise InputError(
             f"{name} has only one recording for each class, of up to {recordings.lengths.max():,} steps. Cut them "
@@ -216,7 +250,7 @@ def _groups(contents: Contents, recordings: Recordings, cut: Cut) -> tuple[Array
         groups, origin = stretches, "the stretches between cuts"
     else:
         return None, None
-    are_classes = len(set(zip(groups.tolist(), cut.y.tolist(), strict=True))) == len(cut.counts)
+    are_classes = bool(cut.counts) and len(set(zip(groups.tolist(), cut.y.tolist(), strict=True))) == len(cut.counts)
     return (None, None) if are_classes or len(np.unique(groups)) == len(groups) else (groups, origin)
 
 

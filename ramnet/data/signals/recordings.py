@@ -18,6 +18,14 @@ class StepLabels(NamedTuple):
     codes: Array
 
 
+class StepTargets(NamedTuple):
+    """The targets' `names`, rows of their `values` with NaN for a missing one, and each step's index among those."""
+
+    names: tuple[str, ...]
+    values: Array
+    codes: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Recordings:
     """Unbroken stretches of a signal, end to end. Iterating gives the steps of each.
@@ -38,6 +46,8 @@ class Recordings:
         The subject, machine or day of each stretch, if the data gives one.
     labels : StepLabels or None
         The label of each step, if labels were asked for.
+    targets : StepTargets or None
+        For regression, in their place.
     ids : tuple of (str, array)
         Columns that were asked for to tell the steps apart, each with its name.
 
@@ -58,6 +68,7 @@ class Recordings:
     _: KW_ONLY
     groups: Array | None = None
     labels: StepLabels | None = None
+    targets: StepTargets | None = None
     ids: tuple[tuple[str, Array], ...] = ()
 
     def __len__(self) -> int:
@@ -100,6 +111,7 @@ class Recordings:
             firsts=self.start_in_recording(starts),
             groups=None if self.groups is None else self.groups[stretches],
             labels=self.labels and self.labels._replace(codes=self.labels.codes[rows]),
+            targets=self.targets and self.targets._replace(codes=self.targets.codes[rows]),
             ids=tuple((name, cells[rows]) for name, cells in self.ids),
         )
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from ramnet.data.dataset import Placement
+from ramnet.data.goal import Goal
 from ramnet.data.signals.clock import Clock
 from ramnet.data.signals.recordings import Recordings
 from ramnet.data.text import TextOptions
@@ -19,6 +20,7 @@ class Request:
     """What the user said about the data. The fields are the parameters of `read_recordings` and `read_samples`."""
 
     window: int | None
+    goal: Goal
     schema: Schema | None = None
     label: str | None = None
     labels: PathLike | None = None

@@ -14,12 +14,14 @@ from ramnet.data.columns import frame, join_frames
 from ramnet.data.groups import check_complete, check_group
 from ramnet.data.numbers import as_texts, factorize
 from ramnet.data.runs import run_lengths
-from ramnet.data.sheet import LINES_PER_FILE, Sheet
+from ramnet.data.selection import place_beside
+from ramnet.data.sheet import LINES_PER_FILE, Block, Sheet
 from ramnet.data.signals.channels import find_clock, in_turn, is_group, recording_codes
-from ramnet.data.signals.recordings import Recordings, StepLabels, bounds_of
+from ramnet.data.signals.recordings import Recordings, StepLabels, StepTargets, bounds_of
 from ramnet.data.signals.request import Contents, Request
 from ramnet.data.signals.table_layout import Layout, chosen_layout, fixed_layout
 from ramnet.data.source import check_size
+from ramnet.data.targets import sheet_targets, target_names
 from ramnet.network import Array
 from ramnet.network.columns import Table
 
@@ -28,11 +30,12 @@ def read_table(sheet: Sheet, request: Request) -> Contents:
     check_size(sheet.size, sheet.name)
     chosen = None if request.group is None else labelling.chosen_column(sheet, request.group)
     layout = fixed_layout(sheet, request, request.schema) if request.schema else chosen_layout(sheet, request, chosen)
-    check_group(sheet, chosen, layout.label, is_input=chosen in layout.channels)
-    spare = [at for at in range(sheet.width) if at not in layout.channels and at != layout.label]
+    check_group(sheet, chosen, layout.labels, is_input=chosen in layout.channels)
+    spare = [at for at in range(sheet.width) if at not in layout.channels and at not in layout.labels]
     copied = [labelling.chosen_column(sheet, each) for each in request.ids]
-    label = layout.label if request.need_labels else None
-    steps, cells, lines = _read(sheet, layout, {*spare, *copied, *([] if label is None else [label])}, request)
+    labels = layout.labels if request.need_labels else ()
+    label = labels[0] if labels and request.goal.task != "regression" else None
+    steps, cells, lines = _read(sheet, layout, {*spare, *copied, *labels}, request)
     group_columns = [at for at in spare if at == chosen or at in layout.groups or is_group(sheet, at, cells[at])]
     if chosen is not None:
         check_complete(sheet, chosen, cells[chosen], lines)
@@ -46,6 +49,7 @@ def read_table(sheet: Sheet, request: Request) -> Contents:
         recordings,
         groups=None if held is None else as_texts(cells[held].take(recordings.bounds[:-1])),
         labels=None if label is None else StepLabels(*factorize(cells[label])),
+        targets=_targets(sheet, labels, cells, lines) if labels and label is None else None,
         ids=(*ids, *((sheet.names[at], as_texts(cells[at])) for at in copied)),
     )
     clocks = [clock for at in spare if at not in group_columns and (clock := find_clock(sheet, at, cells[at]))]
@@ -61,15 +65,21 @@ def read_table(sheet: Sheet, request: Request) -> Contents:
         clocks=clocks,
         breaks={} if order is not None else _skipped_between(sheet, lines, has_clock=bool(clocks)),
         group_origin=None if held is None else f"column {sheet.title(held)}",
-        placement=layout.placement and replace(layout.placement, groups=_keys(sheet, group_columns, layout.label)),
+        placement=layout.placement and replace(layout.placement, groups=_keys(sheet, group_columns, layout.labels)),
         summary=summary,
         notes=sheet.describe_skipped(),
     )
 
 
-def _keys(sheet: Sheet, positions: Sequence[int], label: int | None) -> tuple[str | int, ...]:
+def _targets(sheet: Sheet, positions: Sequence[int], cells: dict[int, pa.Array], lines: Array) -> StepTargets:
+    block = Block([cells.get(position) for position in range(sheet.width)], lines)
+    values = sheet_targets(sheet, block, positions, may_miss=True)
+    return StepTargets(target_names(sheet, positions), values, np.arange(len(values)))
+
+
+def _keys(sheet: Sheet, positions: Sequence[int], labels: Sequence[int]) -> tuple[str | int, ...]:
     """The columns as a schema lists them."""
-    return tuple(sheet.names[at] if sheet.header else at - (label is not None and at > label) for at in positions)
+    return tuple(sheet.names[at] if sheet.header else place_beside(labels, at) for at in positions)
 
 
 def _read(sheet: Sheet, layout: Layout, others: set[int], request: Request) -> tuple[Table, dict[int, pa.Array], Array]:

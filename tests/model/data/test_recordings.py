@@ -100,7 +100,6 @@ def test_channels_lie_along_the_last_axis(file):
         (TS + "1,2\n", "line 6: the label is missing"),
         (TS, "is empty"),
         (TS.replace("false", "true") + "(0,1),(1,2):1\n", "a time stamp on each value"),
-        (TS.replace("classLabel", "targetLabel") + "1,2:0.5\n", "not a class"),
         ("@relation r\n@attribute s relational\n@attribute t numeric\n@end s\n@data\n", "line 2: the attribute is rel"),
     ],
     ids=lambda value: value[-20:],
