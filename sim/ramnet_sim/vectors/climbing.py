@@ -1,5 +1,6 @@
 """Searching for samples that drive scores to their ends, make each class win, tie classes, and touch a limit."""
 
+import math
 from itertools import combinations
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from ramnet_sim.vectors.space import Space
 MOST_CLASSES = 32
 CHILDREN = 12
 MOST_STEPS = 250
+TOUCHES = 24
+"""One exact score is hard to hit, so aims at a limit are repeated until there are this many."""
 WORK = 1 << 31
 """The search looks up about this many table entries at most."""
 LEAST, GREATEST, WIN, TIE, TOUCH = range(5)
@@ -55,7 +58,8 @@ def _aims(network: Network) -> list[Aim]:
     aims += [Aim(TIE, *pair) for pair in aimed_pairs(network)]
     others = [n_classes + index for index in _spread(network.n_scores - n_classes)]
     aims += [Aim(kind, score) for kind in (LEAST, GREATEST) for score in others]
-    return aims + [Aim(TOUCH, *each) for each in aimed_excesses(network)]
+    touches = [Aim(TOUCH, *each) for each in aimed_excesses(network)]
+    return aims + touches * math.ceil(TOUCHES / max(len(touches), 1))
 
 
 def _costs(network: Network, aims: Array, scores: Array) -> Array:
