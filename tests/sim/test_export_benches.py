@@ -59,7 +59,7 @@ def test_the_bench_fails_a_wrong_core(tmp_path, options, said):
     [(with_sets(SMALL), Options(bus_width=16)), (random_signal_network(2, window=5, n_banks=1), Options(interval=1))],
     ids=["rows", "signal"],
 )
-def test_the_bench_of_each_task_fails_only_a_wrong_core(tmp_path, output, classifier, options):
+def test_the_bench_of_each_task_passes_and_checks_the_last_score(tmp_path, output, classifier, options):
     network = with_output(classifier, output)
     generate(network, tmp_path, options)
     export_model(network, tmp_path, "vectors", rtl=tmp_path, max_directed=10)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from ramnet import Input, Network, Schema
+from ramnet import Input, Network, Node, Schema
+from ramnet.stages import Value
 from ramnet_hdl import tools
 from ramnet_sim.cosim import plan
 from ramnet_sim.simulators import Design, build_harness, run_cocotb
@@ -77,7 +78,10 @@ def test_the_page_on_export(follow):
     readings = random_signal(motor.schema, 60)
     for name in "readings.txt", "recording.csv":
         Path(name).write_text("".join(f"{reading}\n" for reading in readings[:, 0]))
+    price = Schema(INPUTS, (), targets=["price"])
+    Network(price, PARTS.encoder, [Node([0, 1], [3, 5, 8, 11], vote=0)], output=Value([2])).save("price.ramnet")
     printed = follow("export.md")
+    assert "price = 2.75\n" in printed
     assert printed.count("bolt\n") == 2 and sum(text.startswith("PASS") for text in printed) == 2
     assert "".join(f"{label}\n" for label in motor.predict(readings)) in printed
 
