@@ -12,13 +12,16 @@ from sklearn.utils.multiclass import check_classification_targets
 from ramnet.errors import InputError
 from ramnet.learn.estimator import FrontEndSetting, NetworkEstimator, Rows, Thresholds
 from ramnet.learn.signals import cut_labelled
+from ramnet.learn.split import rank_in_class
 from ramnet.network import Array, Network, Node, Schema
 from ramnet.network.columns import Table
+from ramnet.network.probabilities import best_temperature, evidence
 from ramnet.schema_fitting import distinct_labels, fit_schema
 
 __all__ = ["ClassWeight", "FrontEndSetting", "NetworkClassifier", "Rows", "Thresholds", "balanced"]
 
 ClassWeight = str | Mapping[Any, float] | None
+CALIBRATION_ROWS = 1024
 
 
 class NetworkClassifier(ClassifierMixin, NetworkEstimator):
@@ -41,6 +44,20 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         """
         scores = self._class_scores(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def predict_proba(self, X: Table) -> Array:
+        """The probability of each of `classes_` for each row of `X`. That of the class that `predict` gives is highest.
+
+        They are a softmax of the scores, at the temperature that suited rows which the tables had not learned.
+        """
+        table = self._check(X)
+        scores = self.network_.scores(table, n_jobs=self.n_jobs)
+        result = self.network_.probabilities(scores)
+        if (np.diff(self._class_order) < 0).any():
+            # A tie goes to the network's first class, which need not be the first of `classes_`.
+            winners = np.arange(len(result)), result.argmax(axis=1)
+            result[winners] = np.nextafter(result[winners], 1)
+        return self._in_public_order(result, axis=1)
 
     def score(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy on these rows or, for a signal, on its windows that have one label."""
@@ -83,8 +100,9 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         self.classes_ = schema.labels(self._class_order)
         super()._start(schema, rows)
 
-    def _sizes(self, targets: Array) -> Array:
-        return np.bincount(targets, minlength=len(self.classes_))
+    def _sizes(self, targets: Array, weights: Array | None = None) -> Array:
+        """The rows of each class, or their weight."""
+        return np.bincount(targets, weights, minlength=len(self.classes_))
 
     def _class_weights(self, sizes: Array) -> Array:
         """What one row of each class counts for."""
@@ -101,12 +119,37 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
 
     def _finish(self, nodes: Sequence[Node], bias: ArrayLike | None, sizes: Array) -> None:
         """Set `network_`, in which a class that had no rows cannot win."""
-        network = Network(self.schema_, self.encoder_, nodes, bias, notes=self._notes)
+        network = Network(self.schema_, self.encoder_, nodes, bias, notes=self._notes | absent_classes(sizes))
         if not sizes.all():
             lowest, highest = np.array(network.score_ranges).T
             excess = np.where(sizes == 0, np.maximum(highest - lowest[sizes > 0].max() + 1, 0), 0)
             network = network.replace(bias=network.bias - excess)
         self.network_ = network
+
+    def _calibrate(self, evidence: Array, targets: Array, weights: Array, class_totals: Array) -> None:
+        """Give `network_` the temperature that suits the (rows, classes) evidence of rows that it had not learned.
+
+        The rows of a class, which have these `weights`, together count for its total.
+        """
+        in_sample = np.bincount(targets, weights, minlength=len(class_totals))
+        evidence = np.where(class_totals > 0, evidence, -np.inf)
+        temperature = best_temperature(evidence, targets, weights * class_totals[targets] / in_sample[targets])
+        self.network_ = self.network_.with_notes(temperature=temperature)
+
+    def _calibrate_on(self, validation: Rows, class_totals: Array) -> None:
+        rows = validation.take(rank_in_class(validation.targets) < calibration_quota(len(class_totals)))
+        scores = self.network_.engine.scores(rows.integers)
+        self._calibrate(evidence(self.network_.output, scores), rows.targets, np.ones(len(scores)), class_totals)
+
+
+def absent_classes(sizes: Array) -> dict[str, list[int]]:
+    """The note that gives a class with no rows no probability."""
+    return {} if sizes.all() else {"absent_classes": np.flatnonzero(sizes == 0).tolist()}
+
+
+def calibration_quota(n_classes: int) -> int:
+    """The most rows of a class on which a temperature is chosen."""
+    return max(min(CALIBRATION_ROWS, 2**18 // n_classes) // n_classes, 1)
 
 
 def _sklearn_order(schema: Schema) -> Array:
@@ -121,4 +164,4 @@ def _sklearn_order(schema: Schema) -> Array:
 
 def balanced(sizes: Array) -> Array:
     """The weights that give every class the same total."""
-    return np.asarray(sizes[sizes > 0].mean() / np.maximum(sizes, 1))
+    return np.asarray(sizes[sizes > 0].mean() / np.where(sizes > 0, sizes, 1))

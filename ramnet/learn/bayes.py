@@ -3,20 +3,16 @@
 from numbers import Real
 
 import numpy as np
-from scipy.special import softmax
 
 from ramnet import limits
-from ramnet.engine.addresses import addresses
 from ramnet.errors import InputError
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
-from ramnet.learn.base import ClassWeight, FrontEndSetting, Rows, Thresholds
-from ramnet.learn.beam import Wires
+from ramnet.learn.base import ClassWeight, FrontEndSetting, Rows, Thresholds, calibration_quota
 from ramnet.learn.counting import CountingClassifier
-from ramnet.learn.histograms import AddressHistogram, count_ones
+from ramnet.learn.leave_out import Batch, BitCounts, TupleCounts
 from ramnet.learn.wiring import random_tuples
 from ramnet.network import Array, Node, Schema
-from ramnet.network.columns import Table
 
 LEAST_ALPHA = 1e-10
 """Stands in for α = 0, so that every logarithm is finite."""
@@ -66,7 +62,7 @@ class BayesClassifier(CountingClassifier):
         The labels in `np.unique`'s order, which the columns of scores and every attribute here follow. The network
         lists them by value, so it has "2" before "10".
     scale_ : float
-        The score that changes a class's probability e-fold.
+        The score that changes a class's naive posterior e-fold. `predict_proba` is calibrated, and so is less sure.
     coef_, intercept_ : ndarray
         For single bits, the weights before rounding: a row for each class or, for two classes, the one discriminant of
         the second against the first.
@@ -114,10 +110,6 @@ class BayesClassifier(CountingClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def predict_proba(self, X: Table) -> Array:
-        """The posterior probability of each of `classes_`, for each row of `X`."""
-        return np.asarray(softmax(self._class_scores(X) / self.scale_, axis=1))
-
     def _reset(self, rows: Rows) -> None:
         super()._reset(rows)
         if not isinstance(self.alpha, Real) or not 0 <= self.alpha < np.inf:
@@ -127,50 +119,75 @@ class BayesClassifier(CountingClassifier):
         n_bits, n_classes = len(self.encoder_), len(self.classes_)
         tuples = random_tuples(n_bits, size, None, np.random.default_rng(self._seed))
         limits.check_table_bits(sum(1 << len(each) for each in tuples) * n_classes * bits, f"tuple size {size}")
-        self._ones: Array = np.zeros((n_classes, n_bits), dtype=np.int64)
-        self._counts: dict[Wires, AddressHistogram] = {
-            each: AddressHistogram(1 << len(each), n_classes) for each in tuples if size > 1
-        }
+        options = n_classes, calibration_quota(n_classes), self._seed
+        self._counts = BitCounts(n_bits, *options) if size == 1 else TupleCounts(tuples, *options)
 
-    def _count(self, planes: Array, targets: Array, folds: Array | None) -> None:
-        self._ones += count_ones(planes, targets, len(self.classes_))
-        for wires, counts in self._counts.items():
-            counts.add(addresses(planes, len(targets), np.array(wires, dtype=np.uint32)), targets)
+    def _count(self, batch: Batch) -> None:
+        self._counts.add(batch, self.n_jobs)
 
     def _derive(self, validation: Rows | None) -> None:
-        sizes, alpha = self._class_sizes, max(self.alpha, LEAST_ALPHA)
-        priors = (np.maximum(sizes, 1) if self.fit_prior else np.ones(len(sizes))) * self._class_weights(sizes)
+        sizes, counts = self._class_sizes, self._counts
+        priors = (np.where(sizes > 0, sizes, 1) if self.fit_prior else np.ones(len(sizes))) * self._class_weights(sizes)
         if not self.fit_prior and self.class_weight == "balanced":
             priors = np.ones(len(sizes))
-        bias = np.log(priors / priors.sum())
-        if self._counts:
-            # Each table is centred on 0, to make the most of its bits, and the bias takes up the difference.
-            def log_frequencies(counts: AddressHistogram) -> Array:
-                return np.asarray(np.log(counts.dense() + alpha) - np.log(sizes + alpha * counts.shape[0]))
-
-            ends = np.array([(logs.min(), logs.max()) for logs in map(log_frequencies, self._counts.values())])
-            self._set_scale(np.diff(ends).max() / 2)
-            nodes = [
-                Node(wires, self._round(log_frequencies(counts) - middle))
-                for (wires, counts), middle in zip(self._counts.items(), ends.mean(axis=1), strict=True)
-            ]
-            bias = bias + ends.mean(axis=1).sum()
+        log_priors = np.log(priors / priors.sum())
+        if isinstance(counts, BitCounts):
+            held_back = self._derive_from_bits(counts, log_priors)
         else:
-            log_ones, log_zeros = np.log(self._ones + alpha), np.log(sizes[:, None] - self._ones + alpha)
-            weights = log_ones - log_zeros
-            bias = bias + (log_zeros - np.log(sizes[:, None] + 2 * alpha)).sum(axis=1)
-            self.coef_, self.intercept_ = (
-                np.diff(x, axis=0) if len(sizes) == 2 else x for x in map(self._in_public_order, (weights, bias))
-            )
-            self._set_scale(np.abs(weights).max())
-            tables = np.stack([np.zeros_like(weights.T), weights.T], axis=1)
-            nodes = list(map(Node, np.arange(len(tables))[:, None], self._round(tables)))
-        self._finish(nodes, self._round(bias), sizes)
+            held_back = self._derive_from_tuples(counts, log_priors)
+        # Bits are far from independent, so the model's own posterior is much too sure.
+        if validation is None:
+            self._calibrate(*held_back, priors * (sizes > 0))
+        else:
+            self._calibrate_on(validation, priors * (sizes > 0))
+
+    def _derive_from_bits(self, counts: BitCounts, log_priors: Array) -> tuple[Array, Array, Array]:
+        """Set `network_`, and return the cross-validated scores of some rows, with their classes and weights."""
+
+        def discriminant(ones: Array, sizes: Array) -> tuple[Array, Array]:
+            log_ones, log_zeros = np.log(ones + self._alpha), np.log(sizes[:, None] - ones + self._alpha)
+            return log_ones - log_zeros, log_priors + (log_zeros - np.log(sizes[:, None] + 2 * self._alpha)).sum(axis=1)
+
+        def score(ones: Array, sizes: Array, bits: Array) -> Array:
+            weights, bias = map(self._round, discriminant(ones, sizes))
+            return np.asarray(bits @ weights.T.astype(np.float64) + bias)
+
+        weights, bias = discriminant(counts.ones, self._class_sizes)
+        self.coef_, self.intercept_ = (
+            np.diff(x, axis=0) if len(bias) == 2 else x for x in map(self._in_public_order, (weights, bias))
+        )
+        self._set_scale(np.abs(weights).max())
+        tables = np.stack([np.zeros_like(weights.T), weights.T], axis=1)
+        nodes = list(map(Node, np.arange(len(tables))[:, None], self._round(tables)))
+        self._finish(nodes, self._round(bias), self._class_sizes)
+        return counts.cross_validate(self._class_sizes, score), counts.sample.targets, counts.sample.weights
+
+    def _derive_from_tuples(self, counts: TupleCounts, log_priors: Array) -> tuple[Array, Array, Array]:
+        """As `_derive_from_bits`."""
+        sizes, histograms = self._class_sizes, counts.histograms
+
+        def log_frequencies(node: int, seen: Array | None = None, sizes: Array = sizes) -> Array:
+            seen = histograms[node].dense() if seen is None else seen
+            return np.asarray(np.log(seen + self._alpha) - np.log(sizes + self._alpha * histograms[node].shape[0]))
+
+        # Each table is centred on 0, to make the most of its bits, and the bias takes up the difference.
+        ends = np.array([(logs.min(), logs.max()) for logs in map(log_frequencies, range(len(histograms)))])
+        self._set_scale(np.diff(ends).max() / 2)
+        middles = ends.mean(axis=1)
+        bias = self._round(log_priors + middles.sum())
+        nodes = [Node(wires, self._round(log_frequencies(i) - middles[i])) for i, wires in enumerate(counts.wires)]
+        self._finish(nodes, bias, sizes)
+        unseen = counts.unseen(sizes)
+        votes = (log_frequencies(i, seen, unseen.class_sizes) - middles[i] for i, seen in enumerate(unseen.counts))
+        return sum(map(self._round, votes), start=bias), unseen.targets, unseen.weights
+
+    @property
+    def _alpha(self) -> float:
+        return max(self.alpha, LEAST_ALPHA)
 
     def _set_scale(self, largest: float) -> None:
         # Weights near 0 would blow the scale, and with it the biases, up for nothing.
         self.scale_ = (2 ** (self.weight_bits - 1) - 1) / max(float(largest), 2**-4)
-        self._notes["temperature"] = round(self.scale_, 6)
 
     def _round(self, logs: Array) -> Array:
         return np.asarray(np.round(logs * self.scale_), dtype=np.int64)

@@ -4,6 +4,7 @@ import numpy as np
 
 from ramnet.engine.simd import kernel, load, scratch, splat, store
 from ramnet.learn.base import balanced
+from ramnet.learn.histograms import whole
 from ramnet.limits import check_whole
 from ramnet.network import Array
 from ramnet.stages import HighestScore
@@ -36,8 +37,8 @@ class BleachSearch:
     held-back rows' addresses, which must not include those rows themselves.
     """
 
-    def __init__(self, targets: Array, sizes: Array, weights: Array) -> None:
-        levels = np.unique(np.round(1.3 ** np.arange(np.log(sizes.max()) / np.log(1.3) + 1)))[:, None]
+    def __init__(self, targets: Array, sizes: Array, weights: Array, row_weights: Array) -> None:
+        levels = np.unique(np.round(1.3 ** np.arange(np.log(max(sizes.max(), 1)) / np.log(1.3) + 1)))[:, None]
         factors = {tuple(each.max() / each) for each in (np.ones(len(sizes)), weights, balanced(np.maximum(sizes, 1)))}
         series = [_counts(levels, np.array(each) / np.median(each)) for each in sorted(factors, key=max)]
         self._candidates = np.concatenate(series)
@@ -47,11 +48,11 @@ class BleachSearch:
         self._targets = targets
         # A class whose rows together weigh less than one row of another is given a bleach that none of its counts
         # reach: so few held-back rows cannot show that predicting it does more good than harm.
-        self._least = np.where(sizes * weights < weights[sizes > 0].max() * (1 - 1e-9), sizes + 1, 1)
-        self._row_weights = (weights * sizes / np.maximum(np.bincount(targets, minlength=len(sizes)), 1))[targets]
+        self._least = np.where(sizes * weights < weights[sizes > 0].max() * (1 - 1e-9), whole(sizes) + 1, 1)
+        self._row_weights = row_weights * ((weights * sizes)[targets] / np.bincount(targets, row_weights)[targets])
 
     def add(self, counts: Array) -> None:
-        _transpose(counts, self._pending[self._n_pending])
+        _transpose(whole(counts), self._pending[self._n_pending])
         self._n_pending += 1
         if self._n_pending == BATCH:
             self._score_pending()
@@ -60,13 +61,14 @@ class BleachSearch:
         _add_votes(self._pending[: self._n_pending], self._candidates, self._scores)
         self._n_pending = 0
 
-    def best(self) -> Array:
-        """The count for each class that classifies the held-back rows best; the lowest, of equals."""
+    def best(self) -> tuple[Array, Array]:
+        """The count for each class that classifies the held-back rows best, the lowest of equals; and their scores."""
         self._score_pending()
         decide = HighestScore().apply
         right = np.array([decide(scores.T[: len(self._targets)]) == self._targets for scores in self._scores])
         best = (right * self._row_weights).sum(axis=1).argmax()
-        return np.asarray(np.maximum(self._candidates[best], self._least))
+        scores = np.where(self._least > 1, 0, self._scores[best].T[: len(self._targets)])
+        return np.maximum(self._candidates[best], self._least), scores
 
 
 @kernel

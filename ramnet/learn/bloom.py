@@ -9,10 +9,11 @@ from ramnet import limits
 from ramnet.errors import InputError
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
-from ramnet.learn.base import ClassWeight, FrontEndSetting, NetworkClassifier, Rows, Thresholds
+from ramnet.learn.base import CALIBRATION_ROWS, ClassWeight, FrontEndSetting, NetworkClassifier, Rows, Thresholds
 from ramnet.learn.beam import Wires
 from ramnet.learn.bleaching import BleachSearch, fixed_bleach, rows_per_class
 from ramnet.learn.bloom_tables import CrossValidation, HashedRows, hash_words
+from ramnet.learn.histograms import whole
 from ramnet.learn.split import FOLDS, Split, rank_in_class
 from ramnet.learn.wiring import random_tuples
 from ramnet.network import Array, Node, Schema, Test
@@ -124,7 +125,7 @@ class BloomClassifier(NetworkClassifier):
         return min(max(2048 // n_values, 2), 15)
 
     def _learn(self, rows: Rows, validation: Rows | None, groups: Array | None, progress: Progress) -> None:
-        sizes, rng = self._sizes(rows.targets), np.random.default_rng(self._seed)
+        sizes, rng = self._sizes(rows.targets, self._row_weights), np.random.default_rng(self._seed)
         tried = TRIED_SIZES if self.tuple_size is None else [self.tuple_size]
         wirings = [self._tuples(limits.check_whole("the tuple size", n, 1, limits.MAX_WIRES), rng) for n in tried]
         n_hashes = limits.check_whole("the number of hashes", self.n_hashes, 1, 16)
@@ -135,26 +136,53 @@ class BloomClassifier(NetworkClassifier):
         limits.check_table_bits(max(*map(len, wirings), 32) * n_entries * len(sizes), "training this Bloom network")
         # Every node uses the same hash words: nothing is lost by it, and a folded core stores them once.
         words = np.array([hash_words(max(tried), n_entries, rng) for _ in range(n_hashes)])
-        hashed = HashedRows(self._planes(rows.integers), rows.targets, words, (n_entries, len(sizes)))
+        row_weights = np.ones(len(rows.targets), dtype=np.uint32) if self._row_weights is None else self._row_weights
+        hashed = HashedRows(self._planes(rows.integers), rows.targets, row_weights, words, (n_entries, len(sizes)))
         order, weights = rng.permutation(len(rows.targets)), self._class_weights(sizes)
+        by, tunes = validation or Split.of(*rows, groups), self.bleach is None or len(wirings) > 1
+        if tunes:
+            self.held_back_by_ = by.by if isinstance(by, Split) else "validation"
+        elif isinstance(by, Split) and by.by == "rows":
+            # The rows are counted in a random order, so the last of them calibrate at no cost.
+            last = order[-min(-(-len(order) // FOLDS), CALIBRATION_ROWS) :]
+            bleach = fixed_bleach(self.bleach, weights)
+            scores = self._count(hashed, wirings[0], bleach, order, len(last), sizes, progress)
+            self._calibrate(scores, rows.targets[last], row_weights[last], weights * sizes)
+            return
+        trial, outcomes = self._cross_validation(hashed, rows, by, order), []
+        for done, each in enumerate(wirings):
+            progress("Choosing the tuple size and the bleach" if tunes else "Calibrating", done, len(wirings))
+            outcomes.append(self._judge(trial, each, sizes, weights))
+        # Of equals the longest tuples win, since they need the fewest tables.
+        best = max(range(len(wirings)), key=lambda i: (outcomes[i][0], i))
+        _, bleach, scores = outcomes[best]
+        self._count(hashed, wirings[best], bleach, order, 0, sizes, progress)
+        self._calibrate(scores, trial.tested.targets, trial.tested.weights, weights * sizes)
 
-        if self.bleach is not None and len(wirings) == 1:
-            tuples, bleach = wirings[0], fixed_bleach(self.bleach, weights)
-        else:
-            trial, outcomes = self._cross_validation(hashed, rows, validation, groups, order), []
-            for done, each in enumerate(wirings):
-                progress("Choosing the tuple size and the bleach", done, len(wirings))
-                outcomes.append(self._judge(trial, each, sizes, weights))
-            # Of equals the longest tuples win, since they need the fewest tables.
-            best = max(range(len(wirings)), key=lambda i: (outcomes[i][0], i))
-            tuples, bleach = wirings[best], outcomes[best][1]
+    def _count(
+        self,
+        hashed: HashedRows,
+        tuples: list[Wires],
+        bleach: Array,
+        order: Array,
+        n_tested: int,
+        sizes: Array,
+        progress: Progress,
+    ) -> Array:
+        """Set `network_`. Return the scores that the last `n_tested` rows of `order` had before they were counted."""
         self.mapping_, self.bleach_, self._notes["bleach"] = tuples, bleach, bleach.tolist()
-        nodes = []
+        first, last = np.split(order, [len(order) - n_tested])
+        nodes, scores = [], np.zeros((n_tested, len(sizes)), dtype=np.int64)
         for done, wires in enumerate(tuples):
             progress("Counting", done, len(tuples))
-            table = hashed.counted(hashed.places(wires), order) >= bleach
-            nodes.append(Node(wires, BloomTable(table, words[:, : len(wires)])))
+            places = hashed.places(wires)
+            counters = hashed.counted(places, first)
+            if n_tested:
+                scores += whole(counters[places[:, last]].min(axis=0)) >= bleach
+                counters = hashed.counted(places, last, counters)
+            nodes.append(Node(wires, BloomTable(whole(counters) >= bleach, hashed.words[:, : len(wires)])))
         self._finish(nodes, None, sizes)
+        return scores
 
     def _tuples(self, size: int, rng: np.random.Generator) -> list[Wires]:
         n_bits = len(self.encoder_)
@@ -165,44 +193,40 @@ class BloomClassifier(NetworkClassifier):
             size = math.ceil(size * n_bits / (n_bits + unbuilt))
         return random_tuples(n_bits, size, self.n_tuples, rng)
 
-    def _cross_validation(
-        self, hashed: HashedRows, rows: Rows, validation: Rows | None, groups: Array | None, order: Array
-    ) -> CrossValidation:
-        """`order` is the random order in which rows are counted."""
+    def _cross_validation(self, hashed: HashedRows, rows: Rows, by: Rows | Split, order: Array) -> CrossValidation:
+        """On validation rows, or on a split's folds. `order` is the random order in which rows are counted."""
         quota, none = rows_per_class(len(self.classes_)), order[:0]
-        if validation is not None:
-            self.held_back_by_ = "validation"
-            tested = validation.take(rank_in_class(validation.targets) < quota)
+        if isinstance(by, Rows):
+            tested = by.take(rank_in_class(by.targets) < quota)
             always, folds = order, [(none, np.arange(len(tested.targets)))]
-        elif (split := Split.of(*rows, groups)).by == "rows":
-            self.held_back_by_ = "rows"
+        elif by.by == "rows":
             ranks = rank_in_class(rows.targets[order])
             held, fold = order[ranks < quota], ranks[ranks < quota] % FOLDS
             tested, always = rows.take(held), order[ranks >= quota]
             folds = [(held[fold != f], np.flatnonzero(fold == f)) for f in range(FOLDS)]
         else:
-            self.held_back_by_ = split.by
-            fold = split.folds(FOLDS, np.random.default_rng(self._seed))
+            fold = by.folds(FOLDS, np.random.default_rng(self._seed))
             testable = order[fold[order] >= 0]
             held = testable[rank_in_class(rows.targets[testable]) < quota]
             tested, always = rows.take(held), none
             folds = [(order[fold[order] != f], np.flatnonzero(fold[held] == f)) for f in np.unique(fold[held])]
-        planes = self._planes(tested.integers)
-        return CrossValidation(hashed, hashed._replace(planes=planes, targets=tested.targets), always, folds)
+        weights = np.ones(len(tested.targets)) if isinstance(by, Rows) else hashed.weights[held]
+        read = hashed._replace(planes=self._planes(tested.integers), targets=tested.targets, weights=weights)
+        return CrossValidation(hashed, read, always, folds)
 
-    def _judge(self, trial: CrossValidation, tuples: list[Wires], sizes: Array, weights: Array) -> tuple[float, Array]:
-        """The weight of the rows that these tuples would get right, and the bleach for that."""
-        targets = trial.tested.targets
+    def _judge(
+        self, trial: CrossValidation, tuples: list[Wires], sizes: Array, weights: Array
+    ) -> tuple[float, Array, Array]:
+        """The weight of the rows that these tuples would get right, the bleach for that, and the rows' scores."""
+        targets, row_weights = trial.tested.targets, trial.tested.weights
         if self.bleach is None:
-            search = BleachSearch(targets, sizes, weights)
+            search = BleachSearch(targets, sizes, weights, row_weights)
             for wires in tuples:
                 search.add(trial.counts(wires))
-            bleach = search.best()
+            bleach, scores = search.best()
         else:
             bleach = fixed_bleach(self.bleach, weights)
-        if self.tuple_size is not None:
-            return 0, bleach
-        scores = np.asarray(sum(trial.counts(wires) >= bleach for wires in tuples))
-        right = HighestScore().apply(scores) == targets
-        recalls = self._sizes(targets[right]) / np.maximum(self._sizes(targets), 1)
-        return float((recalls * sizes * weights).sum()), bleach
+            scores = np.asarray(sum(whole(trial.counts(wires)) >= bleach for wires in tuples))
+        right, tested = HighestScore().apply(scores) == targets, self._sizes(targets, row_weights)
+        recalls = self._sizes(targets[right], row_weights[right]) / np.where(tested > 0, tested, 1)
+        return float((recalls * sizes * weights).sum()), bleach, scores

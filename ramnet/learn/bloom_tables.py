@@ -27,10 +27,14 @@ def hash_words(n_wires: int, n_entries: int, rng: np.random.Generator) -> Array:
 
 
 class HashedRows(NamedTuple):
-    """Rows as bit planes, the (hashes, wires) `words` that hash them, and the (entries, classes) `shape` of a table."""
+    """Rows as bit planes, the (hashes, wires) `words` that hash them, and the (entries, classes) `shape` of a table.
+
+    A row raises counters by its weight, and they have the weights' type.
+    """
 
     planes: Array
     targets: Array
+    weights: Array
     words: Array
     shape: tuple[int, int]
 
@@ -40,8 +44,8 @@ class HashedRows(NamedTuple):
         return np.asarray(hashes(self.planes, len(self.targets), np.array(wires, np.uint32), words))
 
     def counted(self, places: Array, rows: Array, start: Array | None = None) -> Array:
-        counters = np.zeros(self.shape, dtype=np.uint32) if start is None else start.copy()
-        _raise_smallest(counters, places, self.targets, rows)
+        counters = np.zeros(self.shape, dtype=self.weights.dtype) if start is None else start.copy()
+        _raise_smallest(counters, places, self.targets, self.weights, rows)
         return counters
 
 
@@ -59,18 +63,19 @@ class CrossValidation(NamedTuple):
         """(tested rows, classes): the least of the counters that each row addresses, without the row itself."""
         places, read_places = self.training.places(wires), self.tested.places(wires)
         start = self.training.counted(places, self.always)
-        seen = np.empty((len(self.tested.targets), start.shape[1]), dtype=np.int64)
+        seen = np.empty((len(self.tested.targets), start.shape[1]), dtype=np.result_type(start, np.int64))
         for taken, read in self.folds:
             seen[read] = self.training.counted(places, taken, start)[read_places[:, read]].min(axis=0)
         return seen
 
 
 @kernel
-def _raise_smallest(counters: Array, places: Array, targets: Array, rows: Array) -> None:
+def _raise_smallest(counters: Array, places: Array, targets: Array, weights: Array, rows: Array) -> None:
     """Count `rows` in turn into (entries, classes) `counters`. `places` is (hashes, all rows)."""
     for row in rows:
         least = counters[places[0, row], targets[row]]
         for k in range(1, len(places)):
             least = min(least, counters[places[k, row], targets[row]])
+        raised = least + weights[row]
         for k in range(len(places)):
-            counters[places[k, row], targets[row]] = max(counters[places[k, row], targets[row]], least + 1)
+            counters[places[k, row], targets[row]] = max(counters[places[k, row], targets[row]], raised)

@@ -8,33 +8,44 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ramnet import limits
 from ramnet.engine.planes import BLOCK
 from ramnet.errors import InputError
 from ramnet.features.thresholds import threshold_lists
+from ramnet.learn import row_weights
 from ramnet.learn.base import NetworkClassifier, Rows
-from ramnet.learn.split import Split, StreamFolds
+from ramnet.learn.leave_out import Batch
+from ramnet.learn.split import Split, StreamFolds, number_groups
 from ramnet.network import Array, Encoder, Schema
-from ramnet.network.columns import Table
+from ramnet.network.columns import Table, take_rows
 from ramnet.progress import Progress, silent
 from ramnet.threads import chunks
 
 LEAST_FOR_RULES, LEAST_FOR_THRESHOLDS = 8, 15
 """The rows that `partial_fit`'s first call needs. By default a column gets up to 15 thresholds."""
+GLANCED_ROWS = 512
+"""A method that tunes nothing looks at only so many rows to tell whether they are a recording, which takes time."""
 
 
 class CountingClassifier(NetworkClassifier):
     """A learner whose state is a set of counts. Counts add, so it can learn in parts."""
 
     _folds: StreamFolds | None
-    """Set by a method that cross-validates on its counts."""
+    """The folds in which the counts are cross-validated; None if there are validation rows."""
 
     @property
     def class_count_(self) -> Array:
-        """How many rows of each of `classes_` have been learned."""
+        """How many rows of each of `classes_` have been learned, or their weight."""
         return self._in_public_order(self._class_sizes)
 
     def partial_fit(
-        self, X: Table, y: ArrayLike, classes: ArrayLike | None = None, *, groups: ArrayLike | None = None
+        self,
+        X: Table,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
     ) -> Self:
         """Learn more rows.
 
@@ -47,6 +58,8 @@ class CountingClassifier(NetworkClassifier):
         y : array-like of shape (rows,)
         classes : array-like, optional
             Every label that will occur. The first call needs it, unless the estimator has a `schema`.
+        sample_weight : array-like of shape (rows,), optional
+            As in `fit`, but never scaled, so that those of all calls compare. A usual row should weigh about 1.
         groups : array-like of shape (rows,), optional
             As in `fit`. Give them in every call or in none.
 
@@ -58,6 +71,14 @@ class CountingClassifier(NetworkClassifier):
         first = not hasattr(self, "class_count_")
         table = self._check(X, reset=first)
         labels = self._check_y(y, len(table))
+        if (weights := row_weights.check_weights(sample_weight, len(table))) is not None:
+            limits.check_whole("a part's total weight", int(min(weights.sum(), 2.0**63)), 0, row_weights.MOST_WEIGHT)
+            used = np.flatnonzero(weights)
+            if groups is not None:
+                number_groups(groups, len(table))  # It refuses a wrong length. Names must stay, to match other calls'.
+                groups = np.asarray(groups)[used]
+            table, labels, weights = take_rows(table, used), labels[used], row_weights.on_grid(weights[used])
+        self._row_weights = weights
         schema = self.schema if first else self.schema_
         if schema is None:
             if classes is None:
@@ -135,6 +156,7 @@ class CountingClassifier(NetworkClassifier):
         `groups` has an array for each part, and is read in step with them.
         """
         self._refuse_front_end()
+        self._row_weights = None
         self._start(schema, sample)
         self._reset(sample)
         if validation is not None:
@@ -154,20 +176,28 @@ class CountingClassifier(NetworkClassifier):
         self._derive(validation)
 
     def _add(self, rows: Rows, groups: ArrayLike | None, progress: Progress) -> None:
+        if self._folds and not self._folds.by and groups is None and len(rows.targets) and not self._tunes():
+            self._folds.by = Split.of(*rows.take(slice(GLANCED_ROWS))).by
         folds = self._folds.assign(*rows, groups) if self._folds and len(rows.targets) else None
         for part in chunks(len(rows.targets), max(min(2**30 // len(self.encoder_), 2**18), BLOCK)):
             progress("Counting", part.start, len(rows.targets))
-            self._count(self._planes(rows.integers[part]), rows.targets[part], None if folds is None else folds[part])
-            self._class_sizes += self._sizes(rows.targets[part])
+            of_part = (None if each is None else each[part] for each in (folds, self._row_weights))
+            batch = Batch(self._planes(rows.integers[part]), rows.targets[part], *of_part)
+            self._count(batch)
+            self._class_sizes = self._class_sizes + self._sizes(batch.targets, batch.weights)
+
+    def _tunes(self) -> bool:
+        """Whether the cross-validation shapes the tables, and not only the probabilities."""
+        return False
 
     def _reset(self, rows: Rows) -> None:
         """Choose the wiring, and clear the counts."""
-        self._class_sizes = np.zeros(len(self.classes_), dtype=np.int64)
-        self._folds = None
+        self._class_sizes: Array = np.zeros(len(self.classes_), dtype=np.int64)
+        self._folds = StreamFolds()
 
-    def _count(self, planes: Array, targets: Array, folds: Array | None) -> None:
+    def _count(self, batch: Batch) -> None:
         raise NotImplementedError
 
     def _derive(self, validation: Rows | None) -> None:
-        """Make the network from the counts, and end with `_finish`."""
+        """Make the network from the counts, with `_finish`, and calibrate it."""
         raise NotImplementedError

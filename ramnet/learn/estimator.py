@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,10 +19,10 @@ from ramnet.features.thresholds import fit_encoder
 from ramnet.front_ends.examples import Examples
 from ramnet.front_ends.linear import FitLinear
 from ramnet.front_ends.signal import Choice, SignalFrontEnd
-from ramnet.learn import signals
+from ramnet.learn import row_weights, signals
 from ramnet.learn.split import HeldBackBy, Split, number_groups
 from ramnet.network import Array, Encoder, Network, Projection, Schema
-from ramnet.network.columns import Table, as_table
+from ramnet.network.columns import Table, as_table, take_rows
 from ramnet.network.labels import loose
 from ramnet.progress import Progress, silent
 from ramnet.stages import FrontEnd
@@ -84,12 +84,13 @@ class NetworkEstimator(BaseEstimator):
     network_: Network
     held_back_by_: HeldBackBy | None
     _row_weights: Array | None = None
-    """What each row that `_learn` is given counts for, if they differ."""
+    """What each row that `_start` and `_learn` are given counts for, always above 0; None if each counts once."""
 
     def fit(
         self,
         X: Table,
         y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
         *,
         groups: ArrayLike | None = None,
         X_val: Table | None = None,
@@ -100,7 +101,8 @@ class NetworkEstimator(BaseEstimator):
 
         A method that tunes itself does so on `X_val` if that is given, and else on training rows that it holds back:
         whole `groups`; without those, whole stretches if neighbouring rows are far more alike than others; or else
-        single rows. `held_back_by_` says which.
+        single rows. `held_back_by_` says which. A table of up to 64 rows with no groups is too small to show an order,
+        so its model does not depend on the order of its rows.
 
         Parameters
         ----------
@@ -109,6 +111,9 @@ class NetworkEstimator(BaseEstimator):
             recording in their order. With a `front_end` it is a signal, as `SignalFrontEnd` describes.
         y : array-like of shape (rows,)
             The targets.
+        sample_weight : array-like of shape (rows,), optional
+            What each row counts for; for a signal, each step or recording. A row of weight 0 is left out. Whole
+            numbers count as so many rows, and other weights are scaled to a mean of 1.
         groups : array-like of shape (rows,), optional
             Each row's subject, machine or day, if the model is to work on new ones.
         X_val, y_val : optional
@@ -121,23 +126,31 @@ class NetworkEstimator(BaseEstimator):
         self
         """
         if self.front_end is not None:
-            return self._fit_signal(X, y, groups, X_val, y_val, progress)
+            return self._fit_signal(X, y, sample_weight, groups, X_val, y_val, progress)
         table = self._check(X, reset=True)
         given: Any = y
         y = self._check_y(y, len(table))
-        schema = self.schema or self.fit_schema(table, given if hasattr(given, "iloc") else y)  # It may have names.
+        given = given if hasattr(given, "iloc") and len(given) == len(y) else y  # It may have names.
+        if (weights := row_weights.check_weights(sample_weight, len(table))) is not None:
+            groups = None if groups is None else number_groups(groups, len(table))[1]
+            used, weights = row_weights.rows_to_learn(weights)
+            if not np.array_equal(used, np.arange(len(table))):
+                table, given, y = take_rows(table, used), take_rows(given, used), y[used]
+                groups = None if groups is None else np.take(groups, used)
+        schema = self.schema or self.fit_schema(table, given)
         validation = None
         if X_val is not None:
             validation = Rows(schema.convert(X_val).integers, self._targets(schema, self._check_y(y_val, len(X_val))))
         # Rules that were fitted to an array of their own type leave it as it is, and a pass over it is saved.
         unchanged = self.schema is None and isinstance(table, np.ndarray) and table.dtype == schema.dtype != object
         rows = Rows(table if unchanged else schema.convert(table).integers, self._targets(schema, y))
-        return self.fit_rows(schema, rows, validation, progress, groups=groups)
+        return self.fit_rows(schema, rows, validation, progress, groups=groups, sample_weight=weights)
 
     def _fit_signal(
         self,
         X: Table,
         y: ArrayLike | None,
+        sample_weight: ArrayLike | None,
         groups: ArrayLike | None,
         X_val: Table | None,
         y_val: ArrayLike | None,
@@ -146,14 +159,18 @@ class NetworkEstimator(BaseEstimator):
         assert self.front_end is not None
         windowing = (self.schema and self.schema.windowing) or signals.windowing_for(self.front_end, X)
         windows, y, groups = signals.cut_labelled(X, y, groups, windowing)
-        y = self._check_y(y, len(windows))
+        y, weights = self._check_y(y, len(windows)), None
+        if sample_weight is not None:
+            groups = None if groups is None else number_groups(groups, len(windows))[1]
+            windows, used, weights = row_weights.weigh_windows(X, windows, sample_weight)
+            y, groups = y[used], None if groups is None else np.take(groups, used)
         schema = replace(self.schema or self.fit_schema(windows, y), windowing=windowing)
         validation = None
         if X_val is not None:
             others, labels, _ = signals.cut_labelled(X_val, y_val, None, windowing)
             validation = Rows(schema.convert(others).integers, self._targets(schema, labels))
         rows = Rows(schema.convert(windows).integers, self._targets(schema, y))
-        return self.fit_rows(schema, rows, validation, progress, groups=groups)
+        return self.fit_rows(schema, rows, validation, progress, groups=groups, sample_weight=weights)
 
     def fit_schema(self, X: Table, y: ArrayLike, *, input_bits: int | None = None, signed: bool = False) -> Schema:
         """The schema that `fit` would use if it were given none. See `ramnet.schema_fitting.fit_schema`."""
@@ -167,14 +184,15 @@ class NetworkEstimator(BaseEstimator):
         progress: Progress = silent,
         *,
         groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """`fit`, for rows that the `schema` has already converted."""
-        numbers = None if groups is None else number_groups(groups, len(rows.integers))[1]
         if schema.task != self.task:
             raise InputError(f"the schema is for {schema.task}, but this learner is for {self.task}. Use another.")
-        self._check_rows(rows)
         if (self.front_end is None) != (schema.windowing is None):
             raise InputError("a front end goes with a schema that has `windowing`. Give both, or neither.")
+        rows, numbers, self._row_weights = _as_learned(schema, rows, groups, sample_weight)
+        self._check_rows(rows)
         if self.front_end is None:
             self._start(schema, rows)
             self._learn(rows, validation, numbers, progress)
@@ -293,11 +311,13 @@ class NetworkEstimator(BaseEstimator):
         n_values = len(self.schema_.inputs if projection is None else projection.matrix)
         thresholds: Any = self._default_thresholds(n_values) if self.thresholds is None else self.thresholds
         schema = self.schema_
+        if self._row_weights is not None:
+            weights = self._row_weights if weights is None else weights * self._row_weights
         encoder = fit_encoder(schema, rows.integers, thresholds, self.spacing, weights=weights, projection=projection)
         if projection is not None or not schema.named or not isinstance(getattr(self, "mapping", None), str | None):
             return encoder
         # Bits in the order of their columns' names, so that the order of a file's columns changes no answer.
-        ranks = np.argsort(sorted(range(n_values), key=lambda i: _natural(schema.inputs[i].name)))
+        ranks = np.argsort(_by_name(schema))
         return encoder.take(np.argsort(ranks[encoder.sources], kind="stable"))
 
     def _default_thresholds(self, n_values: int) -> int:
@@ -324,6 +344,31 @@ class NetworkEstimator(BaseEstimator):
 
         map_threads(work, chunks(len(integers), 8 * BLOCK), self.n_jobs)
         return planes
+
+
+def _as_learned(
+    schema: Schema, rows: Rows, groups: ArrayLike | None, sample_weight: ArrayLike | None
+) -> tuple[Rows, Array | None, Array | None]:
+    """The rows as a method is given them, their groups' numbers, and their weights. See docs/explaining.md."""
+    n_rows = len(rows.integers)
+    numbers = None if groups is None else number_groups(groups, n_rows)[1]
+    if (weights := row_weights.check_weights(sample_weight, n_rows)) is not None:
+        if schema.windowing:
+            rows = rows._replace(integers=cast(Array, Windows.of(rows.integers)))
+            used, weights = row_weights.repeated_windows(weights), None
+        else:
+            used, weights = row_weights.rows_to_learn(weights)
+        if not np.array_equal(used, np.arange(n_rows)):
+            rows, numbers = rows.take(used), None if numbers is None else number_groups(numbers[used], len(used))[1]
+    if numbers is None and not schema.windowing and len(rows.integers) <= row_weights.SMALL_TABLE:
+        order = row_weights.canonical_order(*rows, weights, _by_name(schema))
+        rows, weights = rows.take(order), None if weights is None else weights[order]
+    return rows, numbers, weights
+
+
+def _by_name(schema: Schema) -> list[int]:
+    """The inputs' indices in the order of their names."""
+    return sorted(range(len(schema.inputs)), key=lambda i: _natural(schema.inputs[i].name))
 
 
 def _natural(name: str) -> tuple[list[str | int], str]:

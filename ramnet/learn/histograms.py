@@ -9,8 +9,17 @@ from ramnet.stages import DenseTable
 MOST_PENDING = 65_536
 
 
-def count_ones(planes: Array, targets: Array, n_classes: int) -> Array:
-    """(classes, bits): in how many rows of each class each bit is 1."""
+def whole(counts: Array) -> Array:
+    """Counts as they are compared with a bleach: a sum of weights is rounded up."""
+    return np.ceil(counts).astype(np.int64) if counts.dtype.kind == "f" else counts
+
+
+def count_ones(planes: Array, targets: Array, n_classes: int, weights: Array | None = None) -> Array:
+    """(classes, bits): in how many rows of each class each bit is 1, or what those rows weigh."""
+    if weights is not None:
+        totals = np.zeros((n_classes, planes.shape[1]))
+        _weigh_ones(planes, targets, weights, totals)
+        return totals
     ones = np.zeros((n_classes, planes.shape[1]), dtype=np.int64)
     _count_ones(planes, targets, ones)
     return ones
@@ -32,24 +41,37 @@ def _count_ones(planes: Array, targets: Array, ones: Array) -> None:
                     ones[c, bit] += total
 
 
+@kernel
+def _weigh_ones(planes: Array, targets: Array, weights: Array, totals: Array) -> None:
+    for row in range(len(targets)):
+        words, place = planes[row >> 9, :, (row >> 6) & 7], np.uint64(row & 63)
+        for bit in range(len(words)):
+            totals[targets[row], bit] += weights[row] * ((words[bit] >> place) & np.uint64(1))
+
+
 class AddressHistogram:
     """One node's (entries, classes) counts. Only those above 0 are stored, since long tuples leave most at 0.
 
-    The latest rows are left unsorted, since the standard algorithm asks only which counts are above 0.
+    The latest rows are left unsorted, since the standard algorithm asks only which counts are above 0. Once
+    rows have had weights, the counts are floats.
     """
 
     def __init__(self, n_entries: int, n_classes: int) -> None:
         self.shape = n_entries, n_classes
         self._keys: Array = np.zeros(0, dtype=np.uint32 if n_entries * n_classes <= 2**32 else np.int64)
         self._pending = self._keys
-        self._counts = np.zeros(0, dtype=np.int64)
+        self._counts: Array = np.zeros(0, dtype=np.int64)
 
-    def add(self, addresses: Array, targets: Array) -> None:
+    def add(self, addresses: Array, targets: Array, weights: Array | None = None) -> None:
         """Count these rows. `addresses` is overwritten, and must not be used again."""
         self._merge_pending()
         self._pending = addresses.astype(self._keys.dtype, copy=False)
         _to_keys(self._pending, targets, self.shape[1])
-        if len(addresses) > MOST_PENDING:
+        if weights is not None or self._counts.dtype.kind == "f":
+            self._keys, places = np.unique(np.append(self._keys, self._pending), return_inverse=True)
+            added = np.ones(len(targets)) if weights is None else weights
+            self._counts, self._pending = np.bincount(places, np.append(self._counts, added)), self._keys[:0]
+        elif len(addresses) > MOST_PENDING:
             self._merge_pending()
 
     def _merge_pending(self) -> None:
@@ -65,7 +87,7 @@ class AddressHistogram:
 
     def dense(self) -> Array:
         self._merge_pending()
-        table = np.zeros(self.shape, dtype=np.int64)
+        table = np.zeros(self.shape, dtype=self._counts.dtype)
         table.ravel()[self._keys] = self._counts
         return table
 
@@ -74,7 +96,7 @@ class AddressHistogram:
         if bleach.max() > 1:
             self._merge_pending()
         stored = np.zeros(-(-self.shape[0] * self.shape[1] // 8), dtype=np.uint8)
-        _bleach(self._keys, self._counts, self._pending, bleach, stored)
+        _bleach(self._keys, whole(self._counts), self._pending, bleach, stored)
         return Node(wires, DenseTable.from_packed(stored, *self.shape))
 
 
@@ -111,7 +133,7 @@ def _look_up(keys: Array, counts: Array, addresses: Array, n_classes: int) -> Ar
         for row in range(len(addresses)):
             places[row] += half * np.uint64(keys[places[row] + half] < addresses[row] * n_classes)
         length -= half
-    result = np.zeros((len(addresses), n_classes), dtype=np.int64)
+    result = np.zeros((len(addresses), n_classes), dtype=counts.dtype)
     for row in range(len(addresses)):
         first = addresses[row] * n_classes
         for i in range(places[row], np.uint64(len(keys))):

@@ -1,6 +1,6 @@
 """The standard n-tuple classifier (WiSARD)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,13 +14,12 @@ from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
 from ramnet.learn import alphabet as symbols
 from ramnet.learn import wiring
-from ramnet.learn.base import ClassWeight, FrontEndSetting, Rows, Thresholds
+from ramnet.learn.base import ClassWeight, FrontEndSetting, Rows, Thresholds, calibration_quota
 from ramnet.learn.beam import Wires
 from ramnet.learn.bleaching import BleachSearch, fixed_bleach, rows_per_class
 from ramnet.learn.counting import CountingClassifier
-from ramnet.learn.histograms import AddressHistogram
-from ramnet.learn.leave_out import FoldHistograms, RowSample, without_own_row
-from ramnet.learn.split import HeldBackBy, StreamFolds
+from ramnet.learn.histograms import AddressHistogram, whole
+from ramnet.learn.leave_out import Batch, RowSample, TupleCounts, Unseen
 from ramnet.network import Array, Encoder, Schema
 from ramnet.network.columns import Table
 from ramnet.threads import map_threads
@@ -139,7 +138,7 @@ class NTupleClassifier(CountingClassifier):
     @property
     def counts_(self) -> list[Array]:
         """For each node, the (entries, classes) number of writes, laid out like its table."""
-        return [counts.dense() for counts in self._counts]
+        return [counts.dense() for counts in self._counts.histograms]
 
     def fit_schema(self, X: Table, y: ArrayLike, *, input_bits: int | None = None, signed: bool = False) -> Schema:
         schema = super().fit_schema(X, y, input_bits=input_bits, signed=signed)
@@ -177,11 +176,7 @@ class NTupleClassifier(CountingClassifier):
             sources = self.encoder_.sources
             tuples = [tuple(int(bit) for i in each for bit in np.flatnonzero(sources == i)) for each in tuples]
         self._check_size([len(each) for each in tuples])
-        self._wires = [np.array(each, dtype=np.uint32) for each in tuples]
-        self._counts = [AddressHistogram(1 << len(each), len(self.classes_)) for each in tuples]
-        self._sample, self._by_fold = self._new_sample(), FoldHistograms(self._counts, len(self.classes_))
-        if self.bleach is None:
-            self._folds = StreamFolds()
+        self._counts = TupleCounts(tuples, len(self.classes_), self._quota(), self._seed)
 
     def _check_size(self, sizes: list[int]) -> None:
         bits = sum(1 << min(size, 512) for size in sizes) * len(self.classes_)
@@ -214,50 +209,43 @@ class NTupleClassifier(CountingClassifier):
             self.n_jobs,
         )
 
-    def _count(self, planes: Array, targets: Array, folds: Array | None) -> None:
-        admitted = self._sample.admit(targets, folds) if self.bleach is None else np.arange(0)
-        columns = None if folds is None else self._by_fold.add_rows(targets, folds)
+    def _tunes(self) -> bool:
+        return self.bleach is None
 
-        def work(node: int) -> Array:
-            presented = addresses(planes, len(targets), self._wires[node])
-            sampled: Array = presented[admitted]
-            if columns is not None:
-                self._by_fold.add_addresses(node, presented, columns)
-            self._counts[node].add(presented, targets)
-            return sampled
-
-        self._sample.store(np.array(map_threads(work, range(len(self._wires)), self.n_jobs)))
+    def _count(self, batch: Batch) -> None:
+        self._counts.add(batch, self.n_jobs)
 
     def _derive(self, validation: Rows | None) -> None:
-        weights = self._class_weights(self._class_sizes)
-        bleach = self._search(validation, weights) if self.bleach is None else fixed_bleach(self.bleach, weights)
+        sizes, counts, weights = self._class_sizes, self._counts, self._class_weights(self._class_sizes)
+        unseen = counts.unseen(sizes) if validation is None else self._validation_counts(validation)
+        if self.bleach is None:
+            self.held_back_by_ = "validation" if validation else "rows"
+            if unseen.in_folds and self._folds:
+                self.held_back_by_ = self._folds.by
+            search = BleachSearch(unseen.targets, sizes, weights, unseen.weights)
+            for each in unseen.counts:
+                search.add(each)
+            bleach, scores = search.best()
+        else:
+            bleach = fixed_bleach(self.bleach, weights)
+            scores = np.asarray(sum(whole(each) >= bleach for each in unseen.counts))
         self.bleach_, self._notes["bleach"] = bleach, bleach.tolist()
         nodes = map_threads(
-            lambda node: self._counts[node].bleached(self._wires[node], bleach),
-            range(len(self._wires)),
+            lambda node: counts.histograms[node].bleached(counts.wires[node], bleach),
+            range(len(counts.wires)),
             self.n_jobs,
         )
-        self._finish(nodes, None, self._class_sizes)
+        self._finish(nodes, None, sizes)
+        self._calibrate(scores, unseen.targets, unseen.weights, weights * sizes)
 
-    def _search(self, validation: Rows | None, weights: Array) -> Array:
-        self.held_back_by_, targets, counts = self._unseen_counts(validation)
-        search = BleachSearch(targets, self._class_sizes, weights)
-        for each in counts:
-            search.add(each)
-        return search.best()
+    def _validation_counts(self, validation: Rows) -> Unseen:
+        sample = RowSample(self._quota(), 0, self._seed)
+        integers = validation.integers[sample.admit(validation.targets)]
+        planes = self._planes(integers)
+        presented = (addresses(planes, len(integers), wires) for wires in self._counts.wires)
+        counts = map(AddressHistogram.at, self._counts.histograms, presented)
+        return Unseen(False, sample.targets, sample.weights, self._class_sizes, counts)
 
-    def _unseen_counts(self, validation: Rows | None) -> tuple[HeldBackBy, Array, Iterable[Array]]:
-        """How rows are held back, their targets, and each node's counts at their addresses, had they been unseen."""
-        if validation is not None:
-            sample = self._new_sample()
-            integers = validation.integers[sample.admit(validation.targets)]
-            planes = self._planes(integers)
-            presented = (addresses(planes, len(integers), wires) for wires in self._wires)
-            return "validation", sample.targets, map(AddressHistogram.at, self._counts, presented)
-        sample, rows = self._sample, self._by_fold.testable(self._sample)
-        if self._folds and self._folds.by and len(rows):
-            return self._folds.by, sample.targets[rows], self._by_fold.without_own_fold(sample, rows)
-        return "rows", sample.targets, without_own_row(self._counts, sample)
-
-    def _new_sample(self) -> RowSample:
-        return RowSample(rows_per_class(len(self.classes_)), len(self._wires), self._seed)
+    def _quota(self) -> int:
+        """The most rows of a class that are cross-validated."""
+        return (rows_per_class if self._tunes() else calibration_quota)(len(self.classes_))

@@ -8,9 +8,9 @@ from ramnet.engine.planes import unpack
 from ramnet.errors import InputError
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
-from ramnet.learn.base import FrontEndSetting, Rows, Thresholds
+from ramnet.learn.base import FrontEndSetting, Rows, Thresholds, absent_classes, calibration_quota
 from ramnet.learn.counting import CountingClassifier
-from ramnet.learn.histograms import count_ones
+from ramnet.learn.leave_out import Batch, BitCounts
 from ramnet.network import Array, Network, Node, Schema
 from ramnet.network.columns import Table
 from ramnet.search import DISTANCES, Library
@@ -120,21 +120,41 @@ class TemplateClassifier(CountingClassifier):
         for name, value, known in ("template", self.template, TEMPLATES), ("distance", self.distance, DISTANCES):
             if value not in known:
                 raise InputError(f"{name} {value!r} is unknown. Use one of {', '.join(known)}.")
-        self._ones = np.zeros((len(self.classes_), len(self.encoder_)), dtype=np.int64)
+        n_classes = len(self.classes_)
+        self._counts = BitCounts(len(self.encoder_), n_classes, calibration_quota(n_classes), self._seed)
 
-    def _count(self, planes: Array, targets: Array, folds: Array | None) -> None:
-        self._ones += count_ones(planes, targets, len(self.classes_))
+    def _count(self, batch: Batch) -> None:
+        self._counts.add(batch)
 
     def _derive(self, validation: Rows | None) -> None:
-        sizes = self._class_sizes[:, None]
-        needed = {"and": np.maximum(sizes, 1), "or": np.ones_like(sizes), "majority": sizes // 2 + 1}[self.template]
-        templates = (self._ones >= needed).astype(np.uint8)
+        sizes, counts = self._class_sizes, self._counts
+        templates = self._templates(counts.ones, sizes)
         self.templates_ = self._in_public_order(templates)
         if self.distance == "tanimoto":
-            self.network_ = self._tanimoto_network(templates)
+            self.network_ = self._tanimoto_network(templates).with_notes(**absent_classes(sizes))
         else:
             nodes = [Node([bit], np.stack([1 - wanted, wanted])) for bit, wanted in enumerate(templates.T)]
-            self._finish(nodes, None, self._class_sizes)
+            self._finish(nodes, None, sizes)
+        if validation is None:
+            self._calibrate(
+                counts.cross_validate(sizes, self._evidence), counts.sample.targets, counts.sample.weights, sizes
+            )
+        else:
+            self._calibrate_on(validation, sizes)
+
+    def _templates(self, ones: Array, class_sizes: Array) -> Array:
+        sizes = class_sizes[:, None]
+        enough = {"and": ones >= sizes, "or": True, "majority": 2 * ones > sizes}[self.template]
+        return np.asarray(enough & (ones > 0), dtype=np.uint8)
+
+    def _evidence(self, ones: Array, class_sizes: Array, bits: Array) -> Array:
+        """For (rows, bits), the bits that agree with each template of these counts, or the Tanimoto similarity."""
+        templates = self._templates(ones, class_sizes).astype(np.float64)
+        shared = bits @ templates.T
+        either = bits.sum(axis=1, keepdims=True) + templates.sum(axis=1) - shared
+        if self.distance == "tanimoto":
+            return np.where(either > 0, shared / np.maximum(either, 1), 1)
+        return np.asarray(bits.shape[1] - (either - shared))
 
     def _tanimoto_network(self, templates: Array) -> Network:
         """A bit that is 1 adds to the score of each template that has it, and to the last score, which counts all."""

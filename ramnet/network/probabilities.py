@@ -14,7 +14,7 @@ from ramnet.stages import Output, Tanimoto
 if TYPE_CHECKING:
     from ramnet.network.network import Network
 
-SEARCHED_OCTAVES, SEARCH_STEPS = 14, 16
+SEARCHED_OCTAVES, SEARCH_STEPS = 14, 14
 """The temperature is sought by bisection, within this many doublings either side of the evidence's spread."""
 
 
@@ -51,13 +51,7 @@ def calibrated(network: "Network", X: Table, y: ArrayLike) -> "Network":
     scores, targets = network.scores(X), network.schema.class_indices(y)
     if len(targets) != len(scores) or not len(scores):
         raise InputError(f"there are {len(scores):,} samples and {len(targets):,} labels. Give some, with one each.")
-    return with_temperature(network, scores, targets)
-
-
-def with_temperature(network: "Network", scores: Array, targets: Array, weights: Array | None = None) -> "Network":
-    """The network with the temperature that suits the (rows, scores) scores of rows that it has not learned."""
-    temperature = best_temperature(_as_trained(network, scores), targets, weights)
-    return network.with_notes(temperature=temperature)
+    return network.with_notes(temperature=best_temperature(_as_trained(network, scores), targets))
 
 
 def with_moved_bias(network: "Network", shifts: Array) -> "Network":

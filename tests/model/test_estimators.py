@@ -68,8 +68,7 @@ def test_scikit_learns_tools_find_each_class_in_its_column(learner, names):
     assert_array_equal(fitted.classes_, np.unique(y))
     assert fitted.network_.classes == tuple(sorted(names, key=int))
     assert_array_equal(fitted.predict(X), fitted.network_.predict(X))
-    if len(names) == 2 or hasattr(learner, "predict_proba"):
-        assert cross_val_score(learner, X, y, cv=2, scoring="roc_auc" if len(names) == 2 else "roc_auc_ovr").min() > 0.9
+    assert cross_val_score(learner, X, y, cv=2, scoring="roc_auc" if len(names) == 2 else "roc_auc_ovr").min() > 0.9
     for method in "sigmoid", "isotonic":
         assert CalibratedClassifierCV(learner, method=method, cv=2).fit(X, y).score(X, y) > 0.9
 
@@ -81,7 +80,8 @@ def test_attributes_are_in_the_order_of_the_classes():
     assert (template.templates_.tolist(), template.class_count_.tolist()) == (expected, [1, 4, 2])
     assert template.distances([[0, 0, 1]]).tolist() == [[2, 0, 2]]
     assert (bayes.coef_ > 0).tolist() == expected
-    assert_allclose(bayes.predict_proba(X), softmax(X @ bayes.coef_.T + bayes.intercept_, axis=1), atol=0.01)
+    posterior = softmax(bayes.decision_function(X) / bayes.scale_, axis=1)
+    assert_allclose(posterior, softmax(X @ bayes.coef_.T + bayes.intercept_, axis=1), atol=0.01)
     ntuple = NTupleClassifier(mapping=[[2]], bleach=1, class_weight=weights).fit(X, y)
     # These go with the network's tables into a core, so they keep its order.
     assert (ntuple.counts_[0].tolist(), ntuple.bleach_.tolist()) == ([[1, 2, 0], [0, 0, 4]], [1, 2, 3])
