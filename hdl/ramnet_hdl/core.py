@@ -53,7 +53,7 @@ def sample_layout(schema: Schema) -> data.StructLayout:
 def beat_layout(schema: Schema, options: Options) -> data.StructLayout:
     """Beat number `index` of a sample. `end` marks the sample's final beat, and `error` one that came too soon."""
     bits, beats = sample_beats(schema, options)
-    user_bits = USER_BITS if options.trainable else 0
+    user_bits = USER_BITS if options.labelled else 0
     return data.StructLayout({"data": bits, "index": range(beats), "end": 1, "last": 1, "error": 1, "user": user_bits})
 
 
@@ -74,7 +74,7 @@ def varying_result_bits(network: Network, options: Options) -> int:
     """The bits of a `result_payload` that take room in a queue."""
     shape = score_shape(*network.score_range)
     n_constant = len(constant_scores(network, options)) if options.scores else 0
-    return result_payload(network, shape, options).size - n_constant * shape.width
+    return int(result_payload(network, shape, options).size - n_constant * shape.width)
 
 
 def register_port(address_bits: int) -> wiring.Signature:

@@ -18,19 +18,11 @@ MAX_SIGNAL_BITS = 65_000
 """Amaranth and Verilator both stop just above this width."""
 MAX_INTERVAL = 10**9
 
-_FOLDED_ONLY = ("lanes", "reloadable", "trainable", "max_nodes", "max_tuple_size", "max_entry_bits", "counter_bits")
+ROOM_FIELDS = ("max_nodes", "max_tuple_size", "max_entry_bits", "max_sets")
+"""The options that size a reloadable core."""
+_FOLDED_ONLY = ("lanes", "reloadable", "trainable", *ROOM_FIELDS, "counter_bits")
 _STREAM_ONLY = ("interval", "voting", "max_block_rams")
-_COUNTS = (
-    "max_block_rams",
-    "levels",
-    "bus_width",
-    "lanes",
-    "max_nodes",
-    "max_tuple_size",
-    "max_entry_bits",
-    "counter_bits",
-    "interval",
-)
+_COUNTS = ("max_block_rams", "levels", "bus_width", "lanes", *ROOM_FIELDS, "counter_bits", "interval")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,9 +53,9 @@ class Options:
     reloadable : bool, default False
         Give a folded core registers through which it loads other models.
     trainable : bool, default False
-        Make it reloadable, and let it learn from labelled samples.
-    max_nodes, max_tuple_size, max_entry_bits : int, optional
-        A reloadable core's capacity. By default it is the model's own size.
+        Make it reloadable, and let it learn: a classifier from labelled samples, an anomaly detector from normal ones.
+    max_nodes, max_tuple_size, max_entry_bits, max_sets : int, optional
+        A reloadable core's capacity. By default it is the model's own size. `max_sets` counts sets of categories.
     counter_bits : int, optional
         The width of a trainable core's counters; 8 by default.
     interval : int, optional
@@ -100,6 +92,7 @@ class Options:
     max_nodes: int | None = None
     max_tuple_size: int | None = None
     max_entry_bits: int | None = None
+    max_sets: int | None = None
     counter_bits: int | None = None
     interval: int | None = None
     voting: Voting | None = None
@@ -112,7 +105,7 @@ class Options:
             if getattr(self, field) not in (getattr(Options, field), *get_args(choices)):
                 raise InputError(f"{flag(field)} is {getattr(self, field)!r}. Use {' or '.join(get_args(choices))}.")
         for field in _COUNTS:
-            value, least = getattr(self, field), 0 if field == "levels" else 1
+            value, least = getattr(self, field), 0 if field in ("levels", "max_sets") else 1
             if value != getattr(Options, field) and (type(value) is not int or value < least):
                 raise InputError(f"{flag(field)} is {value!r}. Use a whole number, {least} or more.")
         if self.bus_width is not None and (self.bus_width % 8 or self.bus_width > MAX_SIGNAL_BITS):
@@ -143,11 +136,6 @@ class Options:
             raise InputError("--interface plain takes a whole time step at once. Drop --bus-width.")
         if self.interface == "plain" and self.writable:
             raise InputError("--interface plain has no registers to load a model through. Use --interface axis.")
-        if self.trainable or self.counter_bits:
-            raise InputError(
-                "a stream core cannot learn on the chip, because time steps carry no label for a window. "
-                "Use --reloadable, and load models that are trained with --like."
-            )
         if not self.encoder:
             raise InputError(
                 "--no-encoder leaves out the front end too, so the core takes each window's bits and no time steps. "
@@ -170,6 +158,11 @@ class Options:
                 )
             return options
         fields = asdict(self) | fields
+        if network.classes and (fields["trainable"] or fields["counter_bits"]):
+            raise InputError(
+                "a classifier's stream core cannot learn on the chip, because time steps carry no label for a window. "
+                "Use --reloadable, and load models that are trained with --like."
+            )
         asks_folded = fields["arch"] == "folded" or any(fields[name] != getattr(Options, name) for name in _FOLDED_ONLY)
         fields["voting"] = fields["voting"] or ("folded" if asks_folded else "parallel")
         return replace(type(self)(**fields), arch="stream")
@@ -183,6 +176,11 @@ class Options:
     def writable(self) -> bool:
         """Whether the core has registers that load another model. A trainable core is reloadable too."""
         return self.reloadable or self.trainable
+
+    @property
+    def labelled(self) -> bool:
+        """Whether a label goes in with each sample. A stream core that learns takes none."""
+        return self.trainable and self.arch != "stream"
 
     @property
     def back_pressure(self) -> bool:

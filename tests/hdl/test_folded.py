@@ -103,7 +103,7 @@ def test_a_reset_at_any_clock_leaves_no_stale_result():
     assert not bench.results
 
 
-@given(st.integers(2, 64), st.booleans(), st.sampled_from(Test), st.integers(0, 2**32))
+@given(st.integers(2, 64), st.booleans(), st.sampled_from([Test.ABOVE, Test.EQUAL, Test.BIT]), st.integers(0, 2**32))
 def test_a_lanes_comparison_equals_the_encoders(bits, signed, test, seed):
     rng, rule = random.Random(seed), Input("x", bits=bits, signed=signed)
     ends = [rule.lowest, rule.highest, 0, rng.randint(rule.lowest, rule.highest)]

@@ -7,12 +7,14 @@ import pytest
 from sklearn.datasets import load_digits
 
 from ramnet import CheckFailed, NTupleClassifier
+from ramnet.stages import Alarm, ClearLead, Value
 from ramnet_hdl import Options
 from ramnet_hdl.generator import render
 from ramnet_sim import verify
 from ramnet_sim.folded import check_registers
 from ramnet_sim.simulators import Design
-from tests.networks import random_integers, random_network
+from tests.hdl.test_folded_tasks import detector
+from tests.networks import random_integers, random_network, random_signal_network, with_output, with_sets
 
 
 def rendered(network, edit=str, **fields):
@@ -45,6 +47,39 @@ def test_the_digits_are_learned_on_the_chip_as_by_partial_fit(tmp_path):
     )
     assert np.array_equal(counts, np.minimum(right, 63))
     assert np.max(right) > 63
+
+
+@pytest.mark.parametrize("kind", [Value, ClearLead])
+def test_other_outputs_and_their_sets_are_reloaded(kind, tmp_path):
+    network = with_output(with_sets(model(1, 4, 2)), kind)
+    core = rendered(network, reloadable=True)
+    assert core[1].details["capacity"]["sets"] > 0
+    assert check_registers(network, random_integers(network, 6), *core, tmp_path, simulator="icarus") == []
+
+
+@pytest.mark.parametrize("is_signal", [False, True])
+def test_a_detector_learns_every_sample_once(is_signal, tmp_path):
+    drawn = random_signal_network(2, window=4, hop=4, n_banks=0, n_pools=2) if is_signal else model(1, 4, 2)
+    network = detector(with_output(drawn, Alarm))
+    design, manifest = rendered(network, trainable=True)
+    assert ("in_user" in manifest.pins.streams) != is_signal
+    counts = check_registers(network, random_integers(network, 6), design, manifest, tmp_path, simulator="icarus")
+    assert [table.sum() for table in counts] == [6] * len(network.nodes)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("= write & at_threshold;", "= write & at_threshold & loading;", "with a threshold of"),
+        ("learning0 <= ", "learning0 <= learning0 | ", "after a reset has ended learning"),
+    ],
+)
+def test_the_bench_fails_on_a_broken_detector(right, wrong, message, tmp_path):
+    network = detector(with_output(model(1, 4, 2), Alarm))
+    core = rendered(network, lambda text: text.replace(right, wrong), trainable=True)
+    assert wrong in core[0].sources["core.v"]
+    with pytest.raises(CheckFailed, match=message):
+        check_registers(network, random_integers(network, 6), *core, tmp_path, simulator="icarus")
 
 
 def small_learner():

@@ -13,7 +13,7 @@ from ramnet_hdl.options import Options
 class AxisEdge(Edge):
     """`s_axis_*` takes samples and `m_axis_*` gives results, as docs/hardware.md describes.
 
-    A reloadable core also gets the AXI4-Lite port `s_axil_*`, and a trainable one `s_axis_tuser`.
+    A reloadable core also gets the AXI4-Lite port `s_axil_*`, and a trainable folded one `s_axis_tuser`.
 
     Parameters
     ----------
@@ -39,7 +39,7 @@ class AxisEdge(Edge):
     @classmethod
     def pins_for(cls, options: Options) -> Pins:
         signals = ["data", "valid", "ready", "last"]
-        sample_signals = [*signals, "user"] if options.trainable else signals
+        sample_signals = [*signals, "user"] if options.labelled else signals
         streams = {f"in_{signal}": f"s_axis_t{signal}" for signal in sample_signals}
         streams |= {f"out_{signal}": f"m_axis_t{signal}" for signal in [*signals, "keep"]}
         members = axi_lite(address_bits=1).members if options.writable else {}

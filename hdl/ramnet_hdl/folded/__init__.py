@@ -1,7 +1,7 @@
 """The folded core, and the host's side of one that reloads and learns. See docs/folded.md."""
 
 from ramnet_hdl.core import USER_BITS
-from ramnet_hdl.folded.capacity import Capacity
+from ramnet_hdl.folded.capacity import Capacity, room_for
 from ramnet_hdl.folded.core import FoldedCore
 from ramnet_hdl.folded.design import FoldedDesign
 from ramnet_hdl.folded.device import Bus, Device, Status
@@ -25,4 +25,5 @@ __all__ = [
     "learn_user",
     "load_writes",
     "register_map",
+    "room_for",
 ]

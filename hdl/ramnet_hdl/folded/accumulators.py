@@ -52,16 +52,20 @@ class Accumulators(Elaboratable):
             m.d.comb += self._votes.address.eq(self._stages[entry_stage(capacity) - 2].round)
             votes = pieces(delayed(m, self._votes.data, 1, "votes"), capacity.vote_bits)
             rows = [
-                [Mux(vote == index, entry, 0) for index in range(capacity.n_scores)]
+                [Mux(vote == index, entry, 0) for index in range(capacity.n_sums)]
                 for entry, vote in zip(self._entries, votes, strict=True)
             ]
-        for total, bias, column in zip(self.sums, self._bias, zip(*rows, strict=True), strict=True):
+        for total, bias, column in zip(self.sums, self._bias, zip(*rows, strict=True), strict=False):
             terms = [term.as_signed() if capacity.entry_bits > 1 else term for term in column]
             votes_of_round = _add(m, terms, total.name)
             with m.If(self._stages[stage - 1].ends_first_round):
                 m.d.sync += total.eq(bias)
             with m.Elif(self._stages[stage].ends_node):
                 m.d.sync += total.eq(total + votes_of_round)
+        if capacity.cutoff:
+            # A sample keeps the cut-off of its own walk, even if the host writes another while its result waits.
+            with m.If(self._stages[stage - 1].ends_first_round):
+                m.d.sync += self.sums[-1].eq(self._bias[-1])
         return m
 
 

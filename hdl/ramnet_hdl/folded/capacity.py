@@ -9,11 +9,10 @@ from typing import NamedTuple, Self
 from ramnet import limits
 from ramnet.errors import InputError, LimitError
 from ramnet.integers import width
-from ramnet.network import Model, Network, Schema, as_network
-from ramnet.stages import HighestScore, Output
-from ramnet_hdl.folded.comparisons import unread_bits
-from ramnet_hdl.folded.support import FOLDED, check_trainable, hashes_of
-from ramnet_hdl.options import Options
+from ramnet.network import Array, Model, Network, Schema, as_network
+from ramnet_hdl.folded.comparisons import code_sets, unread_bits
+from ramnet_hdl.folded.support import CUTOFFS, FOLDED, check_trainable, hashes_of, output_hash
+from ramnet_hdl.options import ROOM_FIELDS, Options, flag
 
 MAX_LANES = 64
 MAX_COUNTER_BITS = 16
@@ -21,6 +20,8 @@ DEFAULT_COUNTER_BITS = 8
 MAX_MEMORY_BITS = 1 << 26
 PACKED_BITS = 16
 """Short rows of a table share a word of up to this width, which every family's block RAM has."""
+MEAN_HEADROOM = 4
+"""A regression's bias is its targets' mean, which new data may move. A reloadable core holds so many times as much."""
 
 
 class Size(NamedTuple):
@@ -37,7 +38,7 @@ class Capacity:
     Parameters
     ----------
     schema : Schema
-        The inputs and the classes.
+        The inputs, and the classes or the targets.
     lanes, nodes : int
         There are `nodes` slots, all alike, each for one node. Lane i % lanes evaluates slot i, in round i // lanes.
     tuple_size : int
@@ -49,13 +50,15 @@ class Capacity:
     entry_bits : int
         An entry is 0 or 1 if this is 1, and else signed.
     shared : bool
-        Whether a row has an entry for every score. If not it has one, and the slot names its score.
+        Whether a row has an entry for every score that nodes add to. If not it has one, and the slot names its score.
     counter_bits : int
         If this is not 0 the core learns, and holds counters in place of entries.
     score_bits, n_scores : int
         The width and the number of the scores.
     output_hash : str or None
         Identifies the output stage, which is logic and cannot be reloaded. None if the highest score wins.
+    sets, code_bits : int, default 0
+        Each lane holds so many sets of categories, each with a bit for every code of this width.
     unread_bits : int, default 0
         The inputs' low bits that are not stored, because the core's thresholds are fixed and ignore them.
     signal_hash : str or None, default None
@@ -83,6 +86,8 @@ class Capacity:
     score_bits: int
     n_scores: int
     output_hash: str | None
+    sets: int = 0
+    code_bits: int = 0
     unread_bits: int = 0
     signal_hash: str | None = None
 
@@ -92,16 +97,20 @@ class Capacity:
         whole = options.core_network(as_network(network))
         network = whole.after_front_end().lowered(FOLDED)
         _check_options(network, options)
-        nodes, need = network.nodes, _SlotSize.of(network)
+        nodes, need = network.nodes, _Need.of(network)
         n_nodes = options.max_nodes or len(nodes)
         tuple_size = options.max_tuple_size or need.tuple_size
         entry_bits = options.max_entry_bits or need.entry_bits
+        n_sets = need.sets if options.max_sets is None else options.max_sets
+        code_bits = need.code_bits
         lowest, highest = network.score_range
         if options.writable:
             # Room for whatever the tables may come to hold, and for a bias as great as their sum.
             votes = n_nodes << entry_bits - 1
-            highest = votes + max(votes, int(abs(network.bias).max()))
+            bias = int(abs(network.bias).max()) * (MEAN_HEADROOM if network.task == "regression" else 1)
+            highest = votes + max(votes, bias)
             lowest = -highest
+            code_bits = _room_for_codes(network.schema, need.code_bits)
         capacity = cls(
             network.schema,
             lanes=options.lanes,
@@ -110,11 +119,13 @@ class Capacity:
             address_bits=need.address_bits if need.hashes else tuple_size,
             hashes=need.hashes,
             entry_bits=entry_bits,
-            shared=any(node.vote is None for node in nodes),
+            shared=_n_sums(network) == 1 or any(node.vote is None for node in nodes),
             counter_bits=(options.counter_bits or DEFAULT_COUNTER_BITS) if options.trainable else 0,
             score_bits=min(width(min(lowest, -1), highest), limits.SCORE_BITS),
             n_scores=network.n_scores,
-            output_hash=_output_hash(network.output),
+            output_hash=output_hash(network.output),
+            sets=n_sets,
+            code_bits=code_bits if n_sets else 0,
             unread_bits=0 if options.writable else unread_bits(network),
             signal_hash=signal_hash(whole),
         )
@@ -122,7 +133,7 @@ class Capacity:
         if capacity.memory_bits > MAX_MEMORY_BITS:
             raise LimitError(
                 f"the folded core needs {capacity.memory_bits / 2**20:,.1f} Mibit of memory; the limit is "
-                f"{MAX_MEMORY_BITS >> 20} Mibit. Use fewer nodes or lanes, shorter tuples, or --method bloom."
+                f"{MAX_MEMORY_BITS >> 20} Mibit. Use fewer nodes, sets or lanes, shorter tuples, or --method bloom."
             )
         return capacity
 
@@ -131,16 +142,24 @@ class Capacity:
         whole = as_network(network)
         network = whole.after_front_end().lowered(FOLDED)
         check_schema(network.schema, signal_hash(whole), self.schema_hash)
-        if _output_hash(network.output) != self.output_hash:
+        if output_hash(network.output) != self.output_hash:
             raise InputError(
                 f"the model's {network.output.kind} output differs from the core's, in its kind or its constants. "
                 "The output is logic, which a load cannot change. Generate a core from this model."
             )
-        need = _SlotSize.of(network)
-        slots = len(network.nodes) if self.shared else sum(len(node.classes) for node in network.nodes)
+        if self.cutoff and network.score_ranges[-1] != (network.bias[-1],) * 2:
+            raise InputError(
+                f"some of the model's nodes add to its {self.cutoff}, which the folded core holds as a bias alone. "
+                "Use --arch parallel."
+            )
+        if self.learns_normal:
+            check_trainable(network)
+        need = _Need.of(network)
+        slots = sum(1 if self.shared else min(len(node.classes), self.n_sums) for node in network.nodes)
         lowest, highest = network.score_range
         if self.counter_bits:
-            lowest, highest = int(network.bias.min()), int(network.bias.max(initial=0)) + slots
+            lowest = int(network.bias.min())
+            highest = max(int(network.bias[: self.n_sums].max(initial=0)) + slots, int(network.bias[-1]))
         regenerate = "Generate a core from this model"
         for what, needed, held, remedy in (
             ("nodes", slots, self.nodes, f"Train with fewer --nodes, or generate with --max-nodes {slots}"),
@@ -148,6 +167,8 @@ class Capacity:
             ("wires a node", need.tuple_size, self.tuple_size, f"Generate with --max-tuple-size {need.tuple_size}"),
             ("address bits a table", need.address_bits, self.address_bits, regenerate),
             ("bits an entry", need.entry_bits, self.entry_bits, f"Generate with --max-entry-bits {need.entry_bits}"),
+            ("sets of categories", need.sets, self.sets, f"Generate with --max-sets {need.sets}"),
+            ("bits a category's code", need.code_bits, self.code_bits, regenerate),
             ("bits a score", width(min(lowest, -1), highest), self.score_bits, regenerate),
         ):
             if needed > held:
@@ -159,8 +180,23 @@ class Capacity:
         return self.signal_hash or self.schema.hash
 
     @property
-    def n_classes(self) -> int:
-        return len(self.schema.classes)
+    def cutoff(self) -> str | None:
+        """The name of the last score if that is only a bias to compare with: "threshold" or "margin"."""
+        return CUTOFFS.get(self.output_hash)
+
+    @property
+    def n_sums(self) -> int:
+        """The scores that nodes add to."""
+        return self.n_scores - 1 if self.cutoff else self.n_scores
+
+    @property
+    def learns_normal(self) -> bool:
+        """Whether the core learns a normal state. A node then adds 1 while its counter is below the bleach."""
+        return bool(self.counter_bits) and self.schema.task == "anomaly"
+
+    def bleached(self, counts: Array, bleach: Array) -> Array:
+        """The entries that a node's (rows, columns) counts stand for."""
+        return counts < bleach if self.learns_normal else counts >= bleach
 
     @property
     def rounds(self) -> int:
@@ -174,7 +210,7 @@ class Capacity:
     @property
     def columns(self) -> int:
         """The entries in a row."""
-        return self.n_scores if self.shared else 1
+        return self.n_sums if self.shared else 1
 
     @property
     def cell_bits(self) -> int:
@@ -195,8 +231,10 @@ class Capacity:
     @property
     def wire_fields(self) -> dict[str, int]:
         """The fields of a wiring word from bit 0 up, with their widths."""
-        hashes = {f"hash{index}": self.address_bits for index in range(self.hashes)}
-        return {"source": width(0, len(self.schema.inputs) - 1), "test": 2, "operand": self.value_bits, **hashes}
+        fields = {"source": width(0, len(self.schema.inputs) - 1), "test": 2, "operand": self.value_bits}
+        if self.sets:
+            fields |= {"test": 3, "set": width(0, self.sets - 1)}
+        return fields | {f"hash{index}": self.address_bits for index in range(self.hashes)}
 
     @property
     def wiring(self) -> Size:
@@ -210,8 +248,14 @@ class Capacity:
         return Size((self.rounds << self.address_bits) // rows, rows * self.columns * self.cell_bits)
 
     @property
+    def members(self) -> Size:
+        """A lane's sets, one after the other: a bit for each code. A word never holds bits of two sets."""
+        bits = min(1 << self.code_bits, PACKED_BITS)
+        return Size((self.sets << self.code_bits) // bits, bits)
+
+    @property
     def vote_bits(self) -> int:
-        return 0 if self.shared else width(0, self.n_scores - 1)
+        return 0 if self.shared else width(0, self.n_sums - 1)
 
     @property
     def votes(self) -> Size:
@@ -221,47 +265,83 @@ class Capacity:
     @property
     def memory_bits(self) -> int:
         samples = Size(2 * len(self.schema.inputs), self.value_bits)
-        return sum(depth * bits for depth, bits in [self.votes, *[samples, self.wiring, self.tables] * self.lanes])
+        lane = [samples, self.members, self.wiring, self.tables]
+        return sum(depth * bits for depth, bits in [self.votes, *lane * self.lanes])
 
 
-class _SlotSize(NamedTuple):
-    """The smallest slot that holds each of a network's nodes."""
+def room_for(*networks: Model) -> dict[str, int]:
+    """The options that give a reloadable core room for each of these models, whichever it is generated from.
+
+    Parameters
+    ----------
+    *networks : Network or fitted estimator
+
+    Examples
+    --------
+    >>> from ramnet import Network, Schema
+    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> room_for(network, network.replace(nodes=network.nodes * 3))
+    {'max_nodes': 3, 'max_tuple_size': 2, 'max_entry_bits': 1, 'max_sets': 0}
+    """
+    voting = [as_network(network).after_front_end().lowered(FOLDED) for network in networks]
+    needs = [_Need.of(network) for network in voting]
+    # Where slots each name their score, a node that adds to every score takes several.
+    all_shared = all(any(node.vote is None for node in network.nodes) for network in voting)
+    return {
+        "max_nodes": max(sum(1 if all_shared else len(node.classes) for node in each.nodes) for each in voting),
+        "max_tuple_size": max(need.tuple_size for need in needs),
+        "max_entry_bits": max(need.entry_bits for need in needs),
+        "max_sets": max(need.sets for need in needs),
+    }
+
+
+class _Need(NamedTuple):
+    """The smallest slot that holds each of a network's nodes, and the sets that their wires test."""
 
     tuple_size: int
     address_bits: int
     hashes: int
     entry_bits: int
+    sets: int
+    code_bits: int
 
     @classmethod
     def of(cls, network: Network) -> Self:
-        tables = [node.table for node in network.nodes]
+        tables, sets = [node.table for node in network.nodes], set(code_sets(network).values())
         return cls(
             max(len(node.wires) for node in network.nodes),
             max(table.n_rows for table in tables).bit_length() - 1,
             max(0 if words is None else len(words) for words in map(hashes_of, network.nodes)),
             max(1 if table.one_bit else max(table.entry_bits, 2) for table in tables),
+            len(sets),
+            max((each.code_bits for each in sets), default=0),
         )
 
 
-def _output_hash(output: Output) -> str | None:
-    if output == HighestScore():
-        return None
-    settings, tensors = output.save()
-    description = [output.kind, settings, {name: tensor.tolist() for name, tensor in tensors.items()}]
-    return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()
+def _n_sums(network: Network) -> int:
+    return network.n_scores - 1 if output_hash(network.output) in CUTOFFS else network.n_scores
+
+
+def _room_for_codes(schema: Schema, needed: int) -> int:
+    """The width of any category's code, and of those that the first model's sets hold. With neither, of any input."""
+    categories = [rule for rule in schema.inputs if rule.kind == "category"]
+    codes = [max(len(rule.categories), rule.highest if rule.missing is None else rule.missing) for rule in categories]
+    bits = max([needed, *(width(0, code) for code in codes)]) or max(rule.bits for rule in schema.inputs)
+    return min(bits, width(0, limits.MAX_SET_CODES - 1))
 
 
 def _check_options(network: Network, options: Options) -> None:
-    for flag, value, limit in (
+    for spelling, value, limit in (
         ("--lanes", options.lanes, MAX_LANES),
         ("--max-tuple-size", options.max_tuple_size, limits.MAX_WIRES),
         ("--max-entry-bits", options.max_entry_bits, limits.SCORE_BITS),
         ("--counter-bits", options.counter_bits, MAX_COUNTER_BITS),
     ):
         if value and value > limit:
-            raise LimitError(f"{flag} is {value:,}; the limit is {limit}. Give a smaller number.")
-    if not options.writable and (options.max_nodes or options.max_tuple_size or options.max_entry_bits):
-        raise InputError("--max-nodes, --max-tuple-size and --max-entry-bits size a reloadable core. Add --reloadable.")
+            raise LimitError(f"{spelling} is {value:,}; the limit is {limit}. Give a smaller number.")
+    for name in ROOM_FIELDS:
+        if getattr(options, name) is not None and not options.writable:
+            raise InputError(f"{flag(name)} sizes a reloadable core. Add --reloadable.")
     if options.counter_bits and not options.trainable:
         raise InputError("--counter-bits sizes a core that learns. Add --trainable.")
     if options.trainable:
@@ -280,7 +360,8 @@ def signal_hash(network: Network) -> str | None:
 
 def check_schema(schema: Schema, signal_hash: str | None, core_hash: str) -> None:
     if (model_hash := signal_hash or schema.hash) != core_hash:
-        parts = "front ends, windows, hops, inputs or classes" if signal_hash else "inputs or classes"
+        ports = "inputs or targets" if schema.targets else "inputs or classes"
+        parts = f"front ends, windows, hops, {ports}" if signal_hash else ports
         raise InputError(
             f"the model has schema {model_hash[:12]}, but the core has {core_hash[:12]}: their {parts} "
             "differ. Train with --like and the model that the core was made from."

@@ -1,7 +1,9 @@
 """The encoder's tests as a lane makes them: on a value v, which is an input less the lowest of its type."""
 
 from enum import IntEnum
+from typing import NamedTuple, Self
 
+from ramnet.integers import width
 from ramnet.network import Input, Network, Test
 
 
@@ -10,6 +12,24 @@ class Compare(IntEnum):
     AT_MOST = 1  # v <= operand
     EQUAL = 2  # v == operand
     MASK = 3  # v & operand != 0
+    MEMBER = 4  # v's low bits are listed in the wire's set, and its other bits are the operand's
+
+
+class CodeSet(NamedTuple):
+    """The values v = `base` + i for which bit i of `mask` is 1. `base` is 0, or else a power of two above every i."""
+
+    base: int
+    mask: int
+
+    @classmethod
+    def of(cls, rule: Input, operand: int) -> Self:
+        """The members of a `Test.MEMBER` that an input can carry."""
+        return cls(-rule.lowest, operand & (1 << min(rule.highest + 1, operand.bit_length())) - 1)
+
+    @property
+    def code_bits(self) -> int:
+        """The width of the greatest i."""
+        return width(0, self.mask.bit_length() - 1)
 
 
 # An operand of -1 is all ones, at whatever width.
@@ -18,6 +38,9 @@ ALWAYS = Compare.AT_MOST, -1
 
 
 def comparison(rule: Input, test: int, operand: int) -> tuple[Compare, int]:
+    if test == Test.MEMBER:
+        base, mask = CodeSet.of(rule, operand)
+        return (Compare.MEMBER, base) if mask else NEVER
     if test == Test.BIT:
         if rule.signed and operand >= rule.bits - 1:
             return Compare.AT_MOST, -1 - rule.lowest
@@ -37,9 +60,19 @@ def comparisons(network: Network) -> dict[int, tuple[int, Compare, int]]:
     }
 
 
+def code_sets(network: Network) -> dict[int, CodeSet]:
+    """The set of each bit whose comparison is `MEMBER`."""
+    inputs, operands = network.schema.inputs, network.encoder.operands
+    return {
+        bit: CodeSet.of(inputs[source], int(operands[bit]))
+        for bit, (source, compare, _) in comparisons(network).items()
+        if compare == Compare.MEMBER
+    }
+
+
 def unread_bits(network: Network) -> int:
     """How many of the values' lowest bits change no comparison. Thresholds of 63, 127 and 191 leave 6 of 8 unread."""
     read = 1 << max(rule.bits for rule in network.schema.inputs) - 1
     for _, compare, operand in comparisons(network).values():
-        read |= {Compare.EQUAL: 1, Compare.MASK: operand}.get(compare, ~operand)
+        read |= {Compare.EQUAL: 1, Compare.MEMBER: 1, Compare.MASK: operand}.get(compare, ~operand)
     return (read & -read).bit_length() - 1

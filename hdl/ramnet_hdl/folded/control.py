@@ -4,20 +4,19 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import or_
 
-from amaranth import Cat, Const, Elaboratable, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Elaboratable, Module, Mux, Shape, Signal, Value
 
 from ramnet_hdl.core import REGISTER_BITS, register_port
 from ramnet_hdl.folded.capacity import Capacity
 from ramnet_hdl.folded.image import MemoryImage
 from ramnet_hdl.folded.memories import Ram
 from ramnet_hdl.folded.registers import (
-    CAPACITY_FIELDS,
     IDENTITY_WORDS,
     Command,
     RegisterBlock,
     address_width,
+    constant_words,
     hash_words,
-    magic,
     register_map,
 )
 from ramnet_hdl.signals import pick, pieces
@@ -35,6 +34,7 @@ class RegisterFile(Elaboratable):
 
     `memories` are the lanes' RAMs for each block that has them, and `registers` are the words of the other writable
     blocks. Those start as the image's, and keep their values through a reset, as do `loaded` and `modified`.
+    Only LEARNING does not. `bias` has a register for every score, a threshold or a margin included.
     `learned` is high for a clock when the lanes have learned a sample as class `label`.
     A reset ends a load, since a write may have been lost in it: the model stays unloaded until the next whole one.
     """
@@ -45,24 +45,28 @@ class RegisterFile(Elaboratable):
         self.busy = Signal()
         self.hold = Signal()
         self.learned = Signal()
-        self.label = Signal(range(capacity.n_classes))
+        self.label = Signal(range(capacity.n_sums))
         self.loaded = Signal(init=1, reset_less=True)
         self._modified = Signal(name="modified", reset_less=True)
         self._loading = Signal(name="loading")
         inits = {
             "used": [image.nodes],
             "model_hash": hash_words(image.model_hash),
-            "bias": [bias % (1 << capacity.score_bits) for bias in image.bias.tolist()],
-            "bleach": [1] * capacity.n_classes,
+            "bias": [bias % (1 << capacity.score_bits) for bias in image.bias[: capacity.n_sums].tolist()],
+            "bleach": [1] * capacity.n_sums,
+            "learning": [0],
         }
+        if capacity.cutoff:
+            inits[capacity.cutoff] = [int(image.bias[-1])]
         self.registers = {
             name: [
-                Signal(block.bits, name=f"{name}{index}", init=init, reset_less=True)
+                Signal(Shape(block.bits, block.signed), name=f"{name}{index}", init=init, reset_less=name != "learning")
                 for index, init in enumerate(inits[name])
             ]
             for name, block in self._blocks.items()
             if name in inits
         }
+        self.bias = self.registers["bias"] + (self.registers[capacity.cutoff] if capacity.cutoff else [])
         self._address = Signal(address_width(self._blocks), name="address")
         self._data = Signal(REGISTER_BITS, name="data")
         self._hits = {name: Signal(name=f"at_{name}") for name in self._blocks}
@@ -132,11 +136,18 @@ class RegisterFile(Elaboratable):
         if self._capacity.counter_bits:
             with m.If(self.learned | write & self._hits["bleach"]):
                 m.d.sync += self._modified.eq(1)
+        if self._capacity.cutoff:
+            with m.If(write & self._hits[self._capacity.cutoff]):
+                m.d.sync += self._modified.eq(1)
         self._write(m, accessing, write, clearing)
-        # An n-tuple model's biases only keep the classes that have no rows yet from winning.
-        for label, bias in enumerate(self.registers["bias"] if self._capacity.counter_bits else []):
-            with m.If(self.learned & (self.label == label)):
-                m.d.sync += bias.eq(0)
+        if self._capacity.learns_normal:
+            with m.If(command & (data[:2] == Command.BEGIN)):
+                m.d.sync += self.registers["learning"][0].eq(0)
+        elif self._capacity.counter_bits:
+            # An n-tuple model's biases only keep the classes that have no rows yet from winning.
+            for label, bias in enumerate(self.registers["bias"]):
+                with m.If(self.learned & (self.label == label)):
+                    m.d.sync += bias.eq(0)
         return m
 
     def _fields(self, block: RegisterBlock) -> list[Value]:
@@ -164,21 +175,23 @@ class RegisterFile(Elaboratable):
         ).any()
 
     def _in_range(self, block: RegisterBlock) -> Value:
+        if block.signed:
+            signs = self._data[block.bits - 1 :]
+            return signs.all() | ~signs.any()
         if block.greatest is None:
             return Const(1)
         return (self._data[block.bits :] == 0) & (self._data[: block.bits] <= block.greatest)
 
     def _read(self) -> Value:
-        capacity = self._capacity
+        constants = {name: [Const(word) for word in words] for name, words in constant_words(self._capacity).items()}
+        identity = [constants.pop(name)[0] for name in list(constants)[:IDENTITY_WORDS]]
         words = {
-            "identity": [Const(magic(capacity)), *(Const(int(getattr(capacity, name))) for name in CAPACITY_FIELDS)],
+            "identity": identity,
             "status": [Cat(self.loaded, self._modified, self._loading)],
-            "schema_hash": [Const(word) for word in hash_words(capacity.schema_hash)],
+            "schema_hash": constants.pop("schema_hash"),
             **self.registers,
+            **constants,
         }
-        if capacity.output_hash:
-            words["output_hash"] = [Const(word) for word in hash_words(capacity.output_hash)]
-            words["scores"] = [Const(capacity.n_scores)]
         values = {name: pick(each, self._fields(self._blocks[name])[1]) for name, each in words.items()}
         for name, rams in self._memories.items():
             part, _, lane, _ = self._fields(self._blocks[name])

@@ -16,7 +16,7 @@ from ramnet_hdl.folded.image import MemoryImage
 from ramnet_hdl.folded.intake import Intake
 from ramnet_hdl.folded.lane import Lane
 from ramnet_hdl.folded.memories import Ram, Rom
-from ramnet_hdl.folded.registers import CAPACITY_FIELDS, address_width, register_map
+from ramnet_hdl.folded.registers import CAPACITY_FIELDS, SET_FIELDS, address_width, register_map
 from ramnet_hdl.folded.sequencer import Sequencer
 from ramnet_hdl.options import Options
 
@@ -78,7 +78,7 @@ class FoldedCore(Core):
 
     def details(self) -> dict[str, Any]:
         return {
-            "capacity": {name: getattr(self.capacity, name) for name in CAPACITY_FIELDS},
+            "capacity": {name: getattr(self.capacity, name) for name in CAPACITY_FIELDS | SET_FIELDS},
             "walk_clocks": self.capacity.wiring.depth,
             "load_clocks": self._design.chunking.chunks,
         }
@@ -95,6 +95,8 @@ class FoldedCore(Core):
         contents = {"wiring": image.wiring, "tables": image.tables}
         if not capacity.shared:
             contents["votes"] = [image.votes]
+        if capacity.sets:
+            contents["members"] = [image.members] * capacity.lanes
         memories: dict[str, list[Any]] = {
             name: [
                 Ram(words, learns=name == "tables" and self.options.trainable) if self.options.writable else Rom(words)
@@ -109,7 +111,9 @@ class FoldedCore(Core):
             m.d.comb += [control.busy.eq(walk.busy), walk.loaded.eq(control.loaded)]
             m.d.comb += [control.learned.eq(final.ends_walk & final.job.learn), control.label.eq(final.job.label)]
             m.d.comb += walk.nodes.eq(control.registers["used"][0])
-            hold, bias, bleach = control.hold, control.registers["bias"], control.registers.get("bleach", [])
+            if capacity.learns_normal:
+                m.d.comb += walk.learning.eq(control.registers["learning"][0])
+            hold, bias, bleach = control.hold, control.bias, control.registers.get("bleach", [])
         else:
             m.d.comb += [walk.loaded.eq(1), walk.nodes.eq(image.nodes)]
             hold, bias, bleach = Const(0), [Const(each) for each in image.bias.tolist()], []
@@ -122,6 +126,7 @@ class FoldedCore(Core):
                 design.chunking,
                 wiring=wires,
                 tables=tables,
+                members=memories["members"][index] if capacity.sets else None,
                 stages=walk.stages,
                 write=intake.write,
                 bleach=bleach,
@@ -165,5 +170,7 @@ class FoldedCore(Core):
             self.scores_valid.eq(deciding[0]),
             result.decision.eq(design.circuit.build(m, design.decision, design.decision_clocks)),
         ]
+        # Nothing reads the sums and the registers of constant scores, so synthesis drops them.
+        m.d.comb += [self.scores[index].eq(score) for index, score in self.constant_scores.items()]
         if self.options.scores:
-            m.d.comb += result.scores.eq(design.scores)
+            m.d.comb += result.scores.eq(self.scores)

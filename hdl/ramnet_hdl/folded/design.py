@@ -4,12 +4,12 @@ from amaranth import Cat, Signal, signed
 from amaranth.lib import data
 
 from ramnet.network import Model, as_network
-from ramnet_hdl.core import result_beats
+from ramnet_hdl.core import constant_scores, result_beats
 from ramnet_hdl.folded.accumulators import sum_stage
 from ramnet_hdl.folded.capacity import Capacity
 from ramnet_hdl.folded.intake import Chunking
 from ramnet_hdl.folded.support import FOLDED
-from ramnet_hdl.logic.circuit import Circuit
+from ramnet_hdl.logic.circuit import Circuit, constant
 from ramnet_hdl.options import Options
 from ramnet_hdl.outputs import Scores, decide
 
@@ -47,8 +47,13 @@ class FoldedDesign:
         self.scores = Signal(data.ArrayLayout(signed(capacity.score_bits), capacity.n_scores), reset_less=True)
         self.circuit = Circuit(options.family, options.levels)
         # Inverting a score's sign bit takes away the lowest value of its type.
-        words = [self.circuit.input("biased", Cat(score[:-1], ~score[-1])) for score in self.scores]
-        half = 1 << capacity.score_bits - 1
+        half, constants = 1 << capacity.score_bits - 1, constant_scores(network, options)
+        words = [
+            constant(constants[index] + half, capacity.score_bits)
+            if index in constants
+            else self.circuit.input("biased", Cat(score[:-1], ~score[-1]))
+            for index, score in enumerate(self.scores)
+        ]
         self.decision = decide(self.circuit, network.output, Scores(words, (-half, half - 1)))
         self.decision_clocks = self.circuit.latency(self.decision)
 

@@ -10,12 +10,15 @@ from numpy.typing import ArrayLike
 from ramnet.errors import CheckFailed, InputError
 from ramnet.network import Array, Model, Network, Node, Schema, as_network
 from ramnet_hdl.folded.capacity import Capacity, check_schema, signal_hash
-from ramnet_hdl.folded.loading import bleach_writes, check_learns, load_writes
+from ramnet_hdl.folded.loading import bleach_writes, check_learns, cutoff_writes, load_writes
 from ramnet_hdl.folded.registers import (
     CAPACITY_FIELDS,
     IDENTITY_WORDS,
     MAGIC,
+    NO_HASH,
     OUTPUT_MAGIC,
+    SET_FIELDS,
+    SETS_MAGIC,
     Command,
     State,
     Write,
@@ -52,7 +55,8 @@ class Status(NamedTuple):
     loaded : bool
         Whether the core holds a whole model. If not, it flags every result.
     modified : bool
-        Whether the core has learned, been cleared or had its bleach set since that model was loaded.
+        Whether the core has learned, been cleared, or had its bleach, threshold or margin set since that model was
+        loaded.
     model_hash : str or None
         That model's hash.
 
@@ -102,7 +106,7 @@ class Device:
         elif schema.windowing:
             raise InputError("a stream core is made for one front end, which no schema has. Give `Device` the model.")
         magic, *sizes = bus.read(range(0, 4 * IDENTITY_WORDS, 4))
-        if magic not in (MAGIC, OUTPUT_MAGIC):
+        if magic not in (MAGIC, OUTPUT_MAGIC, SETS_MAGIC):
             raise InputError(
                 f"the first register reads 0x{magic:08X}, not 0x{MAGIC:08X}, so this is no reloadable core. "
                 "Check the base address, and generate with --reloadable."
@@ -110,13 +114,17 @@ class Device:
         fields: dict[str, Any] = dict(zip(CAPACITY_FIELDS, sizes, strict=True))
         fields["shared"] = bool(fields["shared"])
         self.capacity = Capacity(schema, **fields, n_scores=len(schema.classes), output_hash=None, signal_hash=signal)
-        if magic == OUTPUT_MAGIC:
-            # These two registers are at the same addresses whatever they hold.
-            self._blocks = register_map(replace(self.capacity, output_hash="not yet read"))
-            [n_scores], output_hash = self._read("scores"), self._hash("output_hash")
-            self.capacity = replace(self.capacity, n_scores=n_scores, output_hash=output_hash)
+        if magic != MAGIC:
+            self.capacity = self._extended(has_sets=magic == SETS_MAGIC)
         self._blocks = register_map(self.capacity)
         check_schema(schema, signal, self._hash("schema_hash"))
+
+    def _extended(self, *, has_sets: bool) -> Capacity:
+        """The capacity with what the longer maps add. Those registers are at the same addresses whatever they hold."""
+        self._blocks = register_map(replace(self.capacity, n_scores=2, output_hash=NO_HASH, sets=int(has_sets)))
+        fields: dict[str, Any] = {name: self._read(name)[0] for name in SET_FIELDS if has_sets}
+        [n_scores], digest = self._read("scores"), self._hash("output_hash")
+        return replace(self.capacity, **fields, n_scores=n_scores, output_hash=None if digest == NO_HASH else digest)
 
     def status(self) -> Status:
         """Whether the core holds a model, which, and whether it has changed since."""
@@ -140,44 +148,78 @@ class Device:
                     )
         self._bus.write([commit])
 
+    def set_threshold(self, threshold: int) -> None:
+        """Have an anomaly detector raise the alarm for scores above this. No sample is flagged or lost meanwhile."""
+        self._bus.write(cutoff_writes(self.capacity, "threshold", threshold))
+
+    def set_margin(self, margin: int) -> None:
+        """Have a classifier answer "unknown" unless a score leads by this much. No sample is flagged or lost."""
+        self._bus.write(cutoff_writes(self.capacity, "margin", margin))
+
+    def set_learning(self, learning: bool) -> None:
+        """Have a trainable anomaly detector learn every sample as normal, or stop. A load or a reset stops it too."""
+        check_learns(self.capacity)
+        if not self.capacity.learns_normal:
+            raise InputError("a classifier needs a label for each sample that it learns. Send that in TUSER.")
+        self._bus.write([(self._blocks["learning"].base, int(bool(learning)))])
+
     def clear(self) -> None:
-        """Set every counter to 0. The wiring, the biases and the bleach stay."""
+        """Set every counter to 0. The wiring, the biases, the bleach and a threshold stay."""
         check_learns(self.capacity)
         self._bus.write([(self._blocks["command"].base, int(Command.CLEAR))])
 
     def set_bleach(self, bleach: ArrayLike) -> None:
-        """Set the least count that votes: one number, or one for each class in the network's order."""
+        """Set the least count that votes: one number, or one for each class in the network's order.
+
+        For an anomaly detector it is the least count that is normal.
+        """
         self._bus.write(bleach_writes(self.capacity, bleach))
 
     def counts(self, network: Model) -> list[Array]:
-        """The (entries, classes) counters of each node of `network`, which is the model that was loaded."""
+        """The (entries, classes) counters of each node of `network`, which is the model that was loaded.
+
+        An anomaly detector's have one column.
+        """
         network, capacity, tables = as_network(network), self.capacity, self._blocks["tables"]
         check_learns(capacity)
         check_trainable(network)
-        if (held := self.status().model_hash) != network.hash:
-            raise InputError(
-                f"the core holds {f'model {held[:12]}' if held else 'no whole model'}, not {network.hash[:12]}. "
-                "Give the model that was loaded, or load this one."
-            )
+        self._check_holds(network)
         counts = []
         for slot, node in enumerate(network.nodes):
             round_index, lane = divmod(slot, capacity.lanes)
             first = round_index << capacity.address_bits
             values = self._bus.read(tables.addresses(lane, range(first, first + node.table.n_rows)))
-            bits = tables.contents(values).reshape(*node.table.shape, -1)
+            bits = tables.contents(values).reshape(node.table.n_rows, capacity.columns, -1)
             counts.append(bits @ (1 << np.arange(capacity.counter_bits)))
         return counts
 
     def read_back(self, network: Model) -> Network:
-        """The network that the core now computes: `network`, which was loaded, with the bleached counters."""
-        network = as_network(network)
-        counts, bleach = self.counts(network), self._read("bleach")
-        nodes = [Node(node.wires, table >= bleach) for node, table in zip(network.nodes, counts, strict=True)]
-        sign = 1 << self.capacity.score_bits - 1
-        bias = [(word ^ sign) - sign for word in self._read("bias")]
+        """The network that the core now computes: `network`, which was loaded, with all that has changed since.
+
+        That is the threshold or the margin, and in a trainable core the bleached counters and the biases.
+        """
+        network, capacity = as_network(network), self.capacity
+        self._check_holds(network)
+        words = self._read("bias") + (self._read(capacity.cutoff) if capacity.cutoff else [])
+        half = 1 << capacity.score_bits - 1
+        bias = [(word + half) % (2 * half) - half for word in words]
+        if not capacity.counter_bits:
+            return network.replace(bias=bias)
+        bleach = np.array(self._read("bleach"))
+        nodes = [
+            Node(node.wires, capacity.bleached(counts, bleach).reshape(node.table.shape), vote=node.vote)
+            for node, counts in zip(network.nodes, self.counts(network), strict=True)
+        ]
         # The other notes describe the training that the chip has since changed.
         notes = {key: network.notes[key] for key in ("method", "image_shape") if key in network.notes}
         return network.replace(nodes=nodes, bias=bias, notes=notes)
+
+    def _check_holds(self, network: Network) -> None:
+        if (held := self.status().model_hash) != network.hash:
+            raise InputError(
+                f"the core holds {f'model {held[:12]}' if held else 'no whole model'}, not {network.hash[:12]}. "
+                "Give the model that was loaded, or load this one."
+            )
 
     def _read(self, name: str) -> list[int]:
         return self._bus.read(self._blocks[name].addresses())

@@ -6,11 +6,13 @@ from ramnet_hdl.folded.capacity import Capacity
 from ramnet_hdl.folded.comparisons import Compare
 from ramnet_hdl.folded.registers import (
     CAPACITY_FIELDS,
+    MEMORY_BLOCKS,
+    SET_FIELDS,
     Command,
     RegisterBlock,
     State,
     address_width,
-    hash_words,
+    constant_words,
     magic,
     register_map,
 )
@@ -26,7 +28,7 @@ def _indices(block: RegisterBlock) -> list[tuple[str, int, int]]:
         ("part", block.parts, 4),
     ]
     # Firmware should not have to change when a memory happens to have one lane, or words of one register.
-    return indices if block.name in ("votes", "wiring", "tables") else [each for each in indices if each[1] > 1]
+    return indices if block.name in MEMORY_BLOCKS else [each for each in indices if each[1] > 1]
 
 
 def _address(block: RegisterBlock, argument: str) -> str:
@@ -40,13 +42,13 @@ def _wire_fields(capacity: Capacity) -> list[tuple[str, int, int]]:
     return list(zip(fields, accumulate(fields.values(), initial=0), fields.values(), strict=False))
 
 
-def _c_array(digest: str) -> str:
-    return "{" + ", ".join(f"0x{word:08X}u" for word in hash_words(digest)) + "}"
+def _c_array(words: list[int]) -> str:
+    return "{" + ", ".join(f"0x{word:08X}u" for word in words) + "}"
 
 
 def c_header(name: str, capacity: Capacity) -> str:
     """Macros for the byte offsets and the constants. Only the core's name, an identifier, comes from the user."""
-    prefix = name.upper()
+    prefix, constants = name.upper(), constant_words(capacity)
 
     def define(macro: str, value: object) -> str:
         return f"#define {prefix}_{macro} {value}"
@@ -58,17 +60,41 @@ def c_header(name: str, capacity: Capacity) -> str:
         arguments = f"({', '.join(index for index, _, _ in indices)})" if indices else ""
         lines += ["", f"/* {block.text} */", define(f"REG_{macro}{arguments}", f"({_address(block, '({})')})")]
         lines += [define(f"{macro}_{index.upper()}S", count) for index, count, _ in indices]
-        if block.name in CAPACITY_FIELDS:
+        if block.name in CAPACITY_FIELDS | SET_FIELDS:
             lines.append(define(macro, int(getattr(capacity, block.name))))
-    lines += ["", define("MAGIC", f"0x{magic(capacity):08X}u"), define("SCHEMA_HASH", _c_array(capacity.schema_hash))]
-    if capacity.output_hash:
-        lines += [define("OUTPUT_HASH", _c_array(capacity.output_hash)), define("SCORES", capacity.n_scores)]
-    for group, constants in (("STATUS", State), ("COMMAND", Command), ("TEST", Compare)):
-        lines += ["", *(define(f"{group}_{key}", each.value) for key, each in constants.__members__.items())]
+    lines += [
+        "",
+        define("MAGIC", f"0x{magic(capacity):08X}u"),
+        define("SCHEMA_HASH", _c_array(constants["schema_hash"])),
+    ]
+    if "output_hash" in constants:
+        lines += [define("OUTPUT_HASH", _c_array(constants["output_hash"])), define("SCORES", capacity.n_scores)]
+    tests = [each for each in Compare if each != Compare.MEMBER or capacity.sets]
+    for group, members in (("STATUS", list(State)), ("COMMAND", list(Command)), ("TEST", tests)):
+        lines += ["", *(define(f"{group}_{each.name}", each.value) for each in members)]
     lines += ["", "/* The fields of a wiring word. */"]
     for field, lowest, bits in _wire_fields(capacity):
         lines += [define(f"WIRE_{field.upper()}_SHIFT", lowest), define(f"WIRE_{field.upper()}_BITS", bits)]
     return "\n".join([*lines, "", "#endif", ""])
+
+
+def _changes(capacity: Capacity) -> str:
+    """What changes a loaded model, short of a load."""
+    text = ""
+    if capacity.cutoff:
+        text += f"""
+{capacity.cutoff.upper()} may be written on its own while samples stream, and flags none of them. It holds for each
+sample whose walk starts after the write, and sets MODIFIED. It is written and read as a signed 32-bit number; one that
+does not fit its {capacity.score_bits} bits gets SLVERR.
+"""
+    if capacity.counter_bits:
+        normal = "A node adds 1 to the score while its counter is below BLEACH."
+        classes = "Learning a sample also sets the BIAS of its class to 0."
+        text += f"""
+While a model is loaded, CLEAR sets every counter to 0; its response comes when that is done. CLEAR, a write to BLEACH
+and learning set MODIFIED, and COMMIT clears it. {normal if capacity.learns_normal else classes}
+"""
+    return text
 
 
 def markdown(name: str, capacity: Capacity) -> str:
@@ -76,21 +102,24 @@ def markdown(name: str, capacity: Capacity) -> str:
     rows = []
     for block in blocks.values():
         counts = ", ".join(f"{index} < {count}" for index, count, _ in _indices(block))
-        value = f" Here {int(getattr(capacity, block.name))}." if block.name in CAPACITY_FIELDS else ""
+        value = f" Here {int(getattr(capacity, block.name))}." if block.name in CAPACITY_FIELDS | SET_FIELDS else ""
         cells = [block.name.upper(), f"`{_address(block, '{}')}`", counts, block.bits, WRITTEN[block.access]]
         rows.append("| " + " | ".join(map(str, [*cells, block.text + value])) + " |")
     fields = [f"| {field} | {lowest} | {bits} |" for field, lowest, bits in _wire_fields(capacity)]
     steps, cell = capacity.steps, "counter" if capacity.counter_bits else "entry"
     score = "score" if capacity.output_hash else "class"
-    row = f"one {cell} for each {score}, {score} 0 lowest" if capacity.shared else f"one {cell}"
+    summed = f"{score} but the {capacity.cutoff}" if capacity.cutoff else score
+    row = f"one {cell} for each {summed}, {score} 0 lowest" if capacity.columns > 1 else f"one {cell}"
     votes = f"Word r of VOTES has {capacity.vote_bits} bits for each lane, lane 0 lowest.\n"
     hashes = f"""
 A node's table is read at {capacity.hashes} rows, which are ANDed. Row j is the XOR of the fields hash<j> of the wires
 that are 1.
 """
-    clear = """
-While a model is loaded, CLEAR sets every counter to 0; its response comes when that is done. CLEAR, a write to BLEACH
-and learning set MODIFIED, and COMMIT clears it. Learning a sample also sets the BIAS of its class to 0.
+    n_codes = 1 << capacity.code_bits
+    sets = f"""
+Test 4 gives bit `{n_codes} * set + v % {n_codes}` of the lane's MEMBERS if v and the operand agree in all but their
+lowest {capacity.code_bits} bits, and else 0. Each word of MEMBERS holds {capacity.members.width} bits, the first
+lowest. Every lane has a copy of the sets.
 """
     newline = "\n"
     return f"""# The registers of {name}
@@ -114,7 +143,7 @@ unused bits are ignored, and read as 0.
 
 A reset keeps every register and table, but ends a load: results stay flagged until a whole load, from BEGIN on.
 `ramnet_hdl.folded.load_writes` gives the writes for a model.
-{clear if capacity.counter_bits else ""}
+{_changes(capacity)}
 ## Wiring
 
 Wire s of a lane's node in round r is word `{steps} * r + s`. The first wire is the lowest address bit.
@@ -126,7 +155,7 @@ Wire s of a lane's node in round r is word `{steps} * r + s`. The first wire is 
 The value v is input number `source`, less the lowest value of its type. Test 0 gives `v > operand`, test 1
 `v <= operand`, test 2 `v == operand`, and test 3 `v & operand != 0`. A node with fewer wires is filled up with test 0
 and an operand of all ones.
-{hashes if capacity.hashes else ""}
+{sets if capacity.sets else ""}{hashes if capacity.hashes else ""}
 ## Tables
 
 A row is {row}; each {cell} has {capacity.cell_bits} bits.

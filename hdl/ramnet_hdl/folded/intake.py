@@ -24,6 +24,7 @@ def learn_user(class_index: int) -> int:
     Parameters
     ----------
     class_index : int
+        An anomaly detector has only the normal state, which is 0.
 
     Examples
     --------
@@ -169,7 +170,7 @@ class Intake(wiring.Component):
                 m.d.sync += [job.buffer.eq(buffer), job.last.eq(beat.last), job.error.eq(beat.error)]
                 if len(beat.user):
                     learn, label = beat.user[0], beat.user[1:]
-                    unknown = learn & (label >= len(chunking.schema.classes))
+                    unknown = learn & (label >= chunking.capacity.n_sums)
                     m.d.sync += [job.learn.eq(learn), job.label.eq(label), job.error.eq(beat.error | unknown)]
 
         # A reset does not stop a word on its way, so a job that starts as the reset comes finds its sample whole.

@@ -5,7 +5,7 @@ from typing import get_args
 
 from ramnet.network import Array, Network
 from ramnet_hdl.block_ram import mapping
-from ramnet_hdl.core import REGISTER_BITS
+from ramnet_hdl.core import REGISTER_BITS, constant_scores
 from ramnet_hdl.families import FABRICS
 from ramnet_hdl.folded.accumulators import FAN_IN
 from ramnet_hdl.folded.capacity import Size
@@ -14,7 +14,7 @@ from ramnet_hdl.folded.design import FoldedDesign
 from ramnet_hdl.folded.image import MemoryImage
 from ramnet_hdl.folded.lane import table_stage
 from ramnet_hdl.folded.memories import varying_columns
-from ramnet_hdl.folded.registers import HASH_WORDS, address_width
+from ramnet_hdl.folded.registers import HASH_WORDS, MEMORY_BLOCKS, address_width
 from ramnet_hdl.options import Family, Options
 from ramnet_hdl.resources import Resources
 
@@ -45,13 +45,17 @@ class Inventory:
         self._lut6 = FABRICS[options.family].lut_inputs >= 6
         decision = design.circuit.resources(design.decision, design.decision_clocks)
         self.parts: dict[str, float] = defaultdict(float, core=1, decide=decision.luts)
-        self.flip_flops = decision.flip_flops + capacity.n_scores * capacity.score_bits + design.decision_clocks + 9
+        varying = set(range(capacity.n_scores)) - set(constant_scores(network, options))
+        self._n_held, self._n_added = len(varying), len(varying & set(range(capacity.n_sums)))
+        self.flip_flops = decision.flip_flops + self._n_held * capacity.score_bits + design.decision_clocks + 9
         self.block_rams = 0
         image = MemoryImage.of(network, capacity)
         self._intake()
         self._sequencer()
         for wiring, tables in zip(image.wiring, image.tables, strict=True):
             self._lane(wiring, tables)
+            if capacity.sets:
+                self._sets(image.members)
         self._accumulators(image.votes)
         if options.writable:
             self._register_file()
@@ -107,7 +111,7 @@ class Inventory:
         if self._options.writable:
             carried += 1 + capacity.lanes
         if capacity.counter_bits:
-            carried += capacity.n_classes.bit_length()
+            carried += capacity.n_sums.bit_length()
         bits = carried * design.n_stages + (capacity.rounds - 1).bit_length() * (table_stage(capacity) + 1)
         self.flip_flops += bits
         if self._options.writable:
@@ -120,7 +124,8 @@ class Inventory:
         wire_bits, word_bits = self._model_memory(wiring), self._model_memory(tables)
         self._memory(chunking.ram, rom=False)
         self._select(chunking.per_word, value_bits)
-        tests, operands = wiring[:, source_bits : source_bits + 2], wiring[:, source_bits + 2 :][:, :value_bits]
+        test_end = source_bits + capacity.wire_fields["test"]
+        tests, operands = wiring[:, source_bits:test_end], wiring[:, test_end:][:, :value_bits]
         # Where every operand has the same bit, that place of the comparator is half as large.
         self.parts["compare"] += value_bits if writable else (value_bits + len(varying_columns(operands))) / 2
         if writable or tests.any():
@@ -134,14 +139,21 @@ class Inventory:
         self.flip_flops += capacity.address_bits + row_bits + min(entry_bits, row_bits)
         if capacity.counter_bits:
             address_bits = (len(tables) - 1).bit_length()
-            self.parts["learn"] += capacity.n_classes * capacity.counter_bits
+            self.parts["learn"] += capacity.columns * capacity.counter_bits
             self._select(2, address_bits)
             self.flip_flops += row_bits + 3 * address_bits
 
+    def _sets(self, members: Array) -> None:
+        capacity = self._capacity
+        self._model_memory(members)
+        self._select(capacity.members.width, 1)
+        self.parts["gate"] += 2 + 0.4 * (capacity.value_bits - capacity.code_bits)
+        self.flip_flops += capacity.members.width.bit_length()
+
     def _accumulators(self, votes: Array) -> None:
-        capacity, n_scores = self._capacity, self._capacity.n_scores
-        if not capacity.shared:
-            self.flip_flops += self._model_memory(votes)
+        capacity, n_scores = self._capacity, self._n_added
+        if not capacity.shared and (vote_bits := self._model_memory(votes)):
+            self.flip_flops += vote_bits
             self.parts["gate"] += n_scores * capacity.lanes * capacity.entry_bits
         terms, bits = capacity.lanes, capacity.entry_bits
         while terms > 1:
@@ -154,17 +166,18 @@ class Inventory:
         if self._options.writable:
             adding += capacity.score_bits  # The bias comes from a register.
         self.parts["decide"] += n_scores * adding
-        self.flip_flops += n_scores * capacity.score_bits
+        self.flip_flops += self._n_held * capacity.score_bits
 
     def _register_file(self) -> None:
         capacity, blocks = self._capacity, decoded_blocks(self._capacity)
         self.parts["port"] = 1
         self.flip_flops += address_width(blocks) + REGISTER_BITS + len(blocks) + 10
         self.flip_flops += HASH_WORDS * REGISTER_BITS + capacity.nodes.bit_length()
-        self.flip_flops += capacity.n_scores * (capacity.score_bits + capacity.counter_bits)
-        self.parts["gate"] += 20 + 4 * capacity.n_classes if capacity.counter_bits else capacity.n_scores
-        self.parts["read"] += capacity.n_scores * (capacity.score_bits + capacity.counter_bits)
-        for name in {"votes", "wiring", "tables"} & set(blocks):
+        held_bits = capacity.n_scores * capacity.score_bits + capacity.n_sums * capacity.counter_bits
+        self.flip_flops += held_bits
+        self.parts["gate"] += 20 + 4 * capacity.n_sums if capacity.counter_bits else capacity.n_scores
+        self.parts["read"] += held_bits
+        for name in set(MEMORY_BLOCKS) & set(blocks):
             self.parts["read"] += blocks[name].lanes * blocks[name].bits
 
 

@@ -7,6 +7,7 @@ from amaranth import Cat, Elaboratable, Module, Mux, Signal, Value
 from amaranth.lib import data
 
 from ramnet_hdl.folded.capacity import Capacity
+from ramnet_hdl.folded.comparisons import Compare
 from ramnet_hdl.folded.intake import Chunking
 from ramnet_hdl.folded.memories import Ram, Rom, block_ram
 from ramnet_hdl.signals import delayed, pick, pieces
@@ -28,6 +29,7 @@ def entry_stage(capacity: Capacity) -> int:
 class Lane(Elaboratable):
     """Follows the `stages` of a walk through its own `wiring`, `tables` and copy of the sample, which `write` fills.
 
+    `members` holds its sets, and is None if the core has none.
     `entries` is a node's row while the step that ends the node is at `entry_stage`. Lane `index` of a writable core
     gives zeros for a slot that is not in use. A lane with counters compares them with `bleach`, and learns.
     """
@@ -40,12 +42,14 @@ class Lane(Elaboratable):
         *,
         wiring: Rom | Ram,
         tables: Rom | Ram,
+        members: Rom | Ram | None,
         stages: Sequence[data.View],
         write: data.View,
         bleach: Sequence[Value],
     ) -> None:
         self._index, self._capacity, self._chunking = index, capacity, chunking
         self._wiring, self._tables, self._stages, self._write, self._bleach = wiring, tables, stages, write, bleach
+        self._members = members
         self.entries = Signal(capacity.columns * capacity.entry_bits, reset_less=True)
 
     def elaborate(self, platform: object) -> Module:
@@ -66,6 +70,7 @@ class Lane(Elaboratable):
         if capacity.counter_bits:
             counters = pieces(row, capacity.counter_bits)
             entries = Cat(count >= least for count, least in zip(counters, self._bleach, strict=True))
+            entries = ~entries if capacity.learns_normal else entries
             self._learn(m, counters)
         if capacity.hashes:
             first_read = self._stages[GATHER + 4].ends_node
@@ -75,7 +80,7 @@ class Lane(Elaboratable):
         m.d.sync += self.entries.eq(entries)
         return m
 
-    def _test(self, m: Module, wire: data.View) -> Signal:
+    def _test(self, m: Module, wire: data.View) -> Value:
         """The bit of the wire that is at SAMPLE, when it reaches GATHER."""
         m.submodules.sample = sample = block_ram(self._chunking.ram)
         read, write = sample.read_port(), sample.write_port()
@@ -87,8 +92,21 @@ class Lane(Elaboratable):
         m.d.sync += value.eq(pick(pieces(read.data, len(value)), delayed(m, wire.source[:low], 1, "place")))
         test, operand = (delayed(m, wire[name], COMPARE - SAMPLE, name) for name in ("test", "operand"))
         above = value > operand
-        m.d.sync += bit.eq(pick([above, ~above, value == operand, (value & operand).any()], test))
-        return bit
+        outcomes = [above, ~above, value == operand, (value & operand).any()]
+        if self._members is None:
+            m.d.sync += bit.eq(pick(outcomes, test))
+            return bit
+        code_bits = self._capacity.code_bits
+        m.d.sync += bit.eq(pick([*outcomes, value[code_bits:] == operand[code_bits:]], test))
+        is_listed = self._is_listed(m, self._members, delayed(m, wire.set, COMPARE - SAMPLE, "set"), value[:code_bits])
+        return bit & (is_listed | delayed(m, test != Compare.MEMBER, 1, "needs_no_set"))
+
+    def _is_listed(self, m: Module, members: Rom | Ram, number: Value, code: Value) -> Value:
+        """Whether a set has a code, a clock later. The comparator takes that clock too, so sets add no latency."""
+        m.submodules.members = members
+        low = len(members.data).bit_length() - 1
+        m.d.comb += members.address.eq(Cat(code[low:], number))
+        return pick(list(members.data), delayed(m, code[:low], 1, "code"))
 
     def _gather(self, m: Module, bit: Value) -> Signal:
         address = Signal(self._capacity.address_bits, reset_less=True)

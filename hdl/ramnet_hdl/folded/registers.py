@@ -1,9 +1,9 @@
 """The register map of a reloadable core."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from enum import IntEnum, IntFlag
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,6 +20,8 @@ OUTPUT_MAGIC = int.from_bytes(b"RAM2", "big")
 
 A host that does not know to check those does not know this number either, and so cannot load a model wrongly.
 """
+SETS_MAGIC = int.from_bytes(b"RAM3", "big")
+"""The first register of a core that holds sets of categories. Its map adds those two, SETS, CODE_BITS and MEMBERS."""
 
 CAPACITY_FIELDS = {
     "lanes": "The lanes. Slot i belongs to lane i % LANES, and to round i / LANES.",
@@ -32,7 +34,19 @@ CAPACITY_FIELDS = {
     "counter_bits": "The width of a counter, or 0 if the core does not learn.",
     "score_bits": "The width of the scores and the biases in two's complement.",
 }
+SET_FIELDS = {
+    "sets": "The sets of categories that each lane holds.",
+    "code_bits": "A set has a bit for each of 2 to this power codes.",
+}
+CUTOFF_TEXTS = {
+    "threshold": "A score above it raises the alarm.",
+    "margin": 'The least lead that is not answered with "unknown".',
+}
+MEMORY_BLOCKS = ("votes", "members", "wiring", "tables")
+"""The blocks that are in block RAM."""
 HASH_WORDS = 8
+NO_HASH = "0" * 8 * HASH_WORDS
+"""OUTPUT_HASH where the highest score wins."""
 IDENTITY_WORDS = 1 + len(CAPACITY_FIELDS)
 """These registers come first in every core, so that a host can work out the rest of the map from them."""
 
@@ -61,6 +75,7 @@ class RegisterBlock:
     """`lanes` × `depth` words of `bits` bits from address `base`. A word takes `parts` registers, lowest bits first.
 
     Each stride is a power of two, and the registers in the gaps do not exist. Values above `greatest` are refused.
+    A `signed` word is written and read as a 32-bit two's complement number, and one that does not fit is refused.
     """
 
     name: str
@@ -70,7 +85,9 @@ class RegisterBlock:
     lanes: int = 1
     depth: int = 1
     bits: int = REGISTER_BITS
+    _: KW_ONLY
     greatest: int | None = None
+    signed: bool = False
 
     @property
     def parts(self) -> int:
@@ -113,7 +130,19 @@ def _power_of_two(count: int) -> int:
 
 
 def magic(capacity: Capacity) -> int:
-    return OUTPUT_MAGIC if capacity.output_hash else MAGIC
+    return SETS_MAGIC if capacity.sets else OUTPUT_MAGIC if capacity.output_hash else MAGIC
+
+
+def constant_words(capacity: Capacity) -> dict[str, list[int]]:
+    """What the registers that never change read as, for each such block of the map."""
+    words = {
+        "magic": [magic(capacity)],
+        **{name: [int(getattr(capacity, name))] for name in CAPACITY_FIELDS | SET_FIELDS},
+        "schema_hash": hash_words(capacity.schema_hash),
+        "output_hash": hash_words(capacity.output_hash or NO_HASH),
+        "scores": [capacity.n_scores],
+    }
+    return {name: words[name] for name in register_map(capacity) if name in words}
 
 
 def register_map(capacity: Capacity) -> dict[str, RegisterBlock]:
@@ -134,12 +163,11 @@ def register_map(capacity: Capacity) -> dict[str, RegisterBlock]:
     """
     blocks: dict[str, RegisterBlock] = {}
 
-    def add(name: str, access: Access, text: str, *size: int, greatest: int | None = None) -> None:
+    def add(name: str, access: Access, text: str, *size: int, **limits: Any) -> None:
         end = max((block.base + block.span for block in blocks.values()), default=0)
         block = RegisterBlock(name, 0, access, text, *size)
-        blocks[name] = replace(block, base=end + -end % block.span, greatest=greatest)
+        blocks[name] = replace(block, base=end + -end % block.span, **limits)
 
-    classes = capacity.n_classes
     add("magic", "read", f"0x{magic(capacity):08X}.")
     for name, text in CAPACITY_FIELDS.items():
         add(name, "read", text)
@@ -148,15 +176,29 @@ def register_map(capacity: Capacity) -> dict[str, RegisterBlock]:
     add("used", "load", "The slots in use, from slot 0 on.", 1, 1, width(0, capacity.nodes), greatest=capacity.nodes)
     add("schema_hash", "read", "The schema's hash, its first eight hex digits first.", 1, HASH_WORDS)
     add("model_hash", "load", "The loaded model's hash, likewise.", 1, HASH_WORDS)
-    if capacity.output_hash:
+    if magic(capacity) != MAGIC:
         add("output_hash", "read", "The hash of the output stage, which a loaded model must share.", 1, HASH_WORDS)
         add("scores", "read", "The number of scores.")
+    for name, text in SET_FIELDS.items() if capacity.sets else ():
+        add(name, "read", text)
     score = "score" if capacity.output_hash else "class"
-    add("bias", "load", f"Each {score}'s bias.", 1, capacity.n_scores, capacity.score_bits)
+    but = f", but for the last, which is {capacity.cutoff.upper()}" if capacity.cutoff else ""
+    add("bias", "load", f"Each {score}'s bias{but}.", 1, capacity.n_sums, capacity.score_bits)
+    if cutoff := capacity.cutoff:
+        add(cutoff, "live", f"{CUTOFF_TEXTS[cutoff]} Signed.", 1, 1, capacity.score_bits, signed=True)
     if bits := capacity.counter_bits:
-        add("bleach", "live", "For each class, the least count that votes.", 1, classes, bits, greatest=2**bits - 1)
+        text = (
+            "The least count that is normal."
+            if capacity.learns_normal
+            else "For each class, the least count that votes."
+        )
+        add("bleach", "live", text, 1, capacity.columns, bits, greatest=2**bits - 1)
+    if capacity.learns_normal:
+        add("learning", "live", "While 1, every sample is learned. BEGIN and a reset make it 0.", 1, 1, 1, greatest=1)
     if not capacity.shared:
-        add("votes", "load", "For each round, the class of each lane's node.", 1, *capacity.votes)
+        add("votes", "load", f"For each round, the {score} of each lane's node.", 1, *capacity.votes)
+    if capacity.sets:
+        add("members", "load", "For each set, a bit for each code.", capacity.lanes, *capacity.members)
     add("wiring", "load", "For each step of each round, a wire and its threshold.", capacity.lanes, *capacity.wiring)
     add("tables", "load", "For each round, a table.", capacity.lanes, *capacity.tables)
     return blocks

@@ -14,6 +14,7 @@ class Sequencer(Elaboratable):
 
     `stages[i]` describes the step that was issued i clocks ago, and `wire` is the wiring address of `stages[0]`.
     A job is flagged unless the model is `loaded`. `busy` is high while a job that is not flagged is in the pipeline.
+    In a core that learns a normal state, every job that starts while `learning` is high is learned.
 
     In a core that learns, a reset does not stop a walk, which would leave a sample half counted. `settled` is low
     from the reset until that walk is over.
@@ -37,6 +38,7 @@ class Sequencer(Elaboratable):
         self.jobs = stream.Signature(job).flip().create()
         self.may_start = Signal()
         self.loaded = Signal()
+        self.learning = Signal()
         self.nodes = Signal(range(capacity.nodes + 1))
         self.wire = Signal(range(capacity.wiring.depth), reset_less=self._learns)
         self.stages = [Signal(step, name=f"stage{index}", reset_less=self._learns) for index in range(n_stages)]
@@ -77,7 +79,8 @@ class Sequencer(Elaboratable):
         with m.If(self.jobs.valid & self.jobs.ready):
             flagged = offered.error | ~self.loaded
             m.d.sync += [running.eq(1), rest.eq(self._interval - 1), job.eq(offered)]
-            m.d.sync += [job.error.eq(flagged), job.learn.eq(offered.learn & ~flagged)]
+            learn = offered.learn | self.learning if capacity.learns_normal else offered.learn
+            m.d.sync += [job.error.eq(flagged), job.learn.eq(learn & ~flagged)]
 
         if self._learns:
             with m.If(~Cat(stage.valid for stage in self.stages).any()):

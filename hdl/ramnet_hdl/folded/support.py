@@ -1,11 +1,24 @@
 """Which networks the folded core can run, and which it can go on training."""
 
+import hashlib
+import json
 from collections.abc import Callable
 from typing import Any
 
 from ramnet.errors import InputError
 from ramnet.network import Array, Model, Network, Node, as_network
-from ramnet.stages import BackEnd, BloomTable, DenseTable, Encoder, HighestScore, NodeTable, Votes
+from ramnet.stages import (
+    Alarm,
+    BackEnd,
+    BloomTable,
+    ClearLead,
+    DenseTable,
+    Encoder,
+    HighestScore,
+    NodeTable,
+    Output,
+    Votes,
+)
 from ramnet.stages.back_end import Unsupported
 from ramnet_hdl.outputs import OUTPUTS
 
@@ -47,17 +60,35 @@ def can_fold(network: Model) -> bool:
     return True
 
 
+def output_hash(output: Output) -> str | None:
+    """SHA-256, in hex, of an output stage's kind and constants. None if the highest score wins."""
+    if output == HighestScore():
+        return None
+    settings, tensors = output.save()
+    description = [output.kind, settings, {name: tensor.tolist() for name, tensor in tensors.items()}]
+    return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()
+
+
+CUTOFFS = {output_hash(Alarm()): "threshold", output_hash(ClearLead()): "margin"}
+"""For the outputs whose last score is only a bias to compare with: its name, by the output's hash."""
+
+
 def check_trainable(network: Network) -> None:
     """Refuse a network that counting on the chip would not keep right."""
-    tables = [node.table for node in network.nodes]
-    every_class = all(node.vote is None for node in network.nodes)
-    if not every_class or not all(isinstance(table, DenseTable) and table.one_bit for table in tables):
+    if network.output not in (HighestScore(), Alarm()):
+        raise InputError(
+            "a core learns only where the highest score wins, or an alarm is raised, and the model has a "
+            f"{network.output.kind} output. Use --reloadable in place of --trainable."
+        )
+    is_plain = all(isinstance(node.table, DenseTable) and node.table.one_bit for node in network.nodes)
+    votes = {node.vote for node in network.nodes}
+    if network.output == Alarm() and not (is_plain and votes == {0}):
+        raise InputError(
+            "a core learns a normal state only in plain nodes whose entries are 0 for seen and 1 for never seen, and "
+            "the model has others. Train with --entry-bits 1, or use a core that is only --reloadable."
+        )
+    if network.output == HighestScore() and not (is_plain and votes == {None}):
         raise InputError(
             "a core learns only in plain nodes that hold a 0 or 1 for every class, and the model has others. "
             "Train with --method ntuple, or use a core that is only --reloadable."
-        )
-    if network.output != HighestScore():
-        raise InputError(
-            f"a core learns only where the highest score wins, and the model has a {network.output.kind} output. "
-            "Train with --method ntuple, or use a core that is not --trainable."
         )

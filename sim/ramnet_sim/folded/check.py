@@ -7,9 +7,11 @@ from numpy.typing import ArrayLike
 
 from ramnet.errors import InputError
 from ramnet.files import PathLike, write_files
-from ramnet.network import Array, Model, Network, Node, as_network
+from ramnet.network import Array, Encoder, Model, Network, Node, as_network
 from ramnet.network.packing import pack_samples
 from ramnet_hdl.folded import Capacity
+from ramnet_hdl.folded.comparisons import code_sets
+from ramnet_hdl.folded.support import CUTOFFS, output_hash
 from ramnet_hdl.manifest import Manifest
 from ramnet_sim.simulators import Design, Simulator, run_cocotb
 
@@ -28,9 +30,9 @@ def check_registers(
 ) -> list[Array]:
     """Test a reloadable or trainable core through its AXI4-Lite port, under cocotb.
 
-    The tests break off a load with a reset, and load another model among samples. A trainable core then meets every
-    bit of TUSER, and learns the samples. Last come partial writes, every address bit, and skew and stalls on each
-    AXI4-Lite channel.
+    The tests break off a load with a reset, load another model among samples, and then set any threshold or margin on
+    its own. A trainable core then meets every bit of TUSER, and learns the samples; a detector also does so without
+    TUSER. Last come partial writes, every address bit, and skew and stalls on each AXI4-Lite channel.
 
     Parameters
     ----------
@@ -47,7 +49,7 @@ def check_registers(
     other : Network or a fitted estimator, optional
         The model to load. By default it has the same nodes in another order, rewired and with their tables reversed.
     labels : array of shape (samples,), optional
-        The class index that each sample is learned as. By default they are random.
+        The class index that each sample is learned as. By default they are random, or all 0 for a detector.
     simulator : {"verilator", "icarus"}
     seed : int
 
@@ -80,7 +82,7 @@ def check_registers(
     write_files(folder, {"core.json": manifest.to_json()})
     if integers is not None:
         if labels is None:
-            labels = np.random.default_rng(seed).integers(len(network.classes), size=len(integers))
+            labels = np.random.default_rng(seed).integers(len(network.classes) or 1, size=len(integers))
         packed = pack_samples(network.schema, np.reshape(integers, (-1, np.shape(integers)[-1])))
         np.savez(folder / "samples.npz", packed=packed, labels=np.asarray(labels, dtype=np.int64))
         modules.insert(0, "ramnet_sim.folded.register_tests")
@@ -95,9 +97,22 @@ def check_registers(
 
 def scrambled(network: Network) -> Network:
     """Another model that fits the same core."""
-    last = len(network.encoder) - 1
+    used = network.used_bits.tolist()
+    mirrored = dict(zip(used, reversed(used), strict=True))
     nodes = []
     for node in reversed(network.nodes):
         table = node.table.with_entries(node.table.entries[::-1])
-        nodes.append(Node([last - wire for wire in node.wires], table, vote=node.vote))
-    return network.replace(nodes=nodes, bias=network.bias[::-1])
+        nodes.append(Node([mirrored[wire] for wire in node.wires], table, vote=node.vote))
+    bias = network.bias.tolist()
+    bias = [*bias[-2::-1], bias[-1] - 1] if output_hash(network.output) in CUTOFFS else bias[::-1]
+    return network.replace(encoder=_with_other_sets(network), nodes=nodes, bias=bias)
+
+
+def _with_other_sets(network: Network) -> Encoder:
+    """Each set in use has its members and the other codes swapped, up to its greatest."""
+    bits = list(network.encoder)
+    for bit, (_, mask) in code_sets(network.after_front_end()).items():
+        source, test, _ = bits[bit]
+        bits[bit] = source, test, mask ^ (1 << mask.bit_length()) - 1
+    sources, tests, operands = zip(*bits, strict=True)
+    return Encoder(sources, tests, operands)

@@ -12,7 +12,7 @@ from cocotbext.axi import AxiStreamFrame
 
 from ramnet.network import Array, Network
 from ramnet.network.packing import unpack_samples
-from ramnet_hdl.folded import USER_BITS, Device, Status, learn_user, load_writes
+from ramnet_hdl.folded import USER_BITS, Device, Status, learn_user, load_writes, register_map
 from ramnet_sim.folded.counters import Counters
 from ramnet_sim.folded.driver import BusError, FoldedDriver
 from ramnet_sim.scoreboard import Mismatch
@@ -117,8 +117,15 @@ async def reload_and_learn(bench: RegisterBench) -> None:
     await bench.expect_model("as generated", bench.first, SAMPLES_A_STEP)
     await break_off_a_load(bench)
     await load_among_samples(bench)
-    if bench.device.capacity.counter_bits:
-        np.savez("counts.npz", *await learn(bench))
+    if bench.device.capacity.cutoff:
+        await move_the_cutoff(bench)
+    if counter_bits := bench.device.capacity.counter_bits:
+        counters = Counters(bench.second, counter_bits)
+        if bench.device.capacity.learns_normal:
+            await learn_without_labels(bench, counters)
+        if bench.driver.manifest.options.labelled:
+            await learn_labels(bench, counters)
+        np.savez("counts.npz", *counters.counts)  # The core's own have just been found equal.
 
 
 async def break_off_a_load(bench: RegisterBench) -> None:
@@ -147,10 +154,33 @@ async def load_among_samples(bench: RegisterBench) -> None:
     await bench.expect_model("reloaded and reset", bench.second, SAMPLES_A_STEP)
 
 
+async def move_the_cutoff(bench: RegisterBench) -> None:
+    """A threshold or a margin goes to both ends of its range and back. Samples get the old one, then the new."""
+    device, network, name = bench.device, bench.second, str(bench.device.capacity.cutoff)
+    setter = device.set_threshold if name == "threshold" else device.set_margin
+    half, address = 1 << device.capacity.score_bits - 1, register_map(device.capacity)[name].base
+    *sums, own = network.reference_scores(bench.integers[:1])[0].tolist()
+    held = own
+    for value in -half, half - 1, own:
+        write = cocotb.start_soon(bridge(setter)(value))
+        while not write.done():
+            for found in await bench.answers([0, 0]):
+                held = value if found == [*sums, value] else held
+                require(f"while the {name} is set to {value}, sample 0", found, [*sums, held])
+        await write
+        held, moved = value, network.replace(bias=[*network.bias[:-1], value])
+        await bench.expect_model(f"with a {name} of {value}", moved, 2)
+        require(f"the {name}, read back", (await bridge(device.read_back)(network)).bias.tolist(), moved.bias.tolist())
+    if half < 2**31:
+        await bench.expect_refusal(f"too high a {name}", lambda: bench.driver.write([(address, half)]))
+        await bench.expect_refusal(f"too low a {name}", lambda: bench.driver.write([(address, 2**32 - half - 1)]))
+    await bench.expect_status(f"with another {name}", Status(True, True, network.hash))
+
+
 async def expect_learning(bench: RegisterBench, counters: Counters, what: str, rows: Array, users: Array) -> None:
     """Send samples with these TUSERs. One that is to be learned with a label out of range must be flagged."""
     learns, labels = users & 1 == 1, users >> 1
-    flagged = learns & (labels >= len(bench.second.classes))
+    flagged = learns & (labels >= bench.device.capacity.n_sums)
     scores = counters.run(bench.integers[rows], np.where(learns & ~flagged, labels, -1)).tolist()
     expected = [None if is_flagged else each for each, is_flagged in zip(scores, flagged, strict=True)]
     await bench.expect(what, rows.tolist(), expected, users.tolist())
@@ -162,7 +192,7 @@ async def try_every_user_bit(bench: RegisterBench, counters: Counters) -> None:
     The counters start empty and the sample is always the same, so the next result shows which class was learned.
     """
     labels = [0, *(1 << place for place in range(USER_BITS - 1))]
-    edges = [len(bench.second.classes) - 1, len(bench.second.classes)]
+    edges = [bench.device.capacity.n_sums - 1, bench.device.capacity.n_sums]
     learning = [learn_user(label) for label in (*labels, *edges) if learn_user(label) < 1 << USER_BITS]
     users = np.array([*(user - 1 for user in learning), *learning, 0])
     await bridge(bench.device.clear)()
@@ -170,10 +200,28 @@ async def try_every_user_bit(bench: RegisterBench, counters: Counters) -> None:
     await expect_learning(bench, counters, "while learning with each bit of TUSER", np.zeros_like(users), users)
 
 
-async def learn(bench: RegisterBench) -> list[Array]:
+async def learn_without_labels(bench: RegisterBench, counters: Counters) -> None:
+    """A detector learns every sample once while LEARNING is set, and none after it is cleared or after a reset."""
+    device, rows = bench.device, np.arange(len(bench.integers))
+
+    async def expect(what: str, rows: Array, label: int) -> None:
+        await bench.expect(what, rows.tolist(), counters.run(bench.integers[rows], [label] * len(rows)).tolist())
+
+    await bridge(device.clear)()
+    counters.clear()
+    await bridge(device.set_learning)(True)
+    await bench.driver.reset()
+    await expect("after a reset has ended learning", rows[[0, 0]], -1)
+    await bridge(device.set_learning)(True)
+    await expect("while learning every sample", rows, 0)
+    await bridge(device.set_learning)(False)
+    await expect("after learning every sample", rows[:SAMPLES_A_STEP], -1)
+    await expect_counts(bench, counters)
+
+
+async def learn_labels(bench: RegisterBench, counters: Counters) -> None:
     """Learn every sample once, among others that are only classified or have a label out of range."""
-    device, network, n_classes = bench.device, bench.second, len(bench.second.classes)
-    counters, rng = Counters(network, device.capacity.counter_bits), np.random.default_rng(0)
+    device, n_classes, rng = bench.device, bench.device.capacity.n_sums, np.random.default_rng(0)
     await try_every_user_bit(bench, counters)
     await bridge(device.clear)()
     counters.clear()
@@ -185,6 +233,11 @@ async def learn(bench: RegisterBench) -> list[Array]:
         labels = np.insert(bench.labels[part], places, np.resize([n_classes, -1, -1, -1, 1 << 14, -1], len(places)))
         users = np.array([learn_user(label) if label >= 0 else 0 for label in labels.tolist()])
         await expect_learning(bench, counters, "while learning", rows, users)
+    await expect_counts(bench, counters)
+
+
+async def expect_counts(bench: RegisterBench, counters: Counters) -> None:
+    device, network = bench.device, bench.second
     await bench.driver.reset()
     await bench.expect_status("after learning", Status(True, True, network.hash))
     counts = await bridge(device.counts)(network)
@@ -193,4 +246,3 @@ async def learn(bench: RegisterBench) -> list[Array]:
             place = tuple(wrong[0])
             raise Mismatch(f"node {index} counts {found[place]} at (address, class) {place}, not {right[place]}.")
     await bench.expect_model("read back", await bridge(device.read_back)(network), SAMPLES_A_STEP)
-    return counts
