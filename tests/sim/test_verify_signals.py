@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ramnet import Encoder, InputError, Network, Node, Schema, Windowing
-from ramnet.stages import FilterBank, FrontEnd, Pool, Statistic, Unsupported
+from ramnet.stages import Alarm, FilterBank, FrontEnd, Pool, Statistic, Unsupported
 from ramnet_hdl import Options, generate
 from ramnet_hdl.stream.parallel import ParallelDesign
 from ramnet_sim import Mismatch, Scoreboard, VerificationFailed, prove, verify
@@ -19,7 +19,7 @@ from ramnet_sim.shipped import Shipped
 from ramnet_sim.signoff.faults import write_impostor
 from ramnet_sim.simulators import Design, run_cocotb
 from ramnet_sim.vectors import directed
-from tests.networks import random_signal
+from tests.networks import random_signal, with_output
 from tests.sim.stream_benches import recordings_plan
 
 BANK = FilterBank([[[7], [-6], [5], [-7], [6], [-5]], [[1], [1], [1], [1], [1], [1]]], shift=4, bits=8)
@@ -65,6 +65,13 @@ def test_both_benches_pass_a_reloadable_core_on_whole_recordings(ramnet, tmp_pat
     printed = ramnet("verify", *arguments, "--max-directed", 30).out
     assert re.search(r"data vectors +6\n", printed) and re.search(r"mismatches +0\n", printed)
     assert re.search(r"saturations +2 of 2\n", printed) and re.search(r"bits both ways +2 of 3\n", printed)
+
+
+def test_a_reloadable_detector_passes_behind_a_front_end():
+    network = with_output(MODEL, Alarm)
+    options = Options().for_network(network, reloadable=True, interval=20)
+    report = verify(network, SIGNAL, options=options, simulator="icarus", max_directed=2)
+    assert report.passed and report.data_vectors == 5 and "alarm threshold sides" in report.coverage
 
 
 def test_a_changed_tap_fails_though_no_score_shows_it(tmp_path):

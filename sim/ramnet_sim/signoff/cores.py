@@ -20,7 +20,7 @@ def tiny_network() -> Network:
 
 
 def small_network() -> Network:
-    """Signed and unsigned inputs with padding, every kind of test but sets, and entries so small that scores often tie."""
+    """Signed and unsigned inputs with padding, all tests but sets, and entries so small that scores often tie."""
     rng = np.random.default_rng(0)
     inputs = Input("a"), Input("b", signed=True), Input("c", bits=12), Input("d", bits=5)
     above, equal, bit = Test.ABOVE, Test.EQUAL, Test.BIT
