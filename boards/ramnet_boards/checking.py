@@ -15,10 +15,11 @@ from ramnet.progress import Progress, silent
 from ramnet.stages import Results
 from ramnet.threads import chunks
 from ramnet.windows import Windows
-from ramnet_boards.host import Connection
+from ramnet_boards.host import Connection, learned_labels
 from ramnet_boards.monitor import Monitor, Report
 from ramnet_boards.simulation.playback import Playback
 from ramnet_sim.folded import Counters
+from ramnet_sim.wording import describe_result
 
 CHUNK_ROWS = 2048
 """The reference keeps every node's votes in memory, so it is given this many rows at a time."""
@@ -27,14 +28,16 @@ CHUNK_ROWS = 2048
 @dataclass(frozen=True)
 class AnswerCheck:
     decisions: Array
-    """The board's class indices."""
+    """The board's, as indices into the model's `answers`."""
     mismatches: int
     first_mismatch: str | None
     seconds: float
+    scores: Array | None = None
+    """The board's, if they were fetched."""
 
 
 def check_answers(board: Connection, X: Table, *, scores: bool = True, progress: Progress = silent) -> AnswerCheck:
-    """Classify on the board, and compare each class, and with `scores` each score, with the plain reference's."""
+    """Run samples on the board, and compare each decision, and with `scores` each score, with the reference's."""
     start = time.perf_counter()
     results = board.results(X, scores=scores, progress=progress)
     return compare(board.network, board.network.schema.convert(X).integers, results, time.perf_counter() - start)
@@ -51,14 +54,13 @@ def compare(network: Network, integers: Array | Windows, results: Results, secon
     first = None
     if wrong.any():
         at = int(wrong.argmax())
-        what, answer = (
-            "window" if network.front_end else "sample",
-            "flagged" if results.errors[at] else results.decisions[at],
+        given = None if results.scores is None else results.scores[at].tolist()
+        first = (
+            f"{'window' if network.front_end else 'sample'} {at} differs.\n"
+            f"model: {describe_result(network, decisions[at], right[at].tolist())}\n"
+            f"board: {describe_result(network, results.decisions[at], given, results.errors[at])}"
         )
-        first = f"{what} {at} is class index {decisions[at]} in the model, and {answer} on the board."
-        if results.scores is not None:
-            first += f"\nmodel: {right[at].tolist()}\nboard: {results.scores[at].tolist()}"
-    return AnswerCheck(results.decisions, int(wrong.sum()), first, seconds)
+    return AnswerCheck(results.decisions, int(wrong.sum()), first, seconds, results.scores)
 
 
 def check_reports(
@@ -85,24 +87,24 @@ class LearningResult:
 
 
 def check_learning(
-    board: Connection, X: Table, y: ArrayLike, *, clear: bool = False, progress: Progress = silent
+    board: Connection, X: Table, y: ArrayLike | None = None, *, clear: bool = False, progress: Progress = silent
 ) -> LearningResult:
     """Learn on a board that holds its model as loaded, and compare every counter with the reference's.
 
-    With `clear`, the tables are emptied first.
+    A detector takes no `y`. With `clear`, the tables are emptied first.
     """
     network = board.network
-    labels = network.schema.class_indices(y)
     board.check_learns()
+    labels = learned_labels(network, X, y)
     golden = Counters(network, board.device.capacity.counter_bits)
     if clear:
         board.device.clear()
         golden.clear()
     start = time.perf_counter()
     board.learn(X, y, progress)
-    seconds, integers = time.perf_counter() - start, network.integers(X)
-    for rows in chunks(len(X), CHUNK_ROWS):
-        golden.run(integers[rows], labels[rows])
+    seconds, integers = time.perf_counter() - start, network.schema.convert(X).integers
+    for rows in chunks(len(labels), CHUNK_ROWS):
+        golden.run(np.asarray(integers[rows]), labels[rows])
     progress("Reading back", 0, None)
     pairs = zip(board.device.counts(network), golden.counts, strict=True)
     mismatches = sum(int((held != right).sum()) for held, right in pairs)

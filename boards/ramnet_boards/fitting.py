@@ -215,8 +215,9 @@ def _stream_fields(
         return fields
     if asked.get("interval", 0) > clocks * (1 - RATE_MARGIN):
         raise InputError(f"--interval {asked['interval']} is too slow for the source. Give {interval:,} or less.")
-    if asked.get("reloadable"):
-        raise InputError("a board that listens takes no requests, so it cannot load a model. Drop --reloadable.")
+    for name in ("reloadable", "trainable"):
+        if asked.get(name):
+            raise InputError(f"a board that listens takes no requests, so its model is fixed. Drop {flag(name)}.")
     if board.has_uart and (needed := step_clocks(network, board.clock_hz / baud)) > interval:
         raise InputError(
             f"at {baud:,} baud, the serial port is too slow for a result every {windowing.hop:,} steps. "

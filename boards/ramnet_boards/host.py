@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import groupby
 from typing import Self
 
 import numpy as np
@@ -13,9 +14,9 @@ from ramnet.network import Array, Model, Network, as_network
 from ramnet.network.columns import Table
 from ramnet.network.packing import pack_samples, sample_bytes
 from ramnet.progress import Progress, silent
-from ramnet.stages import Results
+from ramnet.stages import Results, Value
 from ramnet.windows import Windows
-from ramnet_boards.blocks import blocks
+from ramnet_boards.blocks import Block, blocks
 from ramnet_boards.catalogue import usual_bauds
 from ramnet_boards.link import Link
 from ramnet_boards.ports import find_baud, open_port
@@ -119,34 +120,59 @@ class Connection:
         return self.baud / BITS_PER_BYTE / self.link.pace(kind, sample_bytes(self.network.schema))
 
     def predict(self, X: Table, progress: Progress = silent) -> Array:
-        """Each sample's label."""
-        return self.network.schema.labels(self.results(X, scores=False, progress=progress).decisions)
+        """Each sample's label or value, as `Network.predict` gives it."""
+        results, output = self.results(X, scores=False, progress=progress), self.network.output
+        if isinstance(output, Value) and results.scores is not None:
+            values = output.values(results.scores)
+            return values[:, 0] if values.shape[1] == 1 else values
+        return self.network.labels(results.decisions)
+
+    def request_kind(self, *, scores: bool) -> Kind:
+        """The request for a sample. The scores of a value or an alarm are fetched even if they are not asked for."""
+        return Kind.SCORE if scores or self.network.output.always_gives_scores else Kind.DECIDE
 
     def results(self, X: Table, *, scores: bool = True, progress: Progress = silent) -> Results:
-        """The board's `decisions` for raw columns or a signal's windows, and its `scores` if they are asked for."""
+        """The board's `decisions` for raw columns or a signal's windows, and its `scores` if they are fetched."""
         layout = self.network.result_layout(with_scores=scores)
         if self.network.front_end:
-            replies = [reply[: layout.bytes] for reply in self._feed(X, progress)]
+            replies = [reply[: layout.bytes] for reply in self._feed(self._blocks(X), "Running", progress)]
         else:
-            replies = self._send(Kind.SCORE if scores else Kind.DECIDE, X, [0] * len(X), "Classifying", progress)
+            replies = self._send(self.request_kind(scores=scores), X, [0] * len(X), "Running", progress)
         return layout.unpack(np.frombuffer(b"".join(replies), dtype=np.uint8).reshape(-1, layout.bytes))
 
-    def _feed(self, X: Table, progress: Progress) -> list[bytes]:
-        windows = Windows.of(self.network.schema.convert(X).integers)
-        sent, results = blocks(self.network.schema, windows), []
+    def _feed(self, sent: Sequence[Block], task: str, progress: Progress) -> list[bytes]:
+        """The result of each window that these blocks end."""
+        results, count = [], sum(block.ends_window for block in sent)
         for block, reply in zip(sent, self.link.exchange(Kind.FEED, len(sent), lambda i: sent[i].request), strict=True):
             if block.ends_window:
                 results.append(reply)
-                progress("Classifying", len(results), len(windows))
+                progress(task, len(results), count)
         return results
 
-    def learn(self, X: Table, y: ArrayLike, progress: Progress = silent) -> None:
-        """Have the board learn each sample once, in order."""
+    def _blocks(self, X: Table) -> list[Block]:
+        return blocks(self.network.schema, Windows.of(self.network.schema.convert(X).integers))
+
+    def learn(self, X: Table, y: ArrayLike | None = None, progress: Progress = silent) -> None:
+        """Have the board learn each sample once, in order. A detector takes normal samples or windows, and no `y`."""
         self.check_learns()
-        labels = self.network.schema.class_indices(y).tolist()
-        if len(labels) != len(X):
-            raise InputError(f"there are {len(labels):,} labels for {len(X):,} samples. Give one for each.")
-        self._send(Kind.LEARN, X, labels, "Learning", progress)
+        labels = learned_labels(self.network, X, y).tolist()
+        if self.network.front_end:
+            self._learn_windows(self._blocks(X), progress)
+        else:
+            self._send(Kind.LEARN, X, labels, "Learning", progress)
+
+    def _learn_windows(self, sent: Sequence[Block], progress: Progress) -> None:
+        """A stream core learns every window while a register says so.
+
+        A recording starts with a stray beat that ends the one before. With a hop of one step that could complete a
+        window, so the register is clear until the recording's first block is in, unless that block is a whole window.
+        """
+        try:
+            for learns, run in groupby(sent, lambda block: block.ends_window or not block.is_first):
+                self.device.set_learning(learns)
+                self._feed(list(run), "Learning", progress)
+        finally:
+            self.device.set_learning(False)
 
     def check_learns(self) -> None:
         if Feature.LEARNS not in self.link.identity.features:
@@ -177,6 +203,18 @@ class Connection:
     def read_back(self) -> Network:
         """The model with all that the board has learned."""
         return self.device.read_back(self.network)
+
+
+def learned_labels(network: Network, X: Table, y: ArrayLike | None) -> Array:
+    """The class index that each sample is learned as. A detector has one table for all, and so only the index 0."""
+    if (y is None) != (network.task == "anomaly"):
+        raise InputError("a classifier learns from labels, and a detector from normal samples with no labels.")
+    if y is None:
+        return np.zeros(len(network.schema.cut(X) if network.front_end else X), dtype=int)
+    labels = network.schema.class_indices(y)
+    if len(labels) != len(X):
+        raise InputError(f"there are {len(labels):,} labels for {len(X):,} samples. Give one for each.")
+    return labels
 
 
 class _Registers:

@@ -35,7 +35,8 @@ class Report(NamedTuple):
 class Monitor:
     """An endless iterator over the reports of a board that was built with a `source`.
 
-    Each has the `window`'s number, the class index `decision`, the `scores`, `flagged`, and the source's `peak`.
+    Each has the `window`'s number, the `decision` (an index into the model's `answers`), the `scores`, `flagged`, and
+    the source's `peak`.
 
     Parameters
     ----------

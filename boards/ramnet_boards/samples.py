@@ -1,15 +1,20 @@
 """What `ramnet run` gives a board of a file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from ramnet.data import Dataset
-from ramnet.metrics import Evaluation
-from ramnet.network import Array, Schema
+from ramnet.data.labels import some
+from ramnet.errors import InputError
+from ramnet.metrics import Evaluation, evaluate_scores
+from ramnet.network import Array, Network, Schema
 from ramnet.network.columns import Table, take_rows
+from ramnet.network.labels import class_indices, in_order
+from ramnet.network.normal import normal_labels
+from ramnet.stages import ClearLead
 from ramnet.windows import Windows
 
 
@@ -45,6 +50,28 @@ class Samples:
         """Each recording's (steps, channels) integers."""
         return np.split(self.schema.convert_rows(self.schema.cut(self.X).signal).integers, self.bounds[1:-1])
 
-    def accuracy(self, decisions: Array) -> float:
-        """Of a class index for each sample."""
-        return Evaluation.of_labels(self.schema.classes, self.y, decisions[self.labelled]).accuracy
+    def normal(self) -> Table:
+        """The samples that a detector may learn: those with a normal label, or all if there are no labels."""
+        if not len(self.y):
+            return self.X
+        labels = in_order(set(self.y.tolist()))
+        normal = normal_labels(labels, self.schema.normal)
+        rows = self.labelled[np.array([label in normal for label in labels])[class_indices(labels, self.y)]]
+        if not len(rows):
+            raise InputError(f"none of the labels ({some(labels)}) is normal. Say which is with --normal LABEL.")
+        return replace(self.X, starts=self.X.starts[rows]) if isinstance(self.X, Windows) else take_rows(self.X, rows)
+
+    def figures(self, network: Network, decisions: Array, scores: Array | None) -> dict[str, Any]:
+        """The main figures of a board's results for these samples. A classifier's need no scores."""
+        rows = self.labelled if len(self.y) else slice(None)
+        if network.task != "classification":
+            assert scores is not None
+            if network.task == "regression" and not len(self.y):
+                return {}
+            return evaluate_scores(network, scores[rows], self.y, normal=self.schema.normal).headline()
+        figures = {}
+        if len(self.y):
+            figures["accuracy"] = Evaluation.of_labels(network.classes, self.y, decisions[rows]).accuracy
+        if isinstance(network.output, ClearLead):
+            figures["unknown_rate"] = float(np.mean(decisions[rows] == len(network.classes)))
+        return figures

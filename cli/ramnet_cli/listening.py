@@ -1,6 +1,7 @@
 """`ramnet run` for a board that listens to a sensor."""
 
 import json
+from collections.abc import Iterable
 from contextlib import ExitStack
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any
@@ -21,7 +22,6 @@ Source = Annotated[
     str | None, option(LISTENING, "--source", "S", "i2s for a microphone, or module:Component for your own source.")
 ]
 Gain = Annotated[int | None, option(LISTENING, "--gain", "G", "A microphone's gain: a power of two, 16 by default.")]
-HEADER = f"{'window':>6}  {'seconds':>8}  {'peak':>6}  label"
 
 
 def listen(network: "Network", port: str, baud: int | None, most: int | None, as_json: bool) -> None:
@@ -65,30 +65,49 @@ def play(network: "Network", gateware: "Gateware", cells: "Board | None", sample
             checked = check_reports(reports, playing, lambda report: progress("Listening", report.window + 1, count))
         else:
             checked = check_reports(reports, playing, lambda report: _print(network, report, report.window == 0))
+    assert checked.scores is not None
     figures: dict[str, Any] = {"source": gateware.listening.source}
-    if len(samples.y):
-        figures["accuracy"] = samples.accuracy(checked.decisions[playing.nearest])
+    figures |= samples.figures(network, checked.decisions[playing.nearest], checked.scores[playing.nearest])
     show(figures | {"vectors": count, "mismatches": checked.mismatches}, as_json)
     if checked.first_mismatch:
         raise CheckFailed(checked.first_mismatch)
 
 
-def _fields(network: "Network", report: "Report") -> dict[str, Any]:
-    """`seconds` is when the window ended, from the board's first step, at the model's rate."""
+def _seconds(network: "Network", report: "Report") -> float:
+    """When the window ended, from the board's first step, at the model's rate."""
     windowing = network.schema.windowing
     assert windowing and windowing.rate
+    return (report.window * windowing.hop + windowing.window) / windowing.rate
+
+
+def _answer(network: "Network", report: "Report") -> dict[str, Any]:
+    """In the columns of `ramnet predict`. A flagged window has None in each."""
+    import numpy as np
+
+    from ramnet_cli.answers import answer_columns
+
+    columns = answer_columns(network, np.array([0 if report.flagged else report.decision]), report.scores[None])
+    return {name: None if report.flagged else cells.tolist()[0] for name, cells in columns.items()}
+
+
+def _fields(network: "Network", report: "Report") -> dict[str, Any]:
     return {
         "window": report.window,
-        "seconds": (report.window * windowing.hop + windowing.window) / windowing.rate,
+        "seconds": _seconds(network, report),
         "peak": report.peak,
-        "label": None if report.flagged else network.classes[report.decision],
+        **_answer(network, report),
         "scores": None if report.flagged else report.scores.tolist(),
     }
 
 
 def _print(network: "Network", report: "Report", is_first: bool) -> None:
-    fields = _fields(network, report)
-    label = "(flagged: the source's steps came too fast)" if report.flagged else printable(fields["label"])
+    answer = _answer(network, report)
+
+    def line(cells: Iterable[object]) -> str:
+        return "  ".join(f"{printable(cell):<{max(len(name), 12)}}" for name, cell in zip(answer, cells, strict=True))
+
     if is_first:
-        print(HEADER)
-    print(f"{report.window:>6}  {fields['seconds']:>8.2f}  {report.peak:>6.1%}  {label}", flush=True)
+        print(f"{'window':>6}  {'seconds':>8}  {'peak':>6}  {line(answer).rstrip()}")
+    cells = (f"{cell:.7g}" if network.task == "regression" else cell for cell in answer.values())
+    text = "(flagged: the source's steps came too fast)" if report.flagged else line(cells).rstrip()
+    print(f"{report.window:>6}  {_seconds(network, report):>8.2f}  {report.peak:>6.1%}  {text}", flush=True)

@@ -1,7 +1,9 @@
+import os
 import shutil
 
 import pytest
 
+from ramnet_boards import monitor
 from tests.boards.links import small_network
 
 
@@ -29,3 +31,17 @@ def small(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     small_network().save("small.ramnet")
     return "small.ramnet"
+
+
+@pytest.fixture
+def saying(monkeypatch):
+    """`saying(bytes)` gives a port on which they arrive as soon as it is opened."""
+    master, slave = os.openpty()
+    open_port = monitor.open_port
+
+    def saying(said):
+        monkeypatch.setattr(monitor, "open_port", lambda name: (open_port(name), os.write(master, said))[0])
+        return os.ttyname(slave)
+
+    yield saying
+    os.close(master), os.close(slave)

@@ -1,7 +1,6 @@
 """Boards that listen: the virtual microphone, the user's own source, and the reports."""
 
 import json
-import os
 import re
 import shutil
 import zlib
@@ -173,6 +172,7 @@ def test_the_documented_pins_are_those_of_the_project(name):
         (MONO, "icebreaker", {"source": "pdm"}, "Use i2s, or module:Component"),
         (MONO, "icebreaker", {"gain": 4}, "Add --source i2s"),
         (MONO, "icebreaker", {"source": "i2s", "reloadable": True}, "Drop --reloadable"),
+        (MONO, "icebreaker", {"source": "i2s", "trainable": True}, "Drop --trainable"),
         (MONO, "icebreaker", {"source": "i2s", "interval": 1000}, "Give 950 or less"),
         (MONO, "icebreaker", {"source": "i2s", "baud": 115_200}, r"--hop \d+ or more"),
         (MONO, NO_UART, {"source": "i2s"}, "microphone_pins"),
@@ -191,22 +191,8 @@ def test_what_cannot_listen_is_refused(network, board, options, cause):
 
 def report(window, decision=0, flagged=False, network=MONO):
     head = REPORT_HEAD.pack(REPORT_KIND, window, 256, bytes.fromhex(network.hash)[:8])
-    packet = head + np.array([decision | flagged << 16, 5, -6, 7], dtype="<i4").tobytes()
+    packet = head + np.array([decision | flagged << 16, *[5, -6, 7, 8][: network.n_scores]], dtype="<i4").tobytes()
     return sliplib.encode(packet + zlib.crc32(packet).to_bytes(4, "little")) + sliplib.END
-
-
-@pytest.fixture
-def saying(monkeypatch):
-    """`saying(bytes)` gives a port on which they arrive as soon as it is opened."""
-    master, slave = os.openpty()
-    open_port = monitor.open_port
-
-    def saying(said):
-        monkeypatch.setattr(monitor, "open_port", lambda name: (open_port(name), os.write(master, said))[0])
-        return os.ttyname(slave)
-
-    yield saying
-    os.close(master), os.close(slave)
 
 
 def test_run_shows_a_real_boards_reports_and_says_which_are_missing(ramnet, here, saying):

@@ -1,4 +1,4 @@
-"""The design of a board that listens: a source's steps in, and classes on the LEDs and the serial port."""
+"""The design of a board that listens: a source's steps in, and answers on the LEDs and the serial port."""
 
 import math
 
@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from ramnet.network import Network
 from ramnet.network.packing import sample_bytes
 from ramnet_boards.gateware.framing import Framer
-from ramnet_boards.gateware.leds import LEDS, blinking
+from ramnet_boards.gateware.leds import LEDS, blinking, pattern
 from ramnet_boards.gateware.uart import Transmitter
 from ramnet_boards.microphone import Microphone
 from ramnet_boards.microphone.steps import MicrophoneSteps
@@ -30,7 +30,7 @@ class Listener(wiring.Component):
     """A `plain` stream core behind a source that cannot wait.
 
     A `microphone` is on the pins `sck`, `ws` and `sd`. Without one, `step` is a packed time step in each clock in
-    which `step_valid` is high. `leds` show the latest class; the first blinks before there is one, and after a
+    which `step_valid` is high. `leds` show the latest answer; the first blinks before there is one, and after a
     flagged window. If `options` ask for scores, each result is reported on `tx`. `rx` is not used.
     """
 
@@ -55,10 +55,11 @@ class Listener(wiring.Component):
         m.d.comb += [core.samples.payload.data.eq(source.step), core.samples.valid.eq(source.step_valid)]
 
         result = core.results.payload
-        decision, decided = Signal.like(result.decision), Signal()
+        latest = pattern(core.network, result)
+        shown, decided = Signal(len(latest)), Signal()
         with m.If(core.results.valid):
-            m.d.sync += [decision.eq(result.decision), decided.eq(~result.error)]
-        m.d.comb += self.leds.eq(Mux(decided, decision, blinking(m, self._clock_hz)))
+            m.d.sync += [shown.eq(latest), decided.eq(~result.error)]
+        m.d.comb += self.leds.eq(Mux(decided, shown, blinking(m, self._clock_hz)))
         if core.options.scores:
             self._report(m)
         return m

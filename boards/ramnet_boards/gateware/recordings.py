@@ -98,7 +98,8 @@ class RecordingServer(Server):
                 self._conclude(m, Const(0))
             with m.Elif(results.valid):
                 self._conclude(m, Const(0))
-                m.d.sync += [in_window.eq(hop), self.decision.eq(results.payload.decision), self.decided.eq(1)]
+                self._show_result(m)
+                m.d.sync += in_window.eq(hop)
 
     def _result_byte(self, index: Value) -> Value:
         layout, results = self._core.result_layout, self._core.results

@@ -39,7 +39,7 @@ class SampleServer(Server):
             with m.If(bus["out_valid"] & self._whole):
                 self._conclude(m, result.error | ((self._kind == Kind.LEARN) & (not self._core.options.trainable)))
                 with m.If(~result.error):
-                    m.d.sync += [self.decision.eq(result.decision), self.decided.eq(1)]
+                    self._show_result(m)
             with m.Elif(bus["out_valid"]):
                 m.next = "drain"
 

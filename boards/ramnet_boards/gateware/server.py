@@ -7,6 +7,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ramnet_boards.gateware import leds
 from ramnet_boards.gateware.framing import SYMBOL
 from ramnet_boards.gateware.parser import REQUEST
 from ramnet_boards.protocol import IN_TURN, REPLY_HEAD, Identity, Kind, reply_bytes
@@ -19,7 +20,7 @@ class Server(wiring.Component):
 
     This is what all servers share: the identity, the registers, the turn and the replies. A subclass serves the
     requests of its `SAMPLE_KINDS`, whose payloads have `payload_bytes` bytes.
-    `decision` is the class of the latest result, once `decided` is high.
+    `pattern` is what the LEDs show of the latest result, once `decided` is high.
     """
 
     SAMPLE_KINDS: ClassVar[tuple[Kind, ...]]
@@ -27,7 +28,7 @@ class Server(wiring.Component):
 
     def __init__(self, core: Core, identity: Identity) -> None:
         self._core, self._identity = core, identity
-        widths = {"in_data": 8, "out_data": 8, "in_user": USER_BITS if core.options.trainable else 0}
+        widths = {"in_data": 8, "out_data": 8, "in_user": USER_BITS if core.options.labelled else 0}
         widths |= dict.fromkeys(("in_valid", "in_ready", "in_last", "out_valid", "out_ready", "out_last"), 1)
         self._bus = {role: Signal(width, name=role) for role, width in widths.items() if width}
         super().__init__(
@@ -35,7 +36,7 @@ class Server(wiring.Component):
                 "feeding": In(stream.Signature(0)),
                 "requests": In(stream.Signature(REQUEST)),
                 "replies": Out(stream.Signature(SYMBOL)),
-                "decision": Out(len(core.results.payload.decision)),
+                "pattern": Out(len(leds.pattern(core.network, core.results.payload))),
                 "decided": Out(1),
             }
         )
@@ -68,7 +69,7 @@ class Server(wiring.Component):
             access = core.registers.requests.payload
             m.d.comb += [access.write.eq(kind == Kind.WRITE), access.address.eq(request.argument)]
             m.d.comb += [access.data.eq(request.value), access.byte_enables.eq(-1)]
-        if core.options.trainable:
+        if core.options.labelled:
             # A label too wide for the port must not wrap round to one that exists.
             label = request.argument[:15] | request.argument[15:].any().replicate(15)
             m.d.comb += bus["in_user"].eq(Cat(self._whole & self._its_turn & (kind == Kind.LEARN), label))
@@ -123,6 +124,9 @@ class Server(wiring.Component):
         with m.State("await response"):
             with m.If(port.responses.valid):
                 self._conclude(m, port.responses.payload.error)
+
+    def _show_result(self, m: Module) -> None:
+        m.d.sync += [self.pattern.eq(leds.pattern(self._core.network, self._core.results.payload)), self.decided.eq(1)]
 
     def _conclude(self, m: Module, failed: Value) -> None:
         """A refused request keeps the turn, so none of those that follow it is carried out."""

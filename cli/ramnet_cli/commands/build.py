@@ -38,9 +38,10 @@ def build(
     max_nodes: Annotated[int | None, _core("Room for the nodes of later models.", metavar="N")] = None,
     max_tuple_size: Annotated[int | None, _core("Room for their wires.", metavar="n")] = None,
     max_entry_bits: Annotated[int | None, _core("Room for their entries.", metavar="B")] = None,
+    max_sets: Annotated[int | None, _core("Room for their sets of categories.", metavar="N")] = None,
     counter_bits: Annotated[int | None, _core("The width of the counters that learn.", metavar="B")] = None,
 ) -> None:
-    """Build a bitstream that classifies over a board's serial port, or listens to a sensor.
+    """Build a bitstream that answers over a board's serial port, or listens to a sensor.
 
     Example: ramnet build digits.ramnet --board icebreaker --program
 
@@ -50,6 +51,7 @@ def build(
     from ramnet.network import Network
     from ramnet_boards import programming
     from ramnet_boards.bitstream import replaced_files
+    from ramnet_boards.gateware.leds import meaning
     from ramnet_boards.project import NAME
     from ramnet_boards.sources import OwnSource
 
@@ -61,7 +63,7 @@ def build(
     choice = ramnet_boards.choose(
         network, target, baud=baud, arch=arch, lanes=lanes, reloadable=reloadable, trainable=trainable,
         max_nodes=max_nodes, max_tuple_size=max_tuple_size, max_entry_bits=max_entry_bits, counter_bits=counter_bits,
-        source=source, gain=gain, interval=interval,
+        max_sets=max_sets, source=source, gain=gain, interval=interval,
     )  # fmt: skip
     say(f"picked a {choice}: about {choice.resources}")
     if isinstance(choice.source, OwnSource):
@@ -87,4 +89,4 @@ def build(
     elif program:
         programming.program(target, built.bitstream)
         command = f"ramnet run {shlex.quote(str(model))}{'' if source else ' DATA'} --port PORT"
-        say(f"programmed. Next: {command}" if target.has_uart else "programmed. The LEDs show the class.")
+        say(f"programmed. Next: {command}" if target.has_uart else f"programmed. The LEDs show {meaning(network)}.")

@@ -30,7 +30,7 @@ def prove(
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
-    """Prove that a parallel core gives the model's class and scores for every input.
+    """Prove that a parallel core gives the model's answer and scores for every input.
 
     Example: ramnet prove digits.ramnet --rtl rtl
     """

@@ -1,3 +1,4 @@
+import dataclasses
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,10 +15,11 @@ from ramnet_cli.text_options import with_text_options
 
 if TYPE_CHECKING:
     from ramnet.data import Dataset
-    from ramnet.network import Network
+    from ramnet.network import Network, Schema
     from ramnet_boards.gateware.top import Gateware
 
-VIRTUAL, LEARNING = "Without a board", "Learning on the chip"
+VIRTUAL, LEARNING = "Without a board", "Changing the model on the chip"
+FIXED = "a board that listens takes no requests, so its model is fixed. Drop --learn, --threshold and --margin."
 
 
 @with_text_options
@@ -32,10 +34,11 @@ def run(
     ] = None,
     baud: Annotated[int | None, typer.Option(help="Needed only if `ramnet build` was given it.")] = None,
     rows: Annotated[int | None, typer.Option(metavar="N", min=1, help="Use only the first N rows or windows.")] = None,
-    scores: Annotated[bool, typer.Option(help="Fetch and check every score, not only the class.")] = True,
+    scores: Annotated[bool, typer.Option(help="Fetch and check a classifier's scores, not only its class.")] = True,
     replace: Annotated[bool, typer.Option("--replace", help="Load the model over what a board has learned.")] = False,
     label: LabelColumn = None,
     labels: LabelsFile = None,
+    normal: Annotated[list[str] | None, typer.Option(metavar="LABEL", help="A label that means normal.")] = None,
     as_json: AsJson = False,
     virtual: Annotated[
         str | None, option(VIRTUAL, "--virtual", "B", "Simulate this board, or a folder from `ramnet build`.")
@@ -46,14 +49,20 @@ def run(
     netlist: Annotated[bool, option(VIRTUAL, "--netlist", None, "Simulate the synthesized cells.")] = False,
     source: Source = None,
     gain: Gain = None,
+    threshold: Annotated[
+        int | None, option(LEARNING, "--threshold", "SCORE", "Load a detector with this threshold for its alarm.")
+    ] = None,
+    margin: Annotated[
+        int | None, option(LEARNING, "--margin", "SCORE", 'Load a model that may answer "unknown" with this margin.')
+    ] = None,
     learn: Annotated[bool, option(LEARNING, "--learn", None, "Learn DATA first, and check every counter.")] = False,
     clear: Annotated[bool, option(LEARNING, "--clear", None, "Learn from empty tables.")] = False,
-    output: Annotated[Path | None, option(LEARNING, "--output -o", "MODEL", "Save what was learned.")] = None,
+    output: Annotated[Path | None, option(LEARNING, "--output -o", "MODEL", "Save the changed model.")] = None,
     force: Force = False,
     *,
     text: TextOptions,
 ) -> None:
-    """Classify on a board, or on its simulation, and check every answer against the model.
+    """Run a model on a board, or on its simulation, and check every answer against the model.
 
     A board that listens to a sensor takes no DATA, and its results are shown as they come. A virtual one hears DATA.
 
@@ -71,29 +80,43 @@ def run(
         raise InputError("a real board has the source and the gain that it was built with. Drop --source and --gain.")
     if data is None and (virtual or learn):
         raise InputError("DATA is missing. Only a real board that listens to a sensor needs none.")
-    if (clear or output) and not learn:
-        raise InputError("--clear and --output are for learning on the chip. Add --learn.")
+    if clear and not learn:
+        raise InputError("--clear is for learning on the chip. Add --learn.")
+    sets_limit = threshold is not None or margin is not None
+    if output and not (learn or sets_limit):
+        raise InputError("--output saves a model that was changed. Add --learn, --threshold or --margin.")
+    if sets_limit and (data is None or source):
+        raise InputError(FIXED)
     Outputs(model, data, labels, holding, force=force).check(output)
 
     from ramnet.network import Network
     from ramnet_boards import Connection, find_board, virtual_board
     from ramnet_boards.checking import check_answers, check_learning
-    from ramnet_boards.protocol import Kind
     from ramnet_boards.samples import Samples
 
     network = Network.load(model)
+    held = Network.load(holding) if holding else network if sets_limit else None
+    network = _with_limit(network, threshold, margin)
+    if normal and network.task != "anomaly":
+        raise InputError("only a detector of anomalies has normal labels. Drop --normal.")
     if data is None:
         listen(network, str(port), baud, rows, as_json)
         return
-    given = _read(network, data, label, labels, text, need_labels=learn or bool(label or labels))
+    schema = dataclasses.replace(network.schema, normal=tuple(normal)) if normal else network.schema
+    given = _read(schema, data, label, labels, text, need_labels=learn or bool(label or labels))
     for line in given.summary:
         say(f"note: {line}")
-    samples = Samples.of(network.schema, given, rows)
-    X, y = samples.X, samples.y
+    samples = Samples.of(schema, given, rows)
+    X = samples.X
+    is_detector = network.task == "anomaly"
+    learn_X, learn_y = (samples.normal(), None) if learn and is_detector else (X, samples.y)
     say_changes(network.schema.convert(X))
     if virtual:
-        gateware = _gateware(network, virtual, holding, baud, learn, source, gain)
+        built = _built(virtual, is_described=bool(holding or baud or source or gain))
+        gateware = built or _chosen(network, virtual, held, baud=baud, trainable=learn, source=source, gain=gain)
         cells = find_board(gateware.board) if netlist else None
+        if gateware.listening and (learn or sets_limit):
+            raise InputError(FIXED)
         if gateware.listening:
             play(network, gateware, cells, samples, as_json)
             return
@@ -109,21 +132,20 @@ def run(
         stack.enter_context(board)
         figures |= {"baud": board.baud, "loaded": board.loaded}
         if learn:
-            learned = check_learning(board, X, y, clear=clear, progress=progress)
-            figures |= {"learned": len(X), "counters": learned.counters}
+            learned = check_learning(board, learn_X, learn_y, clear=clear, progress=progress)
+            figures |= {"learned": len(learn_X), "counters": learned.counters}
             if learned.mismatches:
                 raise CheckFailed(f"{learned.mismatches:,} of the board's counters differ from the reference's.")
-            if output:
-                learned.network.save(output)
             board.network = learned.network
+        if output:
+            board.network.save(output)
         checked = check_answers(board, X, scores=scores, progress=progress)
-        if len(y):
-            figures["accuracy"] = samples.accuracy(checked.decisions)
+        figures |= samples.figures(board.network, checked.decisions, checked.scores)
         if network.front_end:
             figures["windows_per_second"] = len(X) / checked.seconds
         else:
             figures["samples_per_second"] = len(X) / checked.seconds
-            figures["link_limit"] = board.top_rate(Kind.SCORE if scores else Kind.DECIDE)
+            figures["link_limit"] = board.top_rate(board.request_kind(scores=scores))
         figures |= {"retries": board.link.retries, "vectors": len(X), "mismatches": checked.mismatches}
     show(figures, as_json)
     if virtual:
@@ -134,52 +156,59 @@ def run(
 
 
 def _read(
-    network: "Network", data: Path, label: str | None, labels: Path | None, text: TextOptions, need_labels: bool
+    schema: "Schema", data: Path, label: str | None, labels: Path | None, text: TextOptions, need_labels: bool
 ) -> "Dataset":
-    """With labels, if the file has any."""
+    """With labels or targets, if the file has any that the model can be measured by."""
     from ramnet.data import read_samples
+    from ramnet.network.labels import in_order
+    from ramnet.network.normal import normal_labels
 
     try:
-        return read_samples(data, network.schema, label=label, labels=labels, need_labels=True, text=text)
+        given = read_samples(data, schema, label=label, labels=labels, need_labels=True, text=text)
+        if schema.task == "anomaly" and len(given.y):
+            normal_labels(in_order(set(given.y.tolist())), schema.normal)  # It refuses labels that are not clear.
+        return given
     except InputError as error:
         if need_labels:
             raise
-        unlabelled = read_samples(data, network.schema, text=text)
-        say(f"note: no accuracy, since {error}")
+        unlabelled = read_samples(data, schema, text=text)
+        figure = {"classification": "accuracy", "regression": "RMSE", "anomaly": "AUC"}[schema.task]
+        say(f"note: no {figure}, since {error}")
         return unlabelled
 
 
-def _gateware(
-    network: "Network",
-    virtual: str,
-    holding: Path | None,
-    baud: int | None,
-    learn: bool,
-    source: str | None,
-    gain: int | None,
-) -> "Gateware":
-    from ramnet.network import Network
-    from ramnet_boards import choose
+def _with_limit(network: "Network", threshold: int | None, margin: int | None) -> "Network":
+    """Either is the bias of the last score."""
+    from ramnet.stages import Alarm, ClearLead
+
+    if threshold is not None and not isinstance(network.output, Alarm):
+        raise InputError("only a detector of anomalies has a threshold. Drop --threshold.")
+    if margin is not None and not isinstance(network.output, ClearLead):
+        raise InputError("only a model that was trained with --unknown has a margin. Drop --margin.")
+    limit = margin if threshold is None else threshold
+    return network if limit is None else network.replace(bias=[*network.bias[:-1].tolist(), limit])
+
+
+def _built(virtual: str, is_described: bool) -> "Gateware | None":
+    """The design in the folder that --virtual names, if it names one."""
     from ramnet_boards.gateware.top import Gateware
 
-    if (Path(virtual) / Gateware.FILE).exists():
-        if holding or baud or source or gain:
-            raise InputError(
-                f"the design in {virtual} is simulated as it was built. Drop --holding and --baud, --source and --gain."
-            )
-        return Gateware.read(Path(virtual))
-    held, room = network, {}
-    if holding:
-        held = Network.load(holding)
-        nodes = [*held.nodes, *network.nodes]
-        tables = [node.table for node in nodes]
-        room = {
-            "max_nodes": max(len(held.nodes), len(network.nodes)),
-            "max_tuple_size": max(len(node.wires) for node in nodes),
-            "max_entry_bits": max(1 if table.one_bit else max(table.entry_bits, 2) for table in tables),
-        }
-    choice = choose(
-        held, virtual, baud=baud, source=source, gain=gain, reloadable=bool(holding), trainable=learn, **room
-    )
+    if not (Path(virtual) / Gateware.FILE).exists():
+        return None
+    if is_described:
+        raise InputError(
+            f"the design in {virtual} is simulated as it was built. Drop --holding and --baud, --source and --gain."
+        )
+    return Gateware.read(Path(virtual))
+
+
+def _chosen(network: "Network", board: str, held: "Network | None", **settings: Any) -> "Gateware":
+    """A design for the network, or a reloadable one that starts with the model `held` and has room for both."""
+    from ramnet_boards import choose
+    from ramnet_hdl.folded import room_for
+
+    if held:
+        settings |= {"reloadable": True, **room_for(held, network)}
+    choice = choose(held or network, board, **settings)
     say(f"simulating a {choice} on the {choice.board.name}")
     return choice.gateware()

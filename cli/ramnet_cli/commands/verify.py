@@ -49,7 +49,7 @@ def verify(
     *,
     text: TextOptions,
 ) -> None:
-    """Co-simulate a core, and compare its class and every score with the model's.
+    """Co-simulate a core, and compare its answer and every score with the model's.
 
     Example: ramnet verify digits.ramnet test.csv --rtl rtl
     """
