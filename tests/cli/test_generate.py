@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 
 from ramnet import Input, Network, Schema
+from ramnet.stages import Value
 from ramnet_hdl import Manifest, Options, estimate
 from tests.hdl.benches import lut_network
+from tests.networks import with_output
 
 ROOT = Path(__file__).parents[2]
 NETWORK = lut_network(8, 2, n_inputs=12, wires=4)
@@ -31,6 +33,12 @@ def test_generate_writes_the_files_and_leaves_the_users_alone(ramnet, model, tmp
     assert len(manifest.sample.fields) == len(NETWORK.used_bits)
     names = {"digits.ramnet", "top.v", "top.json", "top.veo", "top_pkg.vhd", "top.core", "top_ooc.tcl"}
     assert {file.name for file in tmp_path.iterdir()} == names
+
+
+def test_generate_gives_the_scale_of_each_value(ramnet, tmp_path):
+    (network := with_output(NETWORK, Value)).save(model := tmp_path / "values.ramnet")
+    figures = json.loads(ramnet("generate", model, "-o", tmp_path, "--json").out)
+    assert tuple(figures["fraction_bits"]) == network.output.fraction_bits
 
 
 @pytest.mark.parametrize(

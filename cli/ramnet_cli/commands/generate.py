@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -32,13 +32,15 @@ def generate(
         progress("Generating", 0, None)
         manifest, files = render(network, options)
     outputs.write(output, files)
-    figures = {
+    figures: dict[str, Any] = {
         "verilog": str(output / f"{options.name}.v"),
         "manifest": str(output / f"{options.name}.json"),
         "latency": manifest.latency,
         "interval": manifest.interval,
         "hash": manifest.hash,
     }
+    if bits := manifest.fraction_bits:
+        figures["fraction_bits"] = bits if as_json else ", ".join(map(str, bits))
     show(figures, as_json)
 
 
