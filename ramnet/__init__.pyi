@@ -12,6 +12,7 @@ from .learn.learned import LearnedNTupleClassifier as LearnedNTupleClassifier
 from .learn.ntuple import NTupleClassifier as NTupleClassifier
 from .learn.ntuple_regressor import NTupleRegressor as NTupleRegressor
 from .learn.template import TemplateClassifier as TemplateClassifier
+from .learn.unknown import allow_unknown as allow_unknown
 from .network import Encoder as Encoder
 from .network import Input as Input
 from .network import Network as Network

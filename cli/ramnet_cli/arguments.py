@@ -14,10 +14,17 @@ Data = Annotated[
     ),
 ]
 LabelColumn = Annotated[
-    str | None, typer.Option("--label", metavar="COL", help="The label column: its name, or its position from 1.")
+    str | None,
+    typer.Option(
+        "--label", metavar="COL", help="The label or target column, by name or position from 1. Several targets: A,B."
+    ),
 ]
 LabelsFile = Annotated[
     Path | None, typer.Option("--labels", metavar="FILE", help="The labels, if they are in a file of their own.")
+]
+NormalLabels = Annotated[
+    list[str] | None,
+    typer.Option("--normal", metavar="LABEL", help="For anomalies: the label that is normal. May be given again."),
 ]
 DropColumns = Annotated[
     list[str] | None, typer.Option("--drop", metavar="COL", help="Leave this column out. May be given again.")

@@ -32,8 +32,10 @@ def show(figures: Mapping[str, Any], as_json: bool) -> None:
 
 
 def _text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_text, value))
     if isinstance(value, float):
-        return f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
+        return f"{value:.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
     return "-" if value is None else str(value)
 
 

@@ -59,17 +59,16 @@ def _show_alarms(result: AlarmEvaluation) -> None:
 
 
 def _show_headline(result: Evaluation) -> None:
-    figures = {
+    figures: dict[str, object] = {
         "accuracy": f"{result.accuracy:.2%} ({result.confusion.trace():,} of {result.n_rows:,})",
         "balanced_accuracy": f"{result.balanced_accuracy:.2%}",
-        "AUC": result.auc,
-        "log_loss": result.log_loss,
     }
+    if result.never_predicted:
+        figures["never_predicted"] = some(result.never_predicted, 20)
+    figures |= {"AUC": result.auc, "log_loss": result.log_loss}
     if result.declined is not None:
         figures["unknown"] = f"{result.unknown_rate:.2%} ({result.declined.sum():,}), which accuracy counts as wrong"
         figures["accuracy_of_the_rest"] = _percent(result.answered_accuracy)
-    if result.never_predicted:
-        figures["never_predicted"] = some(result.never_predicted, 20)
     show(figures, as_json=False)
 
 

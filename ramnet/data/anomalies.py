@@ -14,7 +14,7 @@ from ramnet.data.survey import FEW, ColumnSurvey, Survey
 from ramnet.errors import InputError
 from ramnet.network import Array
 from ramnet.network.labels import Label, in_order, loose
-from ramnet.network.normal import are_conventional, as_flag, normal_labels, says_normal, stated_among
+from ramnet.network.normal import are_conventional, as_flag, normal_labels, says_normal, stated_among, stated_labels
 from ramnet.progress import silent
 
 EVERY_LABEL = "all"
@@ -32,16 +32,24 @@ class NormalRows:
     @classmethod
     def of(cls, counts: Mapping[str, int], goal: Goal, name: str, unit: str = "rows") -> Self:
         """From the rows that each label has. There may be no labels."""
+        if not counts and goal.needs_labels and goal.normal != (EVERY_LABEL,):
+            raise InputError(
+                f"--normal is {some(goal.normal)}, but no such label was found in {name}. Check its spelling, and "
+                "give the labels with --label or --labels. If the data has none, leave out --normal."
+            )
         if not counts:
-            return cls(frozenset(), goal.normal, f"no labels: all {unit} are taken as normal")
+            return cls(
+                frozenset(), () if goal.needs_labels else goal.normal, f"no labels: all {unit} are taken as normal"
+            )
         normal = _choose(counts, goal, name)
         # Labels that speak for themselves are not kept, since later data may have others that do.
         is_plain = not goal.normal and are_conventional(counts) and set(normal_labels(counts)) == set(normal)
+        remembered = () if goal.needs_labels else goal.normal
         n_kept = sum(counts[label] for label in normal)
         summary = f"normal: {some(in_order(normal))} ({n_kept:,} {unit})"
         if others := [label for label in in_order(counts) if label not in normal]:
             summary += f"; not learned: {some(others)} ({sum(counts.values()) - n_kept:,} {unit})"
-        return cls(frozenset(normal), () if is_plain else in_order(normal), summary)
+        return cls(frozenset(normal), () if is_plain else in_order({*normal, *remembered}), summary)
 
     def mask(self, distinct: list[str], codes: Array) -> Array:
         return np.asarray(np.array([text in self.labels for text in distinct], dtype=bool)[codes])
@@ -52,12 +60,14 @@ def _choose(counts: Mapping[str, int], goal: Goal, name: str) -> list[str]:
     if goal.normal:
         if goal.normal == (EVERY_LABEL,) and not stated_among(counts, goal.normal):
             return list(counts)
-        if lacking := some([each for each in goal.normal if not stated_among(counts, [each])]):
+        stated = stated_labels(counts, goal.normal) if goal.needs_labels else []
+        if lacking := some([each for each in stated if not stated_among(counts, [each])]):
             raise InputError(f"{name} has no label {lacking}; its labels are {listed}. Give one of those to --normal.")
-        return list(map(str, stated_among(counts, goal.normal)))
-    if len(counts) == 1 and not are_conventional(counts):
+        if found := stated_among(counts, goal.normal):
+            return list(map(str, found))
+    elif len(counts) == 1 and not are_conventional(counts):
         return list(counts)
-    normal = list(map(str, normal_labels(counts))) if are_conventional(counts) else []
+    normal = list(map(str, normal_labels(counts, goal.normal))) if are_conventional(counts) else []
     # A column such as `passed` has 1 for normal, so 0 is trusted only if most rows have it.
     is_flag = None not in map(as_flag, counts)
     if not normal or (is_flag and 2 * sum(counts[label] for label in normal) <= sum(counts.values())):

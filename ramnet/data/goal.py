@@ -16,6 +16,8 @@ class Goal:
 
     task: Task = "classification"
     normal: tuple[Label, ...] = ()
+    needs_labels: bool = False
+    """Whether they were given for this file, and not only remembered by a schema."""
 
     @classmethod
     def of(cls, schema: Schema | None, task: Task | None = None, normal: Sequence[Label] | str = ()) -> Self:
@@ -32,4 +34,4 @@ class Goal:
         if normal and task != "anomaly":
             raise InputError(f"--normal is for --task anomaly, but the task is {task}. Leave it out.")
         stated = (normal,) if isinstance(normal, str) else tuple(normal)
-        return cls(task, stated or (schema.normal if schema else ()))
+        return cls(task, stated or (schema.normal if schema else ()), needs_labels=bool(stated))

@@ -10,7 +10,7 @@ from ramnet.data.columns import BLANKS, MARKERS, Column, Numeric, Text, not_a_nu
 from ramnet.data.labels import check_not_continuous, count_labels, label_title, sheet_labels
 from ramnet.data.numbers import factorize, is_number, parse
 from ramnet.data.sheet import Block, Sheet
-from ramnet.data.targets import sheet_targets
+from ramnet.data.targets import sheet_targets, target_bands
 from ramnet.errors import InputError
 from ramnet.integers import smallest_dtype
 from ramnet.network import Array
@@ -234,9 +234,7 @@ class Survey:
             return text_codes(block, self.label)
         if not self.targets:
             return np.zeros(len(block), dtype=np.int64)
-        values = self.target_values(block)[:, 0]
-        edges = np.quantile(values, np.arange(1, TARGET_STRATA) / TARGET_STRATA, method="lower")
-        return np.unique(np.searchsorted(edges, values), return_inverse=True)[1]
+        return target_bands(self.target_values(block), TARGET_STRATA)
 
     def _add_pieces(self, block: Block) -> None:
         """Keep every so many pieces. Whenever that makes too many rows, every second one goes."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -62,6 +63,14 @@ def target_names(sheet: Sheet, positions: Sequence[int]) -> tuple[str, ...]:
 def as_y(values: Array) -> Array:
     """As scikit-learn has targets: (rows,) for one, and (rows, targets) for several."""
     return values[:, 0] if values.shape[1] == 1 else values
+
+
+def target_bands(y: Array, count: int = 8) -> Array:
+    """Classes in place of the first target: a number from 0 for each of up to `count` ranges with equally many rows."""
+    values = y.reshape(len(y), -1)[:, 0]
+    edges = np.quantile(values, np.arange(1, count) / count, method="lower")
+    side: Literal["left", "right"] = "right" if edges[0] == values.max() else "left"  # So that there are two at least.
+    return np.unique(np.searchsorted(edges, values, side), return_inverse=True)[1]
 
 
 def check_target_count(name: str, count: int, targets: Sequence[str]) -> None:

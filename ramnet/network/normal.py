@@ -33,12 +33,15 @@ def are_conventional(labels: Collection[Label]) -> bool:
     return True in said or said == {False} or None not in map(as_flag, labels)
 
 
-def stated_among(labels: Collection[Label], stated: Sequence[Label]) -> list[Label]:
-    """Those of the `labels` that the user has `stated`. An entry that is no label may be a list with commas."""
+def stated_labels(labels: Collection[Label], stated: Sequence[Label]) -> list[Label]:
+    """What the user has `stated`, in which an entry that is none of the `labels` may be a list with commas."""
     known = set(map(value_key, labels))
-    keys = {
-        value_key(part) for each in stated for part in ([each] if value_key(each) in known else str(each).split(","))
-    }
+    return [part for each in stated for part in ([each] if value_key(each) in known else str(each).split(","))]
+
+
+def stated_among(labels: Collection[Label], stated: Sequence[Label]) -> list[Label]:
+    """Those of the `labels` that the user has `stated`."""
+    keys = set(map(value_key, stated_labels(labels, stated)))
     return [label for label in labels if value_key(label) in keys]
 
 

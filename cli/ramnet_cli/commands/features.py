@@ -1,11 +1,13 @@
 """`ramnet features`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
 import typer
 
 from ramnet.data import TextOptions
+from ramnet.errors import InputError
 from ramnet_cli.arguments import AsJson, Data, DropColumns, KeepColumns, LabelColumn, LabelsFile
 from ramnet_cli.console import progress_bar, say, show, show_table
 from ramnet_cli.outputs import Force, Outputs
@@ -26,6 +28,9 @@ def features(
         typer.Option("--output", "-o", "--plots", metavar="DIR", help="Draw scores, dendrogram and display here."),
     ] = None,
     scaling: Annotated[Literal["standard", "fisher", "none"], typer.Option(help="Before the display.")] = "standard",
+    task: Annotated[
+        Literal["classification", "regression"], typer.Option(help="For regression, ranges of the target are classes.")
+    ] = "classification",
     label: LabelColumn = None,
     labels: LabelsFile = None,
     group: GroupColumn = None,
@@ -46,12 +51,14 @@ def features(
     outputs.check_folder(output, PICTURES)
     from ramnet.data import read_training
     from ramnet.data.signals.shapes import may_be_signal
+    from ramnet.data.targets import target_bands
     from ramnet.features.choice import column_scores
     from ramnet.schema_fitting import fit_schema
 
     with progress_bar() as progress:
         given = read_training(
             data,
+            task=task,
             label=label,
             labels=labels,
             group=group,
@@ -64,6 +71,10 @@ def features(
         say(line)
     if may_be_signal(given):
         say("note: single readings are ranked. For a signal, `train --window` chooses filters, and `info` lists them")
+    if given.targets:
+        if len(given.targets) > 1:
+            raise InputError("columns are ranked for one target at a time. Give --label one column.")
+        given = replace(given, y=target_bands(given.y), targets=())
     schema = fit_schema(given.X, given.y)
     integers, targets = schema.convert(given.X).integers, schema.class_indices(given.y)
     scores = column_scores(score, schema, integers, targets)

@@ -9,7 +9,8 @@ from ramnet.data import TextOptions
 from ramnet_cli.arguments import Data, LabelColumn, Model, RecordingColumn
 from ramnet_cli.text_options import with_text_options
 
-WithScores = Annotated[bool, typer.Option("--scores", help="Add a column with each class's score.")]
+WithScores = Annotated[bool, typer.Option("--scores", help="Add the core's integer scores, a column for each.")]
+WithProbabilities = Annotated[bool, typer.Option("--probabilities", help="Add a column with each class's probability.")]
 IdColumns = Annotated[
     list[str] | None, typer.Option("--id", metavar="COL", help="Copy this column into the output. May be given again.")
 ]
@@ -24,6 +25,7 @@ def predict(
     model: Model,
     data: Data,
     scores: WithScores = False,
+    probabilities: WithProbabilities = False,
     ids: IdColumns = None,
     line_numbers: LineNumbers = False,
     label: LabelColumn = None,
@@ -31,7 +33,7 @@ def predict(
     *,
     text: TextOptions,
 ) -> None:
-    """Print each sample's predicted label, as CSV.
+    """Print each sample's predicted label or value, as CSV. For anomalies there is a score too.
 
     Columns are matched by name. A label column, if there is one, is ignored. Skipped rows are listed on stderr.
     For a signal there is a line for each window, with its recording and its start.
@@ -43,17 +45,30 @@ def predict(
     from ramnet import Network
     from ramnet.data.writing import csv_text
     from ramnet.network import Array
+    from ramnet.network.probabilities import check_calibrated
     from ramnet.threads import chunks
+    from ramnet_cli.answers import answer_columns, probability_columns, score_columns
     from ramnet_cli.scoring import score_file
 
     network = Network.load(model)
+    if probabilities:
+        check_calibrated(network)
     # Nothing is printed until the whole file has been read, so that a bad row leaves no half of a table.
     scored = score_file(
-        network, data, label=label, keep_scores=scores, text=text, ids=ids or (), line_numbers=line_numbers, group=group
+        network,
+        data,
+        label=label,
+        keep_scores=scores or probabilities,
+        text=text,
+        ids=ids or (),
+        line_numbers=line_numbers,
+        group=group,
     )
-    results = {"label": network.schema.labels(scored.decisions)}
+    results = answer_columns(network, scored.decisions, scored.scores)
+    if probabilities:
+        results |= probability_columns(network, scored.scores)
     if scores:
-        results |= dict(zip(network.score_names, scored.scores.T, strict=True))
+        results |= score_columns(network, scored.scores)
     if scored.files:
         results["file"] = np.array(scored.files, dtype=object)
     columns: dict[str, Array] = {}

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ramnet.data import TextOptions
-from ramnet_cli.arguments import Data, LabelColumn, LabelsFile, Model
+from ramnet_cli.arguments import Data, LabelColumn, LabelsFile, Model, NormalLabels
 from ramnet_cli.console import progress_bar, say
 from ramnet_cli.core_options import with_core_options
 from ramnet_cli.outputs import Force, Outputs
@@ -26,6 +26,7 @@ def report(
     output: Output,
     label: LabelColumn = None,
     labels: LabelsFile = None,
+    normal: NormalLabels = None,
     synth: Synth = False,
     force: Force = False,
     *,
@@ -45,7 +46,9 @@ def report(
 
     Outputs(model, data, labels, force=force).check(output)
     network = Network.load(model)
-    scored = score_file(network, data, label=label, labels=labels, text=text, need_labels=True, keep_scores=True)
+    scored = score_file(
+        network, data, label=label, labels=labels, text=text, need_labels=True, normal=normal or (), keep_scores=True
+    )
     with progress_bar() as progress:
         hardware = Hardware.of(network, options, synth, progress)
     write_file(output, render(network, scored, hardware, model.name, data.absolute().name))

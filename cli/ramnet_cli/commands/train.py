@@ -1,37 +1,43 @@
 """`ramnet train`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ramnet.data import TextOptions
-from ramnet_cli.arguments import AsJson, Data, DropColumns, KeepColumns, LabelColumn, LabelsFile, option
+from ramnet_cli.arguments import AsJson, Data, DropColumns, KeepColumns, LabelColumn, LabelsFile, NormalLabels, option
 from ramnet_cli.console import say, show
 from ramnet_cli.interrupts import EXIT_STATUS, Interrupts
 from ramnet_cli.outputs import Force, Outputs
 from ramnet_cli.text_options import with_text_options
-from ramnet_cli.training import SIGNALS, GroupColumn, Hop, Rate, Window
+from ramnet_cli.training import SIGNALS, GroupColumn, Hop, Rate, TaskOption, Window
 
-INPUTS, METHOD, CLASSES = "Inputs and encoder", "Settings of a method", "Rare classes and validation"
+if TYPE_CHECKING:
+    from ramnet_cli.training.board import BoardLimit
+
+INPUTS, METHOD, CLASSES = "Inputs and encoder", "Settings of a method", "Rare classes, alarms and validation"
 
 
 @with_text_options
 def train(
     data: Data,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
+    task: TaskOption = None,
     method: Annotated[
         str | None, typer.Option(metavar="M", help="learned (the default), ntuple, bayes, bloom or template.")
     ] = None,
     label: LabelColumn = None,
     labels: LabelsFile = None,
+    normal: NormalLabels = None,
     group: GroupColumn = None,
-    nodes: Annotated[int | None, typer.Option(metavar="N", help="Nodes in all. Fewer make a smaller core.")] = None,
+    board: Annotated[str | None, typer.Option(metavar="B", help="Keep the model within what this board holds.")] = None,
+    nodes: Annotated[int | None, typer.Option(metavar="N", help="The most nodes. Fewer make a smaller core.")] = None,
     tuple_size: Annotated[
         int | None, typer.Option(metavar="n", help="Wires of a node. Use 4 for iCE40, ECP5 and Gowin parts.")
     ] = None,
     seed: Annotated[int, typer.Option(metavar="S", min=0, max=2**32 - 1, help="The random seed.")] = 0,
-    test: Annotated[Path | None, typer.Option(metavar="DATA", help="Report the accuracy on this file.")] = None,
+    test: Annotated[Path | None, typer.Option(metavar="DATA", help="Measure the model on this file.")] = None,
     test_labels: Annotated[Path | None, typer.Option(metavar="FILE", help="Its labels, if they are apart.")] = None,
     drop: DropColumns = None,
     keep: KeepColumns = None,
@@ -49,7 +55,7 @@ def train(
     ] = None,
     schema: Annotated[Path | None, option(INPUTS, "--schema", "FILE", "Input rules and classes, as JSON.")] = None,
     like: Annotated[
-        Path | None, option(INPUTS, "--like", "MODEL", "Keep this model's ports, classes, method and size.")
+        Path | None, option(INPUTS, "--like", "MODEL", "Keep this model's ports, task, method and size.")
     ] = None,
     input_bits: Annotated[
         int | None, option(INPUTS, "--input-bits", "B", "One width for all inputs: the converter's.", min=1, max=64)
@@ -70,6 +76,12 @@ def train(
     ] = None,
     image_shape: Annotated[str | None, option(INPUTS, "--image-shape", "HxW", "The rows are such images.")] = None,
     augment: Annotated[bool, option(METHOD, "--augment", None, "Add distorted signals or (learned) images.")] = False,
+    entry_bits: Annotated[
+        int | None, option(METHOD, "--entry-bits", "B", "The most bits of a table entry: 1, or signed.", min=1, max=16)
+    ] = None,
+    max_sets: Annotated[
+        int | None, option(METHOD, "--max-sets", "N", "learned: the most sets of categories to test.", min=0)
+    ] = None,
     beam_width: Annotated[int | None, option(METHOD, "--beam-width", "W", "learned, ntuple: tuples kept.")] = None,
     siblings: Annotated[int | None, option(METHOD, "--siblings", "N", "The most of them from one parent.")] = None,
     mapping: Annotated[str | None, option(METHOD, "--mapping", "M", "ntuple: random or information.")] = None,
@@ -93,13 +105,16 @@ def train(
         Path | None, option(CLASSES, "--validation-labels", "FILE", "Its labels, if they are apart.")
     ] = None,
     max_false_alarm: Annotated[
-        float | None, option(CLASSES, "--max-false-alarm", "RATE", "The share of other rows given --positive.")
+        float | None, option(CLASSES, "--max-false-alarm", "RATE", "The share of normal rows that may raise an alarm.")
     ] = None,
     positive: Annotated[str | None, option(CLASSES, "--positive", "CLASS", "The class that is an alarm.")] = None,
+    unknown: Annotated[
+        float | None, option(CLASSES, "--unknown", "RATE", 'Answer "unknown" for up to this share, the least clear.')
+    ] = None,
     *,
     text: TextOptions,
 ) -> None:
-    """Fit a model to labelled data, and save it. Ctrl-C saves the best model so far.
+    """Fit a model of classes, of values or of what is normal, and save it. Ctrl-C saves the best model so far.
 
     Example: ramnet train iris.csv -o iris.ramnet --nodes 60
     """
@@ -111,31 +126,47 @@ def train(
         "siblings": siblings, "mapping": mapping, "alphabet": alphabet, "bleach": bleach, "n_entries": entries,
         "n_hashes": hashes, "alpha": alpha, "weight_bits": weight_bits, "template": template, "distance": distance,
         "class_weight": class_weight, "max_values": max_values, "max_operations": max_operations,
+        "entry_bits": entry_bits, "max_sets": max_sets,
     }  # fmt: skip
     settings = {key: value for key, value in settings.items() if value is not None}
     with Interrupts() as interrupts:
         from ramnet_cli.training.data import TrainingData, TrainingFile
         from ramnet_cli.training.learner import make_learner
         from ramnet_cli.training.like import EarlierModel
-        from ramnet_cli.training.run import FalseAlarms, TrainingRun
+        from ramnet_cli.training.limits import RateLimits
+        from ramnet_cli.training.run import TrainingRun
 
         source = TrainingFile(
             data, label, labels, drop or [], keep or [], columns or [], schema, like, select, image_shape,
             group=group, text=text, input_bits=input_bits, signed=signed, window=window, hop=hop, rate=rate,
+            task=task, normal=normal or [],
         )  # fmt: skip
         source.check()
+        task = source.goal.task
+        if task == "anomaly" and max_false_alarm is not None:
+            settings["max_false_alarm"] = max_false_alarm
         earlier = EarlierModel(like, method, settings) if like else None
         if earlier:
             method, settings = earlier.method, earlier.settings
-        learner = make_learner(method, seed, threads, settings, for_signal=source.is_signal)
-        alarms = FalseAlarms.of(max_false_alarm, positive)
+            unknown = earlier.unknown_rate() if unknown is None else unknown
+        limits = RateLimits.of(task, max_false_alarm, positive, unknown)
+        learner = make_learner(task, method, seed, threads, settings, for_signal=source.is_signal)
+        room = _board_limit(board) if board else None
         given = TrainingData.read(source, learner)
-        run = TrainingRun(learner, given, alarms, seed, given.other(validation, validation_labels), interrupts)
+        run = TrainingRun(learner, given, limits, seed, given.other(validation, validation_labels), interrupts)
         tested = given.test(test, test_labels)
-        network = earlier.fit_within(run, learner) if earlier else run.fit()
-        network.save(output)
-        run.say_how_validated()
+        fitted = run.fit()
+        for limit in filter(None, (earlier, room)):
+            fitted = limit.fit_within(run, learner, fitted)
+        fitted.network.save(output)
+        run.say_how_validated(fitted)
         say(f"interrupted: saved the best model so far to {output}" if interrupts.requested else f"saved {output}")
-        show(run.figures(network, tested), as_json)
+        show(run.figures(fitted, tested), as_json)
     if interrupts.requested:
         raise typer.Exit(EXIT_STATUS)
+
+
+def _board_limit(name: str) -> "BoardLimit":
+    from ramnet_cli.training.board import BoardLimit  # It loads the hardware packages.
+
+    return BoardLimit(name)

@@ -1,16 +1,18 @@
 """The page for a design review: one HTML file, with no script and nothing to fetch. See docs/report.md."""
 
 from importlib import metadata
+from typing import Any
 
 import jinja2
 import numpy as np
 
 from ramnet import Network
-from ramnet.metrics import Evaluation
+from ramnet.metrics import AlarmEvaluation, Evaluation, ValueEvaluation
+from ramnet.metrics.ranking import Ranking
 from ramnet.network import Array
 from ramnet_cli.console import printable
 from ramnet_cli.front_end_summary import FrontEndSummary, rounded
-from ramnet_cli.report import charts, model
+from ramnet_cli.report import charts, model, plots
 from ramnet_cli.report.front_end import FilterPlots
 from ramnet_cli.report.hardware import Hardware
 from ramnet_cli.scoring import Scored
@@ -20,10 +22,15 @@ MATRIX_CLASSES = 32
 
 
 def render(network: Network, scored: Scored, hardware: Hardware, model_name: str, data_name: str) -> str:
-    """`scored` must hold labels and scores."""
-    evaluation = Evaluation.of_labels(network.classes, scored.y, scored.decisions)
-    right = network.schema.class_indices(scored.y, allow_unknown=True) == scored.decisions
-    shades = _shades(evaluation.confusion)
+    """`scored` must hold the scores and an evaluation."""
+    evaluation = scored.evaluation
+    if isinstance(evaluation, Evaluation):
+        results = _class_results(network, scored, evaluation)
+    elif isinstance(evaluation, AlarmEvaluation):
+        results = _alarm_results(evaluation)
+    else:
+        assert evaluation is not None
+        results = _value_results(evaluation)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "."),
         autoescape=True,
@@ -31,7 +38,7 @@ def render(network: Network, scored: Scored, hardware: Hardware, model_name: str
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(count="{:,}".format, percent=_percent, text=printable, rounded=rounded)
+    environment.filters.update(count="{:,}".format, percent=_percent, figure=_figure, text=printable, rounded=rounded)
     summary = FrontEndSummary.of(network)
     return environment.get_template("page.html").render(
         version=metadata.version("ramnet"),
@@ -39,9 +46,7 @@ def render(network: Network, scored: Scored, hardware: Hardware, model_name: str
         data_name=data_name,
         network=network,
         evaluation=evaluation,
-        shades=shades,
-        matrix_picture=charts.picture(shades) if len(evaluation.labels) > MATRIX_CLASSES else None,
-        margins=model.Margins.of(network.output.merits(scored.scores), right),
+        side=plots.SIDE,
         usage=model.Usage.of(network, network.notes.get("image_shape") or scored.image_shape),
         fullness=model.fullness(network),
         entries=model.entries(network),
@@ -49,7 +54,68 @@ def render(network: Network, scored: Scored, hardware: Hardware, model_name: str
         front_end=summary,
         filters=summary and network.front_end and FilterPlots.of(network.front_end, summary),
         samples="windows" if summary else "rows",
+        **results,
     )
+
+
+def _class_results(network: Network, scored: Scored, result: Evaluation) -> dict[str, Any]:
+    """For each task: the template of its `sections`, what that shows, and the page's first `tiles`."""
+    tiles = [
+        ("Accuracy", _percent(result.accuracy, 2), f"{result.confusion.trace():,} of {result.n_rows:,}"),
+        ("Balanced accuracy", _percent(result.balanced_accuracy, 2), "mean recall"),
+    ]
+    if result.declined is not None:
+        rest = f"{_percent(result.answered_accuracy, 2)} of the rest are right"
+        tiles[1] = "Unknown", _percent(result.unknown_rate, 2), rest
+    if result.auc is not None:
+        tiles.append(("AUC", f"{result.auc:.4f}", f"log loss {_figure(result.log_loss)}"))
+    truth, merits = network.schema.class_indices(scored.y, allow_unknown=True), network.output.merits(scored.scores)
+    ranking, shades = Ranking(), _shades(result.confusion)
+    if len(network.classes) == 2:
+        ranking.add(np.diff(merits[truth >= 0].astype(np.float64)).ravel(), truth[truth >= 0] == 1)
+    # A sample that is answered "unknown" is judged by the class that leads.
+    winners = np.where(scored.decisions < len(network.classes), scored.decisions, merits.argmax(axis=1))
+    return {
+        "sections": "classes.html",
+        "tiles": tiles,
+        "shades": shades,
+        "matrix_picture": charts.picture(shades) if len(result.labels) > MATRIX_CLASSES else None,
+        "margins": model.Margins.of(merits, truth == winners),
+        "roc": plots.Plot.roc(ranking, ("false-positive rate", "true-positive rate")),
+    }
+
+
+def _value_results(result: ValueEvaluation) -> dict[str, Any]:
+    note = result.targets[0] if len(result.targets) == 1 else f"mean of {len(result.targets)} targets"
+    figures = {"RMSE": result.rmse, "MAE": result.mae, "R²": result.r2}
+    return {
+        "sections": "values.html",
+        "tiles": [(title, _figure(figure), printable(note)) for title, figure in figures.items()],
+        "value_plots": plots.value_plots(result),
+        "most_dots": plots.MOST_DOTS,
+    }
+
+
+def _alarm_results(result: AlarmEvaluation) -> dict[str, Any]:
+    false_alarms, detected = result.false_alarm_rate, result.detection_rate
+    tiles = [("Alarms", _percent(result.alarm_rate, 2), f"{result.alarms.sum():,} of {result.n_rows:,}; no labels")]
+    series = [result.scores]
+    if result.labels:
+        n_anomalies = int(result.is_anomaly.sum())
+        tiles = [
+            ("AUC", _figure(result.auc), "of the score"),
+            ("False alarms", _percent(false_alarms, 2), f"of {result.n_rows - n_anomalies:,} normal"),
+            ("Detected", _percent(detected, 2), f"of {n_anomalies:,} anomalous"),
+        ]
+        series = [result.scores[~result.is_anomaly], result.scores[result.is_anomaly]]
+    span = min(int(result.scores.min()), result.threshold), max(int(result.scores.max()), result.threshold + 1)
+    point = None if false_alarms is None or detected is None else (false_alarms, detected)
+    return {
+        "sections": "alarms.html",
+        "tiles": tiles,
+        "scores": charts.Histogram.of(*series, span=span),
+        "roc": plots.Plot.roc(result.ranking, ("false-alarm rate", "detection rate"), point),
+    }
 
 
 def _shades(confusion: Array) -> Array:
@@ -63,3 +129,9 @@ def _shades(confusion: Array) -> Array:
 
 def _percent(share: float | None, digits: int = 1) -> str:
     return "–" if share is None else f"{share:.{digits}%}"
+
+
+def _figure(value: float | None) -> str:
+    if value is None:
+        return "–"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"

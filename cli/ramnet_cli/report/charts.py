@@ -34,6 +34,10 @@ class Histogram:
         bins = ((each.astype(np.int64).clip(lowest, highest) - starts[0]) // step for each in series)
         return cls(list(starts), step, [np.bincount(each, weights, len(starts)).astype(int).tolist() for each in bins])
 
+    def share(self, value: int) -> float:
+        """How far along the bins a value lies, from 0 to 1."""
+        return min(max((value - self.starts[0]) / (self.step * len(self.starts)), 0), 1)
+
     @property
     def top(self) -> int:
         """A round number at or above the highest stack."""

@@ -65,7 +65,7 @@ class Usage:
         for node in network.layers[0]:
             sources, classes = encoder.sources[list(node.wires)], np.array(node.classes)
             np.add.at(counts[:, 0], sources, 1)
-            np.add.at(counts, np.ix_(sources, 1 + classes), influence(node) if weighed else 1)
+            np.add.at(counts, np.ix_(sources, 1 + classes), influence(node, len(network.classes)) if weighed else 1)
         if encoder.projection is not None:
             counts = _passed_back(counts, np.abs(encoder.projection.matrix.astype(np.float64)))
         if network.front_end:
@@ -99,11 +99,14 @@ def _can_be_weighed(node: Node) -> bool:
     return isinstance(node.table, DenseTable) and len(node.wires) <= WEIGHED_WIRES
 
 
-def influence(node: Node) -> Array:
-    """(wires, the node's classes): how far flipping a wire moves the vote, on average over all addresses."""
+def influence(node: Node, n_classes: int | None = None) -> Array:
+    """(wires, the node's classes): how far flipping a wire moves the vote, on average over all addresses.
+
+    Only the first `n_classes` columns of a table that has several are classes, if that is given.
+    """
     table = node.table.matrix.astype(np.float64)
-    if table.shape[1] > 1:
-        table -= table.mean(axis=1, keepdims=True)  # What moves all classes alike decides nothing.
+    if (classes := table[:, :n_classes]).shape[1] > 1:
+        classes -= classes.mean(axis=1, keepdims=True)  # What moves all classes alike decides nothing.
     addresses = np.arange(len(table))
     return np.array([np.abs(table - table[addresses ^ 1 << wire]).mean(axis=0) for wire in range(len(node.wires))])
 

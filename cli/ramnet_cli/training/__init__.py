@@ -1,11 +1,15 @@
 """The work behind `ramnet train`: from options to a learner, from files to rows, and the run itself."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from ramnet_cli.arguments import option
 
+TaskOption = Annotated[
+    Literal["classification", "regression", "anomaly"] | None,
+    typer.Option("--task", metavar="T", help="classification (the default), regression, or anomaly from normal data."),
+]
 GroupColumn = Annotated[
     str | None,
     typer.Option("--group", metavar="COL", help="Subject, machine or day: never an input, and held back whole."),

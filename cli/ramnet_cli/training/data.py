@@ -13,14 +13,18 @@ import numpy as np
 
 from ramnet import InputError, Network, Schema
 from ramnet.data import Dataset, Scan, TextOptions, read_recordings, read_samples, read_training, scan_training
+from ramnet.data.goal import Goal
 from ramnet.data.labels import some
 from ramnet.data.signals.opening import holds_clips
 from ramnet.data.signals.shapes import may_be_signal
+from ramnet.data.targets import target_bands
 from ramnet.features.choice import choose_columns
-from ramnet.learn.base import NetworkClassifier, Rows
 from ramnet.learn.counting import CountingClassifier
+from ramnet.learn.estimator import NetworkEstimator, Rows
 from ramnet.network import Array
 from ramnet.network.columns import find_columns
+from ramnet.network.normal import normal_labels
+from ramnet.stages.output import Task
 from ramnet_cli.console import progress_bar, say, say_changes
 
 
@@ -46,6 +50,13 @@ class TrainingFile:
     window: int | None = None
     hop: int | None = None
     rate: float | None = None
+    task: Task | None = None
+    normal: Sequence[str] = ()
+
+    @cached_property
+    def goal(self) -> Goal:
+        """The task and the normal labels: by the options, or else by the fixed schema."""
+        return Goal.of(self.fixed_schema(), self.task, self.normal)
 
     @cached_property
     def is_signal(self) -> bool:
@@ -65,6 +76,10 @@ class TrainingFile:
 
     def check_signal_options(self) -> None:
         """Refuse options for signals on other data, and the other way round."""
+        if self.select and self.goal.task == "anomaly":
+            raise InputError(
+                "--select does not apply to --task anomaly, which has no label to select by. Use --columns."
+            )
         if self.is_signal:
             for flag, value in {"--select": self.select, "--image-shape": self.image_shape}.items():
                 if value is not None:
@@ -91,7 +106,7 @@ class TrainingFile:
         with progress_bar() as progress:
             data = read(
                 self.path, label=self.label, labels=self.labels, group=self.group, drop=self.drop, keep=self.keep,
-                schema=schema, text=self.text, progress=progress,
+                task=self.task, normal=self.normal, schema=schema, text=self.text, progress=progress,
             )  # fmt: skip
         return data if isinstance(data, Scan) else Scan.of(data)
 
@@ -117,7 +132,7 @@ class TrainingData:
     source: TrainingFile
 
     @classmethod
-    def read(cls, source: TrainingFile, learner: NetworkClassifier) -> Self:
+    def read(cls, source: TrainingFile, learner: NetworkEstimator) -> Self:
         source.check_signal_options()
         fixed = source.fixed_schema()
         scan = source.scan(fixed, in_chunks=isinstance(learner, CountingClassifier))
@@ -141,7 +156,7 @@ class TrainingData:
                 raise InputError(f"images of {source.image_shape} do not make up the {len(schema.inputs)} inputs.")
             shape = None
         placed = data.placed(schema)
-        if fixed and source.label and schema.named and not source.label.isdecimal():
+        if fixed and source.label and schema.named and not source.label.isdecimal() and len(schema.targets) < 2:
             placed = replace(placed, label=source.label)
         numbers: dict[str, int] = {}
 
@@ -151,7 +166,7 @@ class TrainingData:
         def parts() -> Iterator[Part]:
             return (Part(Rows.of(schema, part.X, part.y), numbered(part.groups)) for part in scan.parts())
 
-        rows = Rows(converted.integers, schema.class_indices(data.y))
+        rows = Rows(converted.integers, _targets(schema, data))
         return cls(placed, rows, numbered(data.groups), None if scan.complete else parts, scan.n_rows, shape, source)
 
     def test(self, path: Path | None, labels: Path | None) -> Dataset | None:
@@ -164,14 +179,31 @@ class TrainingData:
         data = read_samples(path, self.schema, label=label, labels=labels, need_labels=True, text=self.source.text)
         for note in data.summary if data.windowing else ():
             say(f"note: {note}")
+        if self.schema.task == "anomaly":
+            normal_labels(set(data.y.tolist()), self.schema.normal)  # Refuses labels that do not say.
         return data
 
     def other(self, path: Path | None, labels: Path | None) -> Rows | None:
-        data = self.test(path, labels)
-        return None if data is None else Rows.of(self.schema, data.X, data.y)
+        """Another file's rows, to tune on. For anomalies, only the normal ones."""
+        if (data := self.test(path, labels)) is None:
+            return None
+        rows = Rows(self.schema.convert(data.X).integers, _targets(self.schema, data))
+        if self.schema.task != "anomaly" or not len(data.y):
+            return rows
+        normal = set(normal_labels(set(data.y.tolist()), self.schema.normal))
+        if not normal:
+            raise InputError(f"{path} has no normal samples to set the threshold on. Give a file that has some.")
+        return rows.take(np.flatnonzero([label in normal for label in data.y.tolist()]))
 
 
-def _fit_schema(source: TrainingFile, data: Dataset, learner: NetworkClassifier) -> Schema:
+def _targets(schema: Schema, data: Dataset) -> Array:
+    """What `Rows` has for the schema's task."""
+    if schema.classes:
+        return schema.class_indices(data.y)
+    return data.y.reshape(len(data.y), -1) if schema.targets else np.zeros(len(data.X), dtype=np.int64)
+
+
+def _fit_schema(source: TrainingFile, data: Dataset, learner: NetworkEstimator) -> Schema:
     if data.windowing:  # The reader has chosen the channels.
         return learner.fit_schema(data.X, data.y, input_bits=source.input_bits, signed=source.signed)
     schema = learner.fit_schema(data.X, data.y)
@@ -181,7 +213,8 @@ def _fit_schema(source: TrainingFile, data: Dataset, learner: NetworkClassifier)
         method, _, count = source.select.rpartition(":")
         if not count.isdecimal() or not method:
             raise InputError(f"--select is {source.select!r}. Give a method and a count, such as information:16.")
-        schema = schema.select(choose_columns(method, int(count), schema, *Rows.of(schema, data.X, data.y)))
+        classes = target_bands(data.y) if schema.targets else schema.class_indices(data.y)
+        schema = schema.select(choose_columns(method, int(count), schema, schema.convert(data.X).integers, classes))
         say(f"selected: {some(data.placed(schema).titles, 20)}")
     if source.input_bits or source.signed:
         # Only the columns that stay have to fit the converter's width.

@@ -6,20 +6,31 @@ from typing import Any
 import numpy as np
 
 from ramnet import InputError, KarhunenLoeve, NoiseModel, SignalFrontEnd
-from ramnet.learn.base import NetworkClassifier
-from ramnet.learn.methods import DEFAULT_METHOD, METHODS
+from ramnet.learn.estimator import NetworkEstimator
+from ramnet.learn.methods import METHODS, METHODS_BY_TASK
 from ramnet.network.inputs import as_python_number
+from ramnet.stages.output import Task
 
 
 def make_learner(
-    method: str | None, seed: int, threads: int | None, settings: dict[str, Any], *, for_signal: bool = False
-) -> NetworkClassifier:
+    task: Task,
+    method: str | None,
+    seed: int,
+    threads: int | None,
+    settings: dict[str, Any],
+    *,
+    for_signal: bool = False,
+) -> NetworkEstimator:
     """`settings` are the options that were given, by the estimators' names for them."""
-    method = DEFAULT_METHOD if method is None else method
-    if method not in METHODS:
-        raise InputError(f"the method {method!r} is unknown. Use one of {', '.join(METHODS)}.")
-    learner = METHODS[method]()
-    known, settings = learner.get_params(), dict(settings)
+    methods, settings = METHODS_BY_TASK[task], dict(settings)
+    if (task, method) == ("anomaly", "ntuple"):
+        settings.setdefault("entry_bits", 1)  # The classical method only marks what it has seen.
+    method = next(iter(methods)) if method is None else method
+    if method not in methods:
+        fault = f"does not apply to --task {task}" if method in METHODS else "is unknown"
+        raise InputError(f"the method {method!r} {fault}. Use one of {', '.join(methods)}.")
+    learner = methods[method]()
+    known = learner.get_params()
     if for_signal:
         _set_front_end(settings)
     for name in settings.keys() & {"max_values", "max_operations"}:
@@ -30,6 +41,9 @@ def make_learner(
         raise InputError(f"--class-weight is {settings['class_weight']!r}. The one choice is `balanced`.")
     if method == "template":
         settings.pop("class_weight", None)  # Every class has one template, whatever its size.
+    for name, needed in ("scaling", "project"), ("calibration", "spacing"):
+        if name in settings and needed not in known:
+            raise InputError(f"{_flag(name)} does not apply to --task {task}. Leave it out.")
     if "thresholds" in settings:
         settings["thresholds"] = _thresholds(settings["thresholds"])
     if "scaling" in settings:
@@ -40,7 +54,9 @@ def make_learner(
         if "spacing" in settings:
             raise InputError("--calibration sets the spacing of the thresholds. Leave out --spacing.")
         settings["spacing"] = _noise_model(settings.pop("calibration"))
-    for name in settings.keys() - known.keys():
+    for name in sorted(settings.keys() - known.keys()):
+        if not any(name in each().get_params() for each in methods.values()):
+            raise InputError(f"{_flag(name)} does not apply to --task {task}. Leave it out.")
         raise InputError(f"{_flag(name)} does not apply to --method {method}. Leave it out, or choose another method.")
     learner.set_params(n_jobs=threads, **settings, **({"random_state": seed} if "random_state" in known else {}))
     return learner

@@ -4,12 +4,12 @@ import math
 from pathlib import Path
 from typing import Any
 
-from ramnet import InputError, Network
-from ramnet.learn.base import NetworkClassifier
-from ramnet.learn.methods import DEFAULT_METHOD, METHODS
-from ramnet.stages import BloomTable, Tanimoto
+from ramnet import InputError, Network, Test
+from ramnet.learn.estimator import NetworkEstimator
+from ramnet.learn.methods import METHODS_BY_TASK
+from ramnet.stages import BloomTable, ClearLead, Tanimoto, Value
 from ramnet_cli.console import say
-from ramnet_cli.training.run import TrainingRun
+from ramnet_cli.training.run import Fitted, TrainingRun
 from ramnet_hdl import Options
 from ramnet_hdl.folded import Capacity
 
@@ -23,10 +23,20 @@ class EarlierModel:
     def __init__(self, path: Path, method: str | None, given: dict[str, Any]) -> None:
         self._path, self._network, self._given = path, Network.load(path), given
         noted = self._network.notes.get("method")
-        own_method = noted if isinstance(noted, str) and noted in METHODS else DEFAULT_METHOD
+        methods = METHODS_BY_TASK[self._network.task]
+        own_method = noted if isinstance(noted, str) and noted in methods else next(iter(methods))
         self.method = own_method if method is None else method
         self._same_method = self.method == own_method
-        self.settings = self._taken() | given
+        known = methods[self.method]().get_params().keys() | {"n_nodes"} if self.method in methods else set()
+        self.settings = {name: value for name, value in self._taken().items() if name in known} | given
+
+    def unknown_rate(self) -> float | None:
+        """The rate that the model was given, if it may answer "unknown"."""
+        if not isinstance(self._network.output, ClearLead):
+            return None
+        if not isinstance(rate := self._network.notes.get("unknown_rate"), int | float):
+            raise InputError(f'{self._path} may answer "unknown", but does not say how often. Give --unknown RATE.')
+        return rate
 
     def _taken(self) -> dict[str, Any]:
         network, method = self._network, self.method
@@ -34,9 +44,17 @@ class EarlierModel:
         n_nodes, tuple_size = len(network.nodes), max(len(node.wires) for node in network.nodes)
         hashed = [table for table in tables if isinstance(table, BloomTable)]
         taken: dict[str, Any] = {"front_end": network.front_end} if network.front_end else {}
+        entry_bits = max(table.entry_bits for table in tables)
+        if isinstance(network.output, Value):
+            taken |= {"fraction_bits": network.output.fraction_bits, "entry_bits": min(max(entry_bits, 2), 16)}
+        if network.task == "anomaly":
+            taken |= {"n_nodes": n_nodes, "tuple_size": tuple_size, "entry_bits": entry_bits}
+            if isinstance(rate := network.notes.get("max_false_alarm"), int | float):
+                taken["max_false_alarm"] = rate
+            return taken
         if method == "template" and isinstance(network.output, Tanimoto):
             taken["distance"] = "tanimoto"
-        if method == "bayes" and (entry_bits := max(table.entry_bits for table in tables)) > 1:
+        if method == "bayes" and entry_bits > 1:
             taken["weight_bits"] = min(entry_bits, 24)
         if method == "bayes" and self._same_method:
             taken["tuple_size"] = tuple_size
@@ -48,23 +66,25 @@ class EarlierModel:
         if method == "learned" and not hashed and tuple_size >= LEARNED_TUPLE_SIZES[0]:
             taken["tuple_size"] = min(tuple_size, LEARNED_TUPLE_SIZES[-1])
             taken["n_nodes"] = max(n_nodes, len(network.classes))
+        if method == "learned" and not hashed:
+            taken.setdefault("entry_bits", min(entry_bits, 16))
+            taken["max_sets"] = int((network.encoder.tests[network.used_bits] == Test.MEMBER).sum())
         # Tuples that only share out the bits are as many as the new bits need: see `fit_within`.
         shared_out = n_nodes == math.ceil(len(network.encoder) / tuple_size)
         if method in ("ntuple", "bloom") and self._same_method and not shared_out:
             taken["n_nodes"] = n_nodes
         return taken
 
-    def fit_within(self, run: TrainingRun, learner: NetworkClassifier) -> Network:
-        """Fit, and once more with fewer nodes if the new rows gave more thresholds and so more nodes than before."""
-        network = run.fit()
-        if len(network.nodes) > len(self._network.nodes) and (fewer := self._fewer_nodes()):
+    def fit_within(self, run: TrainingRun, learner: NetworkEstimator, fitted: Fitted) -> Fitted:
+        """`fitted`, or a fit with fewer nodes if the new rows gave more thresholds and so more nodes than before."""
+        if len(fitted.network.nodes) > len(self._network.nodes) and (fewer := self._fewer_nodes()):
             learner.set_params(**fewer)
-            network = run.fit()
-        self._say_if_it_does_not_fit(network)
-        return network
+            fitted = run.fit()
+        self._say_if_it_does_not_fit(fitted.network)
+        return fitted
 
     def _fewer_nodes(self) -> dict[str, Any]:
-        if not self._same_method or self._given.keys() & {"n_nodes", "tuple_size"}:
+        if not self._same_method or self._network.task == "anomaly" or self._given.keys() & {"n_nodes", "tuple_size"}:
             return {}
         if self.method in ("ntuple", "bloom"):
             return {"n_tuples": len(self._network.nodes)}

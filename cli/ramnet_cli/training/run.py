@@ -1,28 +1,31 @@
-"""Fitting the learner, setting the alarm's bias, and gathering the figures."""
+"""Fitting the learner, holding it to its rates, and gathering the figures."""
 
 import time
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import tee
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from ramnet import InputError, LearnedNTupleClassifier, Network
+from ramnet import Network
 from ramnet.data import Dataset
-from ramnet.learn.base import NetworkClassifier, Rows
 from ramnet.learn.counting import CountingClassifier
-from ramnet.learn.false_alarms import check_rate, limit_false_alarms
+from ramnet.learn.estimator import NetworkEstimator, Rows
 from ramnet.learn.split import Split
-from ramnet.metrics import Evaluation
+from ramnet.metrics import AlarmEvaluation, ValueEvaluation, evaluate, evaluate_scores
 from ramnet.network import Array
 from ramnet.progress import Progress
+from ramnet.stages import Value
 from ramnet_cli.console import progress_bar, say
 from ramnet_cli.interrupts import Interrupts
+from ramnet_cli.results import say_doubts
 from ramnet_cli.training.data import Part, TrainingData
+from ramnet_cli.training.limits import RateLimits
 
-ALARM_SHARE, MOST_ALARM_ROWS = 0.25, 200_000
+HELD_SHARE, MOST_HELD_ROWS = 0.25, 200_000
 HELD_BACK = {
     "validation": "the --validation file",
     "groups": "whole groups",
@@ -32,53 +35,65 @@ HELD_BACK = {
 
 
 @dataclass(frozen=True)
-class FalseAlarms:
-    rate: float
-    positive: str
+class Fitted:
+    """A finished network, and what was measured on the way."""
 
-    @classmethod
-    def of(cls, rate: float | None, positive: str | None) -> Self | None:
-        if rate is None and positive is None:
-            return None
-        if rate is None or positive is None:
-            raise InputError("--max-false-alarm and --positive go together. Give both.")
-        check_rate(rate)
-        return cls(rate, positive)
+    network: Network
+    n_rows: int
+    held_back: str | None
+    """What the figures were measured on, or the method tuned itself on: a key of `HELD_BACK`."""
+    figures: dict[str, Any]
+    notes: list[str]
 
 
 class TrainingRun:
-    """One learner and its data. `fit` gives the network, and `figures` then describes it."""
+    """One learner and its data. `fit` may be called again when the learner has other settings."""
 
     def __init__(
         self,
-        learner: NetworkClassifier,
+        learner: NetworkEstimator,
         data: TrainingData,
-        alarms: FalseAlarms | None,
+        limits: RateLimits | None,
         seed: int,
         validation: Rows | None,
         interrupts: Interrupts,
     ) -> None:
-        self._learner, self._data, self._alarms, self._validation = learner, data, alarms, validation
+        self._learner, self._data, self._limits, self._validation = learner, data, limits, validation
         self._seed, self._interrupts, self._seconds = seed, interrupts, 0.0
-        self._alarm_share = min(ALARM_SHARE, MOST_ALARM_ROWS / data.n_rows)
-        if alarms:
-            data.schema.class_indices([alarms.positive])
+        self._held_share = min(HELD_SHARE, MOST_HELD_ROWS / data.n_rows)
+        if limits:
+            limits.check(data.schema)
         if "image_shape" in learner.get_params():
             learner.set_params(image_shape=data.image_shape)
 
-    def fit(self) -> Network:
+    @property
+    def is_interrupted(self) -> bool:
+        return self._interrupts.requested
+
+    def fit(self) -> Fitted:
         """The finished network or, after an interrupt, the best so far."""
         self._rng, self._n_rows = np.random.default_rng(self._seed), 0
         self._held = [self._validation] if self._validation else []
-        self._alarm_split = "validation"
+        self._held_by = "validation"
         start = time.perf_counter()
-        with progress_bar() as progress:
+        with progress_bar() as progress, warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("default", UserWarning)
             self._fit_learner(progress)
         self._seconds += time.perf_counter() - start
-        network = self._learner.network_
+        network, notes = self._learner.network_, list(dict.fromkeys(str(each.message) for each in caught))
         if shape := self._data.image_shape:
-            network = network.replace(notes={**network.notes, "image_shape": shape})
-        return self._limit_alarms(network, self._alarms) if self._alarms else network
+            network = network.with_notes(image_shape=shape)
+        if network.task == "anomaly":
+            network = network.with_notes(max_false_alarm=self._learner.get_params()["max_false_alarm"])
+        if not self._limits:
+            return Fitted(network, self._n_rows, self._learner.held_back_by_, self._own_figures(network), notes)
+        # Joining would copy a signal's windows, which always come in one part.
+        parts = self._held
+        held = parts[0] if len(parts) == 1 else Rows(*map(np.concatenate, zip(*parts, strict=True)))
+        network, figures, more_notes = self._limits.apply(network, held)
+        if self._validation:
+            figures |= self._own_figures(network)
+        return Fitted(network, self._n_rows, self._held_by, figures, notes + more_notes)
 
     def _fit_learner(self, progress: Progress) -> None:
         learner, data = self._learner, self._data
@@ -90,36 +105,36 @@ class TrainingRun:
             learner.fit_chunks(data.schema, data.rows, (part.rows for part in parts), self._validation, groups=groups)
             return
         # Only the search has a model before it ends. The other methods make one pass, and are left to finish it.
-        if isinstance(learner, LearnedNTupleClassifier):
+        if learner.method == "learned":
             progress = self._interrupts.stopping(progress)
         part = self._to_learn(Part(data.rows, data.groups))
         try:
             learner.fit_rows(data.schema, part.rows, self._validation, progress, groups=part.groups)
         except KeyboardInterrupt:
-            if self._interrupts.insisted:
+            if self._interrupts.insisted or not hasattr(learner, "network_"):
                 raise
 
     def _parts(self, parts: Iterable[Part], progress: Progress) -> Iterator[Part]:
-        """After an interrupt, the parts end once every class has been counted, unless an alarm needs them all."""
+        """After an interrupt, the parts end once every class has been counted, unless a rate needs them all."""
         unseen = np.unique(self._data.rows.targets)
         for part in parts:
             progress("Counting", self._n_rows, self._data.n_rows)
             yield self._to_learn(part)
             unseen = np.setdiff1d(unseen, part.rows.targets)
-            if self._interrupts.requested and not len(unseen) and not self._alarms:
+            if self._interrupts.requested and not len(unseen) and not self._limits:
                 return
 
     def _to_learn(self, part: Part) -> Part:
-        """The rows to train on. An alarm's bias is set on others, which the model has not seen."""
+        """The rows to train on. A rate's bias or margin is set on others, which the model has not seen."""
         self._n_rows += len(part.rows.targets)
-        if not self._alarms or self._validation:
+        if not self._limits or self._validation:
             return part
         if self._data.parts and part.groups is not None and self._split_by_groups:
-            is_held = np.isin(part.groups, self._alarm_groups)
-            kept, held, self._alarm_split = np.flatnonzero(~is_held), np.flatnonzero(is_held), "groups"
+            is_held = np.isin(part.groups, self._held_groups)
+            kept, held, self._held_by = np.flatnonzero(~is_held), np.flatnonzero(is_held), "groups"
         else:
             split = Split.of(*part.rows, None if self._data.parts else part.groups)
-            (kept, held), self._alarm_split = split.hold_back(self._alarm_share, self._rng), split.by
+            (kept, held), self._held_by = split.hold_back(self._held_share, self._rng), split.by
         self._held.append(part.rows.take(held))
         return Part(part.rows.take(kept), None if part.groups is None else part.groups[kept])
 
@@ -132,57 +147,65 @@ class TrainingRun:
         return split if split.by == "groups" else None
 
     @cached_property
-    def _alarm_groups(self) -> Array:
+    def _held_groups(self) -> Array:
         """The groups to hold back from every chunk of a large file."""
         assert self._split_by_groups is not None and self._data.groups is not None
-        _, held = self._split_by_groups.hold_back(self._alarm_share, np.random.default_rng(self._seed))
+        _, held = self._split_by_groups.hold_back(self._held_share, np.random.default_rng(self._seed))
         return np.unique(self._data.groups[held])
 
-    def _limit_alarms(self, network: Network, wanted: FalseAlarms) -> Network:
-        # Joining would copy a signal's windows, which always come in one part.
-        held = self._held
-        integers, targets = held[0] if len(held) == 1 else map(np.concatenate, zip(*held, strict=True))
-        self._rates = limit_false_alarms(network, integers, targets, wanted.positive, wanted.rate)
-        return self._rates.network
+    def _own_figures(self, network: Network) -> dict[str, Any]:
+        """On the validation file, or else on the rows that the method held back."""
+        learner, validation = self._learner, self._validation
+        if network.task == "anomaly":
+            return {"threshold": int(network.bias[1]), "false_alarm_rate": getattr(learner, "false_alarm_rate_", None)}
+        if validation and network.task == "regression":
+            result = evaluate_scores(network, network.engine.scores(validation.integers), validation.targets)
+            return {f"validation_{key}": result.headline()[key] for key in ("rmse", "r2")}
+        if validation:
+            decisions = network.engine.decide(validation.integers)
+            return {"validation_accuracy": float((decisions == validation.targets).mean())}
+        if (score := getattr(learner, "validation_score_", None)) is None:
+            return {}
+        if network.task == "regression":
+            return {"validation_rmse": float(np.mean(vars(learner)["validation_rmse_"])), "validation_r2": score}
+        return {"validation_accuracy": score}
 
-    @property
-    def held_back(self) -> str | None:
-        """What the figures were measured on, or the method tuned itself on: a key of `HELD_BACK`."""
-        return self._alarm_split if self._alarms else self._learner.held_back_by_
-
-    def say_how_validated(self) -> None:
-        if self.held_back is None:
-            return
-        say(f"held back: {HELD_BACK[self.held_back]}")
-        if (groups := self._data.groups) is not None and self.held_back not in ("groups", "validation"):
-            cause = "there is only one" if len(np.unique(groups)) == 1 else "a class would be left with no rows"
+    def say_how_validated(self, fitted: Fitted) -> None:
+        if fitted.held_back is not None:
+            say(f"held back: {HELD_BACK[fitted.held_back]}")
+        if (groups := self._data.groups) is not None and fitted.held_back not in (None, "groups", "validation"):
+            lost = "a class" if self._data.schema.classes else "a part of the target's range"
+            cause = "there is only one" if len(np.unique(groups)) == 1 else f"{lost} would be left with no rows"
             say(f"note: no group can be held back, since {cause}. A new group may do worse than validation suggests.")
-        if self._alarms and 0 < self._alarms.rate * (self._rates.n_negatives + 1) < 1:
-            n_rows = self._rates.n_negatives
-            say(f"note: {n_rows:,} held-back rows raise no alarm, but are too few to show so low a rate")
+        for note in fitted.notes:
+            say(f"note: {note}")
 
-    def figures(self, network: Network, test: Dataset | None) -> dict[str, Any]:
+    def figures(self, fitted: Fitted, test: Dataset | None) -> dict[str, Any]:
+        network = fitted.network
         figures: dict[str, Any] = {
+            "task": network.task,
             "method": self._learner.method,
-            "rows": self._n_rows,
+            "rows": fitted.n_rows,
             "inputs": len(network.schema.inputs),
-            "classes": len(network.classes),
-            "nodes": network.n_nodes,
-            "table_bits": network.table_bits,
-            "seconds": round(self._seconds, 2),
         }
+        if network.classes:
+            figures["classes"] = len(network.classes)
+        if isinstance(network.output, Value):
+            figures |= {"targets": network.schema.targets, "fraction_bits": network.output.fraction_bits}
+        figures |= {"nodes": network.n_nodes, "table_bits": network.table_bits, "seconds": round(self._seconds, 2)}
         if windowing := network.schema.windowing:
             figures |= {"window": windowing.window, "hop": windowing.hop, "rate": windowing.rate}
         if "information_kept" in network.notes:
             figures["information_kept"] = network.notes["information_kept"]
-        if self._alarms:
-            figures |= {"false_alarm_rate": self._rates.false_alarm_rate, "detection_rate": self._rates.detection_rate}
-        if self._validation:
-            decisions = network.engine.decide(self._validation.integers)
-            figures["validation_accuracy"] = float((decisions == self._validation.targets).mean())
-        elif (score := getattr(self._learner, "validation_score_", None)) is not None and not self._alarms:
-            figures["validation_accuracy"] = score
-        if test:
-            result = Evaluation.of(network, test.X, test.y)
-            figures |= {"accuracy": result.accuracy, "balanced_accuracy": result.balanced_accuracy}
-        return figures | {"hash": network.hash}
+        return figures | fitted.figures | (_test_figures(network, test) if test else {}) | {"hash": network.hash}
+
+
+def _test_figures(network: Network, test: Dataset) -> dict[str, Any]:
+    result = evaluate(network, test.X, test.y)
+    say_doubts(result)
+    figures = result.headline()
+    if isinstance(result, AlarmEvaluation):  # The plain name is that of the held-back rows' rate.
+        return {("test_" + key if key == "false_alarm_rate" else key): value for key, value in figures.items()}
+    if isinstance(result, ValueEvaluation) and len(result.targets) > 1:
+        figures["rmse_by_target"] = [each["rmse"] for each in result.per_target]
+    return figures
