@@ -46,12 +46,13 @@ class FoldedDesign:
 
         self.scores = Signal(data.ArrayLayout(signed(capacity.score_bits), capacity.n_scores), reset_less=True)
         self.circuit = Circuit(options.family, options.levels)
-        # Inverting a score's sign bit takes away the lowest value of its type.
+        # Inverting a score's sign bit takes away the lowest value of its type. A cut-off is compared with scores
+        # after the tournament, and they are still in their register then.
         half, constants = 1 << capacity.score_bits - 1, constant_scores(network, options)
         words = [
             constant(constants[index] + half, capacity.score_bits)
             if index in constants
-            else self.circuit.input("biased", Cat(score[:-1], ~score[-1]))
+            else self.circuit.input("biased", Cat(score[:-1], ~score[-1]), steady=bool(capacity.cutoff))
             for index, score in enumerate(self.scores)
         ]
         self.decision = decide(self.circuit, network.output, Scores(words, (-half, half - 1)))

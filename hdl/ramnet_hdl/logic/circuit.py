@@ -45,6 +45,7 @@ class Circuit:
         self._drivers: dict[Bit, Cell] = {}
         self._known: dict[tuple[tuple[Bit, ...], int], Bit] = {}
         self._held: dict[Bit, tuple[int, int]] = {}
+        self._steady: set[Bit] = set()
         self._names: Counter[str] = Counter()
 
     def cell(
@@ -77,8 +78,12 @@ class Circuit:
         held = [bit for bit in bits if bit >= 2]
         self._held.update(dict.fromkeys(held, max([(0, depth), *map(self.time, held)])))
 
-    def input(self, name: str, value: Value) -> list[Bit]:
-        return self.cell(name, (), len(value), lambda m, _: value, levels=0, luts=0)
+    def input(self, name: str, value: Value, *, steady: bool = False) -> list[Bit]:
+        """A `steady` value stays as it is until the outputs have been read, so later stages need no copy of it."""
+        bits = self.cell(name, (), len(value), lambda m, _: value, levels=0, luts=0)
+        if steady:
+            self._steady.update(bits)
+        return bits
 
     def named(self, name: str, word: Word) -> list[Bit]:
         """The same bits, gathered in one wire of this name for people and proofs to find."""
@@ -117,7 +122,9 @@ class Circuit:
                     last_use[bit] = max(last_use.get(bit, 0), cell.stage)
         return Resources(
             luts=round(self.fabric.mapping_loss * sum(cell.luts for cell in cells)),
-            flip_flops=sum(stage - self.time(bit)[0] for bit, stage in last_use.items() if bit >= 2),
+            flip_flops=sum(
+                stage - self.time(bit)[0] for bit, stage in last_use.items() if bit >= 2 and bit not in self._steady
+            ),
             block_rams=sum(cell.block_rams for cell in cells),
         )
 
@@ -129,12 +136,12 @@ class Circuit:
             if bit < 2:
                 return Const(bit, 1)
             cell = self._drivers[bit]
-            delayed = taps[cell]
-            while len(delayed) <= stage - cell.stage:
+            delayed, clocks = taps[cell], 0 if bit in self._steady else stage - cell.stage
+            while len(delayed) <= clocks:
                 register = Signal(len(cell.outputs), name=f"{cell.name}_d{len(delayed)}", reset_less=True)
                 m.d.sync += register.eq(delayed[-1])
                 delayed.append(register)
-            word = delayed[stage - cell.stage]
+            word = delayed[clocks]
             return word if len(cell.outputs) == 1 else word[bit - cell.outputs.start]
 
         for cell in self._needed(outputs):
