@@ -147,7 +147,7 @@ class Inventory:
         capacity = self._capacity
         self._model_memory(members)
         self._select(capacity.members.width, 1)
-        self.parts["gate"] += 2 + 0.4 * (capacity.value_bits - capacity.code_bits)
+        self.parts["gate"] += 2  # The test of the upper bits is a part of that for equality.
         self.flip_flops += capacity.members.width.bit_length()
 
     def _accumulators(self, votes: Array) -> None:
