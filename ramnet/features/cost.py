@@ -15,7 +15,9 @@ def comparator_luts(encoder: Encoder, input_ranges: Sequence[Range], lut_inputs:
     def bits_read(source: int, test: int, operand: int) -> int:
         if test == Test.ABOVE:
             return widths[source] - (((operand + 1) & ~operand).bit_length() or widths[source]) + 1
-        return widths[source] if test == Test.EQUAL else 1
+        return 1 if test == Test.BIT else widths[source]
 
-    read = map(bits_read, encoder.sources.tolist(), encoder.tests.tolist(), encoder.operands.tolist())
-    return np.asarray(np.ceil(np.maximum(np.array(list(read)) - 1, 0) / (lut_inputs - 1)))
+    read = np.array([bits_read(*bit) for bit in encoder])
+    # A set is a table with an entry for each code up to its last.
+    entries = np.array([operand.bit_length() * (test == Test.MEMBER) for _, test, operand in encoder])
+    return np.asarray(np.ceil(np.maximum(read - 1, 0) / (lut_inputs - 1)) + (entries >> lut_inputs))

@@ -22,8 +22,8 @@ Spacing = Callable[[Array, Array, int], list[int]]
 
 def by_quantile(values: Array, weights: Array, count: int) -> list[int]:
     """Bins of equal weight. Each threshold is the roundest in the middle half between the values beside it."""
-    _, cuts = _equal_bins(weights, count)
-    return [_round_between(int(values[cut]), int(values[cut + 1])) for cut in cuts]
+    _, cuts = equal_bins(weights, count)
+    return [round_between(int(values[cut]), int(values[cut + 1])) for cut in cuts]
 
 
 def by_roundness(values: Array, weights: Array, count: int) -> list[int]:
@@ -31,13 +31,13 @@ def by_roundness(values: Array, weights: Array, count: int) -> list[int]:
 
     Given more than three thresholds, those beside a value that holds half the weight stay, to set that value apart.
     """
-    ends, cuts = _equal_bins(weights, count)
+    ends, cuts = equal_bins(weights, count)
     pinned = (count > 3) & (np.maximum(weights[cuts], weights[cuts + 1]) >= weights.sum() / 2)
     half = np.where(pinned | (len(values) <= count + 1), 0, ends[-1] / (count + 1) / 2)
     first = np.minimum(np.searchsorted(ends, ends[cuts] - half, side="right"), cuts)
     last = np.clip(np.searchsorted(ends, ends[cuts] + half) - 1, cuts, len(values) - 2)
     return [
-        _round_between(int(values[a]), int(values[a + 1]))
+        round_between(int(values[a]), int(values[a + 1]))
         if a == b
         else roundest(int(values[a]), int(values[b + 1]) - 1)
         for a, b in zip(first, last, strict=True)
@@ -72,12 +72,13 @@ def roundest(lowest: int, highest: int) -> int:
     return ((highest + 1) >> spare << spare) - 1
 
 
-def _round_between(below: int, above: int) -> int:
+def round_between(below: int, above: int) -> int:
+    """The roundest threshold in the middle half between two values."""
     margin = (above - below) // 4
     return roundest(below + margin, above - 1 - margin)
 
 
-def _equal_bins(weights: Array, count: int) -> tuple[Array, Array]:
+def equal_bins(weights: Array, count: int) -> tuple[Array, Array]:
     """The weight up to each value, and the indices of the values that end a bin.
 
     No value counts for more than one bin, or a column that is mostly one value would lose its thresholds to it.

@@ -3,42 +3,61 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from scipy.special import softmax
 
 from ramnet import limits
 from ramnet.errors import InputError
-from ramnet.features.cost import comparator_luts
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
 from ramnet.front_ends.examples import Examples
 from ramnet.front_ends.linear import FitLinear
 from ramnet.learn.base import ClassWeight, FrontEndSetting, NetworkClassifier, Rows, Thresholds, balanced
+from ramnet.learn.boosted.booster import BoostSettings
+from ramnet.learn.boosted.losses import CrossEntropy
+from ramnet.learn.boosted.trials import Boosting, unit_for
+from ramnet.learn.choice import (
+    NO_VERDICT,
+    Candidate,
+    Fold,
+    Parts,
+    Verdict,
+    is_surely_as_good,
+    is_surely_better,
+    preferred,
+)
 from ramnet.learn.histograms import count_ones
 from ramnet.learn.learned import settings as defaults
-from ramnet.learn.learned.backfit import Backfit, Voter
-from ramnet.learn.learned.loss import SoftmaxLoss
-from ramnet.learn.learned.pool import MOST_CHECKED, Pool
+from ramnet.learn.learned.estimator import (
+    HELD_SHARE_OF_GROUPS,
+    LearnedEstimator,
+    shifted_down,
+    unused_bits,
+    with_validation,
+)
+from ramnet.learn.learned.one_bit import OneBitSearch
 from ramnet.learn.learned.schedule import Schedule
+from ramnet.learn.learned.settings import SearchSettings
 from ramnet.learn.learned.teacher import taught_rows
-from ramnet.learn.split import Split, hold_back, rank_in_class
+from ramnet.learn.split import Split, rank_in_class
 from ramnet.network import Array, Encoder, Node, Schema
 from ramnet.network.columns import Table
+from ramnet.network.probabilities import best_temperature
 from ramnet.progress import Progress, silent
 
-HELD_SHARE = 0.1
-HELD_SHARE_OF_GROUPS = 0.2
-"""Groups and stretches differ more than single rows do, so it takes more of them to give a steady figure."""
 HURRIED_WINDOWS = 200
 """A fit that is interrupted before it has a front end makes a rough model from about this many windows."""
 
 
-class LearnedNTupleClassifier(NetworkClassifier):
+class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
     """A network of look-up tables whose wiring and contents are both searched: the most accuracy for a LUT.
 
-    Each column is compared with thresholds to give bits. A node reads a few bits as the address of a 1-bit table, and
-    votes for its one class. The class with the most votes wins. Training rewires and refits each node in turn, to
-    lower the softmax cross-entropy of the votes, until held-back rows stop improving; it then learns those rows too.
+    Each column is compared with thresholds, or with sets of categories, to give bits. A node reads a few bits as the
+    address of a table, and adds the entry to its one class's score. The highest score wins. Entries of one bit are the
+    cheapest, and suit clean data. Signed entries, fitted by gradient boosting, suit noisy data. For a table, held-back
+    rows choose between the two, and choose the number of nodes and of wires; the model then learns those rows too.
 
     It is a scikit-learn classifier that takes raw columns: numbers, text or categoricals, with or without missing
     values. If `fit` is interrupted while it searches, or by a KeyboardInterrupt from its `progress` callback, it
@@ -47,11 +66,16 @@ class LearnedNTupleClassifier(NetworkClassifier):
     Parameters
     ----------
     n_nodes : int, optional
-        The most nodes in all, and at least one for each class. By default a class gets 32 to 200, more for more rows.
+        The most nodes in all, and at least one for each class. By default a class may have from 32 to 256.
     tuple_size : int, default 6
         The most wires of a node, from 2 to 8. A node of six is one LUT6.
+    entry_bits : int, optional
+        1 for 1-bit tables, with no choice of size; or from 2 to 16, for signed entries of at most that width. By
+        default held-back rows choose between 1 and 8, but images and signals get 1.
+    max_sets : int, optional
+        The most sets of categories that nodes with signed entries may test. With 0 they test for single categories.
     beam_width : int, default 1
-        How many tuples the search for wiring keeps between its steps, up to 256.
+        How many tuples the search for 1-bit nodes keeps between its steps, up to 256.
     siblings : int, optional
         How many of those may come from one tuple of the step before. By default any number.
     image_shape : sequence of int, optional
@@ -92,10 +116,10 @@ class LearnedNTupleClassifier(NetworkClassifier):
         What it was tuned on: `X_val`, or training rows that were held back in these units. See `fit`.
     temperature_ : float
         What `predict_proba` divides the scores by. It is the one that suited the held-back rows.
-    settings_ : SearchSettings
-        The search's settings, as they followed from the data.
+    settings_ : SearchSettings or BoostSettings
+        Those of the search for 1-bit nodes, or of boosting, as they followed from the data.
     n_iter_ : int
-        The passes that were made over the nodes.
+        The passes that were made over 1-bit nodes, or the rounds of boosting.
 
     Examples
     --------
@@ -108,13 +132,15 @@ class LearnedNTupleClassifier(NetworkClassifier):
     >>> model.network_.save("iris.ramnet")
     """
 
-    method = "learned"
+    held_share, default_entry_bits = 0.1, 8
 
     def __init__(
         self,
         n_nodes: int | None = None,
         *,
         tuple_size: int = 6,
+        entry_bits: int | None = None,
+        max_sets: int | None = None,
         beam_width: int = 1,
         siblings: int | None = None,
         image_shape: Sequence[int] | None = None,
@@ -130,6 +156,8 @@ class LearnedNTupleClassifier(NetworkClassifier):
     ) -> None:
         self.n_nodes = n_nodes
         self.tuple_size = tuple_size
+        self.entry_bits = entry_bits
+        self.max_sets = max_sets
         self.beam_width = beam_width
         self.siblings = siblings
         self.image_shape = image_shape
@@ -145,19 +173,15 @@ class LearnedNTupleClassifier(NetworkClassifier):
 
     def predict_proba(self, X: Table) -> Array:
         """The probability of each of `classes_` for each row of `X`: the softmax of the scores at `temperature_`."""
-        return SoftmaxLoss.probabilities(self._class_scores(X), self.temperature_)
+        return np.asarray(softmax(self._class_scores(X) / self.temperature_, axis=1))
 
     def _start(self, schema: Schema, rows: Rows) -> None:
-        limits.check_whole("the tuple size", self.tuple_size, 2, 8)
+        self._check_limits(len(schema.classes), "class", 1)
         limits.check_whole("the beam width", self.beam_width, 1, 256)
         if self.siblings is not None:
             limits.check_whole("the number of siblings", self.siblings, 1)
-        least = len(schema.classes)
-        if (
-            self.n_nodes is not None
-            and limits.check_whole("the number of nodes", self.n_nodes, 0, limits.MAX_NODES) < least
-        ):
-            raise InputError(f"{self.n_nodes} nodes are too few: every class needs one. Use at least {least}.")
+        if self.augment and self.front_end is None and self.entry_bits not in (None, 1):
+            raise InputError("only 1-bit tables learn distorted images. Leave out --augment or --entry-bits.")
         if self.augment and self.image_shape is None and self.front_end is None:
             raise InputError("augmenting needs the images' shape. Give --image-shape HxW (image_shape in Python).")
         if self.image_shape is not None:
@@ -182,26 +206,94 @@ class LearnedNTupleClassifier(NetworkClassifier):
         return super()._fit_encoder(rows, np.sqrt(balanced(self._sizes(rows.targets)))[rows.targets])
 
     def _learn(self, rows: Rows, validation: Rows | None, groups: Array | None, progress: Progress) -> None:
-        rng = np.random.default_rng(self._seed)
-        self._keep_varying_bits(rows, rng)
-        held, schedule = self._hold_back(rows, validation, groups, rng), None
+        rng, sizes = np.random.default_rng(self._seed), self._sizes(rows.targets)
+        varying = self._varying_bits(rows, rng)
+        folds = self._folds(rows, validation, groups, rng)
+        targets = np.concatenate([rows.targets, validation.targets]) if validation else rows.targets
+        class_weights = self._class_weights(sizes)
+        weights = self._weights(len(rows.targets), len(targets) - len(rows.targets)) * class_weights[targets]
+        weights /= weights[: len(rows.targets)].mean()
+        one_bit = OneBitSearch(
+            schema=self.schema_, encoder=varying, rows=rows, validation=validation, folds=folds,
+            judge=partial(_judge, targets, weights), class_weights=class_weights, row_weights=self._row_weights,
+            tuple_size=self.tuple_size, beam_width=self.beam_width, siblings=self.siblings,
+            augmented_shape=self.image_shape if self.augment and self.front_end is None else None,
+            is_taught=self.front_end is not None, n_jobs=self.n_jobs, progress=progress,
+        )  # fmt: skip
+        can_choose = self.image_shape is None and self.front_end is None and len(folds[0].held) > 0
+        if self.entry_bits == 1 or (self.entry_bits is None and not can_choose):
+            self._learn_one_bit(one_bit, rng)
+            return
+        boosting = self._signed(with_validation(rows, validation), weights, sizes, folds, progress)
+        found: list[Candidate] = []
         try:
-            schedule = self._schedule(rows, held, validation, rng, progress, with_copies=True)
-            schedule.run()
+            boosting.try_first_settings(found)
+            if self.entry_bits is None:
+                self._try_both(one_bit, boosting, found, rng)
+            else:
+                boosting.try_other_settings(found)
+            chosen = preferred(found) if found else boosting.unjudged
+            self._build(chosen.finish(), chosen.settings, chosen.verdict, sizes)
+        except KeyboardInterrupt:
+            chosen = preferred(found) if found else boosting.unjudged
+            self._build(chosen.so_far(), chosen.settings, chosen.verdict, sizes)
+            raise
+
+    def _try_both(
+        self, one_bit: OneBitSearch, boosting: Boosting, found: list[Candidate], rng: np.random.Generator
+    ) -> None:
+        """Add 1-bit nodes to the candidates that boosting has `found`. A larger core must be surely better."""
+        n_nodes, signed = self.n_nodes or one_bit.default_nodes, preferred(found)
+        found.append(usual := one_bit.candidate(n_nodes, signed, rng))
+        if not is_surely_better(usual, signed):
+            boosting.try_other_settings(found)
+        found[:] = [each for each in found if each.luts <= usual.luts or is_surely_better(each, usual)]
+        while self.n_nodes is None and preferred(found) is usual and one_bit.can_judge_half_of(n_nodes):
+            half = one_bit.candidate(n_nodes := n_nodes // 2, usual, rng.spawn(1)[0])
+            if not is_surely_as_good(half, usual):
+                break
+            found[:] = [usual := half]
+
+    def _learn_one_bit(self, search: OneBitSearch, rng: np.random.Generator) -> None:
+        n_nodes, fold, schedule = self.n_nodes or search.default_nodes, search.folds[0], None
+
+        def build(schedule: Schedule) -> None:
+            assert schedule.best is not None
+            verdict = search.judge(fold.held, schedule.best.held_scores) if len(fold.held) else NO_VERDICT
+            self._build(search.parts(schedule), schedule, verdict, self._sizes(search.rows.targets))
+
+        try:
+            schedule = search.schedule(n_nodes, fold, rng)
+            schedule.search_while_it_gains()
+            schedule.finish_on_all_rows()
         except KeyboardInterrupt:
             if schedule is None or schedule.best is None:
-                schedule = self._schedule(rows, held, validation, rng, silent, with_copies=False)
+                schedule = replace(search, progress=silent).schedule(n_nodes, fold, rng, with_copies=False)
                 schedule.run_one_sweep()
-            self._build(schedule, self._sizes(rows.targets))
+            build(schedule)
             raise
-        self._build(schedule, self._sizes(rows.targets))
+        build(schedule)
+
+    def _signed(self, rows: Rows, weights: Array, sizes: Array, folds: list[Fold], progress: Progress) -> Boosting:
+        """Of two classes, only the second has nodes."""
+        scored = np.arange(len(sizes))[1 if len(sizes) == 2 else 0 :]
+        n_nodes = self.n_nodes or defaults.default_signed_nodes(int(np.count_nonzero(sizes[scored])))
+
+        def judge_all_classes(held: Array, scores: Array) -> Verdict:
+            return _judge(rows.targets, weights, held, np.pad(scores, [(0, 0), (scored[0], 0)]))
+
+        return self._boosting(
+            rows.integers, rows.targets == scored[:, None], weights, n_rows=int(sizes.sum()), loss=CrossEntropy(),
+            nodes=defaults.share_out(n_nodes, sizes[scored]), folds=folds, judge=judge_all_classes, progress=progress,
+            units=np.full(len(scored), unit_for(self.entry_bits or self.default_entry_bits)),
+        )  # fmt: skip
 
     def _learn_signal(
         self, schema: Schema, rows: Rows, validation: Rows | None, groups: Array | None, progress: Progress
     ) -> None:
         """The front end learns from the labels too. So all is fitted twice: to measure it, and then on every window."""
         split, learn = Split.of(*rows, groups), super()._learn_signal
-        share = HELD_SHARE if split.by == "rows" else HELD_SHARE_OF_GROUPS
+        share = self.held_share if split.by == "rows" else HELD_SHARE_OF_GROUPS
         kept, held = split.hold_back(share, np.random.default_rng(self._draw_seed()))
         if validation or not len(held):
             kept, held = np.arange(len(rows.targets)), held[:0]
@@ -246,81 +338,47 @@ class LearnedNTupleClassifier(NetworkClassifier):
 
     def _measure(self, windows: Rows) -> None:
         """Set the validation score and the temperature from windows that nothing was fitted to."""
-        scores, weights = (
-            self.network_.engine.scores(windows.integers),
-            self._class_weights(self._sizes(windows.targets)),
-        )
-        loss = SoftmaxLoss(2 * self.settings_.temperature, 0, max(self.settings_.nodes), weights)
-        self.validation_score_ = loss.score(scores, windows.targets)
-        self._set_temperature(loss.held_back(scores, windows.targets).temperature)
+        targets, scores = windows.targets, self.network_.engine.scores(windows.integers)
+        verdict = _judge(targets, self._class_weights(self._sizes(targets))[targets], np.arange(len(targets)), scores)
+        self.validation_score_ = float(verdict.figure)
+        self._set_temperature(verdict.temperature)
 
     def _set_temperature(self, temperature: float) -> None:
-        self.temperature_ = temperature
-        self.network_ = self.network_.replace(notes={**self.network_.notes, "temperature": round(temperature, 6)})
+        self.temperature_, self.network_ = temperature, self.network_.with_notes(temperature=round(temperature, 6))
 
-    def _schedule(
-        self,
-        rows: Rows,
-        held: Array,
-        validation: Rows | None,
-        rng: np.random.Generator,
-        progress: Progress,
-        *,
-        with_copies: bool,
-    ) -> Schedule:
-        n_rows, n_bits, sizes = len(rows.targets), len(self.encoder_), self._sizes(rows.targets)
-        images = self.augment and self.front_end is None
-        if self.front_end is None:
-            n_nodes = self.n_nodes or defaults.default_nodes(n_rows, len(sizes))
-        else:  # The teacher has made up rows already.
-            n_nodes, with_copies = self.n_nodes or defaults.default_signal_nodes(len(sizes)), False
-        n_copies = defaults.default_copies(n_rows, n_bits, n_nodes, images=images) if with_copies else 0
-        pool = Pool(
-            self.schema_, self.encoder_, rows, held, validation, n_copies=n_copies, rng=rng, n_jobs=self.n_jobs,
-            image_shape=self.image_shape if images else None, progress=progress,
-            distortion=defaults.default_distortion(n_nodes / len(sizes)),
-        )  # fmt: skip
-        n_distinct = n_rows * (1 + n_copies) if images else n_rows
-        nodes = defaults.share_out(n_nodes, sizes)
-        settings = defaults.derive(nodes, n_distinct, n_bits, self.tuple_size, self.beam_width, self.siblings)
-        if self.front_end is not None:
-            settings = defaults.taught(settings)
-        loss = SoftmaxLoss(settings.temperature, settings.margin, max(nodes), self._class_weights(sizes))
-        costs = comparator_luts(self.encoder_, self.schema_.ranges, 6 if self.tuple_size > 4 else 4)
-        return Schedule(Backfit(pool, loss, costs, settings, rng, self.n_jobs), pool, progress)
-
-    def _hold_back(self, rows: Rows, validation: Rows | None, groups: Array | None, rng: np.random.Generator) -> Array:
-        """The training rows that only the last sweeps learn."""
-        if validation is not None:
-            self.held_back_by_ = "validation"
-            return hold_back(rows.targets, 0, rng)[1]
-        split = Split.of(*rows, groups)
-        self.held_back_by_ = split.by
-        share = min(HELD_SHARE, MOST_CHECKED / len(rows.targets)) if split.by == "rows" else HELD_SHARE_OF_GROUPS
-        return split.hold_back(share, rng)[1]
-
-    def _keep_varying_bits(self, rows: Rows, rng: np.random.Generator) -> None:
-        """Leave out constant bits, and shuffle the rest so that any block of them is a fair sample."""
+    def _varying_bits(self, rows: Rows, rng: np.random.Generator) -> Encoder:
+        """The encoder without constant bits, and with the rest shuffled so that any block of them is a fair sample."""
         n_rows = len(rows.targets)
         ones = count_ones(self._planes(rows.integers), np.zeros(n_rows, dtype=np.int32), 1)[0]
         varying = np.flatnonzero((ones > 0) & (ones < n_rows))
-        self.encoder_ = self.encoder_.take(rng.permutation(varying) if len(varying) else [0])
+        return self.encoder_.take(rng.permutation(varying) if len(varying) else [0])
 
-    def _build(self, schedule: Schedule, sizes: Array) -> None:
-        """Constant nodes become biases, and the encoder keeps only the bits that are read, in its natural order."""
-        assert schedule.best is not None
-        voters, _, self.temperature_, self.validation_score_ = schedule.best
-        settings, self.n_iter_ = schedule.search.settings, schedule.sweeps_made
-        self.settings_ = replace(settings, nodes=tuple(self._in_public_order(settings.nodes).tolist()))
-        bias = np.array([sum(voter.table.all() for voter in each) for each in voters], dtype=np.int64)
-        kept = [(c, v) for c, each in enumerate(voters) for v in each if v.table.min() < v.table.max()]
-        kept = kept or [(0, Voter(np.zeros(1, dtype=np.uint32), np.zeros(2, dtype=np.uint8)))]
-        encoder, used = self.encoder_, np.unique(np.hstack([voter.wires for _, voter in kept]))
-        order = sorted(used.tolist(), key=lambda bit: (encoder.sources[bit], encoder.tests[bit], encoder.operands[bit]))
-        place = dict(zip(order, range(len(order)), strict=True))
-        self.encoder_ = encoder.take(order)
-        self._notes["temperature"] = round(self.temperature_, 6)
+    def _build(self, parts: Parts, settings: Schedule | BoostSettings, verdict: Verdict, sizes: Array) -> None:
+        self.settings_: SearchSettings | BoostSettings
+        if isinstance(settings, Schedule):
+            searched, self.n_iter_ = settings.search.settings, settings.sweeps_made
+            self.settings_ = replace(searched, nodes=tuple(self._in_public_order(searched.nodes).tolist()))
+            temperature = verdict.temperature if verdict else searched.temperature
+        else:
+            if len(sizes) == 2:
+                nodes = [Node(node.wires, node.table, vote=1) for node in parts.nodes]
+                parts = Parts(parts.encoder, nodes, np.append(0, parts.bias))
+            self.settings_, self.n_iter_, shift = settings, settings.rounds, unused_bits(parts, range(len(sizes)))
+            parts = shifted_down(parts, [shift] * len(sizes))
+            temperature = (verdict.temperature if verdict else 1 / unit_for(settings.entry_bits)) / 2**shift
+        self.temperature_, self.validation_score_ = temperature, float(verdict.figure) if verdict else None
+        self._notes["temperature"] = round(temperature, 6)
         if self.image_shape is not None:
             self._notes["image_shape"] = [int(side) for side in self.image_shape]
-        nodes = [Node([place[wire] for wire in voter.wires.tolist()], voter.table, vote=c) for c, voter in kept]
-        self._finish(nodes, bias - bias.min(), sizes)
+        self.encoder_ = parts.encoder
+        self._finish(parts.nodes, parts.bias, sizes)
+
+
+def _judge(targets: Array, weights: Array, held: Array, scores: Array) -> Verdict:
+    """The squared error of the probabilities follows the accuracy more closely than their logarithm does."""
+    targets, weights, evidence = targets[held], weights[held], scores.astype(np.float64)
+    temperature = best_temperature(evidence, targets, weights)
+    misses = softmax(evidence / temperature, axis=1)
+    misses[np.arange(len(held)), targets] -= 1
+    accuracy = np.average(scores.argmax(axis=1) == targets, weights=weights)
+    return Verdict((misses**2).sum(axis=1) * weights, np.asarray(accuracy), temperature)

@@ -1,10 +1,9 @@
 """What the learned method minimises. The search and its schedule know the task only through this object."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp
 
 from ramnet.engine.simd import aligned, kernel, load, magnitude, splat, store, where
 from ramnet.learn.learned.batch import Batch
@@ -13,13 +12,6 @@ from ramnet.stages import HighestScore
 
 TEMPERATURE_DIVISORS = 2 ** np.linspace(-1, 3, 9)
 """Held-back rows are tried at the training temperature divided by each of these."""
-
-
-class HeldBackLoss(NamedTuple):
-    """The loss of some held-back rows, at the temperature that makes it least."""
-
-    loss: float
-    temperature: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +25,6 @@ class SoftmaxLoss:
     margin: float
     most_votes: int
     class_weights: Array
-
-    @staticmethod
-    def probabilities(scores: Array, temperature: float) -> Array:
-        return np.asarray(softmax(scores / temperature, axis=1))
 
     def row_weights(self, targets: Array) -> Array:
         """What each row counts for, at most 1."""
@@ -54,8 +42,8 @@ class SoftmaxLoss:
     def gradients(self, scores: Array, targets: Array, batch: Batch) -> "SoftmaxGradients":
         return SoftmaxGradients(self, scores, targets, batch)
 
-    def held_back(self, scores: Array, targets: Array) -> HeldBackLoss:
-        """The loss with no margin, which decides when to stop, and the temperature for `probabilities`."""
+    def held_back(self, scores: Array, targets: Array) -> float:
+        """The loss with no margin, at the temperature that makes it least. It decides when to stop."""
         scores = scores.astype(np.float64)
         relative = scores - scores[np.arange(len(targets)), targets][:, None]
         # Label smoothing: without it, a few rows that are all right would drive the temperature towards 0.
@@ -64,7 +52,7 @@ class SoftmaxLoss:
             np.average(logsumexp(logits, axis=1) - smoothing * logits.mean(axis=1), weights=self.class_weights[targets])
             for logits in (relative * divisor / self.temperature for divisor in TEMPERATURE_DIVISORS)
         ]
-        return HeldBackLoss(float(min(losses)), float(self.temperature / TEMPERATURE_DIVISORS[np.argmin(losses)]))
+        return float(min(losses))
 
     def score(self, scores: Array, targets: Array) -> float:
         """The figure that users are shown: accuracy, weighted by class."""

@@ -23,7 +23,8 @@ class Pool:
     """`patterns` holds the bits of all rows. Each copy of the training rows starts on a block; padding weighs 0.
 
     `held` are the training rows that are held back at first. No copy of another row is made from them.
-    `checked` are those or the validation rows, and `learned` are the other training rows.
+    `judged` are those or the validation rows, `checked` are enough of them to stop by, and `learned` are the
+    other training rows.
     """
 
     def __init__(
@@ -48,7 +49,8 @@ class Pool:
         end = -(-self._stride * (n_copies + 1) // BLOCK) * BLOCK
         self.training_targets = rows.targets
         extra = validation.targets if validation else rows.targets[:0]
-        self.checked = end + np.arange(len(extra)) if validation else held[:: max(len(held) // MOST_CHECKED, 1)]
+        self.judged = end + np.arange(len(extra)) if validation else held
+        self.checked = self.judged if validation else held[:: max(len(held) // MOST_CHECKED, 1)]
         self.learned = np.delete(np.arange(n_rows), held)
         self._planes = new_planes(end + len(extra), len(encoder))
         self._planes[:] = 0

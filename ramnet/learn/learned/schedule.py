@@ -4,6 +4,8 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from ramnet.learn.learned.backfit import Backfit, Sweep, Voter
 from ramnet.learn.learned.pool import Pool
 from ramnet.learn.learned.settings import softened
@@ -19,20 +21,21 @@ class Checkpoint(NamedTuple):
 
     voters: list[list[Voter]]
     loss: float
-    temperature: float
     score: float | None
+    held_scores: Array
 
 
 class Schedule:
     """`best` is the best model so far, at any moment after the first sweep."""
 
-    def __init__(self, search: Backfit, pool: Pool, progress: Progress) -> None:
-        self.search, self._pool, self._progress = search, pool, progress
+    def __init__(self, search: Backfit, pool: Pool, row_weights: Array | None, progress: Progress) -> None:
+        self.search, self._pool, self._row_weights, self._progress = search, pool, row_weights, progress
         self.best: Checkpoint | None = None
         self.sweeps_made = 0
         self._weigh(with_held=False)
 
-    def run(self) -> None:
+    def search_while_it_gains(self) -> Checkpoint:
+        """Returns the last sweep's checkpoint, which may not be the `best`."""
         search, settings, best_sweep = self.search, self.search.settings, 0
         for number in range(settings.sweeps):
             self._sweep(number)
@@ -45,7 +48,11 @@ class Schedule:
             elif number - best_sweep >= settings.patience:
                 search.load(self.best.voters)
                 break
+        return latest
+
+    def finish_on_all_rows(self) -> None:
         assert self.best is not None
+        search, settings = self.search, self.search.settings
         self._weigh(with_held=True)
         total = settings.sweeps + settings.last_sweeps
         for number in range(settings.sweeps, total):
@@ -60,6 +67,8 @@ class Schedule:
 
     def _weigh(self, *, with_held: bool) -> None:
         weights = self.search.loss.row_weights(self._pool.training_targets)
+        if self._row_weights is not None:
+            weights = weights * (self._row_weights / self._row_weights.max()).astype(np.float32)
         self.search.weights[:] = self._pool.weights(weights, with_held=with_held)
 
     def _sweep(self, number: int) -> None:
@@ -85,11 +94,11 @@ class Schedule:
 
     def _checkpoint(self) -> Checkpoint:
         search, rows = self.search, self._pool.checked
-        voters = [list(each) for each in search.voters]
+        voters, held_scores = [list(each) for each in search.voters], search.scores[self._pool.judged]
         if not len(rows):
-            return Checkpoint(voters, 0, search.loss.temperature, None)
-        loss, temperature = search.loss.held_back(search.scores[rows], self._pool.targets[rows])
-        return Checkpoint(voters, loss, temperature, self._score(rows))
+            return Checkpoint(voters, 0, None, held_scores)
+        loss = search.loss.held_back(search.scores[rows], self._pool.targets[rows])
+        return Checkpoint(voters, loss, self._score(rows), held_scores)
 
     def _score(self, rows: Array) -> float:
         return self.search.loss.score(self.search.scores[rows], self._pool.targets[rows])

@@ -60,6 +60,11 @@ def default_signal_nodes(n_classes: int) -> int:
     return n_classes * round(_clip(32, 1000 / n_classes, 160))
 
 
+def default_signed_nodes(n_scores: int) -> int:
+    """The most that held-back rows may choose."""
+    return round(n_scores * _clip(32, 640 / n_scores, 256))
+
+
 def default_thresholds(n_values: int, n_rows: int) -> int:
     return int(_clip(1, CANDIDATE_BITS / n_values, _clip(31, math.sqrt(n_rows), 255)))
 

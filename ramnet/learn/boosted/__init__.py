@@ -1,0 +1,1 @@
+"""Nodes with signed entries, which are oblivious decision trees, fitted by gradient boosting. See docs/learned.md."""

@@ -1,0 +1,108 @@
+"""Nodes with 1-bit tables: from the training rows to a schedule of sweeps, and from its result to a network's parts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ramnet.features.cost import comparator_luts
+from ramnet.learn.choice import Candidate, Fold, Judge, Parts, compact, excess, node_luts
+from ramnet.learn.estimator import Rows
+from ramnet.learn.learned import settings as defaults
+from ramnet.learn.learned.backfit import Backfit
+from ramnet.learn.learned.loss import SoftmaxLoss
+from ramnet.learn.learned.pool import Pool
+from ramnet.learn.learned.schedule import Schedule
+from ramnet.network import Array, Encoder, Node, Schema
+from ramnet.progress import Progress
+
+FEWEST_ROWS, ENOUGH_ROWS, DECISIVE = 100, 1000, 2.5
+"""Folds are tried until enough rows have judged or, after the fewest, the difference is so many standard errors."""
+FEWEST_NODES = 16
+"""A class that has this many or fewer is not tried with half as many."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class OneBitSearch:
+    """One task. The `encoder` has only bits that vary, shuffled so that any block of them is a fair sample."""
+
+    schema: Schema
+    encoder: Encoder
+    rows: Rows
+    validation: Rows | None
+    folds: Sequence[Fold]
+    judge: Judge
+    class_weights: Array
+    row_weights: Array | None
+    tuple_size: int
+    beam_width: int
+    siblings: int | None
+    augmented_shape: Sequence[int] | None
+    is_taught: bool
+    """Whether a teacher has made the rows up, so that they need no copies."""
+    n_jobs: int | None
+    progress: Progress
+
+    @property
+    def default_nodes(self) -> int:
+        n_classes = len(self.schema.classes)
+        if self.is_taught:
+            return defaults.default_signal_nodes(n_classes)
+        return defaults.default_nodes(len(self.rows.targets), n_classes)
+
+    def schedule(self, n_nodes: int, fold: Fold, rng: np.random.Generator, *, with_copies: bool = True) -> Schedule:
+        n_rows, n_bits, images = len(self.rows.targets), len(self.encoder), self.augmented_shape is not None
+        sizes = np.bincount(self.rows.targets, minlength=len(self.schema.classes))
+        with_copies, held = with_copies and not self.is_taught, fold.held[:0] if self.validation else fold.held
+        n_copies = defaults.default_copies(n_rows, n_bits, n_nodes, images=images) if with_copies else 0
+        pool = Pool(
+            self.schema, self.encoder, self.rows, held, self.validation, n_copies=n_copies, rng=rng, n_jobs=self.n_jobs,
+            image_shape=self.augmented_shape, progress=self.progress,
+            distortion=defaults.default_distortion(n_nodes / len(sizes)),
+        )  # fmt: skip
+        n_distinct = n_rows * (1 + n_copies) if images else n_rows
+        nodes = defaults.share_out(n_nodes, sizes)
+        settings = defaults.derive(nodes, n_distinct, n_bits, self.tuple_size, self.beam_width, self.siblings)
+        if self.is_taught:
+            settings = defaults.taught(settings)
+        loss = SoftmaxLoss(settings.temperature, settings.margin, max(nodes), self.class_weights)
+        costs = comparator_luts(self.encoder, self.schema.ranges, 6 if self.tuple_size > 4 else 4)
+        return Schedule(Backfit(pool, loss, costs, settings, rng, self.n_jobs), pool, self.row_weights, self.progress)
+
+    def parts(self, schedule: Schedule) -> Parts:
+        """Of its best model so far. Constant nodes become biases."""
+        assert schedule.best is not None
+        voters = schedule.best.voters
+        bias = np.array([sum(voter.table.all() for voter in each) for each in voters], dtype=np.int64)
+        nodes = [Node(*v, vote=c) for c, each in enumerate(voters) for v in each if v.table.min() < v.table.max()]
+        return Parts(
+            *compact(list(self.encoder), nodes or [Node([0], [0, 0], vote=0)], self.encoder), bias - bias.min()
+        )
+
+    def can_judge_half_of(self, n_nodes: int) -> bool:
+        n_held = sum(len(fold.held) for fold in self.folds)
+        return n_held >= ENOUGH_ROWS and n_nodes > FEWEST_NODES * len(self.schema.classes)
+
+    def candidate(self, n_nodes: int, rival: Candidate, rng: np.random.Generator) -> Candidate:
+        """The search on the first fold is the one that goes on to learn all rows, if it is chosen.
+
+        A search is judged by its last sweep. Its best was picked by the same few rows, which would flatter it.
+        """
+        first, scores = None, []
+        for count, fold in enumerate(self.folds, start=1):
+            schedule = self.schedule(n_nodes, fold, rng.spawn(1)[0] if first else rng)
+            scores.append(schedule.search_while_it_gains().held_scores)
+            first = first or schedule
+            verdict = self.judge(np.concatenate([each.held for each in self.folds[:count]]), np.vstack(scores))
+            more, noise = excess(verdict.errors, rival.verdict.errors)
+            if len(verdict.errors) >= (ENOUGH_ROWS if abs(more) <= DECISIVE * noise else FEWEST_ROWS):
+                break
+        assert first is not None
+        encoder, nodes, _ = self.parts(first)
+        luts = comparator_luts(encoder, self.schema.ranges, 6).sum() + sum(node_luts(len(n.wires), 1) for n in nodes)
+        return Candidate(verdict, float(luts), first, partial(self.parts, first), partial(self._finish, first))
+
+    def _finish(self, schedule: Schedule) -> Parts:
+        schedule.finish_on_all_rows()
+        return self.parts(schedule)
