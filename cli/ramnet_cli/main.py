@@ -17,7 +17,7 @@ from ramnet_cli.console import say
 
 SECTIONS = {
     "Start here": ["demo", "tools"],
-    "Models": ["train", "evaluate", "predict", "info", "features", "search"],
+    "Models": ["train", "evaluate", "predict", "explain", "info", "features", "search"],
     "Hardware": ["generate", "verify", "prove", "synth", "export"],
     "Boards": ["boards", "build", "run"],
     "Choosing and reviewing": ["explore", "report"],

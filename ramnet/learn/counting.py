@@ -91,6 +91,7 @@ class CountingClassifier(NetworkClassifier):
             self._check_first_part(schema, rows)
             self._start(schema, rows)
             self._reset(rows)
+        self._keep_sample(rows, afresh=first)
         self._add(rows, groups, silent)
         self._derive(None)
         return self
@@ -157,6 +158,7 @@ class CountingClassifier(NetworkClassifier):
         """
         self._refuse_front_end()
         self._row_weights = None
+        self._keep_sample(sample, afresh=True)
         self._start(schema, sample)
         self._reset(sample)
         if validation is not None:

@@ -13,6 +13,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ramnet.engine.planes import BLOCK, PlaneEncoder, new_planes
 from ramnet.errors import InputError
+from ramnet.explaining.background import Background, Reservoir
+from ramnet.explaining.explanation import Explanation
+from ramnet.explaining.importances import importances
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
 from ramnet.features.thresholds import fit_encoder
@@ -22,8 +25,8 @@ from ramnet.front_ends.signal import Choice, SignalFrontEnd
 from ramnet.learn import row_weights, signals
 from ramnet.learn.split import HeldBackBy, Split, number_groups
 from ramnet.network import Array, Encoder, Network, Projection, Schema
-from ramnet.network.columns import Table, as_table, take_rows
-from ramnet.network.labels import loose
+from ramnet.network.columns import Table, as_table, find_columns, take_rows
+from ramnet.network.labels import Label, loose
 from ramnet.progress import Progress, silent
 from ramnet.stages import FrontEnd
 from ramnet.stages.output import Task
@@ -193,6 +196,7 @@ class NetworkEstimator(BaseEstimator):
             raise InputError("a front end goes with a schema that has `windowing`. Give both, or neither.")
         rows, numbers, self._row_weights = _as_learned(schema, rows, groups, sample_weight)
         self._check_rows(rows)
+        self._keep_sample(rows, afresh=True)
         if self.front_end is None:
             self._start(schema, rows)
             self._learn(rows, validation, numbers, progress)
@@ -204,6 +208,41 @@ class NetworkEstimator(BaseEstimator):
         """The network's answer for each row of `X`, exactly as the hardware gives it."""
         table = self._check(X)
         return self.network_.predict(table, n_jobs=self.n_jobs)
+
+    def explain(
+        self,
+        X: Table,
+        row: int = 0,
+        *,
+        background: Table | None = None,
+        against: Label | None = None,
+        target: str | None = None,
+    ) -> Explanation:
+        """Why one sample got its answer. It is `Network.explain`, with training rows as the default background."""
+        table = self._check(X)
+        if background is None:
+            background = Background.chosen(self.network_, self._kept_rows.integers, "the training data")
+        return self.network_.explain(table, row, background=background, against=against, target=target)
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each column's or channel's share of how far the scores move when it alone is given another row's value.
+
+        The shares add up to 1. They are measured on up to 1,024 training rows, when they are first asked for.
+        """
+        check_is_fitted(self, "network_")
+        schema = self.schema_
+        if not self._importances:
+            self._importances.append(importances(self.network_, self._kept_rows.integers))
+        names = list(getattr(self, "feature_names_in_", ())) if schema.named else []
+        by_column = np.zeros(len(names) or schema.n_columns)
+        by_column[find_columns(schema.titles, names) if names else list(schema.positions)] = self._importances[0]
+        return by_column
+
+    def _keep_sample(self, rows: Rows, *, afresh: bool) -> None:
+        """Keep a few of the rows that are learned, for `explain` and `feature_importances_`."""
+        self._kept_rows: Reservoir = (Reservoir() if afresh else self._kept_rows).add(rows.integers, self._row_weights)
+        self._importances: list[Array] = []
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

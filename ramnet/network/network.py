@@ -40,6 +40,7 @@ from ramnet.windows import Windows
 
 if TYPE_CHECKING:
     from ramnet.engine import Engine
+    from ramnet.explaining.explanation import Explanation
 
 CHUNK_VALUES = 1 << 23
 """Rows are converted and scored in chunks of about this many values, so that working memory is bounded."""
@@ -396,7 +397,7 @@ class Network:
 
         return Engine(self.stages, self.schema.ranges)
 
-    # Probabilities. docs/explaining.md says what they mean.
+    # Probabilities and reasons. docs/explaining.md says what they mean.
 
     def predict_proba(self, X: Table, *, n_jobs: int | None = None) -> Array:
         """The (samples, classes) probability of each of `classes`."""
@@ -415,6 +416,40 @@ class Network:
     def calibrated(self, X: Table, y: ArrayLike) -> "Network":
         """The same network, with probabilities that suit these labelled samples. It must not have learned them."""
         return probabilities.calibrated(self, X, y)
+
+    def explain(
+        self,
+        X: Table,
+        row: int = 0,
+        *,
+        background: Table | None = None,
+        against: Label | None = None,
+        target: str | None = None,
+    ) -> "Explanation":
+        """Why one sample got its answer, in the columns' own names and units.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+        row : int, default 0
+            The sample's index; for a signal, the window's.
+        background : array or DataFrame, optional
+            The samples to compare it with. By default they are drawn from `X`, or made up if that has too few.
+        against : label, optional
+            The class to compare the leading one with; by default the runner-up.
+        target : str, optional
+            Which of a regression's targets to explain; by default the first.
+
+        Examples
+        --------
+        >>> from ramnet import Input
+        >>> network = Network.from_arrays(Schema([Input("age")], "ab"), [[0]], [[[4, 0], [0, 4]]], thresholds=[[37]])
+        >>> network.explain([[52]], background=[[20], [60]]).reasons
+        (Reason(column='age', value='52', condition='age > 37', contribution=4.0),)
+        """
+        from ramnet.explaining.explanation import explain  # It builds on this module.
+
+        return explain(self, X, row, background=background, against=against, target=target)
 
     # Evaluation by the reference.
 

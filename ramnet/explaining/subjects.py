@@ -1,0 +1,88 @@
+"""What an explanation talks about: a table's columns, an image's pixels, or the values of a signal's front end."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ramnet.front_ends.responses import Band, gains, impulse_responses, value_shares
+from ramnet.network import Array, Input, Network
+from ramnet.stages import Activation, FrontEnd, Pool, Statistic
+
+_STATISTICS = {
+    Statistic.SUM: "sum",
+    Statistic.MAXIMUM: "maximum",
+    Statistic.MINIMUM: "minimum",
+    Statistic.ABSOLUTE_SUM: "sum of magnitudes",
+    Statistic.COUNT: "count",
+}
+_ACTIVATIONS = {Activation.ABSOLUTE: "rectified", Activation.POSITIVE: "cut at zero", Activation.LOG: "logarithmic"}
+MOST_CHANNELS_NAMED = 3
+
+
+class Subject(NamedTuple):
+    """A column or a front end's value: its name in a condition, the columns it is made of, and its units' rule."""
+
+    name: str
+    column: str
+    rule: Input
+
+
+def column_names(network: Network) -> list[str]:
+    """Columns with no names go by their position from 1, as in the commands, and pixels by their place from 0."""
+    schema, shape = network.schema, network.notes.get("image_shape")
+    if schema.named:
+        return schema.titles
+    if shape and math.prod(shape) == len(schema.inputs):
+        return [f"pixel {list(place)}" for place in np.ndindex(*shape)]
+    return [f"{'channel' if schema.windowing else 'column'} {title}" for title in schema.titles]
+
+
+def subjects(network: Network) -> list[Subject]:
+    """One for each input of `network.after_front_end()`."""
+    names, front_end, windowing = column_names(network), network.front_end, network.schema.windowing
+    if front_end is None or windowing is None:
+        return list(map(Subject, names, names, network.schema.inputs))
+    responses, result = impulse_responses(front_end, len(names)), []
+    rules = network.after_front_end().schema.inputs
+    for pool, shares, rule in zip(front_end.pools, channel_shares(network), rules, strict=True):
+        read = [names[index] for index in np.argsort(-shares, kind="stable") if shares[index]]
+        channels = ", ".join(read) if len(read) <= MOST_CHANNELS_NAMED else f"{read[0]} and {len(read) - 1} more"
+        # What pools a channel itself is given in the channel's units. A filter's output has no units but its own.
+        if pool.source:
+            series, fraction_bits = f"{channels} through {_filter(front_end, pool, responses, windowing.rate)}", 0
+        else:
+            series, fraction_bits = channels, network.schema.inputs[pool.channel].fraction_bits
+        if pool.statistic is Statistic.COUNT:
+            series, fraction_bits = f"{series} above {math.ldexp(pool.threshold, -fraction_bits):g}", 0
+        if not pool.source and fraction_bits != pool.shift:
+            rule = replace(rule, kind="real", fraction_bits=fraction_bits - pool.shift)
+        _, stride, reach = front_end.timings[pool.source]
+        steps = f"steps {pool.start * stride} to {(pool.stop - 1) * stride + reach - 1}"
+        result.append(Subject(f"{_STATISTICS[pool.statistic]} of {series} in {steps}", channels, rule))
+    return result
+
+
+def _filter(front_end: FrontEnd, pool: Pool, responses: Mapping[int, Array], rate: float | None) -> str:
+    """The filter that a pool reads, by its bank and its place from 1; with its pass band, if its path is linear."""
+    details = []
+    if pool.source in responses and (response := responses[pool.source][pool.channel]).any():
+        band = Band.of(gains(response), rate or 1)
+        details.append(f"{_figure(band.low)} to {_figure(band.high)} {'Hz' if rate else 'cycles a step'}")
+    if activation := _ACTIVATIONS.get(front_end.banks[pool.source - 1].activation):
+        details.append(activation)
+    return f"filter {pool.source}.{pool.channel + 1}" + (f" ({', '.join(details)})" if details else "")
+
+
+def channel_shares(network: Network) -> Array:
+    """(values, channels): how a front end's value is shared out among the channels that it is made of."""
+    assert network.front_end
+    shares = value_shares(network.front_end, len(network.schema.inputs))
+    totals = shares.sum(axis=1, keepdims=True)
+    return np.asarray(shares / np.where(totals > 0, totals, 1))
+
+
+def _figure(number: float) -> str:
+    return np.format_float_positional(number, 3, fractional=False, trim="-")
