@@ -11,8 +11,9 @@ from benchmarks.datasets import TrainTest, load
 from benchmarks.measuring import table
 from ramnet import BayesClassifier, BloomClassifier, LearnedNTupleClassifier, NTupleClassifier, TemplateClassifier
 from ramnet.network import Array
+from ramnet.network.probabilities import best_temperature, evidence
 
-SETS = "mnist", "uci/letter", "mass-spectra", "noisy-tables/adult", "noisy-tables/phoneme"
+SETS = "mnist", "uci/letter", "mass-spectra", "noisy-tables/adult", "noisy-tables/caravan"
 LEARNERS = {
     "learned": LearnedNTupleClassifier(),
     "ntuple": NTupleClassifier(),
@@ -32,18 +33,21 @@ def log_loss(probabilities: Array, targets: Array) -> float:
 
 
 def calibration_error(probabilities: Array, targets: Array) -> float:
-    """The mean distance between the winner's probability and how often it is right, in bins of that probability."""
-    confidence, is_right = probabilities.max(axis=1), probabilities.argmax(axis=1) == targets
+    """How far a probability is from how often it comes true, in bins: the winner's or, of two classes, the second's."""
+    judged = np.ones_like(targets) if probabilities.shape[1] == 2 else probabilities.argmax(axis=1)
+    confidence, is_right = probabilities[np.arange(len(targets)), judged], judged == targets
     bins = np.minimum((confidence * BINS).astype(np.int64), BINS - 1)
     return float(np.abs(np.bincount(bins, confidence - is_right)).sum() / len(targets))
 
 
 def figures(learner: Any, data: TrainTest, seed: int) -> list[float]:
-    """The test rows' log loss and calibration error, as trained and at the temperature that suits those rows best."""
+    """The test rows' log loss and calibration error, as trained and by the softmax that suits those very rows best."""
     seeded = {"random_state": seed} if "random_state" in learner.get_params() else {}
     network = clone(learner).set_params(**seeded).fit(data.X_train, data.y_train).network_
     targets = network.schema.class_indices(data.y_test)
-    both = [each.predict_proba(data.X_test) for each in (network, network.calibrated(data.X_test, data.y_test))]
+    scores = network.scores(data.X_test)
+    best = network.replace(notes={"temperature": best_temperature(evidence(network.output, scores), targets)})
+    both = network.probabilities(scores), best.probabilities(scores)
     return [measure(each, targets) for measure in (log_loss, calibration_error) for each in both]
 
 

@@ -15,7 +15,7 @@ from ramnet.learn.signals import cut_labelled
 from ramnet.learn.split import rank_in_class
 from ramnet.network import Array, Network, Node, Schema
 from ramnet.network.columns import Table
-from ramnet.network.probabilities import best_temperature, evidence
+from ramnet.network.probabilities import calibration, evidence
 from ramnet.schema_fitting import distinct_labels, fit_schema
 
 __all__ = ["ClassWeight", "FrontEndSetting", "NetworkClassifier", "Rows", "Thresholds", "balanced"]
@@ -48,7 +48,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
     def predict_proba(self, X: Table) -> Array:
         """The probability of each of `classes_` for each row of `X`. That of the class that `predict` gives is highest.
 
-        They are a softmax of the scores, at the temperature that suited rows which the tables had not learned.
+        They follow from the scores, and are calibrated on rows that the tables had not learned.
         """
         table = self._check(X)
         scores = self.network_.scores(table, n_jobs=self.n_jobs)
@@ -127,14 +127,14 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         self.network_ = network
 
     def _calibrate(self, evidence: Array, targets: Array, weights: Array, class_totals: Array) -> None:
-        """Give `network_` the temperature that suits the (rows, classes) evidence of rows that it had not learned.
+        """Calibrate `network_` on the (rows, classes) evidence of rows that it had not learned.
 
         The rows of a class, which have these `weights`, together count for its total.
         """
         in_sample = np.bincount(targets, weights, minlength=len(class_totals))
         evidence = np.where(class_totals > 0, evidence, -np.inf)
-        temperature = best_temperature(evidence, targets, weights * class_totals[targets] / in_sample[targets])
-        self.network_ = self.network_.with_notes(temperature=temperature)
+        notes = calibration(evidence, targets, weights * class_totals[targets] / in_sample[targets])
+        self.network_ = self.network_.with_notes(**notes)
 
     def _calibrate_on(self, validation: Rows, class_totals: Array) -> None:
         rows = validation.take(rank_in_class(validation.targets) < calibration_quota(len(class_totals)))
@@ -148,7 +148,7 @@ def absent_classes(sizes: Array) -> dict[str, list[int]]:
 
 
 def calibration_quota(n_classes: int) -> int:
-    """The most rows of a class on which a temperature is chosen."""
+    """The most rows of a class on which probabilities are calibrated."""
     return max(min(CALIBRATION_ROWS, 2**18 // n_classes) // n_classes, 1)
 
 

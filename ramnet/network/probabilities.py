@@ -1,7 +1,11 @@
-"""From scores to probabilities: a softmax at a temperature, which is kept in the notes and so changes no hash."""
+"""From scores to probabilities. The calibration is kept in the notes, and so changes no hash.
+
+They are a softmax of the scores at a temperature, in which the winner may get a bonus that depends on its class. That
+is how a common class comes to win with more certainty than a rare one, while the winner always stays the most probable.
+"""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +18,9 @@ from ramnet.stages import Output, Tanimoto
 if TYPE_CHECKING:
     from ramnet.network.network import Network
 
-SEARCHED_OCTAVES, SEARCH_STEPS = 14, 14
-"""The temperature is sought by bisection, within this many doublings either side of the evidence's spread."""
+LOG_SHARPNESS = -6, 10
+"""Bounds on the logarithm of the evidence's spread over the temperature."""
+MOST_BONUS, BONUS_PRICE = 20, 0.4
 
 
 def evidence(output: Output, scores: Array) -> Array:
@@ -29,7 +34,13 @@ def evidence(output: Output, scores: Array) -> Array:
 
 def probabilities(network: "Network", scores: Array) -> Array:
     check_calibrated(network)
-    return _softmax(_as_trained(network, scores) / network.notes["temperature"])
+    logits = _as_trained(network, scores)
+    winners = logits.argmax(axis=1)
+    logits = (logits - logits.max(axis=1, keepdims=True)) / network.notes["temperature"]
+    if bonuses := network.notes.get("winner_bonus"):
+        logits[np.arange(len(logits)), winners] = np.take(bonuses, winners)
+    odds = np.exp(logits)
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
 def is_calibrated(network: "Network") -> bool:
@@ -51,7 +62,7 @@ def calibrated(network: "Network", X: Table, y: ArrayLike) -> "Network":
     scores, targets = network.scores(X), network.schema.class_indices(y)
     if len(targets) != len(scores) or not len(scores):
         raise InputError(f"there are {len(scores):,} samples and {len(targets):,} labels. Give some, with one each.")
-    return network.with_notes(temperature=best_temperature(_as_trained(network, scores), targets))
+    return network.with_notes(**calibration(_as_trained(network, scores), targets))
 
 
 def with_moved_bias(network: "Network", shifts: Array) -> "Network":
@@ -60,28 +71,52 @@ def with_moved_bias(network: "Network", shifts: Array) -> "Network":
     return network.replace(bias=network.bias + shifts).with_notes(moved_bias=moved.tolist())
 
 
+def calibration(evidence: Array, targets: Array, weights: Array | None = None) -> dict[str, Any]:
+    """The notes that give these (rows, classes) the least log loss. A class that cannot occur has -inf."""
+    temperature, bonuses = _fit(evidence, targets, weights, MOST_BONUS)
+    return {"temperature": temperature, "winner_bonus": bonuses.round(4).tolist()}
+
+
 def best_temperature(evidence: Array, targets: Array, weights: Array | None = None) -> float:
-    """The temperature of least log loss for these (rows, classes), in which a class that cannot occur has -inf."""
-    possible = np.isfinite(evidence).all(axis=0)
+    """`calibration` for a plain softmax, in which no winner has a bonus."""
+    return _fit(evidence, targets, weights, 0)[0]
+
+
+def _fit(evidence: Array, targets: Array, weights: Array | None, most_bonus: float) -> tuple[float, Array]:
+    from scipy.optimize import minimize  # It is slow to load, and only training needs it.
+
+    possible, bonuses = np.isfinite(evidence).all(axis=0), np.zeros(evidence.shape[1])
     rows = possible[targets]
+    if not rows.any():
+        return 1.0, bonuses
     # Classes come first, since NumPy is slow along a short last axis.
     behind = np.ascontiguousarray(evidence[rows][:, possible].T)
+    (n_classes, n_rows), winners = behind.shape, behind.argmax(axis=0)
     behind -= behind.max(axis=0)
-    if not behind.any():
-        return 1.0
-    own = behind[np.cumsum(possible)[targets[rows]] - 1, np.arange(behind.shape[1])]
+    spread = -float(behind.mean()) or 1.0
+    behind /= spread
+    shares = np.ones(n_rows) if weights is None else weights[rows]
+    shares = shares / shares.sum()
     # Label smoothing: without it, a few rows that are all right would drive the temperature to 0.
-    smoothing = 1 / (len(own) + 2)
-    wanted = (1 - smoothing) * own + smoothing * behind.mean(axis=0)
-    spread = -float(behind.mean())
-    low, high = spread / 2**SEARCHED_OCTAVES, spread * 2**SEARCHED_OCTAVES
-    for _ in range(SEARCH_STEPS):
-        middle = math.sqrt(low * high)
-        odds = np.exp(np.maximum(behind / middle, -60))
-        expected = (odds * behind).sum(axis=0) / odds.sum(axis=0)
-        is_too_sure = np.average(expected - wanted, weights=None if weights is None else weights[rows]) > 0
-        low, high = (middle, high) if is_too_sure else (low, middle)
-    return float(f"{high:.6g}")
+    smoothing, own = 1 / (n_rows + 2), np.cumsum(possible)[targets[rows]] - 1
+    wanted_behind = (1 - smoothing) * behind[own, np.arange(n_rows)] + smoothing * behind.mean(axis=0)
+    wanted_wins = (1 - smoothing) * (own == winners) + smoothing / n_classes
+    # A bonus costs about its gradient's standard error, so it stays 0 unless the rows clearly call for it.
+    prices = BONUS_PRICE * np.sqrt(np.bincount(winners, shares**2, minlength=n_classes))
+
+    def loss(parameters: Array) -> tuple[float, Array]:
+        sharpness, bonus = math.exp(parameters[0]), parameters[1:][winners]
+        odds = np.exp(np.maximum(behind * sharpness, -60))
+        totals = odds.sum(axis=0) + np.expm1(bonus)
+        value = shares @ (np.log(totals) - sharpness * wanted_behind - bonus * wanted_wins) + prices @ parameters[1:]
+        by_sharpness = sharpness * (shares @ ((odds * behind).sum(axis=0) / totals - wanted_behind))
+        by_bonus = np.bincount(winners, shares * (np.exp(bonus) / totals - wanted_wins), minlength=n_classes)
+        return value, np.append(by_sharpness, by_bonus + prices)
+
+    bounds = [LOG_SHARPNESS, *[(0, most_bonus)] * n_classes]
+    best = minimize(loss, np.zeros(1 + n_classes), jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-7).x
+    bonuses[possible] = best[1:]
+    return float(f"{spread / math.exp(best[0]):.6g}"), bonuses
 
 
 def _as_trained(network: "Network", scores: Array) -> Array:
@@ -98,8 +133,3 @@ def _check_task(network: "Network") -> None:
     if network.task != "classification":
         gives = "values" if network.task == "regression" else "a score and an alarm"
         raise InputError(f"only a classifier has probabilities, and this {network.task} model gives {gives}.")
-
-
-def _softmax(logits: Array) -> Array:
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
