@@ -1,7 +1,7 @@
 """From scores to probabilities. The calibration is kept in the notes, and so changes no hash.
 
-They are a softmax of the scores at a temperature, in which the winner may get a bonus that depends on its class. That
-is how a common class comes to win with more certainty than a rare one, while the winner always stays the most probable.
+They are a softmax of the scores at a temperature. That may be adjusted by which class wins, and the winner may get a
+bonus. So a common class can win with more certainty than a rare one, and yet the winner is always the most probable.
 """
 
 import math
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 LOG_SHARPNESS = -6, 10
 """Bounds on the logarithm of the evidence's spread over the temperature."""
-MOST_BONUS, BONUS_PRICE = 20, 0.4
+WINNERS_SPREAD, MOST_BY_WINNER = 0.7, 10
+"""The standard deviation of the prior on each winner's own two numbers, and a bound on them."""
+TOLERANCE = 1e-5
 
 
 def evidence(output: Output, scores: Array) -> Array:
@@ -37,8 +39,10 @@ def probabilities(network: "Network", scores: Array) -> Array:
     logits = _as_trained(network, scores)
     winners = logits.argmax(axis=1)
     logits = (logits - logits.max(axis=1, keepdims=True)) / network.notes["temperature"]
-    if bonuses := network.notes.get("winner_bonus"):
-        logits[np.arange(len(logits)), winners] = np.take(bonuses, winners)
+    if by_winner := network.notes.get("by_winner"):
+        log_factors, bonuses = np.take(by_winner, winners, axis=1)
+        logits *= np.exp(log_factors)[:, None]
+        logits[np.arange(len(logits)), winners] = bonuses
     odds = np.exp(logits)
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
@@ -73,22 +77,23 @@ def with_moved_bias(network: "Network", shifts: Array) -> "Network":
 
 def calibration(evidence: Array, targets: Array, weights: Array | None = None) -> dict[str, Any]:
     """The notes that give these (rows, classes) the least log loss. A class that cannot occur has -inf."""
-    temperature, bonuses = _fit(evidence, targets, weights, MOST_BONUS)
-    return {"temperature": temperature, "winner_bonus": bonuses.round(4).tolist()}
+    temperature, by_winner = _fit(evidence, targets, weights, by_winner=True)
+    return {"temperature": temperature, "by_winner": by_winner.round(4).tolist()}
 
 
 def best_temperature(evidence: Array, targets: Array, weights: Array | None = None) -> float:
-    """`calibration` for a plain softmax, in which no winner has a bonus."""
-    return _fit(evidence, targets, weights, 0)[0]
+    """`calibration` for a plain softmax, which is the same whichever class wins."""
+    return _fit(evidence, targets, weights, by_winner=False)[0]
 
 
-def _fit(evidence: Array, targets: Array, weights: Array | None, most_bonus: float) -> tuple[float, Array]:
+def _fit(evidence: Array, targets: Array, weights: Array | None, *, by_winner: bool) -> tuple[float, Array]:
+    """The temperature, and (2, classes): for each winner, the logarithm of a factor on the logits, and its bonus."""
     from scipy.optimize import minimize  # It is slow to load, and only training needs it.
 
-    possible, bonuses = np.isfinite(evidence).all(axis=0), np.zeros(evidence.shape[1])
+    possible, result = np.isfinite(evidence).all(axis=0), np.zeros((2, evidence.shape[1]))
     rows = possible[targets]
     if not rows.any():
-        return 1.0, bonuses
+        return 1.0, result
     # Classes come first, since NumPy is slow along a short last axis.
     behind = np.ascontiguousarray(evidence[rows][:, possible].T)
     (n_classes, n_rows), winners = behind.shape, behind.argmax(axis=0)
@@ -101,22 +106,26 @@ def _fit(evidence: Array, targets: Array, weights: Array | None, most_bonus: flo
     smoothing, own = 1 / (n_rows + 2), np.cumsum(possible)[targets[rows]] - 1
     wanted_behind = (1 - smoothing) * behind[own, np.arange(n_rows)] + smoothing * behind.mean(axis=0)
     wanted_wins = (1 - smoothing) * (own == winners) + smoothing / n_classes
-    # A bonus costs about its gradient's standard error, so it stays 0 unless the rows clearly call for it.
-    prices = BONUS_PRICE * np.sqrt(np.bincount(winners, shares**2, minlength=n_classes))
+    ridge = (shares @ shares) / WINNERS_SPREAD**2
 
     def loss(parameters: Array) -> tuple[float, Array]:
-        sharpness, bonus = math.exp(parameters[0]), parameters[1:][winners]
+        common, own = parameters[0], parameters[1:]
+        sharpness, bonus = np.exp(common + own[winners]), own[n_classes + winners]
         odds = np.exp(np.maximum(behind * sharpness, -60))
         totals = odds.sum(axis=0) + np.expm1(bonus)
-        value = shares @ (np.log(totals) - sharpness * wanted_behind - bonus * wanted_wins) + prices @ parameters[1:]
-        by_sharpness = sharpness * (shares @ ((odds * behind).sum(axis=0) / totals - wanted_behind))
-        by_bonus = np.bincount(winners, shares * (np.exp(bonus) / totals - wanted_wins), minlength=n_classes)
-        return value, np.append(by_sharpness, by_bonus + prices)
+        value = shares @ (np.log(totals) - sharpness * wanted_behind - bonus * wanted_wins) + ridge * (own @ own) / 2
+        slopes = (
+            sharpness * ((odds * behind).sum(axis=0) / totals - wanted_behind),
+            np.exp(bonus) / totals - wanted_wins,
+        )
+        by_own = np.concatenate([np.bincount(winners, shares * each, minlength=n_classes) for each in slopes])
+        return value, np.append(by_own[:n_classes].sum(), by_own + ridge * own)
 
-    bounds = [LOG_SHARPNESS, *[(0, most_bonus)] * n_classes]
-    best = minimize(loss, np.zeros(1 + n_classes), jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-7).x
-    bonuses[possible] = best[1:]
-    return float(f"{spread / math.exp(best[0]):.6g}"), bonuses
+    most = MOST_BY_WINNER if by_winner else 0
+    bounds = [LOG_SHARPNESS, *[(-most, most)] * n_classes, *[(0, most)] * n_classes]
+    best = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, method="L-BFGS-B", tol=TOLERANCE).x
+    result[:, possible] = best[1:].reshape(2, -1)
+    return float(f"{spread / math.exp(best[0]):.6g}"), result
 
 
 def _as_trained(network: "Network", scores: Array) -> Array:

@@ -43,12 +43,12 @@ def excess_loss(network, X, y):
     return log_loss(y, network.predict_proba(X)) - log_loss(y, network.calibrated(X, y).predict_proba(X))
 
 
-def test_a_known_temperature_is_found_and_earns_no_bonus():
+def test_a_known_temperature_is_found_whichever_class_wins():
     rng = np.random.default_rng(0)
     scores = rng.normal(0, 40, (20_000, 4)).round()
     targets = (scores / 25 + rng.gumbel(size=scores.shape)).argmax(axis=1)
     assert best_temperature(scores, targets) == pytest.approx(25, rel=0.03)
-    assert max(calibration(scores, targets)["winner_bonus"]) < 0.05
+    assert np.abs(calibration(scores, targets)["by_winner"]).max() < 0.1
 
 
 def test_a_common_class_wins_with_more_certainty_than_a_rare_one():

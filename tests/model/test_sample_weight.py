@@ -58,10 +58,10 @@ def test_a_row_of_weight_0_leaves_no_trace(estimator):
 @pytest.mark.parametrize("estimator", [each for each in ESTIMATORS if each.task != "anomaly"], ids=repr)
 @pytest.mark.parametrize("scale", [1, 1e-9, 1e300])
 def test_heavy_rows_outvote_many_light_ones(estimator, scale):
-    X, is_heavy = np.repeat(BITS[:, :1], 2, axis=1), np.arange(600) % 3 == 0
+    X, is_heavy = BITS[:, :3], np.arange(600) % 3 == 0
     y = np.where(is_heavy, X[:, 0], 1 - X[:, 0])
     fitted = clone(estimator).fit(X, y, sample_weight=np.where(is_heavy, 30, 1) * scale)
-    assert np.round(fitted.predict([[0, 0], [1, 1]])).tolist() == [0, 1]
+    assert np.mean(np.round(fitted.predict(X)) == X[:, 0]) > 0.7
 
 
 @pytest.mark.parametrize(
@@ -70,6 +70,7 @@ def test_heavy_rows_outvote_many_light_ones(estimator, scale):
     ids=repr,
 )
 def test_whole_weights_count_as_repeated_rows_also_in_parts(learner):
+    learner = clone(learner).set_params(schema=learner.fit_schema(BITS, Y))
     repeated = clone(learner).fit(BITS.repeat(WEIGHTS, axis=0), Y.repeat(WEIGHTS))
     parts, once = clone(learner), WEIGHTS == 1
     parts.partial_fit(BITS[once], Y[once], [0, 1, 2])

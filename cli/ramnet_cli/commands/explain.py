@@ -97,7 +97,9 @@ def _parts(
 
     if network.schema.windowing:
         with progress_bar() as progress:
-            data = read_for_model(path, network.schema, label=label, group=group, text=text, progress=progress)
+            data = read_for_model(
+                path, network.schema, label=label, need_labels=False, group=group, text=text, progress=progress
+            )
         notes = list(data.summary)
         yield data.X
     elif group is not None:
