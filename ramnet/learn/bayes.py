@@ -80,6 +80,7 @@ class BayesClassifier(CountingClassifier):
     """
 
     method = "bayes"
+    _counts: BitCounts | TupleCounts
 
     def __init__(
         self,

@@ -30,6 +30,7 @@ GLANCED_ROWS = 512
 class CountingClassifier(NetworkClassifier):
     """A learner whose state is a set of counts. Counts add, so it can learn in parts."""
 
+    _class_sizes: Array
     _folds: StreamFolds | None
     """The folds in which the counts are cross-validated; None if there are validation rows."""
 
@@ -194,7 +195,7 @@ class CountingClassifier(NetworkClassifier):
 
     def _reset(self, rows: Rows) -> None:
         """Choose the wiring, and clear the counts."""
-        self._class_sizes: Array = np.zeros(len(self.classes_), dtype=np.int64)
+        self._class_sizes = np.zeros(len(self.classes_), dtype=np.int64)
         self._folds = StreamFolds()
 
     def _count(self, batch: Batch) -> None:

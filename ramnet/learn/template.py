@@ -144,7 +144,7 @@ class TemplateClassifier(CountingClassifier):
 
     def _templates(self, ones: Array, class_sizes: Array) -> Array:
         sizes = class_sizes[:, None]
-        enough = {"and": ones >= sizes, "or": True, "majority": 2 * ones > sizes}[self.template]
+        enough = {"and": ones >= sizes, "or": ones > 0, "majority": 2 * ones > sizes}[self.template]
         return np.asarray(enough & (ones > 0), dtype=np.uint8)
 
     def _evidence(self, ones: Array, class_sizes: Array, bits: Array) -> Array:

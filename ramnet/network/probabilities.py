@@ -90,7 +90,7 @@ def _fit(evidence: Array, targets: Array, weights: Array | None, *, by_winner: b
     """The temperature, and (2, classes): for each winner, the logarithm of a factor on the logits, and its bonus."""
     from scipy.optimize import minimize  # It is slow to load, and only training needs it.
 
-    possible, result = np.isfinite(evidence).all(axis=0), np.zeros((2, evidence.shape[1]))
+    possible, result = np.asarray(np.isfinite(evidence).all(axis=0)), np.zeros((2, evidence.shape[1]))
     rows = possible[targets]
     if not rows.any():
         return 1.0, result

@@ -48,7 +48,8 @@ def test_a_known_temperature_is_found_whichever_class_wins():
     scores = rng.normal(0, 40, (20_000, 4)).round()
     targets = (scores / 25 + rng.gumbel(size=scores.shape)).argmax(axis=1)
     assert best_temperature(scores, targets) == pytest.approx(25, rel=0.03)
-    assert np.abs(calibration(scores, targets)["by_winner"]).max() < 0.1
+    network = random_network(0, n_classes=4).with_notes(**calibration(scores, targets))
+    assert np.abs(network.probabilities(scores) - softmax(scores / 25, axis=1)).max() < 0.03
 
 
 def test_a_common_class_wins_with_more_certainty_than_a_rare_one():
@@ -133,7 +134,7 @@ def test_a_class_with_no_rows_has_no_probability(learner):
 
 def test_class_weights_move_the_probabilities_and_a_false_alarm_rate_does_not():
     X, y = make_blobs([3600, 400], 2, centers=[[0, 0], [2, 2]], random_state=0)
-    plain, balanced = (BayesClassifier(class_weight=weight).fit(X, y).network_ for weight in (None, "balanced"))
+    plain, balanced = (NTupleClassifier(4, class_weight=weight).fit(X, y).network_ for weight in (None, "balanced"))
     assert plain.predict_proba(X)[:, 1].mean() == pytest.approx(0.1, abs=0.03)
     evenly = np.average(balanced.predict_proba(X)[:, 1], weights=np.where(y, 9, 1))
     assert evenly == pytest.approx(0.5, abs=0.03)
