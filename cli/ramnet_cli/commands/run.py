@@ -7,7 +7,7 @@ import typer
 
 from ramnet.data import TextOptions
 from ramnet.errors import CheckFailed, InputError
-from ramnet_cli.arguments import AsJson, LabelColumn, LabelsFile, Model, option
+from ramnet_cli.arguments import AsJson, LabelColumn, LabelsFile, Model, NormalLabels, option
 from ramnet_cli.console import progress_bar, say, say_changes, show
 from ramnet_cli.listening import Gain, Source, listen, play
 from ramnet_cli.outputs import Force, Outputs
@@ -38,7 +38,7 @@ def run(
     replace: Annotated[bool, typer.Option("--replace", help="Load the model over what a board has learned.")] = False,
     label: LabelColumn = None,
     labels: LabelsFile = None,
-    normal: Annotated[list[str] | None, typer.Option(metavar="LABEL", help="A label that means normal.")] = None,
+    normal: NormalLabels = None,
     as_json: AsJson = False,
     virtual: Annotated[
         str | None, option(VIRTUAL, "--virtual", "B", "Simulate this board, or a folder from `ramnet build`.")
