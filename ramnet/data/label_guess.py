@@ -26,6 +26,8 @@ def label_columns(
     """The positions of a training sheet's label or targets. Data for anomalies may have none."""
     if given := labelling.given_columns(sheet, choice, goal.task):
         return given
+    if goal.task != "classification":
+        no_inputs = {*no_inputs, *(at for at, name in enumerate(sheet.names) if names.REMARKS.fullmatch(name))}
     if goal.task == "anomaly":
         found = find_label(sheet, {*no_inputs, *kept}, goal)
         return () if found is None else (found,)

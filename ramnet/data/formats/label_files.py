@@ -25,17 +25,20 @@ def read_labels(source: Source) -> pa.Array:
 
 
 def read_targets(sheet: Sheet, choice: str | None, schema: Schema | None, *, may_miss: bool) -> pa.Array:
-    """A table's columns as one array with a field for each: the chosen ones, the schema's, or all but row numbers."""
+    """A table's columns as one array with a field for each: the chosen ones, the schema's, or all that may be."""
     check_size(sheet.size, sheet.name)
     positions = list(given_columns(sheet, choice, "regression"))
     if not positions and schema and sheet.header:
         found = [at for name in schema.targets if (at := named_column(sheet, name)) is not None]
         positions = found if len(found) == len(schema.targets) else []
     if not positions:
-        titles = enumerate(sheet.header or [])
-        numbering = {at for at, name in titles if not name or names.ID.fullmatch(name) or names.FILE.fullmatch(name)}
-        positions = [at for at in range(sheet.width) if at not in numbering] or list(range(sheet.width))
+        aside = {at for at, name in enumerate(sheet.header or []) if _names_no_target(name)}
+        positions = [at for at in range(sheet.width) if at not in aside] or list(range(sheet.width))
     parts = [sheet_targets(sheet, block, positions, may_miss=may_miss) for block in sheet.blocks()]
     if not parts:
         raise sheet.no_rows()
     return pa.StructArray.from_arrays(list(np.vstack(parts).T), target_names(sheet, positions))
+
+
+def _names_no_target(name: str) -> bool:
+    return not name or any(each.fullmatch(name) for each in (names.ID, names.FILE, names.REMARKS))

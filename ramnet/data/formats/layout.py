@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ramnet import limits
 from ramnet.data.formats.header import FirstRows
 from ramnet.data.labels import some
-from ramnet.data.numbers import trim
+from ramnet.data.numbers import is_number, trim
 from ramnet.data.sheet import Record, SkippedRows
 from ramnet.data.text import TextOptions
 from ramnet.errors import InputError
@@ -67,7 +67,9 @@ def find_layout(
             break
     header = None
     if candidates:
-        top = max(candidates, key=lambda index: (table.header_rank(candidates[index]), index not in comments))
+        # Over one column of numbers a title is as wide as the header, which is then the nearest line.
+        order = reversed(candidates) if width == 1 and is_number(rows[-1][0]) else candidates
+        top = max(order, key=lambda index: (table.header_rank(candidates[index]), index not in comments))
         header = candidates[top]
     elif text.header:
         header = table.aligned(rows[top])

@@ -68,8 +68,10 @@ def test_a_spare_column_is_not_taken_for_a_missing_target(file):
         (TABLE.mass.to_csv(index_label="Id"), None, ["mass"]),
         (TABLE[["mass", "cost"]].to_csv(sep=";", decimal=","), None, ["mass", "cost"]),
         (TABLE.to_csv(index=False), "cost,3", ["cost", "mass"]),
+        ("Weighings\n\n" + TABLE.mass.to_csv(index=False), None, ["mass"]),
+        (TABLE[["mass"]].assign(Remarks="checked").to_csv(index=False), None, ["mass"]),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_targets_may_be_in_a_file_of_their_own(file, tmp_path, contents, label, targets):
     np.save(tmp_path / "x.npy", INPUTS)
@@ -120,6 +122,10 @@ def test_a_bad_target_is_refused_with_its_line(file, cell, message):
 def test_a_last_column_that_is_no_target_is_refused(file, last, message):
     with pytest.raises(InputError, match=message):
         read(file(ONE.assign(**last).to_csv(index=False)))
+
+
+def test_remarks_in_the_last_column_are_passed_over(file):
+    assert read(file(ONE.assign(Remarks="checked").to_csv(index=False))).targets == ("mass",)
 
 
 def test_only_a_target_over_many_orders_of_magnitude_gets_a_note(file):
