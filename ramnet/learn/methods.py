@@ -5,7 +5,7 @@ from ramnet.learn.base import NetworkClassifier
 from ramnet.learn.bayes import BayesClassifier
 from ramnet.learn.bloom import BloomClassifier
 from ramnet.learn.estimator import NetworkEstimator
-from ramnet.learn.learned import LearnedNTupleClassifier
+from ramnet.learn.learned import LearnedNTupleClassifier, LearnedNTupleRegressor
 from ramnet.learn.ntuple import NTupleClassifier
 from ramnet.learn.ntuple_regressor import NTupleRegressor
 from ramnet.learn.template import TemplateClassifier
@@ -19,7 +19,7 @@ DEFAULT_METHOD = "learned"
 
 METHODS_BY_TASK: dict[Task, dict[str, type[NetworkEstimator]]] = {
     "classification": dict(METHODS),
-    "regression": {learner.method: learner for learner in (NTupleRegressor,)},
+    "regression": {learner.method: learner for learner in (LearnedNTupleRegressor, NTupleRegressor)},
     "anomaly": {NTupleDetector.method: NTupleDetector},
 }
 """A task's first method is its default."""

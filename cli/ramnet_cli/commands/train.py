@@ -77,7 +77,8 @@ def train(
     image_shape: Annotated[str | None, option(INPUTS, "--image-shape", "HxW", "The rows are such images.")] = None,
     augment: Annotated[bool, option(METHOD, "--augment", None, "Add distorted signals or (learned) images.")] = False,
     entry_bits: Annotated[
-        int | None, option(METHOD, "--entry-bits", "B", "The most bits of a table entry: 1, or signed.", min=1, max=16)
+        int | None,
+        option(METHOD, "--entry-bits", "B", "The width of the tables' entries; above 1, signed.", min=1, max=16),
     ] = None,
     max_sets: Annotated[
         int | None, option(METHOD, "--max-sets", "N", "learned: the most sets of categories to test.", min=0)

@@ -19,6 +19,8 @@ from ramnet_cli.scoring import Scored
 
 MATRIX_CLASSES = 32
 """With more classes than this, the confusion matrix is a picture and the table of classes is folded away."""
+SCORE_SPAN = 3
+"""The histogram of anomaly scores ends at this many times the threshold's height above the lowest score."""
 
 
 def render(network: Network, scored: Scored, hardware: Hardware, model_name: str, data_name: str) -> str:
@@ -108,12 +110,15 @@ def _alarm_results(result: AlarmEvaluation) -> dict[str, Any]:
             ("Detected", _percent(detected, 2), f"of {n_anomalies:,} anomalous"),
         ]
         series = [result.scores[~result.is_anomaly], result.scores[result.is_anomaly]]
-    span = min(int(result.scores.min()), result.threshold), max(int(result.scores.max()), result.threshold + 1)
+    # A few very strange samples would squeeze all the normal ones into one bin.
+    lowest, highest = min(int(result.scores.min()), result.threshold), int(result.scores.max())
+    last = min(max(highest, result.threshold + 1), lowest + SCORE_SPAN * (result.threshold + 1 - lowest))
     point = None if false_alarms is None or detected is None else (false_alarms, detected)
     return {
         "sections": "alarms.html",
         "tiles": tiles,
-        "scores": charts.Histogram.of(*series, span=span),
+        "scores": charts.Histogram.of(*series, span=(lowest, last)),
+        "n_beyond": int((result.scores > last).sum()),
         "roc": plots.Plot.roc(result.ranking, ("false-alarm rate", "detection rate"), point),
     }
 

@@ -80,6 +80,8 @@ def _stages(network: Network, options: Options) -> list[DiagramBlock]:
             facts.append("in 1 lane" if options.lanes == 1 else f"in {options.lanes} lanes")
         if stage.gives == "scores":
             facts.append("from {:,} to {:,}".format(*hull(ranges)))
+        if following is None and network.output.always_gives_scores:
+            bits = sum(width(*ends) for ends in network.score_ranges) + (len(network.answers) > 1)
         blocks.append(DiagramBlock(stage.kind.capitalize(), facts, f"{bits:,}"))
     return blocks
 

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from statistics import median_high
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,7 @@ class BoardLimit:
                 "front_end__max_values": max(int(len(summary.values) * scale), 1),
                 "front_end__max_operations": max(int(summary.operations_a_step * scale), 1),
             }
-        tuple_size = max(len(node.wires) for node in network.nodes)
+        tuple_size = median_high(len(node.wires) for node in network.nodes)
         is_dense = isinstance(network.nodes[0].table, DenseTable)
         if is_dense and tuple_size > LONG_TUPLE and "tuple_size" in settings and not settings.get("alphabet"):
             fewer = math.ceil(math.log2(min(share, 2**tuple_size)))

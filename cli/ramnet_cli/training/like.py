@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from statistics import median_high
 from typing import Any
 
 from ramnet import InputError, Network, Test
@@ -44,11 +45,14 @@ class EarlierModel:
         n_nodes, tuple_size = len(network.nodes), max(len(node.wires) for node in network.nodes)
         hashed = [table for table in tables if isinstance(table, BloomTable)]
         taken: dict[str, Any] = {"front_end": network.front_end} if network.front_end else {}
-        entry_bits = max(table.entry_bits for table in tables)
+        entry_bits = _entry_bits(network)
         if isinstance(network.output, Value):
             taken |= {"fraction_bits": network.output.fraction_bits, "entry_bits": min(max(entry_bits, 2), 16)}
         if network.task == "anomaly":
-            taken |= {"n_nodes": n_nodes, "tuple_size": tuple_size, "entry_bits": entry_bits}
+            # The few nodes that watch the columns' ranges are larger than the settings say.
+            usual_bits = median_high(table.entry_bits for table in tables)
+            taken |= {"n_nodes": n_nodes, "entry_bits": max(usual_bits, min(entry_bits, 2))}
+            taken["tuple_size"] = median_high(len(node.wires) for node in network.nodes)
             if isinstance(rate := network.notes.get("max_false_alarm"), int | float):
                 taken["max_false_alarm"] = rate
             return taken
@@ -63,10 +67,9 @@ class EarlierModel:
         if method == "ntuple" and not hashed:
             bits_a_symbol = max(self._given.get("alphabet", 2) - 1, 1).bit_length()
             taken["tuple_size"] = max(tuple_size // bits_a_symbol, 1)
-        if method == "learned" and not hashed and tuple_size >= LEARNED_TUPLE_SIZES[0]:
-            taken["tuple_size"] = min(tuple_size, LEARNED_TUPLE_SIZES[-1])
-            taken["n_nodes"] = max(n_nodes, len(network.classes))
         if method == "learned" and not hashed:
+            taken["tuple_size"] = min(max(tuple_size, LEARNED_TUPLE_SIZES[0]), LEARNED_TUPLE_SIZES[-1])
+            taken["n_nodes"] = max(n_nodes, len(network.classes or network.schema.targets))
             taken.setdefault("entry_bits", min(entry_bits, 16))
             taken["max_sets"] = int((network.encoder.tests[network.used_bits] == Test.MEMBER).sum())
         # Tuples that only share out the bits are as many as the new bits need: see `fit_within`.
@@ -80,7 +83,18 @@ class EarlierModel:
         if len(fitted.network.nodes) > len(self._network.nodes) and (fewer := self._fewer_nodes()):
             learner.set_params(**fewer)
             fitted = run.fit()
+        if fitted.network.task == "anomaly" and "entry_bits" not in self._given:
+            fitted = self._within_width(run, learner, fitted)
         self._say_if_it_does_not_fit(fitted.network)
+        return fitted
+
+    def _within_width(self, run: TrainingRun, learner: NetworkEstimator, fitted: Fitted) -> Fitted:
+        """A detector's widest entries pass its threshold, so they shrink only when the other entries do."""
+        while (bits := learner.get_params()["entry_bits"]) > 2 and not run.is_interrupted:
+            if (excess := _entry_bits(fitted.network) - _entry_bits(self._network)) <= 0:
+                break
+            learner.set_params(entry_bits=max(bits - excess, 2))
+            fitted = run.fit()
         return fitted
 
     def _fewer_nodes(self) -> dict[str, Any]:
@@ -102,3 +116,7 @@ class EarlierModel:
             capacity.check(network)
         except InputError as error:
             say(f"note: a reloadable core that was sized for {self._path} alone cannot take this model: {error}")
+
+
+def _entry_bits(network: Network) -> int:
+    return max(node.table.entry_bits for node in network.nodes)

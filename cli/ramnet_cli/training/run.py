@@ -83,8 +83,6 @@ class TrainingRun:
         network, notes = self._learner.network_, list(dict.fromkeys(str(each.message) for each in caught))
         if shape := self._data.image_shape:
             network = network.with_notes(image_shape=shape)
-        if network.task == "anomaly":
-            network = network.with_notes(max_false_alarm=self._learner.get_params()["max_false_alarm"])
         if not self._limits:
             return Fitted(network, self._n_rows, self._learner.held_back_by_, self._own_figures(network), notes)
         # Joining would copy a signal's windows, which always come in one part.
