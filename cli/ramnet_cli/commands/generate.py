@@ -39,8 +39,8 @@ def generate(
         "interval": manifest.interval,
         "hash": manifest.hash,
     }
-    if bits := manifest.fraction_bits:
-        figures["fraction_bits"] = bits if as_json else ", ".join(map(str, bits))
+    if manifest.fraction_bits:
+        figures["fraction_bits"] = manifest.fraction_bits
     show(figures, as_json)
 
 

@@ -113,5 +113,5 @@ def _show(report: "Report", as_json: bool) -> None:
     if not as_json:
         lines = {name: figures[name] for name in ("core", "simulator", "latency", "interval", "waves") if figures[name]}
         counts = {name: figures[name] for name in ("data_vectors", "vectors", "mismatches")}
-        figures = {**lines, **report.coverage, **counts}
+        figures = lines | {name: str(covered) for name, covered in report.coverage.items()} | counts
     show(figures, as_json)
