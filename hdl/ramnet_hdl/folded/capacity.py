@@ -10,8 +10,9 @@ from ramnet import limits
 from ramnet.errors import InputError, LimitError
 from ramnet.integers import width
 from ramnet.network import Array, Model, Network, Schema, as_network
-from ramnet_hdl.folded.comparisons import code_sets, unread_bits
-from ramnet_hdl.folded.support import CUTOFFS, FOLDED, check_trainable, hashes_of, output_hash
+from ramnet_hdl.folded.comparisons import unread_bits
+from ramnet_hdl.folded.needs import Needs, count_sums, room_for_codes
+from ramnet_hdl.folded.support import CUTOFFS, FOLDED, check_trainable, output_hash
 from ramnet_hdl.options import ROOM_FIELDS, Options, flag
 
 MAX_LANES = 64
@@ -97,7 +98,7 @@ class Capacity:
         whole = options.core_network(as_network(network))
         network = whole.after_front_end().lowered(FOLDED)
         _check_options(network, options)
-        nodes, need = network.nodes, _Need.of(network)
+        nodes, need = network.nodes, Needs.of(network)
         n_nodes = options.max_nodes or len(nodes)
         tuple_size = options.max_tuple_size or need.tuple_size
         entry_bits = options.max_entry_bits or need.entry_bits
@@ -110,7 +111,7 @@ class Capacity:
             bias = int(abs(network.bias).max()) * (MEAN_HEADROOM if network.task == "regression" else 1)
             highest = votes + max(votes, bias)
             lowest = -highest
-            code_bits = _room_for_codes(network.schema, need.code_bits)
+            code_bits = room_for_codes(network.schema, need.code_bits)
         capacity = cls(
             network.schema,
             lanes=options.lanes,
@@ -119,7 +120,7 @@ class Capacity:
             address_bits=need.address_bits if need.hashes else tuple_size,
             hashes=need.hashes,
             entry_bits=entry_bits,
-            shared=_n_sums(network) == 1 or any(node.vote is None for node in nodes),
+            shared=count_sums(network) == 1 or any(node.vote is None for node in nodes),
             counter_bits=(options.counter_bits or DEFAULT_COUNTER_BITS) if options.trainable else 0,
             score_bits=min(width(min(lowest, -1), highest), limits.SCORE_BITS),
             n_scores=network.n_scores,
@@ -154,7 +155,7 @@ class Capacity:
             )
         if self.learns_normal:
             check_trainable(network)
-        need = _Need.of(network)
+        need = Needs.of(network)
         slots = sum(1 if self.shared else min(len(node.classes), self.n_sums) for node in network.nodes)
         lowest, highest = network.score_range
         if self.counter_bits:
@@ -267,67 +268,6 @@ class Capacity:
         samples = Size(2 * len(self.schema.inputs), self.value_bits)
         lane = [samples, self.members, self.wiring, self.tables]
         return sum(depth * bits for depth, bits in [self.votes, *lane * self.lanes])
-
-
-def room_for(*networks: Model) -> dict[str, int]:
-    """The options that give a reloadable core room for each of these models, whichever it is generated from.
-
-    Parameters
-    ----------
-    *networks : Network or fitted estimator
-
-    Examples
-    --------
-    >>> from ramnet import Network, Schema
-    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
-    >>> room_for(network, network.replace(nodes=network.nodes * 3))
-    {'max_nodes': 3, 'max_tuple_size': 2, 'max_entry_bits': 1, 'max_sets': 0}
-    """
-    voting = [as_network(network).after_front_end().lowered(FOLDED) for network in networks]
-    needs = [_Need.of(network) for network in voting]
-    # Where slots each name their score, a node that adds to every score takes several.
-    all_shared = all(any(node.vote is None for node in network.nodes) for network in voting)
-    return {
-        "max_nodes": max(sum(1 if all_shared else len(node.classes) for node in each.nodes) for each in voting),
-        "max_tuple_size": max(need.tuple_size for need in needs),
-        "max_entry_bits": max(need.entry_bits for need in needs),
-        "max_sets": max(need.sets for need in needs),
-    }
-
-
-class _Need(NamedTuple):
-    """The smallest slot that holds each of a network's nodes, and the sets that their wires test."""
-
-    tuple_size: int
-    address_bits: int
-    hashes: int
-    entry_bits: int
-    sets: int
-    code_bits: int
-
-    @classmethod
-    def of(cls, network: Network) -> Self:
-        tables, sets = [node.table for node in network.nodes], set(code_sets(network).values())
-        return cls(
-            max(len(node.wires) for node in network.nodes),
-            max(table.n_rows for table in tables).bit_length() - 1,
-            max(0 if words is None else len(words) for words in map(hashes_of, network.nodes)),
-            max(1 if table.one_bit else max(table.entry_bits, 2) for table in tables),
-            len(sets),
-            max((each.code_bits for each in sets), default=0),
-        )
-
-
-def _n_sums(network: Network) -> int:
-    return network.n_scores - 1 if output_hash(network.output) in CUTOFFS else network.n_scores
-
-
-def _room_for_codes(schema: Schema, needed: int) -> int:
-    """The width of any category's code, and of those that the first model's sets hold. With neither, of any input."""
-    categories = [rule for rule in schema.inputs if rule.kind == "category"]
-    codes = [max(len(rule.categories), rule.highest if rule.missing is None else rule.missing) for rule in categories]
-    bits = max([needed, *(width(0, code) for code in codes)]) or max(rule.bits for rule in schema.inputs)
-    return min(bits, width(0, limits.MAX_SET_CODES - 1))
 
 
 def _check_options(network: Network, options: Options) -> None:
