@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ramnet import Encoder, Input, InputError, LimitError, Network, Node, Schema, Test
+from ramnet import Encoder, Input, InputError, LimitError, Network, Node, NTupleDetector, Schema, Test
 from ramnet.stages import Alarm, ClearLead, HighestScore, Value
 from ramnet.stages.encoder import set_operand
 from ramnet_hdl import Options, StreamCore, estimate, tools
@@ -251,6 +251,24 @@ def test_the_core_learns_a_normal_state(counter_bits, lanes):
     assert device.status() == Status(True, False, learned.hash)
 
 
+def test_the_core_learns_what_the_detector_does():
+    X = np.random.default_rng(0).normal(100, 9, (45, 3)).round()
+    X[30:] += [25, 0, -40]
+    learner = NTupleDetector(10, tuple_size=3, entry_bits=1, max_false_alarm=0.2).partial_fit(X[:30])
+    start = learner.network_
+    bench, device = connected(start, trainable=True, counter_bits=3, lanes=2)
+    device.load(start, counts=learner.counts_)
+    bench.run(start.integers(X[30:]), [0] * 15)
+    learner.partial_fit(X[30:])
+    assert all(map(np.array_equal, device.counts(start), [counts.clip(max=7) for counts in learner.counts_]))
+    device.set_threshold(learner.network_.bias[-1])
+    assert device.read_back(start) == learner.network_ != start.replace(bias=learner.network_.bias)
+
+    device.clear()
+    bench.run(start.integers(X), [0] * 45)
+    assert device.read_back(start) == learner.network_
+
+
 @pytest.mark.parametrize(
     ("network", "message"),
     [
@@ -262,6 +280,19 @@ def test_the_core_learns_a_normal_state(counter_bits, lanes):
 def test_what_cannot_be_learned_on_the_chip_is_refused(network, message):
     with pytest.raises(InputError, match=message):
         FoldedCore(network, trainable=True)
+
+
+def test_a_stream_core_that_learns_keeps_its_latency_after_a_reset():
+    network = detector(with_output(random_signal_network(2, window=2, hop=9, n_banks=0, n_pools=2), Alarm))
+    bench, [window] = FoldedBench(network, core=StreamCore, trainable=True, pause=0), random_integers(network, 1)
+    for clocks in range(2, bench.core.latency, 3):
+        bench.send(window, last=False)
+        bench.wait(clocks)
+        bench.reset()
+        bench.send(window, last=False)
+        assert bench.receive(1) == network.reference_scores(window[None]).tolist()
+        assert bench.given_at[-1] - bench.taken_at[-2] <= bench.core.interval + bench.core.latency
+        bench.reset()
 
 
 def test_a_stream_core_learns_a_normal_state_while_it_is_told_to():

@@ -41,6 +41,8 @@ class FoldedCore(Core):
         As for `ParallelCore`.
     registers : register port, in
         Only if the core is reloadable or trainable. `ramnet_hdl.edges.AxisEdge` puts buses on all three.
+    settled : signal, out
+        In a core that learns a normal state: low from a reset until the walk that was under way has ended.
     capacity : Capacity
     latency, interval : int
         In clocks. `latency` is that of an idle core; a sample that comes early waits its turn.
@@ -59,6 +61,7 @@ class FoldedCore(Core):
         network = options.core_network(as_network(network))
         self._design = design = FoldedDesign(network, options)
         self.capacity, self.latency, self.interval = design.capacity, design.latency, design.interval
+        self.settled = Signal(init=1)
         super().__init__(
             network,
             options,
@@ -113,6 +116,7 @@ class FoldedCore(Core):
             m.d.comb += walk.nodes.eq(control.registers["used"][0])
             if capacity.learns_normal:
                 m.d.comb += walk.learning.eq(control.registers["learning"][0])
+                m.d.comb += self.settled.eq(walk.settled)
             hold, bias, bleach = control.hold, control.bias, control.registers.get("bleach", [])
         else:
             m.d.comb += [walk.loaded.eq(1), walk.nodes.eq(image.nodes)]

@@ -97,7 +97,11 @@ class StreamCore(Core):
         have_room = [self._feed(m, index, feed, units[index]) for index, feed in enumerate(framer.feeds)]
         has_room = Cat(order.ready, *have_room).all() if can_wait else 1
         # The edge gathers a step's beats only while `ready` is high, so an empty register must not hold them up.
-        m.d.comb += self.samples.ready.eq(has_room | ~self.samples.valid if self.sample_beats > 1 else has_room)
+        is_ready = has_room | ~self.samples.valid if self.sample_beats > 1 else has_room
+        if self.options.trainable:
+            # A walk outlasts a reset. If steps were taken meanwhile, their window could be later than the latency.
+            has_room, is_ready = has_room & self._voting.settled, is_ready & self._voting.settled
+        m.d.comb += self.samples.ready.eq(is_ready)
         m.d.comb += framer.take.eq(self.samples.valid & has_room)
         if can_wait:
             m.d.comb += [framer.last.eq(step.last), framer.error.eq(step.error), order.last.eq(step.last)]
