@@ -17,14 +17,20 @@ def test_the_page_runs(ramnet, tmp_path, monkeypatch):
     X = np.random.default_rng(0).integers(3, size=(60, 3)) + 2 * np.eye(3, dtype=int)[y]
     for name, rows in ("first.csv", slice(30)), ("second.csv", slice(30, None)):
         np.savetxt(name, np.c_[X, y][rows], "%d", ",", header="a,b,c,label", comments="")
+    np.savetxt("healthy.csv", np.tile(X, (2, 1)), "%d", ",", header="a,b,c", comments="")
     for language, text in blocks("folded.md"):
         if language == "sh":
             for line in text.splitlines():
-                ramnet(*shlex.split(line)[1:])
+                ramnet(*(words := shlex.split(line))[1:])
+                if "--name" in words:
+                    name, model = words[words.index("--name") + 1], words[2]
         else:
-            name, model = ("learner", "start.ramnet") if "learn_user" in text else ("net", "first.ramnet")
             bench = FoldedBench(Network.load(model), pause=0, options=Manifest.find("rtl", name).options)
-            send = lambda sample, tuser, bench=bench: bench.run(sample[None], [tuser >> 1])  # noqa: E731
+
+            def send(sample, tuser=0, bench=bench):
+                return bench.run(sample[None], [tuser >> 1 if tuser else -1])[0]
+
             exec(text, {"bus": bench, "send": send, "X": X, "y": y})
     assert {"net_registers.md", "net_registers.h"} <= {path.name for path in Path("rtl").iterdir()}
     assert (Network.load("learned.ramnet").predict(X) == y).mean() > 0.7
+    assert set(Network.load("listened.ramnet").predict(X)) == {"normal"}

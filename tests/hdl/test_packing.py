@@ -52,7 +52,7 @@ def test_the_hosts_program_in_the_docs_gives_the_models_labels(tmp_path, monkeyp
     [program] = [text for _, text in blocks("hardware.md", "py")]
     names = {"network": NETWORK, "X": X, "transfer": partial(transfer, NETWORK, options)}
     exec(program, names)
-    assert names["labels"] == NETWORK.schema.labels(NETWORK.reference_scores(X).argmax(axis=1)).tolist()
+    assert names["predictions"].tolist() == NETWORK.schema.labels(NETWORK.reference_scores(X).argmax(axis=1)).tolist()
 
 
 def test_the_bytes_are_those_worked_out_by_hand(manifest):
