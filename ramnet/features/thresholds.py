@@ -153,8 +153,7 @@ def fit_encoder(
             bits.append((source, Test.EQUAL, rule.fill))
     if not bits:
         raise InputError("no column has a threshold. Give at least one.")
-    sources, tests, operands = zip(*bits, strict=True)
-    return Encoder(np.array(sources), np.array(tests), operands, projection)
+    return Encoder.of_bits(bits, projection)
 
 
 def threshold_lists(thresholds: int | Sequence[ArrayLike], n_columns: int) -> Sequence[ArrayLike]:

@@ -114,6 +114,5 @@ def compact(bits: Sequence[tuple[int, int, int]], nodes: Sequence[Node], like: E
     """The encoder of only those `bits` that the nodes read, in their natural order, and the nodes wired to it."""
     read = sorted({bits[wire] for node in nodes for wire in node.wires})
     place = {bit: index for index, bit in enumerate(read)}
-    sources, tests, operands = zip(*read, strict=True)
     rewired = [node.rewired([place[bits[wire]] for wire in node.wires]) for node in nodes]
-    return Encoder(sources, tests, operands, like.projection), rewired
+    return Encoder.of_bits(read, like.projection), rewired

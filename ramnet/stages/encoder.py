@@ -123,6 +123,12 @@ class Encoder(Stage):
         sources = [source for source, each in enumerate(lists) for _ in each]
         return cls(sources, [Test.ABOVE] * len(sources), [t for each in lists for t in each], projection)
 
+    @classmethod
+    def of_bits(cls, bits: Iterable[tuple[int, int, int]], projection: Projection | None = None) -> Self:
+        """From the source, the test and the operand of each bit, as iterating gives them."""
+        sources, tests, operands = zip(*bits, strict=True)
+        return cls(np.array(sources), np.array(tests), operands, projection)
+
     def __len__(self) -> int:
         return len(self.sources)
 

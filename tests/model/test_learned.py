@@ -1,6 +1,7 @@
 """The learned method: its beam, its kernels beside plain versions, and what users rely on."""
 
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
@@ -26,11 +27,12 @@ X = X.astype(np.uint8)
 TRAIN, TEST = (X[::2], Y[::2]), (X[1::2], Y[1::2])
 A1, A2, B1 = (0.9, (0, 1)), (0.8, (0, 2)), (0.7, (3, 4))
 seeds = st.integers(0, 2**32)
+one_bit = partial(LearnedNTupleClassifier, entry_bits=1)
 
 
 @pytest.fixture(scope="module")
 def fitted():
-    return LearnedNTupleClassifier(200).fit(*TRAIN)
+    return one_bit(200).fit(*TRAIN)
 
 
 def test_the_sibling_cap_of_the_worked_example():
@@ -142,14 +144,14 @@ def test_probabilities_agree_with_the_decision_and_are_calibrated(fitted):
     "options", [*({"tuple_size": size} for size in (2, 4, 8)), {"beam_width": 4}, {"beam_width": 4, "siblings": 1}]
 )
 def test_every_setting_trains(options):
-    learner = LearnedNTupleClassifier(200, **options).fit(*TRAIN)
+    learner = one_bit(200, **options).fit(*TRAIN)
     assert max(len(node.wires) for node in learner.network_.nodes) == options.get("tuple_size", 6)
     assert learner.score(*TEST) > 0.9
 
 
 def test_knowing_the_cost_of_comparators_saves_a_quarter_of_them(fitted, monkeypatch):
-    monkeypatch.setattr("ramnet.learn.learned.classifier.comparator_luts", lambda encoder, *_: np.zeros(len(encoder)))
-    networks = fitted.network_, LearnedNTupleClassifier(200).fit(*TRAIN).network_
+    monkeypatch.setattr("ramnet.learn.learned.one_bit.comparator_luts", lambda encoder, *_: np.zeros(len(encoder)))
+    networks = fitted.network_, one_bit(200).fit(*TRAIN).network_
     thrifty, careless = (comparator_luts(each.encoder, each.schema.ranges, 6).sum() for each in networks)
     assert thrifty < 0.75 * careless
     assert all(len(each.used_bits) == len(each.encoder) for each in networks)
@@ -157,9 +159,9 @@ def test_knowing_the_cost_of_comparators_saves_a_quarter_of_them(fitted, monkeyp
 
 def test_nodes_and_wires_that_do_not_pay_are_dropped():
     table = np.random.default_rng(0).integers(256, size=(2000, 6))
-    assert LearnedNTupleClassifier(40).fit(np.zeros_like(table), table[:, 0] > 99).network_.n_nodes == 1
+    assert one_bit(40).fit(np.zeros_like(table), table[:, 0] > 99).network_.n_nodes == 1
     table[:, 0] &= 0b1000_1111
-    easy = LearnedNTupleClassifier(40).fit(table, table[:, 0] > 127)
+    easy = one_bit(40).fit(table, table[:, 0] > 127)
     assert easy.score(table, table[:, 0] > 127) == 1
     assert sum(len(node.wires) for node in easy.network_.nodes) < 40 * 3
 
@@ -169,7 +171,7 @@ def test_augmenting_helps_on_shifted_images():
         return np.roll(np.pad(images.reshape(-1, 8, 8), [(0, 0), (2, 2), (2, 2)]), shift, axis=2).reshape(-1, 144)
 
     plain, augmented = (
-        LearnedNTupleClassifier(200, image_shape=(12, 12), augment=augment)
+        one_bit(200, image_shape=(12, 12), augment=augment)
         .fit(framed(TRAIN[0], 0), TRAIN[1])
         .score(framed(TEST[0], 1), TEST[1])
         for augment in (False, True)
@@ -193,7 +195,7 @@ def test_an_interrupted_fit_leaves_the_best_model_so_far():
         if "validation" in task and done > total / 3:
             raise KeyboardInterrupt
 
-    learner = LearnedNTupleClassifier(200)
+    learner = one_bit(200)
     with pytest.raises(KeyboardInterrupt):
         learner.fit(*TRAIN, progress=progress)
     assert min(learner.score(*TEST), learner.validation_score_) > 0.88
@@ -202,7 +204,7 @@ def test_an_interrupted_fit_leaves_the_best_model_so_far():
 def test_an_interrupt_at_any_call_of_progress_leaves_a_model(monkeypatch):
     monkeypatch.setattr("ramnet.learn.learned.backfit.THREADED_ROWS", 0)
     table, labels = make_blobs(300, 4, centers=3, random_state=1)
-    learner, callers = LearnedNTupleClassifier(12, n_jobs=2), []
+    learner, callers = one_bit(12, n_jobs=2), []
     learner.fit(table, labels, progress=lambda *_: callers.append(threading.current_thread()))
     assert set(callers) == {threading.current_thread()}
     assert len(callers) > 4 * (learner.n_iter_ + 1)  # Each round of each sweep and of pruning, and before them.
@@ -219,14 +221,14 @@ def test_an_interrupt_at_any_call_of_progress_leaves_a_model(monkeypatch):
 
 
 def test_validation_rows_are_judged_but_never_learned():
-    learner = LearnedNTupleClassifier(100).fit(*TRAIN, X_val=TEST[0], y_val=(TEST[1] + 1) % 10)
+    learner = one_bit(100).fit(*TRAIN, X_val=TEST[0], y_val=(TEST[1] + 1) % 10)
     assert learner.validation_score_ < 0.05
     assert learner.score(*TEST) > 0.88
 
 
 def test_a_hundred_classes_train():
     table, labels = make_blobs(2000, 8, centers=100, random_state=0)
-    assert LearnedNTupleClassifier(600).fit(table[::2], labels[::2]).score(table[1::2], labels[1::2]) > 0.9
+    assert one_bit(600).fit(table[::2], labels[::2]).score(table[1::2], labels[1::2]) > 0.9
 
 
 @pytest.mark.parametrize(
@@ -240,4 +242,4 @@ def test_a_hundred_classes_train():
 )
 def test_settings_that_cannot_work_are_refused(options, message):
     with pytest.raises(InputError, match=message):
-        LearnedNTupleClassifier(**options).fit(*TRAIN)
+        one_bit(**options).fit(*TRAIN)

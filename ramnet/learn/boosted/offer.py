@@ -34,8 +34,7 @@ def with_jumps(encoder: Encoder, values: Array, wanted: Array) -> Encoder:
             splits = tree.fit(ranks[:, None], targets).tree_
             for below in splits.threshold[splits.feature == 0].astype(int).tolist():
                 bits.append((source, Test.ABOVE, round_between(int(distinct[below]), int(distinct[below + 1]))))
-    sources, tests, operands = zip(*bits, strict=True)
-    return Encoder(sources, tests, operands, encoder.projection)
+    return Encoder.of_bits(bits, encoder.projection)
 
 
 class Offer:
@@ -43,11 +42,9 @@ class Offer:
 
     def __init__(self, schema: Schema, encoder: Encoder, values: Array, *, sets: bool) -> None:
         self._values = values
-        self._n_codes = {
-            source: min(len(rule.categories) + 1, limits.MAX_SET_CODES)
-            for source, rule in enumerate(schema.inputs)
-            if sets and len(rule.categories) > 2
-        }
+        # In the encoder's order, which does not depend on that of a file's columns.
+        n_categories = {source: len(schema.inputs[source].categories) for source in encoder.sources.tolist() if sets}
+        self._n_codes = {source: min(n + 1, limits.MAX_SET_CODES) for source, n in n_categories.items() if n > 2}
         kept = [bit for bit, (source, _, code) in enumerate(encoder) if not 0 <= code < self._n_codes.get(source, 0)]
         self._fixed = encoder_columns(encoder.take(kept), values) if kept else []
 

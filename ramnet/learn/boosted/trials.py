@@ -13,7 +13,7 @@ from ramnet.learn.boosted.losses import Loss
 from ramnet.learn.boosted.offer import Offer
 from ramnet.learn.choice import NO_VERDICT, Candidate, Fold, Judge, Parts, compact, node_luts
 from ramnet.network import Array, Encoder, Node, Schema, Test
-from ramnet.progress import Progress
+from ramnet.progress import Progress, silent
 from ramnet.threads import map_threads
 
 SLOW_RATE, SLOW_SHARE = 0.15, 0.65
@@ -71,8 +71,8 @@ class Boosting:
     def unjudged(self) -> Candidate:
         """For when no row can be held back, or an interrupt comes before any has judged."""
         settings = replace(self.limits, rounds=UNJUDGED_ROUNDS)
-        so_far = partial(self._finish, replace(settings, rounds=1))  # One round reports no progress.
-        return Candidate(NO_VERDICT, 0, settings, so_far, partial(self._finish, settings))
+        finish = partial(replace(self, progress=silent)._finish, settings)
+        return Candidate(NO_VERDICT, 0, settings, finish, finish)
 
     def _race(self, tried: Sequence[BoostSettings], found: list[Candidate]) -> None:
         """Boost with each of the settings until held-back rows stop gaining."""
@@ -103,8 +103,7 @@ class Boosting:
         prepared = _Prepared(self, Fold(self.all_rows, self.all_rows[:0]))
         booster = prepared.booster(settings)
         for number in range(settings.rounds):
-            if number:
-                self.progress("Boosting on all rows", number, settings.rounds)
+            self.progress("Boosting on all rows", number, settings.rounds)
             booster.add_round()
         return prepared.parts(booster.trees, booster.bias)
 
@@ -134,8 +133,7 @@ class _Prepared:
         self._bits = [bit for column in columns for bit in column.bits]
         n_cuts = np.array([len(column.bits) for column in columns])
         self._firsts = np.cumsum(n_cuts) - n_cuts
-        sources, tests, operands = zip(*self._bits, strict=True)
-        encoder = Encoder(sources, tests, operands, task.encoder.projection)
+        encoder = Encoder.of_bits(self._bits, task.encoder.projection)
         self._luts = comparator_luts(encoder, task.schema.ranges, 6)
         places = np.minimum(self._firsts[:, None] + np.arange(n_cuts.max()), len(encoder) - 1)
         self._cuts = Cuts(

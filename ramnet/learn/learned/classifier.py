@@ -26,6 +26,7 @@ from ramnet.learn.choice import (
     Verdict,
     is_surely_as_good,
     is_surely_better,
+    node_luts,
     preferred,
 )
 from ramnet.learn.histograms import count_ones
@@ -47,6 +48,8 @@ from ramnet.network.columns import Table
 from ramnet.network.probabilities import best_temperature
 from ramnet.progress import Progress, silent
 
+FLAWLESS_ERROR = 1e-4
+"""Signed entries that come this close to every label, in a smaller core, leave nothing to try 1-bit ones for."""
 HURRIED_WINDOWS = 200
 """A fit that is interrupted before it has a front end makes a rough model from about this many windows."""
 
@@ -244,6 +247,8 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
     ) -> None:
         """Add 1-bit nodes to the candidates that boosting has `found`. A larger core must be surely better."""
         n_nodes, signed = self.n_nodes or one_bit.default_nodes, preferred(found)
+        if signed.verdict.errors.mean() < FLAWLESS_ERROR and signed.luts < n_nodes * node_luts(self.tuple_size, 1):
+            return
         found.append(usual := one_bit.candidate(n_nodes, signed, rng))
         if not is_surely_better(usual, signed):
             boosting.try_other_settings(found)

@@ -19,6 +19,7 @@ from ramnet.progress import Progress
 
 FEWEST_ROWS, ENOUGH_ROWS, DECISIVE = 100, 1000, 2.5
 """Folds are tried until enough rows have judged or, after the fewest, the difference is so many standard errors."""
+MOST_FOLDS = 5
 FEWEST_NODES = 16
 """A class that has this many or fewer is not tried with half as many."""
 
@@ -81,7 +82,7 @@ class OneBitSearch:
         )
 
     def can_judge_half_of(self, n_nodes: int) -> bool:
-        n_held = sum(len(fold.held) for fold in self.folds)
+        n_held = sum(len(fold.held) for fold in self.folds[:MOST_FOLDS])
         return n_held >= ENOUGH_ROWS and n_nodes > FEWEST_NODES * len(self.schema.classes)
 
     def candidate(self, n_nodes: int, rival: Candidate, rng: np.random.Generator) -> Candidate:
@@ -90,7 +91,7 @@ class OneBitSearch:
         A search is judged by its last sweep. Its best was picked by the same few rows, which would flatter it.
         """
         first, scores = None, []
-        for count, fold in enumerate(self.folds, start=1):
+        for count, fold in enumerate(self.folds[:MOST_FOLDS], start=1):
             schedule = self.schedule(n_nodes, fold, rng.spawn(1)[0] if first else rng)
             scores.append(schedule.search_while_it_gains().held_scores)
             first = first or schedule
