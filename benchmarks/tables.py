@@ -1,6 +1,6 @@
 """Noisy tables and regression beside boosted trees: `python -m benchmarks.tables DATA_FOLDER [PART ...]`.
 
-The parts are `noisy`, `look-up` and `regression`. Every learner has its defaults, and each figure is a mean of three seeds.
+The parts are `noisy`, `look-up` and `regression`. All learners have their defaults, and figures are means of seeds.
 """
 
 import sys
@@ -24,13 +24,10 @@ PEER_CATEGORIES = 254
 def for_peer(data: TrainTest) -> TrainTest:
     """Text as categoricals. HistGradientBoosting takes 255 values of one, so the rarest beyond that are missing."""
     X, y, X_test, y_test = data
-    texts = X.select_dtypes(exclude="number")
-    kinds = {name: pd.CategoricalDtype(X[name].value_counts().index[:PEER_CATEGORIES]) for name in texts}
+    kept = {name: X[name].value_counts().index[:PEER_CATEGORIES] for name in X.select_dtypes(exclude="number")}
 
     def coded(rows: Any) -> Any:
-        return rows.assign(
-            **{n: rows[n].where(rows[n].isin(kind.categories)).astype(kind) for n, kind in kinds.items()}
-        )
+        return rows.assign(**{name: rows[name].astype("category").cat.set_categories(kept[name]) for name in kept})
 
     return TrainTest(coded(X), y, coded(X_test), y_test)
 

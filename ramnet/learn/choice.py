@@ -10,7 +10,9 @@ from ramnet.learn.split import Split
 from ramnet.network import Array, Encoder, Node
 
 LEAST_PRICE, MOST_PRICE = 0.003, 0.015
-"""A core of twice the size must lower the error by more than its standard error, kept between these shares of it."""
+"""Twice the core must lower the error by more than its standard error, kept between these shares of the stake."""
+LEAST_STAKE = 0.001
+"""As a share of the variance. Without it, a model that is all but perfect would grow for ever."""
 ADDER_LUTS = 1.1
 """For each bit that is summed."""
 
@@ -37,14 +39,30 @@ class Verdict(NamedTuple):
     """Each row's squared error, of its values or of its classes' probabilities, times its weight."""
     figure: Array
     """What users are shown: the accuracy, or each target's mean squared error."""
+    variance: float
+    """The mean error of the best constant answer."""
     temperature: float = 1
+
+    @property
+    def stake(self) -> float:
+        """What a difference in error is weighed against: the error that is left or, if less, that which is gone."""
+        return max(min(self.error, self.variance - self.error), LEAST_STAKE * self.variance)
+
+    @property
+    def error(self) -> float:
+        return float(self.errors.mean())
+
+    @property
+    def is_flawless(self) -> bool:
+        """Whether the error is too small for any gain to pay for a larger core."""
+        return self.error < LEAST_PRICE * LEAST_STAKE * self.variance
 
     def __bool__(self) -> bool:
         """Whether any row was held back."""
         return len(self.errors) > 0
 
 
-NO_VERDICT = Verdict(np.zeros(0), np.zeros(0))
+NO_VERDICT = Verdict(np.zeros(0), np.zeros(0), 0)
 
 Judge = Callable[[Array, Array], Verdict]
 """It is given the indices of held-back rows, and their (rows, scores) scores."""
@@ -88,7 +106,7 @@ def preferred(candidates: Sequence[Candidate]) -> Candidate:
 
     def is_as_good(candidate: Candidate) -> bool:
         more, noise = excess(candidate.verdict.errors, best.verdict.errors)
-        worth = float(best.verdict.errors.mean()) * math.log2(max(best.luts / candidate.luts, 1))
+        worth = best.verdict.stake * math.log2(max(best.luts / candidate.luts, 1))
         return more <= min(max(noise, LEAST_PRICE * worth), MOST_PRICE * worth)
 
     return min(filter(is_as_good, candidates), key=lambda candidate: candidate.luts)
@@ -102,7 +120,7 @@ def is_surely_better(candidate: Candidate, other: Candidate) -> bool:
 def is_surely_as_good(half: Candidate, whole: Candidate) -> bool:
     """For a model of half the size. Two searches differ by chance, so a small difference alone shows nothing."""
     more, noise = excess(half.verdict.errors, whole.verdict.errors)
-    return bool(more + noise <= 2 * MOST_PRICE * whole.verdict.errors.mean())
+    return more + noise <= 2 * MOST_PRICE * whole.verdict.stake
 
 
 def node_luts(n_wires: int, entry_bits: int) -> float:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ramnet.features.thresholds import equal_bins
+from ramnet.learn.split import rank_in_class
 from ramnet.network import Array, Encoder, Test
 from ramnet.stages.encoder import set_operand
 
-SET_CUTS, SET_FOLDS = 16, 5
+SET_CUTS, SET_FOLDS = 10, 5
 
 
 class Column(NamedTuple):
@@ -45,7 +46,7 @@ def set_column(source: int, codes: Array, n_codes: int, wanted: Array, weights: 
     its own fold out. Otherwise a category of a few rows would seem to give their labels away.
     """
     codes = np.minimum(codes, codes.dtype.type(n_codes)).astype(np.int64)  # One more code stands for all others.
-    folds = np.random.default_rng(0).integers(SET_FOLDS, size=len(wanted))
+    folds = rank_in_class(codes[: len(wanted)]) % SET_FOLDS
     cells, shape = folds * (n_codes + 1) + codes[: len(wanted)], (SET_FOLDS, n_codes + 1)
     deviations = wanted - np.average(wanted, weights=weights)
     fold_sizes = np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape)
@@ -57,10 +58,15 @@ def set_column(source: int, codes: Array, n_codes: int, wanted: Array, weights: 
     # A code with no rows, such as the unseen one, lies at the overall mean, but is no reason for a cut of its own.
     totals = np.bincount(inverse, sizes[:n_codes])
     distinct, totals = distinct[totals > 0], totals[totals > 0]
-    places = equal_bins(totals, SET_CUTS)[1]
+    if len(distinct) < 2:
+        return Column([], codes[:0], score)
+    # Some cuts part the rows evenly, and some the range, so that a wide gap between two means always has one.
+    evenly = np.searchsorted(distinct, np.linspace(distinct[0], distinct[-1], SET_CUTS + 2)[1:-1]) - 1
+    places = np.union1d(equal_bins(totals, SET_CUTS)[1], evenly[evenly >= 0])
     cuts = (distinct[places] + distinct[places + 1]) / 2
     bins = np.append(np.searchsorted(cuts, means), 0)[codes]
-    fold_bins = np.searchsorted(cuts, (sums - fold_sums) / (sizes - fold_sizes + prior))
+    fold_means = (sums - fold_sums) / np.maximum(sizes - fold_sizes, 1e-9) * sizes / (sizes + prior)
+    fold_bins = np.searchsorted(cuts, fold_means)
     fold_bins[:, n_codes] = 0
     bins[: len(wanted)] = fold_bins.ravel()[cells]
     sets = [np.flatnonzero(means > cut).tolist() for cut in cuts]

@@ -62,7 +62,7 @@ class Boosting:
         """If the rows ran out before the nodes did, nodes that learn less at a time may do better."""
         first, size = self.limits, self.limits.tuple_size
         own = [each for each in found if isinstance(each.settings, BoostSettings)]
-        if own and min(own, key=lambda each: each.verdict.errors.mean()).settings.rounds < max(first.nodes) / 2:
+        if own and min(own, key=lambda each: each.verdict.error).settings.rounds < max(first.nodes) / 2:
             slow = replace(first, rate=SLOW_RATE, share=SLOW_SHARE)
             others = [slow, replace(first, tuple_size=min(size, 4)), replace(slow, tuple_size=min(size, 3))]
             self._race([each for each in dict.fromkeys(others) if each != first], found)
@@ -95,8 +95,8 @@ class Boosting:
                 trees, bias = [list(each) for each in of_folds[0].trees], of_folds[0].bias
                 so_far = partial(prepared[0].parts, trees, bias)
                 found.append(Candidate(verdict, prepared[0].luts(trees), now, so_far, partial(self._finish, now)))
-                best[settings] = min(best[settings], (verdict.errors.mean(), rounds))
-                if rounds > PATIENCE * best[settings][1] + 4:
+                best[settings] = min(best[settings], (verdict.error, rounds))
+                if verdict.is_flawless or rounds > PATIENCE * best[settings][1] + 4:
                     del boosters[settings]
 
     def _finish(self, settings: BoostSettings) -> Parts:

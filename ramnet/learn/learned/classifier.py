@@ -44,12 +44,9 @@ from ramnet.learn.learned.settings import SearchSettings
 from ramnet.learn.learned.teacher import taught_rows
 from ramnet.learn.split import Split, rank_in_class
 from ramnet.network import Array, Encoder, Node, Schema
-from ramnet.network.columns import Table
 from ramnet.network.probabilities import best_temperature
 from ramnet.progress import Progress, silent
 
-FLAWLESS_ERROR = 1e-4
-"""Signed entries that come this close to every label, in a smaller core, leave nothing to try 1-bit ones for."""
 HURRIED_WINDOWS = 200
 """A fit that is interrupted before it has a front end makes a rough model from about this many windows."""
 
@@ -174,10 +171,6 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def predict_proba(self, X: Table) -> Array:
-        """The probability of each of `classes_` for each row of `X`: the softmax of the scores at `temperature_`."""
-        return np.asarray(softmax(self._class_scores(X) / self.temperature_, axis=1))
-
     def _start(self, schema: Schema, rows: Rows) -> None:
         self._check_limits(len(schema.classes), "class", 1)
         limits.check_whole("the beam width", self.beam_width, 1, 256)
@@ -247,7 +240,7 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
     ) -> None:
         """Add 1-bit nodes to the candidates that boosting has `found`. A larger core must be surely better."""
         n_nodes, signed = self.n_nodes or one_bit.default_nodes, preferred(found)
-        if signed.verdict.errors.mean() < FLAWLESS_ERROR and signed.luts < n_nodes * node_luts(self.tuple_size, 1):
+        if signed.verdict.is_flawless and signed.luts < n_nodes * node_luts(self.tuple_size, 1):
             return
         found.append(usual := one_bit.candidate(n_nodes, signed, rng))
         if not is_surely_better(usual, signed):
@@ -386,4 +379,5 @@ def _judge(targets: Array, weights: Array, held: Array, scores: Array) -> Verdic
     misses = softmax(evidence / temperature, axis=1)
     misses[np.arange(len(held)), targets] -= 1
     accuracy = np.average(scores.argmax(axis=1) == targets, weights=weights)
-    return Verdict((misses**2).sum(axis=1) * weights, np.asarray(accuracy), temperature)
+    variance = float(weights.mean() * (1 - ((np.bincount(targets, weights) / weights.sum()) ** 2).sum()))
+    return Verdict((misses**2).sum(axis=1) * weights, np.asarray(accuracy), variance, temperature)

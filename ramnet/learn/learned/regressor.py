@@ -162,4 +162,5 @@ class LearnedNTupleRegressor(NetworkRegressor, LearnedEstimator):
 
 def _judge(wanted: Array, weights: Array, spreads: Array, held: Array, scores: Array) -> Verdict:
     errors = (scores / spreads - wanted[held]) ** 2
-    return Verdict(errors.mean(axis=1) * weights[held], np.average(errors, axis=0, weights=weights[held]))
+    variance = float(np.mean(wanted[held] ** 2 * weights[held, None]))
+    return Verdict(errors.mean(axis=1) * weights[held], np.average(errors, axis=0, weights=weights[held]), variance)
