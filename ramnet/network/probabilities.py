@@ -5,6 +5,7 @@ bonus. So a common class can win with more certainty than a rare one, and yet th
 """
 
 import math
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -88,8 +89,6 @@ def best_temperature(evidence: Array, targets: Array, weights: Array | None = No
 
 def _fit(evidence: Array, targets: Array, weights: Array | None, *, by_winner: bool) -> tuple[float, Array]:
     """The temperature, and (2, classes): for each winner, the logarithm of a factor on the logits, and its bonus."""
-    from scipy.optimize import minimize  # It is slow to load, and only training needs it.
-
     possible, result = np.asarray(np.isfinite(evidence).all(axis=0)), np.zeros((2, evidence.shape[1]))
     rows = possible[targets]
     if not rows.any():
@@ -123,9 +122,20 @@ def _fit(evidence: Array, targets: Array, weights: Array | None, *, by_winner: b
 
     most = MOST_BY_WINNER if by_winner else 0
     bounds = [LOG_SHARPNESS, *[(-most, most)] * n_classes, *[(0, most)] * n_classes]
-    best = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, method="L-BFGS-B", tol=TOLERANCE).x
+    minimize, thread_pools = _optimiser()
+    with thread_pools.limit(limits=1):  # Threads would slow such small sums down, and change their last digits.
+        best = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, method="L-BFGS-B", tol=TOLERANCE).x
     result[:, possible] = best[1:].reshape(2, -1)
     return float(f"{spread / math.exp(best[0]):.6g}"), result
+
+
+@cache
+def _optimiser() -> tuple[Any, Any]:
+    """SciPy's `minimize`, and the threads of the libraries behind it. They are slow to load, so they wait for training."""
+    from scipy.optimize import minimize
+    from threadpoolctl import ThreadpoolController
+
+    return minimize, ThreadpoolController()
 
 
 def _as_trained(network: "Network", scores: Array) -> Array:

@@ -64,7 +64,8 @@ class Booster:
         self._cuts, self._loss, self._wanted, self._weights = cuts, loss, wanted, weights
         self._units, self._settings, self._rng = units.astype(np.float32), settings, np.random.default_rng(seed)
         self._worth = (1 / (1 + LUT_PRICE * (1 + cuts.luts))).astype(np.float32)
-        self._is_read = np.zeros(cuts.luts.shape, dtype=bool)
+        self._is_unread_set = cuts.is_set.copy()
+        self._readable = [np.tile(columns, (settings.tuple_size, 1)) for columns in cuts.readable]
         self._sets_left = np.inf if settings.max_sets is None else settings.max_sets
         self.bias = np.round(loss.start(wanted, weights) / units).astype(np.int32)
         self.scores = np.repeat(self.bias[:, None], cuts.bins.shape[1], axis=1)
@@ -98,14 +99,13 @@ class Booster:
         self._put(score, *fits[int(np.argmax(gains))], 1)
 
     def _grow(self, score: int, rows: Array, slopes: Array, ridge: float) -> Array:
-        cuts, readable, settings = self._cuts, self._cuts.readable[score], self._settings
-        count = min(max(round(settings.share * len(readable)), 4), MOST_SEARCHED_COLUMNS)
-        offered = np.tile(readable, (settings.tuple_size, 1))
-        if count < len(readable):
+        cuts, offered = self._cuts, self._readable[score]
+        count = min(max(round(self._settings.share * offered.shape[1]), 4), MOST_SEARCHED_COLUMNS)
+        if count < offered.shape[1]:
             offered = np.ascontiguousarray(self._rng.permuted(offered, axis=1)[:, :count])
         wires: Array = kernels.grow(cuts.bins, cuts.n_cuts, self._worth, offered, rows, slopes, ridge)
         if self._sets_left < len(wires):
-            wires = wires[np.cumsum(self._is_new_set(wires)) <= self._sets_left]
+            wires = wires[np.cumsum(self._is_unread_set[tuple(wires.T)]) <= self._sets_left]
         return wires
 
     def _fit(self, wires: Array, slopes: Array, ridge: float) -> tuple[Array, Array, Array]:
@@ -122,13 +122,11 @@ class Booster:
             self.trees[score].append(Tree(wires, table))
             self._pay_for(wires)
 
-    def _is_new_set(self, wires: Array) -> Array:
-        place = tuple(wires.T)
-        return np.asarray(self._cuts.is_set[place] & ~self._is_read[place])
-
     def _pay_for(self, wires: Array) -> None:
-        n_new_sets = int(self._is_new_set(wires).sum())
-        self._is_read[tuple(wires.T)], self._worth[tuple(wires.T)] = True, 1
-        self._sets_left -= n_new_sets
-        if n_new_sets and self._sets_left <= 0:
-            self._worth[self._cuts.is_set & ~self._is_read] = 0
+        for column, cut in wires.tolist():
+            self._worth[column, cut] = 1
+            if self._is_unread_set[column, cut]:
+                self._is_unread_set[column, cut] = False
+                self._sets_left -= 1
+                if not self._sets_left:
+                    self._worth[self._is_unread_set] = 0
