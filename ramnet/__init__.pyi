@@ -9,6 +9,7 @@ from .learn.anomaly import NTupleDetector as NTupleDetector
 from .learn.bayes import BayesClassifier as BayesClassifier
 from .learn.bloom import BloomClassifier as BloomClassifier
 from .learn.learned import LearnedNTupleClassifier as LearnedNTupleClassifier
+from .learn.learned import LearnedNTupleRegressor as LearnedNTupleRegressor
 from .learn.ntuple import NTupleClassifier as NTupleClassifier
 from .learn.ntuple_regressor import NTupleRegressor as NTupleRegressor
 from .learn.template import TemplateClassifier as TemplateClassifier
