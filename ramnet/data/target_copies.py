@@ -36,7 +36,7 @@ def is_copy(name: str, values: Array, target_name: str, target: Array) -> bool |
 
 def _keeps_order(values: Array, target: Array) -> bool:
     """Whether the values never fall, or never rise, as the target rises."""
-    together = np.sign(np.diff(values[:200])) * np.sign(np.diff(target[:200]))
+    together = np.sign(np.diff(values[:200] / 2)) * np.sign(np.diff(target[:200]))
     if together.min() < 0 < together.max():  # A quick test that most columns fail.
         return False
     ordered = (each[np.lexsort((each, target))] for each in (values, -values))

@@ -13,6 +13,8 @@ from ramnet.data.sheet import Block, Matrix, Sheet, label_cells, unnamed_targets
 from ramnet.errors import InputError
 from ramnet.network import Array
 
+LARGEST = 1e300
+"""Sums and differences of targets up to this size are still floats."""
 WIDE_RATIO = 1000
 """A target is spread widely if its largest value is this many times a quarter of the others."""
 
@@ -49,6 +51,11 @@ def _read(sheet: Sheet, block: Block, position: int, may_miss: bool) -> Array:
         raise InputError(
             f"{sheet.place(block.lines[faulty.argmax()], position)}: the target is {fault}, leave that sample out, "
             "or give another --label."
+        )
+    if (too_large := np.abs(values) > LARGEST).any():
+        raise InputError(
+            f"{sheet.place(block.lines[too_large.argmax()], position)}: the target is {values[too_large.argmax()]:g}; "
+            f"the limit is ±{LARGEST:g}. Correct it, or scale the targets down."
         )
     return values
 

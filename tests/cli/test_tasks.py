@@ -174,6 +174,16 @@ def test_like_gives_a_model_that_the_old_ones_core_takes(ramnet, options):
     assert all(new.notes.get(key) == old.notes.get(key) for key in ("unknown_rate", "max_false_alarm"))
 
 
+def test_a_schema_file_gives_the_task_but_one_with_no_classes_must_be_meant_for_anomalies(ramnet, figures):
+    inputs = [{"name": "rpm", "bits": 12}]
+    Path("values.json").write_text(json.dumps({"inputs": inputs, "targets": ["power"]}))
+    Path("bare.json").write_text(json.dumps({"inputs": inputs}))
+    assert figures("train", "train.csv", "-o", "m", "--schema", "values.json", "--nodes", 4)["validation_r2"] > 0.8
+    assert "give --task anomaly" in ramnet("train", "train.csv", "-o", "m", "--schema", "bare.json", status=2).err
+    trained = figures("train", "train.csv", "-o", "m", "--schema", "bare.json", *ALARMS)
+    assert (trained["inputs"], trained["rows"]) == (1, (machine(0).state == "idle").sum())
+
+
 def test_like_refuses_another_task(ramnet):
     ramnet("train", "train.csv", "-o", "old", *ALARMS)
     printed = ramnet("train", "train.csv", "-o", "new", "--like", "old", "--task", "regression", status=2)

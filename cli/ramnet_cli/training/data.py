@@ -56,7 +56,12 @@ class TrainingFile:
     @cached_property
     def goal(self) -> Goal:
         """The task and the normal labels: by the options, or else by the fixed schema."""
-        return Goal.of(self.fixed_schema(), self.task, self.normal)
+        goal = Goal.of(self.fixed_schema(), self.task, self.normal)
+        if self.schema and goal.task == "anomaly" and self.task is None:
+            raise InputError(
+                f'{self.schema} lists neither "classes" nor "targets". Add one of them, or give --task anomaly.'
+            )
+        return goal
 
     @cached_property
     def is_signal(self) -> bool:

@@ -100,6 +100,7 @@ def test_arrays_have_several_targets_that_are_no_classes(tmp_path):
         ("NA", "the target is missing"),
         ("-inf", "line 4, column 'mass': the target is infinite"),
         ("1e999", "the target is infinite"),
+        ("1e308", "the limit is ±1e+300"),
         ("heavy", "'heavy' is not a number, but a regression's target must be"),
         ("12 kg", "it has a unit"),
     ],
