@@ -11,7 +11,8 @@ from ramnet.data import Dataset, TextOptions
 from ramnet.data.labels import join_labels
 from ramnet.data.samples import SampleFile
 from ramnet.data.signals.reading import read_for_model
-from ramnet.metrics import AnyEvaluation, Confidence, evaluate_scores
+from ramnet.metrics import AnyEvaluation, evaluate_scores
+from ramnet.metrics.classes import Confidence
 from ramnet.network import Array, Converted
 from ramnet.network.columns import take_rows
 from ramnet.threads import chunks, map_threads

@@ -241,7 +241,9 @@ def _scan(data: Sheet | Matrix, choices: _Choices, progress: Progress) -> Scan:
             sheet = sheet.with_labels(data.labels)
     group = None if choices.group is None else labelling.chosen_column(sheet, choices.group)
     if choices.schema:
-        inputs = _fixed_inputs(sheet, choices.schema, choices.label, group, progress)
+        inputs = _fixed_inputs(
+            sheet, replace(choices.schema, normal=choices.goal.normal), choices.label, group, progress
+        )
     else:
         inputs = _chosen_inputs(data, sheet, choices, group, progress)
     survey = inputs.survey

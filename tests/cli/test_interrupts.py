@@ -59,6 +59,16 @@ def test_an_interrupt_before_there_is_a_model_waits_for_one(ramnet, monkeypatch,
     assert Network.load("m.ramnet").notes["method"] == method
 
 
+@pytest.mark.parametrize(
+    ("options", "figure"),
+    [(("--task", "regression", "--label", "far"), "r2"), (("--task", "anomaly", "--normal", "a"), "auc")],
+)
+def test_every_task_has_a_model_to_save_after_an_interrupt(ramnet, monkeypatch, options, figure):
+    interrupt_at(monkeypatch, "reading", signal.SIGINT)
+    printed = ramnet("train", saved(table()), "-o", "m.ramnet", *options, "--test", "data.csv", "--json", status=130)
+    assert json.loads(printed.out)[figure] > 0.5 and Network.load("m.ramnet").task == options[1]
+
+
 def test_counting_in_chunks_goes_on_until_it_has_seen_every_class(ramnet, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 10_000)
     monkeypatch.setattr(survey, "SAMPLE_VALUES", 1)

@@ -11,6 +11,8 @@ import pytest
 from sklearn import metrics
 
 from ramnet import Encoder, Input, Network, Node, Schema, Test
+from ramnet.data import survey, training
+from ramnet.data.formats import delimited
 from ramnet.stages.encoder import set_operand
 from ramnet_boards import fullness
 from ramnet_hdl import Options
@@ -200,6 +202,22 @@ def test_a_model_is_made_small_enough_for_its_board_and_no_smaller(ramnet, optio
     assert 1 <= printed.err.count("training again") <= 2 and 0.5 < fullness(Network.load("m"), "icebreaker") <= 1
 
 
+def test_a_detector_of_many_columns_gets_one_bit_entries_to_fit(ramnet):
+    np.save("wide.npy", np.random.default_rng(0).integers(256, size=(30, 120)).astype(np.uint8))
+    printed = ramnet("train", "wide.npy", "-o", "m", "--task", "anomaly", "--board", "icebreaker")
+    assert "1-bit entries" in printed.err and fullness(Network.load("m"), "icebreaker") <= 1
+
+
+def test_no_model_is_saved_if_none_fits(ramnet):
+    Path("wide.json").write_text(
+        json.dumps({"inputs": [{"name": f"x{i}", "bits": 64} for i in range(1100)], "classes": [0, 1], "named": False})
+    )
+    np.savez("wide.npz", X=np.pad(np.arange(8)[:, None] % 2 * 2**40, [(0, 0), (0, 1099)]), y=np.arange(8) % 2)
+    options = "--schema", "wide.json", "--method", "bayes", "--board", "icebreaker"
+    assert "does not fit the icebreaker" in ramnet("train", "wide.npz", "-o", "m", *options, status=1).err
+    assert not Path("m").exists()
+
+
 def test_info_names_the_categories_of_a_set(ramnet):
     schema = Schema(
         [Input("finish", kind="category", bits=8, categories=("gloss", "matt", "raw"), missing=3)], ["a", "b"]
@@ -212,3 +230,26 @@ def test_columns_are_ranked_and_selected_by_a_target(figures):
     assert figures("features", "train.csv", *VALUES)["features"][0]["name"] == "rpm"
     figures("train", "train.csv", "-o", "m", *VALUES, "--method", "ntuple", "--select", "information:1")
     assert Network.load("m").schema.titles == ["rpm"]
+
+
+def test_unknown_is_set_on_rows_from_all_chunks_of_a_large_file(figures, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 10_000)
+    monkeypatch.setattr(survey, "SAMPLE_VALUES", 1)
+    monkeypatch.setattr(training, "WHOLE_VALUES", 1)
+    machine(2, 6000).to_csv("large.csv", index=False)
+    trained = figures("train", "large.csv", "-o", "m", "--method", "bayes", "--unknown", 0.1)
+    assert trained["rows"] == 6000 and 0.05 < trained["validation_unknown_rate"] <= 0.1
+    assert figures("evaluate", "m", "large.csv")["unknown_rate"] == pytest.approx(0.1, abs=0.04)
+
+
+def test_a_signals_windows_get_values_and_alarms(figures, predicted):
+    rng, speed = np.random.default_rng(0), np.repeat(np.tile([1, 2, 3, 4], 10), 32)
+    table = pd.DataFrame(
+        {"x": (200 * speed * np.sin(np.arange(1280)) + rng.normal(0, 9, 1280)).round(), "speed": speed}
+    )
+    table.to_csv("test.csv", index=False)
+    signal = "train", "test.csv", "-o", "m", "--window", 16, "--max-values", 4, "--label", "speed", "--test", "test.csv"
+    assert figures(*signal, "--task", "regression", "--method", "ntuple")["r2"] > 0.8
+    assert list(predicted()) == ["recording", "start", "value"]
+    assert figures(*signal, "--task", "anomaly", "--normal", "1,2")["auc"] > 0.9
+    assert list(predicted()) == ["recording", "start", "label", "score"]

@@ -7,7 +7,8 @@ from sklearn import metrics
 
 from ramnet import BayesClassifier, InputError
 from ramnet.data.writing import csv_text
-from ramnet.metrics import AlarmEvaluation, Confidence, Evaluation, ValueEvaluation, evaluate
+from ramnet.metrics import AlarmEvaluation, Evaluation, ValueEvaluation, evaluate
+from ramnet.metrics.classes import Confidence
 from ramnet.metrics.ranking import Ranking
 from ramnet.network.normal import normal_labels
 

@@ -157,8 +157,10 @@ def train(
         run = TrainingRun(learner, given, limits, seed, given.other(validation, validation_labels), interrupts)
         tested = given.test(test, test_labels)
         fitted = run.fit()
-        for limit in filter(None, (earlier, room)):
-            fitted = limit.fit_within(run, learner, fitted)
+        if earlier:
+            fitted = earlier.fit_within(run, learner, fitted)
+        if room:
+            fitted = room.fit_within(run, learner, fitted)
         fitted.network.save(output)
         run.say_how_validated(fitted)
         say(f"interrupted: saved the best model so far to {output}" if interrupts.requested else f"saved {output}")

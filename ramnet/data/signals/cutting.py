@@ -61,7 +61,7 @@ def cut_windows(contents: Contents, recordings: Recordings, windowing: Windowing
 
 def _with_targets(name: str, targets: StepTargets, starts: Array, window: int, notes: list[str]) -> Cut:
     """A window's targets are those of its last step that has them, since a core answers when the window ends."""
-    known = np.flatnonzero(np.isfinite(targets.values).all(axis=1)[targets.codes])
+    known = np.flatnonzero(np.take(np.isfinite(targets.values).all(axis=1), targets.codes))
     last = np.append(-1, known)[np.searchsorted(known, starts + window)]
     if not (has_target := last >= starts).any():
         raise InputError(f"{name} has no window of {window:,} steps with a target. Fill the targets in.")
