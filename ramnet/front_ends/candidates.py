@@ -4,6 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import StandardScaler
 
 from ramnet.engine.front_end import CompiledFrontEnd
 from ramnet.front_ends.draft import Draft
@@ -12,10 +14,13 @@ from ramnet.front_ends.linear import LINEAR_FITS, FitLinear, Scaler, fit_logisti
 from ramnet.front_ends.selection import Bill, select
 from ramnet.integers import Array
 from ramnet.progress import Progress
-from ramnet.stages import FrontEnd
+from ramnet.stages import FrontEnd, Statistic
 
 MOST_NUMBERS = 1 << 25
 """The table has at most this many, so the time to choose does not grow with the recordings."""
+FEWEST_VALUES = 8
+MOST_SUMMARISED = 512
+"""For anomalies, the values are chosen to predict a sample of this many candidates."""
 
 
 class Trial(NamedTuple):
@@ -39,9 +44,42 @@ class Candidates:
         self._scaled, self._targets = Scaler(values).scale(values), examples.targets[self._rows]
 
     def choose(self) -> FrontEnd:
-        """The front end of the best values, in the order of their maps and channels."""
-        pools, chosen = self._offered.pools, self._select(np.arange(len(self._rows)))
-        return self._offered.take(sorted(chosen, key=lambda index: (pools[index].source, pools[index].channel, index)))
+        """The front end of the values that tell the classes apart best."""
+        return self._take(self._select(np.arange(len(self._rows))))
+
+    def choose_for_targets(self, targets: Array, progress: Progress) -> FrontEnd:
+        """That of the values that predict the (windows, targets) best: as few as do so on held-back windows."""
+        examples, rows, most = self._examples, self._rows, self._bill.max_values
+        wanted = targets[rows] / np.maximum(np.abs(targets).max(axis=0), np.finfo(float).tiny)
+        wanted = StandardScaler().fit_transform(wanted)
+        counts = sorted({min(FEWEST_VALUES << doublings, most) for doublings in range(most.bit_length())})
+        originals, weights, errors = np.unique(rows, return_index=True)[1], np.ones(len(rows)), []
+        folds = examples.folds[rows[originals]]
+        for fold in np.unique(folds[folds >= 0]).tolist():
+            progress("Trying values", fold, folds.max() + 1)
+            learned, held = np.flatnonzero(examples.outside(fold)[rows]), originals[folds == fold]
+            if len(learned) and (
+                chosen := select(self._scaled[learned], wanted[learned], weights[learned], self._bill)
+            ):
+                tables = (self._scaled[:, chosen[:count]].astype(np.float64) for count in counts)
+                fits = (Ridge().fit(each[learned], wanted[learned]).predict(each[held]) for each in tables)
+                errors.append([((fit.reshape(len(held), -1) - wanted[held]) ** 2).sum(axis=1) for fit in fits])
+        if errors:
+            by_count = np.hstack(errors)
+            excess = by_count - by_count[by_count.sum(axis=1).argmin()]
+            most = counts[np.argmax(excess.sum(axis=1) <= np.sqrt((excess**2).sum(axis=1)))]  # Within a standard error.
+        return self._take(select(self._scaled.copy(), wanted, weights, self._bill)[:most])
+
+    def choose_for_normal(self) -> FrontEnd:
+        """That of the values from which the other candidates follow best, so that little can change unseen.
+
+        Each channel's own extremes come first, if they take no more than half: they show a reading out of range.
+        """
+        pools, rng = self._offered.pools, np.random.default_rng(self._examples.seed)
+        extremes = [i for i, pool in enumerate(pools) if pool.statistic in (Statistic.MAXIMUM, Statistic.MINIMUM)]
+        first = extremes if 2 * len(extremes) <= self._bill.max_values else []
+        wanted = self._scaled[:, rng.permutation(len(pools))[:MOST_SUMMARISED]]
+        return self._take(select(self._scaled.copy(), wanted, np.ones(len(wanted)), self._bill, first))
 
     def cross_validate(self, progress: Progress) -> Trial:
         """Each fold has its own choice of values, which has not seen it."""
@@ -68,6 +106,11 @@ class Candidates:
         accuracy, n_held = float(np.average(is_right[best], weights=weights)), len(originals) + 2
         smoothed = (accuracy * len(originals) + 1) / n_held  # A few windows that are all right prove little.
         return Trial(LINEAR_FITS[best], accuracy, math.sqrt(smoothed * (1 - smoothed) / n_held), by_fold)
+
+    def _take(self, chosen: list[int]) -> FrontEnd:
+        """The front end of these values, in the order of their maps and channels."""
+        pools = self._offered.pools
+        return self._offered.take(sorted(chosen, key=lambda index: (pools[index].source, pools[index].channel, index)))
 
     def _select(self, chosen_rows: Array) -> list[int]:
         targets = self._targets[chosen_rows]

@@ -1,5 +1,6 @@
 """Choosing among a front end's candidate values, each at the price of the hardware that it adds."""
 
+from collections.abc import Sequence
 from copy import copy
 
 import numpy as np
@@ -58,15 +59,15 @@ class Bill:
         return np.asarray(self._pool_operations + unpaid[self._pooled])
 
 
-def select(scaled: Array, targets: Array, weights: Array, bill: Bill) -> list[int]:
-    """Columns of the (rows, candidates), by forward selection for a ridge regression on the classes.
+def select(scaled: Array, targets: Array, weights: Array, bill: Bill, first: Sequence[int] = ()) -> list[int]:
+    """Columns of the (rows, candidates), by forward selection for a ridge regression on classes or (rows, targets).
 
-    Each step takes the one that lowers the squared error most for its price, given those before it. `scaled` is
-    overwritten.
+    Each step takes the one that lowers the squared error most for its price, given those before it. It starts with
+    those of `first` that it can afford. `scaled` is overwritten.
     """
     bill, most = copy(bill), bill.max_values
     roots = np.sqrt(weights / weights.mean()).astype(np.float32)[:, None]
-    wanted = np.eye(targets.max() + 1, dtype=np.float32)[targets]
+    wanted = np.eye(targets.max() + 1, dtype=np.float32)[targets] if targets.ndim == 1 else targets.astype(np.float32)
     wanted = (wanted - np.average(wanted, axis=0, weights=weights).astype(np.float32)) * roots
     scaled -= (roots.T**2 @ scaled) / len(scaled)
     scaled *= roots
@@ -79,7 +80,7 @@ def select(scaled: Array, targets: Array, weights: Array, bill: Bill) -> list[in
         prices = bill.prices()
         prices[chosen] = np.inf
         gains = np.where(np.isfinite(prices), (products**2).sum(axis=1) / norms / prices, -1)
-        best = int(gains.argmax())
+        best = next((each for each in first if gains[each] >= 0), int(gains.argmax()))
         if gains[best] < 0:
             break
         chosen.append(best)

@@ -1,6 +1,7 @@
 """`SignalFrontEnd`: what to offer for a window, and the choice among it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from numbers import Real
 from typing import NamedTuple
@@ -18,10 +19,13 @@ from ramnet.front_ends.examples import Examples
 from ramnet.front_ends.linear import FitLinear, fit_logistic
 from ramnet.front_ends.lobes import add_lobes
 from ramnet.front_ends.trained import SecondStage
+from ramnet.integers import Array
 from ramnet.progress import Progress
-from ramnet.stages import FrontEnd
+from ramnet.stages import FrontEnd, Statistic
 
 DEFAULT_VALUES, MOST_VALUES = 128, 1024
+NORMAL_VALUES = 32
+"""A detector gets this many by default, and two for each channel. More would blur the distance between windows."""
 SAMPLED_READINGS = 1 << 18
 """Shifts and thresholds are sized on windows that have about this many readings."""
 LONG_WINDOW = 2048
@@ -42,11 +46,13 @@ class SignalFrontEnd(BaseEstimator):
     """Makes a learner take windows of a signal, through filters that are part of the model and of its core.
 
     Given to an estimator as `front_end`, it offers thousands of candidate values that suit the window: lobes for slow
-    signals, frequency bands for vibration and sound, and filters trained on those bands. It keeps
-    those that tell the classes apart best for the hardware that they take. See docs/front-ends.md.
+    signals, frequency bands for vibration and sound, and filters trained on those bands. For the hardware that they
+    take, it keeps those that best tell the classes apart, predict the targets, or describe the normal windows. See
+    docs/front-ends.md.
 
     The estimator's `X` is then (recordings, steps, channels), with a label for each recording; or (steps, channels),
-    with a label for each step; or `Windows`. With one channel it may be (windows, steps).
+    with a label for each step; or `Windows`. With one channel it may be (windows, steps). If a regression has a target
+    for each step, a window's is that of its last step.
 
     Parameters
     ----------
@@ -59,7 +65,7 @@ class SignalFrontEnd(BaseEstimator):
     augment : bool, default False
         Also learn copies of the windows that are shifted, stretched, scaled and noisy.
     max_values : int, optional
-        The most values that it keeps; 128 by default.
+        The most values that it keeps; 128 by default, or for a detector 32 and two for each channel.
     max_operations : float, optional
         The most multiply-adds and pooling steps for each time step of a window. Give it for a fast sensor, whose core
         has few clocks for a step.
@@ -93,25 +99,61 @@ class SignalFrontEnd(BaseEstimator):
         self.max_operations = max_operations
 
     def choose(self, examples: Examples, progress: Progress) -> Choice:
-        """The stage for these windows."""
-        max_values = DEFAULT_VALUES if self.max_values is None else self.max_values
+        """The stage for these windows of several classes."""
+        with self._offering(examples, DEFAULT_VALUES, progress) as candidates_of:
+            return _choose(examples, candidates_of, progress)
+
+    def choose_for_targets(self, examples: Examples, targets: Array, progress: Progress) -> Choice:
+        """The stage for windows that have these (windows, targets) values."""
+        with self._offering(examples, DEFAULT_VALUES, progress) as candidates_of:
+            draft = _with_lobes(_bands(examples)[0], examples)
+            return Choice(candidates_of(draft).choose_for_targets(targets, progress))
+
+    def choose_for_normal(self, examples: Examples, progress: Progress) -> Choice:
+        """The stage for windows that are all normal. It offers only sums over the whole window, which vary least."""
+        with self._offering(examples, NORMAL_VALUES + 2 * len(examples.ranges), progress) as candidates_of:
+            draft = _with_lobes(_bands(examples)[0], examples)
+            draft.pools = [
+                pool
+                for pool in draft.pools
+                if len(pool) == draft.length(pool.source) and pool.statistic in (Statistic.SUM, Statistic.ABSOLUTE_SUM)
+            ]
+            draft.add_pools(0, [Statistic.MAXIMUM, Statistic.MINIMUM], finest=1)
+            return Choice(candidates_of(draft).choose_for_normal())
+
+    @contextmanager
+    def _offering(
+        self, examples: Examples, default_values: int, progress: Progress
+    ) -> Iterator[Callable[[Draft], Candidates]]:
+        """Check the limits, and give the way from a draft to its candidates under them."""
+        max_values = default_values if self.max_values is None else self.max_values
         limits.check_whole("--max-values", max_values, 1, MOST_VALUES)
         if self.max_operations is not None and not (isinstance(self.max_operations, Real) and self.max_operations >= 1):
             raise InputError(f"--max-operations is {self.max_operations!r}. Give a number of at least 1.")
+        progress("Offering filters", 0, None)
         # One thread for each product of matrices, so that the model does not depend on the number of cores.
         with threadpool_limits(1):
-            return _choose(examples, partial(Candidates, examples, max_values, self.max_operations), progress)
+            yield partial(Candidates, examples, max_values, self.max_operations)
+
+
+def _bands(examples: Examples) -> tuple[Draft, int | None]:
+    """A draft of bands, and its map of the loudness in the ear's bands if the window is long enough for those."""
+    _, window, n_channels = examples.windows.shape
+    draft = Draft(np.asarray(examples.windows[examples.sample(max(SAMPLED_READINGS // (window * n_channels), 4))]))
+    bands.add_even_bands(draft)
+    return draft, bands.add_warped_bands(draft) if window >= LONG_WINDOW else None
+
+
+def _with_lobes(of_bands: Draft, examples: Examples) -> Draft:
+    draft = of_bands.copy()
+    add_lobes(draft, np.random.default_rng(examples.seed))
+    return draft
 
 
 def _choose(examples: Examples, candidates_of: Callable[[Draft], Candidates], progress: Progress) -> Choice:
     """Held-back windows decide what is offered: lobes and bands, bands alone, or filters trained on bands."""
-    progress("Offering filters", 0, None)
-    _, window, n_channels = examples.windows.shape
-    of_bands = Draft(np.asarray(examples.windows[examples.sample(max(SAMPLED_READINGS // (window * n_channels), 4))]))
-    bands.add_even_bands(of_bands)
-    loudness = bands.add_warped_bands(of_bands) if window >= LONG_WINDOW else None
-    draft = of_bands.copy()
-    add_lobes(draft, np.random.default_rng(examples.seed))
+    of_bands, loudness = _bands(examples)
+    draft = _with_lobes(of_bands, examples)
     trial = candidates_of(draft).cross_validate(progress)
     if of_bands.pools:
         alone = candidates_of(of_bands).cross_validate(progress)

@@ -13,7 +13,7 @@ from ramnet.features.projection import KarhunenLoeve
 from ramnet.learn import wiring
 from ramnet.learn.beam import Wires
 from ramnet.learn.estimator import FrontEndSetting, Rows, Thresholds
-from ramnet.learn.regression import NetworkRegressor, finest_fraction_bits
+from ramnet.learn.regression import HELD_BACK, NetworkRegressor, finest_fraction_bits
 from ramnet.learn.split import Split
 from ramnet.network import Array, Node, Schema
 from ramnet.progress import Progress
@@ -22,7 +22,6 @@ from ramnet.stages.value import MOST_FRACTION_BITS
 TUPLE_SIZES = 2, 4, 6, 8, 10, 12
 MOST_WIRES = 24
 DEFAULT_ENTRY_BITS = 12
-HELD_BACK = 0.2
 NEGLIGIBLE_GAIN = 0.005
 """Longer tuples, whose tables are four times the size, must raise R² by more than this."""
 
@@ -89,8 +88,6 @@ class NTupleRegressor(NetworkRegressor):
     """
 
     method = "ntuple"
-    validation_score_: float | None
-    validation_rmse_: Array | None
 
     def __init__(
         self,

@@ -3,22 +3,29 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score, root_mean_squared_error
 
 from ramnet import limits
 from ramnet.errors import InputError
+from ramnet.front_ends.examples import Examples
+from ramnet.front_ends.signal import Choice, SignalFrontEnd
+from ramnet.learn import row_weights, signals
 from ramnet.learn.estimator import NetworkEstimator, Rows
+from ramnet.learn.split import Split
 from ramnet.network import Array, Network, Node, Schema
 from ramnet.network.columns import Table
+from ramnet.progress import Progress
 from ramnet.schema_fitting import fit_schema
 from ramnet.stages import Value
 from ramnet.stages.value import MOST_FRACTION_BITS
 
 MOST_STRATA, STRATUM_ROWS = 10, 20
+HELD_BACK = 0.2
 VALUE_BITS = limits.SCORE_BITS - 4
 """A target takes at most this many bits of a score. The rest is its sign, and room for the nodes' extremes."""
 FEWEST_STEPS = 16
@@ -30,6 +37,8 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
 
     task = "regression"
     fraction_bits: Sequence[int] | int | None
+    validation_score_: float | None
+    validation_rmse_: Array | None
 
     def fit_schema(self, X: Table, y: ArrayLike, *, input_bits: int | None = None, signed: bool = False) -> Schema:
         """The schema that `fit` would use if it were given none. Targets are named after `y`'s columns."""
@@ -39,6 +48,65 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+    def score(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R² on these rows or, for a signal, on its windows. Several targets count equally."""
+        if self.front_end is not None:
+            self._check(X)
+            assert self.schema_.windowing
+            X, y, _ = signals.cut_labelled(X, y, None, self.schema_.windowing, varying=True)
+        return float(super().score(X, y, sample_weight))
+
+    def _fit_signal(
+        self,
+        X: Table,
+        y: ArrayLike | None,
+        sample_weight: ArrayLike | None,
+        groups: ArrayLike | None,
+        X_val: Table | None,
+        y_val: ArrayLike | None,
+        progress: Progress,
+    ) -> Self:
+        """Unlike a label, a target may change within a window, and has a name."""
+        assert self.front_end is not None
+        windowing = (self.schema and self.schema.windowing) or signals.windowing_for(self.front_end, X)
+        windows, values, groups = signals.cut_labelled(X, y, groups, windowing, varying=True)
+        values, weights, validation = self._check_y(values, len(windows)), None, None
+        if sample_weight is not None:
+            windows, used, weights = row_weights.weigh_windows(X, windows, sample_weight)
+            values, groups = values[used], None if groups is None else groups[used]
+        assert y is not None
+        schema = replace(self.schema or self.fit_schema(windows, y), windowing=windowing)
+        if X_val is not None:
+            others, wanted, _ = signals.cut_labelled(X_val, y_val, None, windowing, varying=True)
+            wanted = self._check_y(wanted, len(others))
+            validation = Rows(schema.convert(others).integers, self._targets(schema, wanted))
+        rows = Rows(schema.convert(windows).integers, self._targets(schema, values))
+        return self.fit_rows(schema, rows, validation, progress, groups=groups, sample_weight=weights)
+
+    def _choose_front_end(self, setting: SignalFrontEnd, examples: Examples, rows: Rows, progress: Progress) -> Choice:
+        return setting.choose_for_targets(examples, rows.targets, progress)
+
+    def _learn_signal(
+        self, schema: Schema, rows: Rows, validation: Rows | None, groups: Array | None, progress: Progress
+    ) -> None:
+        """A front end has seen its windows' targets, so the validation figures come from a first fit without some."""
+        if validation is not None or not isinstance(self.front_end, SignalFrontEnd):
+            return super()._learn_signal(schema, rows, validation, groups, progress)
+        split = Split.of(rows.integers, self._strata(rows.targets), groups)
+        kept, held = split.hold_back(HELD_BACK, np.random.default_rng(self._draw_seed()))
+        score = rmse = None
+        if len(held) > 1 and np.ptp(rows.targets[kept], axis=0).all():
+            super()._learn_signal(schema, rows.take(kept), None, None if groups is None else groups[kept], progress)
+            output = self.network_.output
+            assert isinstance(output, Value)
+            predicted = output.values(self.network_.engine.scores(rows.integers[held]))
+            score = float(r2_score(rows.targets[held], predicted))
+            rmse = root_mean_squared_error(rows.targets[held], predicted, multioutput="raw_values")
+        try:
+            super()._learn_signal(schema, rows, None, groups, progress)
+        finally:
+            self.validation_score_, self.validation_rmse_, self.held_back_by_ = score, rmse, split.by
 
     def _check_y(self, y: ArrayLike | None, n_rows: int) -> Array:
         if y is None:

@@ -38,10 +38,13 @@ def windowing_for(front_end: SignalFrontEnd | FrontEnd, X: Table) -> Windowing:
     return Windowing(window, window if hop is None else hop, getattr(front_end, "rate", None))
 
 
-def cut_labelled(X: Table, y: ArrayLike | None, groups: ArrayLike | None, windowing: Windowing) -> Labelled:
+def cut_labelled(
+    X: Table, y: ArrayLike | None, groups: ArrayLike | None, windowing: Windowing, *, varying: bool = False
+) -> Labelled:
     """The windows of recordings that have a label each, or of one recording that has a label at each step.
 
-    Recordings that give several windows are groups, unless others are given.
+    Recordings that give several windows are groups, unless others are given. Windows of mixed labels are dropped; or,
+    if the labels are `varying` targets, a window has that of its last step.
     """
     if y is None:
         raise InputError("training requires y to be passed, but the target y is None.")
@@ -56,7 +59,7 @@ def cut_labelled(X: Table, y: ArrayLike | None, groups: ArrayLike | None, window
     numbers = None if groups is None else number_groups(groups, len(labels))[1]
     if np.ndim(array) == 2:
         if array.shape[1] != windowing.window and array.shape[1] <= limits.MAX_CHANNELS:
-            return _cut_steps(array, labels, numbers, windowing)
+            return _cut_steps(array, labels, numbers, windowing, varying)
         array = np.asarray(array)[:, :, None]
     windows = Windows.cut(array, windowing)
     recordings = windows.starts // np.shape(array)[1]
@@ -65,20 +68,21 @@ def cut_labelled(X: Table, y: ArrayLike | None, groups: ArrayLike | None, window
     return Labelled(windows, labels[recordings], recordings if numbers is None else numbers[recordings])
 
 
-def _cut_steps(table: Table, labels: Array, groups: Array | None, windowing: Windowing) -> Labelled:
-    """No window lies in two groups, and those of mixed labels are dropped."""
+def _cut_steps(table: Table, labels: Array, groups: Array | None, windowing: Windowing, varying: bool) -> Labelled:
+    """No window lies in two groups."""
     ends = [0, *(() if groups is None else np.flatnonzero(np.diff(groups)) + 1), len(table)]
     starts = np.concatenate([first + windowing.starts(end - first) for first, end in pairwise(ends)])
-    runs = np.cumsum(np.append(0, labels[1:] != labels[:-1]))
-    starts = starts[runs[starts] == runs[starts + windowing.window - 1]]
+    alike = "are of one recording" if varying or not len(starts) else "have one label"
+    if not varying:
+        runs = np.cumsum(np.append(0, labels[1:] != labels[:-1]))
+        starts = starts[runs[starts] == runs[starts + windowing.window - 1]]
     if not len(starts):
         raise InputError(
             f"X was read as {len(table):,} steps of {table.shape[1]} channels, and no {windowing.window:,} steps in a "
-            "row have one label. Use a shorter window, or give X as (recordings, steps, channels)."
+            f"row {alike}. Use a shorter window, or give X as (recordings, steps, channels)."
         )
-    return Labelled(
-        Windows(table, starts, windowing.window), labels[starts], None if groups is None else groups[starts]
-    )
+    last = starts + windowing.window - 1
+    return Labelled(Windows(table, starts, windowing.window), labels[last], None if groups is None else groups[last])
 
 
 class Values:

@@ -11,6 +11,8 @@ from sklearn.utils.metaestimators import available_if
 
 from ramnet import limits
 from ramnet.errors import InputError
+from ramnet.front_ends.examples import Examples
+from ramnet.front_ends.signal import Choice, SignalFrontEnd
 from ramnet.learn.anomaly.distance import fit_distance
 from ramnet.learn.anomaly.ranges import number_wires
 from ramnet.learn.anomaly.room import fit_roomy_schema
@@ -157,6 +159,23 @@ class NTupleDetector(OutlierMixin, NetworkEstimator):
     def predict(self, X: Table) -> Array:
         """1 for each normal row of `X`, and -1 for each that raises the alarm, exactly as the hardware decides."""
         return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def _fit_signal(
+        self,
+        X: Table,
+        y: ArrayLike | None,
+        sample_weight: ArrayLike | None,
+        groups: ArrayLike | None,
+        X_val: Table | None,
+        y_val: ArrayLike | None,
+        progress: Progress,
+    ) -> Self:
+        """Every step or recording has the same label."""
+        y_val = None if X_val is None else np.zeros(len(X_val))
+        return super()._fit_signal(X, np.zeros(len(X)), sample_weight, groups, X_val, y_val, progress)
+
+    def _choose_front_end(self, setting: SignalFrontEnd, examples: Examples, rows: Rows, progress: Progress) -> Choice:
+        return setting.choose_for_normal(examples, progress)
 
     def _check_y(self, y: ArrayLike | None, n_rows: int) -> Array:
         """`y` is ignored, as by all of scikit-learn's outlier detectors."""
