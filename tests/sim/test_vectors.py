@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ramnet import Encoder, Network, Node, Projection, Schema, Test
+from ramnet import Encoder, Input, Network, Node, Projection, Schema, Test, Windowing
 from ramnet.network.packing import pack_samples
-from ramnet.stages import Alarm, BloomTable, ClearLead, Value
+from ramnet.stages import Alarm, BloomTable, ClearLead, FrontEnd, Pool, Statistic, Value
 from ramnet.stages.encoder import set_operand
 from ramnet_sim.vectors import directed, directing
 from ramnet_sim.vectors.cells import cells
-from tests.networks import random_network, random_signal_network, with_output, with_sets
+from tests.networks import random_network, with_sets
 
 TESTS = (
     st.tuples(st.sampled_from([0, 1]), st.integers(-70, 70))
@@ -159,12 +159,16 @@ def test_each_class_leads_by_the_margin_and_by_one_more_and_less():
     assert [made.coverage[name] for name in ("answers", "tied pairs", "margin sides")] == [(5, 5), (6, 6), (12, 12)]
 
 
-def test_a_signals_answers_are_counted():
-    network = with_output(random_signal_network(3), Alarm)
-    made = directed(network, limit=200)
-    excesses = set((made.scores[:, 0] - made.scores[:, 1]).tolist())
-    assert made.coverage["answers"] == (2, 2)
-    assert made.coverage["alarm threshold sides"] == (len(excesses & {-1, 0, 1}), 3)
+def test_windows_are_found_at_and_beside_the_alarms_threshold():
+    """Only sums from 999,000 to 1,001,999 come near it, of the 2,097,120 that there are."""
+    schema = Schema([Input("x", bits=16)], (), windowing=Windowing(32, 32))
+    front_end = FrontEnd(32, [], [Pool(0, 0, Statistic.SUM, 0, 32, bits=32)])
+    encoder = Encoder.thermometer([np.arange(500_999, 1_500_000, 1000)])
+    nodes = [Node([bit], [0, 1], vote=0) for bit in range(len(encoder))]
+    values = Schema.of_ranges(front_end.output_ranges(schema.ranges), ())
+    made = directed(Network(values, encoder, nodes, [0, 500], output=Alarm()).behind(front_end, schema), limit=20)
+    assert len(made.integers) == 20 and {499, 500, 501} <= set(made.scores[:, 0].tolist())
+    assert (made.coverage["answers"], made.coverage["alarm threshold sides"]) == ((2, 2), (3, 3))
 
 
 @pytest.mark.parametrize("limit", [1, 9, 700])

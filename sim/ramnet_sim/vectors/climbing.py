@@ -1,6 +1,7 @@
 """Searching for samples that drive scores to their ends, make each class win, tie classes, and touch a limit."""
 
 import math
+from collections.abc import Callable
 from itertools import combinations
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ TOUCHES = 24
 """One exact score is hard to hit, so aims at a limit are repeated until there are this many."""
 WORK = 1 << 31
 """The search looks up about this many table entries at most."""
+MIXING_WORK = 50
+"""Varying one number of a window takes about as long as this many look-ups."""
 LEAST, GREATEST, WIN, TIE, TOUCH = range(5)
 
 
@@ -82,27 +85,58 @@ def _costs(network: Network, aims: Array, scores: Array) -> Array:
 
 
 def climb(space: Space, starts: Array) -> Array:
-    """One sample for each aim. Each starts as the best of `starts`, and takes any change that is no worse.
+    """One sample for each aim. A step gives some of a sample's inputs new values."""
+    network, rng, n_inputs = space.network, space.rng, starts.shape[1]
+    fresh = np.vstack([space.draw(64), space.scatter(16)])
 
-    The engine scores the candidates. It only steers: what the samples reach is counted with the reference.
-    """
-    network, rng = space.network, space.rng
-    aims = np.array(_aims(network))
-    each = np.arange(len(aims))
-    starts = starts[: max((1 << 22) // len(aims) // network.n_scores, 1)]
-    known = _costs(network, aims, np.tile(network.engine.scores(starts), (len(aims), 1, 1)))
-    best, least = starts[known.argmin(axis=1)], known.min(axis=1)
-    n_inputs, fresh = best.shape[1], np.vstack([space.draw(64), space.scatter(16)])
-    cost_of_sample = n_inputs + sum(
-        node.table.n_columns + len(node.wires) for layer in network.layers for node in layer
-    )
-    for _ in range(min(MOST_STEPS, 25 * n_inputs, WORK // (cost_of_sample * len(aims) * CHILDREN))):
-        children = best.repeat(CHILDREN, axis=0)
+    def vary(children: Array) -> Array:
         # From one input to a sixteenth of them change: large steps climb fast, and small ones land on a tie.
         changes = np.exp(rng.random(len(children)) * np.log(max(n_inputs / 16, 4))).astype(int)
         rows = np.arange(len(children)).repeat(changes)
         columns = rng.integers(n_inputs, size=len(rows))
         children[rows, columns] = fresh[rng.integers(len(fresh), size=len(rows)), columns]
+        return children
+
+    return _climb(network, _aims(network), starts, vary, min(MOST_STEPS, 25 * n_inputs))
+
+
+def climb_windows(network: Network, starts: Array, rng: np.random.Generator, limit: int) -> Array:
+    """Up to `limit` windows that aim at the output's limit, or at the extremes of its values.
+
+    A step changes a window's loudness and offset, and mixes a little of one of the `starts` into it.
+    """
+    aims = [Aim(TOUCH, *each) for each in aimed_excesses(network)]
+    aims += [Aim(kind, target) for target in _spread(len(network.schema.targets)) for kind in (LEAST, GREATEST)]
+    if not aims[:limit]:
+        return starts[:0]
+    lowest, highest = np.array(network.schema.ranges).T
+
+    def vary(children: Array) -> Array:
+        shape, others = (len(children), 1, children.shape[2]), starts[rng.integers(len(starts), size=len(children))]
+        offsets, step = children.mean(axis=1, keepdims=True), np.exp2(rng.uniform(-6, 0, (len(children), 1, 1)))
+        loudness = children.std(axis=1, keepdims=True) + 1
+        others = (others - others.mean(axis=1, keepdims=True)) / (others.std(axis=1, keepdims=True) + 1)
+        gain, shift, share = step * rng.normal(size=(3, *shape))
+        varied = offsets + (children - offsets) * np.exp(gain) + loudness * (shift + share * others)
+        return np.asarray(np.rint(varied).clip(lowest, highest).astype(children.dtype))
+
+    return _climb(network, aims[:limit], starts, vary, MOST_STEPS)
+
+
+def _climb(network: Network, wanted: list[Aim], starts: Array, vary: Callable[[Array], Array], steps: int) -> Array:
+    """For each aim, start with the best of `starts`, and take any change that is no worse.
+
+    The engine scores the candidates. It only steers: what the samples reach is counted with the reference.
+    """
+    aims, each = np.array(wanted), np.arange(len(wanted))
+    starts = starts[: max((1 << 22) // len(aims) // network.n_scores, 1)]
+    known = _costs(network, aims, np.tile(network.engine.scores(starts), (len(aims), 1, 1)))
+    best, least = starts[known.argmin(axis=1)], known.min(axis=1)
+    work = starts[0].size + sum(node.table.n_columns + len(node.wires) for layer in network.layers for node in layer)
+    if network.front_end:
+        work += network.front_end.operations + MIXING_WORK * starts[0].size
+    for _ in range(min(steps, WORK // (work * len(aims) * CHILDREN))):
+        children = vary(best.repeat(CHILDREN, axis=0))
         tried = _costs(network, aims, network.engine.scores(children).reshape(len(aims), CHILDREN, -1))
         chosen = tried.argmin(axis=1)
         better = tried[each, chosen] <= least

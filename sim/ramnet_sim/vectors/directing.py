@@ -7,7 +7,7 @@ import numpy as np
 from ramnet.errors import InputError
 from ramnet.network import Array, Model, Network, as_network
 from ramnet.stages import BackEnd, BloomTable, DenseTable, Encoder, FrontEnd, HiddenLayer, Output, Projection, Votes
-from ramnet_sim.vectors.climbing import climb
+from ramnet_sim.vectors.climbing import climb, climb_windows
 from ramnet_sim.vectors.coverage import Coverage, Covered
 from ramnet_sim.vectors.entries import entry_goals, outcome_goals
 from ramnet_sim.vectors.front_end_coverage import front_end_coverage
@@ -80,7 +80,8 @@ def directed(network: Model, seed: int = 0, limit: int = DEFAULT_LIMIT) -> Direc
     sides of an alarm's threshold or of a margin, random samples, one for each table entry, and near misses.
 
     A model with a front end gets windows: extremes that fill its accumulators, full-scale constants, alternations,
-    steps and impulses, and random signals of every loudness.
+    steps and impulses, random signals of every loudness, and mixtures that aim at a threshold, a margin or
+    the extremes of a value.
 
     Parameters
     ----------
@@ -136,8 +137,10 @@ def _first_layer_goals(coverage: Coverage, limit: int) -> tuple[list[Goals], int
 
 
 def _directed_signals(network: Network, front_end: FrontEnd, rng: np.random.Generator, limit: int) -> Directed:
-    """The values behind a front end cannot be solved for, so what these reach of the voting part is only counted."""
+    """The values behind a front end cannot be solved for, so what these reach of the tables is only counted."""
     windows, voting = directed_windows(front_end, network.schema, rng, limit), network.after_front_end()
+    aimed = climb_windows(network, windows, rng, limit // 4)
+    windows = np.concatenate([windows[: limit - len(aimed)], aimed])
     coverage = Coverage(Space(voting, rng))
     coverage.add(front_end.apply(windows))
     bits = voting.trace_integers(coverage.integers).bits[:, voting.used_bits].astype(bool)
