@@ -12,8 +12,7 @@ from pathlib import Path
 from benchmarks.datasets import ANOMALIES, NOISY_TABLES, REGRESSIONS, load
 from benchmarks.measuring import table
 from benchmarks.proofs import proof_of
-from ramnet import LearnedNTupleClassifier, Network, NTupleDetector, Test
-from ramnet.learn.learned.regressor import LearnedNTupleRegressor
+from ramnet import LearnedNTupleClassifier, LearnedNTupleRegressor, Network, NTupleDetector, Test
 from ramnet_hdl import generate
 from ramnet_sim import verify
 
