@@ -35,11 +35,13 @@ def label_columns(
     return (labelling.default_column(sheet, no_inputs) if named is None or named in no_inputs else named,)
 
 
-def check_label(sheet: Sheet, survey: Survey, *, is_given: bool, is_kept: bool) -> None:
+def check_label(sheet: Sheet, survey: Survey, goal: Goal, *, is_given: bool, is_kept: bool) -> None:
     """Refuse a surveyed label that does not look like classes. The user may have given the column, or kept it."""
     label = survey.label
     if survey.targets and not is_given and not sheet.apart:
         _check_target_guess(sheet, survey, survey.targets[0])
+    if label is not None and survey.task == "anomaly" and not goal.normal:
+        labelling.check_zero_is_normal(sheet, label, survey.classes)
     if label is None or survey.task == "anomaly":
         return
     if not sheet.labels_apart and not is_kept:

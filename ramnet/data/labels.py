@@ -14,6 +14,7 @@ from ramnet.data.sheet import Block, Matrix, Sheet
 from ramnet.errors import InputError, LimitError
 from ramnet.network import Array
 from ramnet.network.labels import in_order, loose
+from ramnet.network.normal import as_flag, says_normal
 from ramnet.stages.output import Task
 
 LABEL_NAMES = "label", "class", "target"
@@ -197,6 +198,15 @@ def check_classes(counts: Mapping[str, int], what: str) -> None:
             raise InputError(
                 f"{what} has both {other!r} and {text!r}. Spell them alike if they are one class, or else rename one."
             )
+
+
+def check_zero_is_normal(sheet: Sheet, column: int, labels: Collection[str]) -> None:
+    """Refuse 0 and 1 under a name like `ok`, where 1 would be taken for an anomaly."""
+    if says_normal(sheet.names[column]) and None not in map(as_flag, labels):
+        raise InputError(
+            f"{label_title(sheet, column)} is named as if 1 were normal, but 1 usually marks an anomaly. "
+            f"Say which label is normal with --normal, one of {some(sorted(labels))}."
+        )
 
 
 def spelling_key(text: str) -> str:

@@ -37,6 +37,8 @@ class SheetReader:
             self._match_names(need_labels)
         else:
             self._match_positions()
+        if need_labels and self.labels and schema.task == "anomaly" and not schema.normal:
+            labelling.check_zero_is_normal(sheet, self.labels[0], self._first_cells(self.labels[0])[0])
         if need_labels and not self.labels and schema.task != "anomaly":
             wanted = "".join(f" {each!r}" for each in schema.label_columns if isinstance(each, str))
             raise InputError(
@@ -98,14 +100,15 @@ class SheetReader:
         return tuple(at for at in spare if len(spare) == 1 and schema.classes and self._holds_labels(at))
 
     def _anomaly_labels(self, spare: list[int]) -> tuple[int, ...]:
-        """The last column that is named as labels, or whose words say what is normal; or a lone one of 0 and 1."""
+        """The last column that is named as labels, or whose words say what is normal; or an added one of 0 and 1."""
         for at in reversed(spare):
             name, cells = self._sheet.names[at], set(self._first_cells(at)[0])
             is_named = loose(name) in labelling.LABEL_NAMES or column_names.ANOMALY.fullmatch(name)
             words = set(filter(is_word, cells))
             speaks = stated_among(words, self._schema.normal) or any(map(says_normal, words))
             is_flag = self._sheet.width > self._schema.n_columns and None not in map(as_flag, cells)
-            if is_named or (speaks and not column_names.REMARKS.fullmatch(name)) or (is_flag and len(spare) == 1):
+            is_apart = len(spare) == 1 or at == self._sheet.width - 1
+            if is_named or (speaks and not column_names.REMARKS.fullmatch(name)) or (is_flag and is_apart):
                 return (at,)
         return ()
 

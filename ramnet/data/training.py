@@ -291,7 +291,7 @@ def _chosen_inputs(
     labels = label_columns(sheet, choices.label, choices.goal, no_inputs, kept)
     check_group(sheet, group, labels, is_input=group in kept)
     survey = Survey(sheet, labels, sorted(set(range(sheet.width)) - no_inputs - {*labels}), progress, choices.goal.task)
-    check_label(sheet, survey, is_given=choices.label is not None, is_kept=not kept.isdisjoint(labels))
+    check_label(sheet, survey, choices.goal, is_given=choices.label is not None, is_kept=not kept.isdisjoint(labels))
     selection = Selection(
         sheet, survey, range(sheet.width) if isinstance(data, Matrix) else kept, dropped - {*labels}, group
     )

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ramnet.errors import InputError
 from ramnet.metrics.alarms import AlarmEvaluation
 from ramnet.metrics.classes import Confidence, Evaluation
 from ramnet.metrics.values import ValueEvaluation
 from ramnet.network import Array, Model, as_network
-from ramnet.network.columns import Table
+from ramnet.network.columns import Table, as_table, take_rows
 from ramnet.network.labels import Label
+from ramnet.network.network import CHUNK_VALUES
 from ramnet.stages import Alarm, Value
+from ramnet.threads import chunks
 
 __all__ = ["AlarmEvaluation", "AnyEvaluation", "Evaluation", "ValueEvaluation", "evaluate", "evaluate_scores"]
 
@@ -45,7 +48,16 @@ def evaluate(network: Model, X: Table, y: ArrayLike | None = None, *, normal: Se
     (0.75, 0.75)
     """
     network = as_network(network)
-    return evaluate_scores(network, network.scores(X), y, normal=normal)
+    if not network.classes or network.front_end:
+        return evaluate_scores(network, network.scores(X), y, normal=normal)
+    # A score for every class of every row may not fit in memory.
+    table, labels, confidence, decisions = as_table(X), np.asarray([] if y is None else y), Confidence(network), []
+    if len(labels) != len(table):
+        raise InputError(f"there are {len(table):,} rows but {len(labels):,} labels. Give one label for each row.")
+    for rows in chunks(len(table), max(CHUNK_VALUES // network.n_scores, 1)):
+        confidence.add(scores := network.scores(take_rows(table, rows)), labels[rows])
+        decisions.append(network.output.apply(scores))
+    return confidence.evaluation(labels, np.concatenate(decisions))
 
 
 def evaluate_scores(

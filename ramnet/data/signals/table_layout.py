@@ -56,7 +56,7 @@ def chosen_layout(sheet: Sheet, request: Request, group: int | None) -> Layout:
         limits.check_window(1, len(candidates))
     labelled = replace(sheet, blocks=lambda: _labelled_blocks(sheet, labels, task)) if labels else sheet
     survey = Survey(labelled, labels, candidates, request.progress, task)
-    check_label(sheet, survey, is_given=request.label is not None, is_kept=not kept.isdisjoint(labels))
+    check_label(sheet, survey, request.goal, is_given=request.label is not None, is_kept=not kept.isdisjoint(labels))
     selection = Selection(sheet, survey, kept | only, dropped - {*labels}, group, SignalLeaks)
     for column in selection.columns.values():
         if not isinstance(column, Numeric):

@@ -105,6 +105,14 @@ def test_a_model_that_saw_no_labels_reads_files_with_and_without(file, header):
     assert read_samples(file(labelled("y", 0, 1, header=header)), schema, need_labels=True).y.tolist() == MIXED.tolist()
 
 
+def test_flags_under_a_name_that_says_normal_are_not_read_the_wrong_way_round(file):
+    path, schema = file(labelled("is_normal", 0, 1)), schema_of(read(file(TABLE.to_csv(index=False))))
+    for reading in lambda: read(path), lambda: read_samples(path, schema, need_labels=True):
+        with pytest.raises(InputError, match="is named as if 1 were normal"):
+            reading()
+    assert len(read(path, normal=["1"]).X) == MIXED.sum()
+
+
 def test_arrays_need_no_labels_and_may_have_them(tmp_path):
     np.save(tmp_path / "plain.npy", TABLE)
     np.save(tmp_path / "wide.npy", TABLE.assign(y=MIXED * 1))
