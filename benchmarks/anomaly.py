@@ -66,7 +66,10 @@ def main(folder: str, *parts: str) -> None:
         rows = {Path(name).name: _table_row(name, folder) for name in datasets.ANOMALIES}
         _print(["Data", *peers, *figures, "Standard error of 1%", *classical], rows)
     if "bearings" in parts or not parts:
-        _print(["Normal", *figures], {"healthy bearings": _signal_row(signals.load("bearings", folder), "Normal")})
+        bearings = signals.load("bearings", folder)
+        _print(["Normal", *figures], {"healthy bearings": _signal_row(bearings, "Normal")})
+        # The healthy recording has one load. So faults stand in for a normal state that is tested at a new load.
+        _print(["Normal", *figures], {each: _signal_row(bearings, each) for each in ("B007", "IR007", "OR007")})
     if "activity" in parts or not parts:
         activity = signals.load("activity", folder)
         _print(["Normal", *figures], {str(each): _signal_row(activity, each) for each in np.unique(activity.train.y)})

@@ -8,13 +8,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import typer
 
 from ramnet.data import Dataset
 from ramnet.errors import CheckFailed, InputError
-from ramnet.metrics import Evaluation
+from ramnet.learn.anomaly.threshold import DEFAULT_RATE, too_few_rows
+from ramnet.learn.base import Rows
+from ramnet.metrics import evaluate
+from ramnet.network.normal import normal_labels
 from ramnet_cli.console import progress_bar, say, show, show_table
 from ramnet_cli.interrupts import EXIT_STATUS, Interrupts
+from ramnet_cli.training.data import TrainingData
 from ramnet_hdl.explore import Candidate, Search, results
 from ramnet_hdl.explore.workers import Workers
 
@@ -26,6 +31,7 @@ def run_search(
 ) -> Ending:
     """An interrupt stops the search as soon as there is a model to save."""
     say(f"searching for the best {search.task} ({search.budget})")
+    _say_if_too_few_rows(search)
     try:
         with progress_bar() as progress:
             stopping = interrupts.stopping(progress)
@@ -92,18 +98,21 @@ def _nothing_fits(search: Search) -> Exception:
     if all(outcome.refusal for outcome in outcomes):
         return InputError(outcomes[0].refusal)
     smaller = "a longer --hop or fewer channels" if search.task.schema.windowing else "fewer columns"
+    if search.task.schema.classes:
+        smaller += " or classes"
     return CheckFailed(
         f"none of the {len(outcomes)} models fits ({search.budget}). "
-        f"Raise a limit, or use {smaller} or classes; `ramnet explore` with no limit shows what they take."
+        f"Raise a limit, or use {smaller}; `ramnet explore` with no limit shows what they take."
     )
 
 
 def _show(search: Search, ending: Ending, folder: Path, test: Dataset | None, as_json: bool) -> None:
-    front = search.front
+    front, written = search.front, search.task.written
     best, tested = front[0], {}
     if test:
-        result = Evaluation.of(search.model(best.trial), test.X, test.y)
-        tested = {"test_accuracy": result.accuracy, "test_balanced_accuracy": result.balanced_accuracy}
+        figures = evaluate(search.model(best.trial), test.X, test.y).headline()
+        names = ("accuracy", "balanced_accuracy") if search.task.schema.classes else figures
+        tested = {f"test_{name}": figures[name] for name in names}
     command = shlex.join(search.budget.command(str(folder / results.BEST), best.core))
     if as_json:
         rows = [
@@ -119,11 +128,12 @@ def _show(search: Search, ending: Ending, folder: Path, test: Dataset | None, as
         header.append("Yosys's LUTs")
     show_table(header, [_row(search, design) for design in front])
     print()
-    lines = {"best": f"{best.trial.name}, {best.core}: {best.score:.2%} {search.task}"}
+    lines = {"best": f"{best.trial.name}, {best.core}: {written(best.score)} {search.task}"}
     parallel = next((design for design in front if not design.core.options.folded), best)
     if parallel != best:
-        lines["best_parallel"] = f"{parallel.trial.name}: {parallel.score:.2%}"
-    show(lines | {name: f"{share:.2%}" for name, share in tested.items()} | {"next": command}, as_json)
+        lines["best_parallel"] = f"{parallel.trial.name}: {written(parallel.score)}"
+    shares = {name: f"{x:.2%}" for name, x in tested.items() if x is not None and name.endswith(("accuracy", "rate"))}
+    show({**lines, **tested, **shares, "next": command}, as_json)
 
 
 def _row(search: Search, design: Candidate) -> list[Any]:
@@ -131,5 +141,23 @@ def _row(search: Search, design: Candidate) -> list[Any]:
     counts = [core.resources.luts, core.resources.flip_flops, core.resources.block_rams, core.latency]
     if search.task.schema.windowing:
         counts += [core.interval, core.resources.multipliers]
-    row = [design.trial.name, f"{design.score:.2%}", str(core), *(f"{count:,}" for count in counts)]
+    row = [design.trial.name, search.task.written(design.score), str(core), *(f"{count:,}" for count in counts)]
     return [*row, counted and f"{counted.luts:,}"] if search.synthesized else row
+
+
+def scored_rows(given: TrainingData, path: Path | None, labels: Path | None) -> Rows | None:
+    """A validation file's rows, as `Task` takes them. Unlike `train`, a search uses the anomalies among them too."""
+    if given.schema.task != "anomaly":
+        return given.other(path, labels)
+    if (data := given.test(path, labels)) is None:
+        return None
+    integers, found = given.schema.convert(data.X).integers, data.y.tolist()
+    normal = set(normal_labels(set(found), given.schema.normal))
+    return Rows(integers, np.array([label not in normal for label in found] or [0] * len(integers), dtype=np.int64))
+
+
+def _say_if_too_few_rows(search: Search) -> None:
+    if search.task.schema.task == "anomaly":
+        rate = search.task.max_false_alarm
+        if doubt := too_few_rows(DEFAULT_RATE if rate is None else rate, len(search.task.rows.targets)):
+            say(f"note: {doubt}")

@@ -123,10 +123,7 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
         return values
 
     def _strata(self, targets: Array) -> Array:
-        """Rows of about the same first target, so that a table that is sorted by it is not taken for a recording."""
-        count = min(max(len(targets) // STRATUM_ROWS, 1), MOST_STRATA)
-        edges = np.quantile(targets[:, 0], np.arange(1, count) / count, method="lower")
-        return np.unique(np.searchsorted(edges, targets[:, 0]), return_inverse=True)[1]
+        return target_strata(targets)
 
     def _check_rows(self, rows: Rows) -> None:
         if len(rows.targets) < 2:
@@ -158,6 +155,13 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
     def _finish(self, nodes: Sequence[Node], bias: ArrayLike, fraction_bits: Sequence[int]) -> None:
         output = Value(tuple(fraction_bits))
         self.network_ = Network(self.schema_, self.encoder_, nodes, bias, notes=self._notes, output=output)
+
+
+def target_strata(targets: Array) -> Array:
+    """Rows of about the same first target, so that a table that is sorted by it is not taken for a recording."""
+    count = min(max(len(targets) // STRATUM_ROWS, 1), MOST_STRATA)
+    edges = np.quantile(targets[:, 0], np.arange(1, count) / count, method="lower")
+    return np.unique(np.searchsorted(edges, targets[:, 0]), return_inverse=True)[1]
 
 
 def as_values(y: ArrayLike) -> Array:

@@ -136,10 +136,11 @@ def test_a_search_ends_by_itself_when_the_front_has_no_new_neighbour(explore):
 
 def test_nodes_double_while_they_pay_and_then_the_best_is_refined(tmp_path, monkeypatch):
     network = Network.from_arrays(Schema.uniform(1, [0, 1]), [[0]], [[0, 1]], votes=[1])
-    peak = Trial("learned", 192, 5)
+    peak = Trial("learned", 192, 5, entry_bits=4)
 
     def train(self, trial):
-        return network, 1 - abs(np.log(trial.n_nodes / peak.n_nodes)) / 9 - abs(trial.tuple_size - 5) / 99
+        steps = abs(trial.tuple_size - 5) + abs(trial.entry_bits - 4)
+        return network, 1 - abs(np.log(trial.n_nodes / peak.n_nodes)) / 9 - steps / 99
 
     monkeypatch.setattr(Task, "train", train)
     task = Task(network.schema, Rows(np.zeros((4, 1), int), np.arange(4) % 2))

@@ -97,7 +97,7 @@ def test_no_trial_is_scored_on_steps_that_it_or_its_front_end_learned(monkeypatc
 
 
 def test_the_front_ends_size_is_varied_where_that_can_change_it():
-    space = SearchSpace(np.zeros((9, 8, 1)), 2, ["template"])
+    space = SearchSpace(np.zeros((9, 8, 1)), Schema.uniform(1, [0, 1]), ["template"])
     [first] = space.first()
 
     def limits(trial, operations):

@@ -9,11 +9,11 @@ import typer
 
 from ramnet.data import TextOptions
 from ramnet.errors import InputError
-from ramnet_cli.arguments import AsJson, Data, DropColumns, KeepColumns, LabelColumn, LabelsFile, option
+from ramnet_cli.arguments import AsJson, Data, DropColumns, KeepColumns, LabelColumn, LabelsFile, NormalLabels, option
 from ramnet_cli.interrupts import Interrupts
 from ramnet_cli.outputs import Force, Outputs
 from ramnet_cli.text_options import with_text_options
-from ramnet_cli.training import GroupColumn, Hop, Rate, Window
+from ramnet_cli.training import GroupColumn, Hop, Rate, TaskOption, Window
 from ramnet_hdl.options import MAX_INTERVAL, Arch, Family
 
 FIT, SEARCH, ROWS = "What it must fit", "The search", "The data"
@@ -26,8 +26,10 @@ def explore(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="For the front, and the trials to resume from.")
     ] = Path("explore"),
+    task: TaskOption = None,
     label: LabelColumn = None,
     labels: LabelsFile = None,
+    normal: NormalLabels = None,
     force: Force = False,
     as_json: AsJson = False,
     board: Annotated[str | None, option(FIT, "--board", "B", "A name from `ramnet boards`.")] = None,
@@ -40,8 +42,12 @@ def explore(
         int | None, option(FIT, "--interval", "N", "For a signal: the most clocks for a step.", min=1, max=MAX_INTERVAL)
     ] = None,
     metric: Annotated[
-        Literal["accuracy", "balanced-accuracy"], option(SEARCH, "--metric", None, "What ranks the trials.")
-    ] = "accuracy",
+        Literal["accuracy", "balanced-accuracy", "r2", "auc"] | None,
+        option(SEARCH, "--metric", "M", "What ranks trials: accuracy or balanced-accuracy; for other tasks r2 or auc."),
+    ] = None,
+    max_false_alarm: Annotated[
+        float | None, option(SEARCH, "--max-false-alarm", "RATE", "For anomalies: sets each model's threshold.")
+    ] = None,
     limit: Annotated[str, option(SEARCH, "--time", "T", "When to stop: seconds, or such as 10m or 2h.")] = "5m",
     trials: Annotated[int | None, option(SEARCH, "--trials", "N", "Stop after the first N trials.", min=1)] = None,
     method: Annotated[list[str] | None, option(SEARCH, "--method", "M", "Only this one. May be given again.")] = None,
@@ -53,7 +59,7 @@ def explore(
     validation_labels: Annotated[
         Path | None, option(ROWS, "--validation-labels", "FILE", "Its labels, if they are apart.")
     ] = None,
-    test: Annotated[Path | None, option(ROWS, "--test", "DATA", "Report the best model's accuracy on this.")] = None,
+    test: Annotated[Path | None, option(ROWS, "--test", "DATA", "Report the best model's figures on this.")] = None,
     test_labels: Annotated[Path | None, option(ROWS, "--test-labels", "FILE", "Its labels, if they are apart.")] = None,
     drop: DropColumns = None,
     keep: KeepColumns = None,
@@ -82,10 +88,10 @@ def explore(
     if jobs and scheduler:
         raise InputError("--jobs counts this machine's processes, and --scheduler uses a cluster's. Give one of them.")
     with Interrupts() as interrupts:
-        from ramnet import LearnedNTupleClassifier
+        from ramnet.learn.methods import METHODS_BY_TASK
         from ramnet_boards import find_board
         from ramnet_boards.explore import Target
-        from ramnet_cli.exploring import conclude, run_search
+        from ramnet_cli.exploring import conclude, run_search, scored_rows
         from ramnet_cli.training.data import TrainingData, TrainingFile
         from ramnet_hdl import tools
         from ramnet_hdl.explore import Search, Task, cluster, processes, results
@@ -101,11 +107,14 @@ def explore(
         source = TrainingFile(
             data, label, labels, drop or [], keep or [], [], schema, like, None, image_shape,
             group=group, text=text, input_bits=input_bits, signed=signed, window=window, hop=hop, rate=rate,
+            task=task, normal=normal or [],
         )  # fmt: skip
-        given = TrainingData.read(source, LearnedNTupleClassifier())
-        held, tested = given.other(validation, validation_labels), given.test(test, test_labels)
-        task = Task(given.schema, given.rows, held, metric, seed, given.image_shape, augment, given.groups)
-        search = Search(task, target, output / "trials", [name for each in method or [] for name in each.split(",")])
+        given = TrainingData.read(source, next(iter(METHODS_BY_TASK[source.goal.task].values()))())
+        held, tested = scored_rows(given, validation, validation_labels), given.test(test, test_labels)
+        scoring = Task(
+            given.schema, given.rows, held, metric, seed, given.image_shape, augment, given.groups, max_false_alarm
+        )
+        search = Search(scoring, target, output / "trials", [name for each in method or [] for name in each.split(",")])
         workers = cluster(scheduler) if scheduler else processes(jobs)
         ending = run_search(search, workers, start + seconds, trials, synth, interrupts)
         conclude(search, ending, output, tested, as_json)

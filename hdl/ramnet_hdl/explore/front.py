@@ -15,7 +15,7 @@ class Candidate:
     ----------
     trial : Trial
     score : float
-        The accuracy or balanced accuracy on rows that the model did not learn.
+        The task's metric on rows that the model did not learn.
     core : CoreEstimate
 
     Examples

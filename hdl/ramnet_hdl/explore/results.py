@@ -1,6 +1,7 @@
 """What a search leaves in its folder: the front as a table, a plot and model files."""
 
 import io
+import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -60,10 +61,12 @@ def plot(search: Search) -> bytes:
     with matplotlib.rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
         figure = Figure(figsize=(9, 4), layout="constrained")
         area, latency = figure.subplots(1, 2, sharey=True)
-        _panel(area, designs, front, 1, search.budget.luts_title)
-        _panel(latency, designs, front, 3, "latency in clocks")
-        area.set_ylabel(str(search.task))
-        area.yaxis.set_major_formatter(PercentFormatter(1))
+        best = f"best: {front[0].trial.name}, {search.task.written(front[0].score, 1)}"
+        _panel(area, designs, front, 1, search.budget.luts_title, best)
+        _panel(latency, designs, front, 3, "latency in clocks", best)
+        area.set_ylabel(textwrap.fill(str(search.task), 48))
+        if search.task.schema.classes:
+            area.yaxis.set_major_formatter(PercentFormatter(1))
         figure.legend(*area.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
         figure.suptitle(f"{len(designs)} designs that fit ({search.budget}); the Pareto front in full colour")
         file = io.BytesIO()
@@ -71,7 +74,9 @@ def plot(search: Search) -> bytes:
     return file.getvalue()
 
 
-def _panel(axes: Axes, designs: Sequence[Candidate], front: Sequence[Candidate], cost: int, title: str) -> None:
+def _panel(
+    axes: Axes, designs: Sequence[Candidate], front: Sequence[Candidate], cost: int, title: str, best: str
+) -> None:
     def points(chosen: Sequence[Candidate]) -> tuple[list[float], list[float]]:
         return [each.costs[cost] for each in chosen], [each.score for each in chosen]
 
@@ -81,7 +86,6 @@ def _panel(axes: Axes, designs: Sequence[Candidate], front: Sequence[Candidate],
         axes.scatter(*points(every), s=14, color=colour, marker=marker, alpha=0.2, linewidths=0)
         if leading:
             axes.scatter(*points(leading), s=26, color=colour, marker=marker, linewidths=0, label=f"{arch} {part}")
-    best = f"best: {front[0].trial.name}, {front[0].score:.1%}"
     axes.scatter(*points(front[:1]), s=150, facecolors="none", edgecolors="black", label=best)
     axes.set(xlabel=title, xscale="log")
     lowest, highest = axes.get_xlim()

@@ -62,7 +62,7 @@ class Search:
         if task.schema.windowing is None and (budget.arch == "stream" or budget.interval):
             raise InputError("--arch stream and --interval are for a signal. Give --window too, or leave them out.")
         self.task, self.budget, self.journal = task, budget, Journal(folder, task, budget)
-        self._space = SearchSpace(task.rows.integers, len(task.schema.classes), list(methods))
+        self._space = SearchSpace(task.rows.integers, task.schema, list(methods))
         self.outcomes: dict[Trial, TrialOutcome] = {}
         self.n_resumed = 0
         self.synthesized: dict[Candidate, Resources] = {}
@@ -99,7 +99,7 @@ class Search:
                 for outcome in self._run_round(trials, submit, deadline):
                     if outcome:
                         self.outcomes[outcome.trial] = outcome
-                    best = "".join(f", best {design.score:.2%}" for design in self.front[:1])
+                    best = "".join(f", best {self.task.written(design.score)}" for design in self.front[:1])
                     progress(f"{len(self.outcomes)} trials{best}", len(self.outcomes), n_trials)
             return True
         return False

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from ramnet.errors import InputError
-from ramnet.front_ends.signal import DEFAULT_VALUES
-from ramnet.learn.methods import METHODS
-from ramnet.network import Array
+from ramnet.front_ends.signal import DEFAULT_VALUES, NORMAL_VALUES
+from ramnet.learn.methods import METHODS, METHODS_BY_TASK
+from ramnet.network import Array, Schema
 from ramnet.windows import Windows
 
 Ladder = tuple[int | None, ...]
 """Rising values. None, the last, leaves the setting to the method."""
+Ladders = dict[str, dict[str, Ladder]]
+"""By method, and then by setting."""
 
 NODES_A_CLASS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
 FIRST_NODES_A_CLASS = (1, 2, 4, 8, 16)
@@ -25,7 +27,7 @@ FRONT_END_LADDERS: dict[str, Ladder] = {
 """Their rungs are far apart, since each pair of them takes a front end of its own."""
 _LETTERS = {
     "n_nodes": "n", "tuple_size": "t", "thresholds": "th", "n_entries": "e", "weight_bits": "w",
-    "max_values": "v", "max_operations": "o",
+    "entry_bits": "b", "max_values": "v", "max_operations": "o",
 }  # fmt: skip
 
 
@@ -41,6 +43,8 @@ class Trial:
         The estimator's parameters of these names. None leaves one to the method.
     max_values, max_operations : int, optional
         For a signal, those of its `SignalFrontEnd`.
+    entry_bits : int, optional
+        The estimator's. 1 gives 1-bit tables, and more gives signed entries.
 
     Examples
     --------
@@ -57,6 +61,7 @@ class Trial:
     weight_bits: int | None = None
     max_values: int | None = None
     max_operations: int | None = None
+    entry_bits: int | None = None
 
     @property
     def settings(self) -> dict[str, int]:
@@ -78,38 +83,28 @@ class Trial:
 class SearchSpace:
     """The trials of `methods` (all by default) that make sense for these (rows, inputs) integers, or windows."""
 
-    def __init__(self, integers: Array | Windows, n_classes: int, methods: Sequence[str] = ()) -> None:
-        for method in set(methods) - set(METHODS):
-            raise InputError(f"the method {method!r} is unknown. Use one of {', '.join(METHODS)}.")
-        self._methods, self._n_classes = methods or list(METHODS), n_classes
+    def __init__(self, integers: Array | Windows, schema: Schema, methods: Sequence[str] = ()) -> None:
+        known = METHODS_BY_TASK[schema.task]
+        for method in set(methods) - set(known):
+            raise InputError(f"the method {method!r} is unknown for {schema.task}. Use one of {', '.join(known)}.")
         self._is_signal = len(integers.shape) == 3
         # A limit that no column reaches would only repeat the method's own choice.
         steps = len(integers) if self._is_signal else _most_steps(np.asarray(integers))
         thresholds = (*(count for count in THRESHOLDS if count < steps), None)
-        self._ladders: dict[str, dict[str, Ladder]] = {
-            "learned": {
-                "n_nodes": tuple(n_classes * count for count in NODES_A_CLASS),
-                "tuple_size": (2, 3, 4, 5, 6, 7, 8),
-                "thresholds": thresholds,
-            },
-            "ntuple": {"tuple_size": (2, 4, 6, 8, 10, 12, 14, 16), "thresholds": thresholds},
-            "bayes": {"tuple_size": (1, 2, 4, 6), "weight_bits": (3, 4, 6, 8), "thresholds": thresholds},
-            "bloom": {"n_entries": (16, 64, 256, 1024, 4096), "tuple_size": (8, 12, 20, 28), "thresholds": thresholds},
-            "template": {"thresholds": thresholds},
-        }
+        max_values = DEFAULT_VALUES
+        if schema.classes:
+            self._ladders, trials = _for_classes(len(schema.classes), thresholds)
+        elif schema.targets:
+            self._ladders, trials = _for_values(len(schema.targets), thresholds)
+        else:
+            max_values = NORMAL_VALUES
+            self._ladders, trials = _for_anomalies(max_values if self._is_signal else len(schema.inputs))
+        trials = [trial for trial in trials if trial.method in (methods or known)]
+        self._first = [trial.but(max_values=max_values) for trial in trials] if self._is_signal else trials
 
     def first(self) -> list[Trial]:
         """A start for every method, the quickest first."""
-        trials = [
-            Trial("bayes", tuple_size=1, weight_bits=4),
-            Trial("template"),
-            Trial("ntuple", tuple_size=6),
-            Trial("ntuple", tuple_size=10),
-            Trial("bloom", tuple_size=20, n_entries=256),
-            *(Trial("learned", self._n_classes * count, size) for count in FIRST_NODES_A_CLASS for size in (4, 6)),
-        ]
-        max_values = DEFAULT_VALUES if self._is_signal else None
-        return [trial.but(max_values=max_values) for trial in trials if trial.method in self._methods]
+        return self._first
 
     def doubled(self, trial: Trial) -> Iterator[Trial]:
         """The trial with twice its nodes, if there is one."""
@@ -129,6 +124,55 @@ class SearchSpace:
             yield from (
                 trial.but(**{name: ladder[other]}) for other in (rung + 1, rung - 1) if 0 <= other < len(ladder)
             )
+
+
+def _for_classes(n_classes: int, thresholds: Ladder) -> tuple[Ladders, list[Trial]]:
+    """Each method's ladders, and the first trials."""
+    ladders: Ladders = {
+        "learned": {
+            "n_nodes": tuple(n_classes * count for count in NODES_A_CLASS),
+            "tuple_size": (2, 3, 4, 5, 6, 7, 8),
+            "thresholds": thresholds,
+            "entry_bits": (1, 4, 8),
+        },
+        "ntuple": {"tuple_size": (2, 4, 6, 8, 10, 12, 14, 16), "thresholds": thresholds},
+        "bayes": {"tuple_size": (1, 2, 4, 6), "weight_bits": (3, 4, 6, 8), "thresholds": thresholds},
+        "bloom": {"n_entries": (16, 64, 256, 1024, 4096), "tuple_size": (8, 12, 20, 28), "thresholds": thresholds},
+        "template": {"thresholds": thresholds},
+    }
+    return ladders, [
+        Trial("bayes", tuple_size=1, weight_bits=4),
+        Trial("template"),
+        Trial("ntuple", tuple_size=6),
+        Trial("ntuple", tuple_size=10),
+        Trial("bloom", tuple_size=20, n_entries=256),
+        *(Trial("learned", n_classes * count, size, entry_bits=1) for count in FIRST_NODES_A_CLASS for size in (4, 6)),
+        *(Trial("learned", n_classes * count, 6, entry_bits=8) for count in (4, 16)),
+    ]
+
+
+def _for_values(n_targets: int, thresholds: Ladder) -> tuple[Ladders, list[Trial]]:
+    shared: dict[str, Ladder] = {"entry_bits": (4, 6, 8, 12), "thresholds": thresholds}
+    nodes = tuple(n_targets * count for count in NODES_A_CLASS)
+    ladders: Ladders = {
+        "learned": {"n_nodes": nodes, "tuple_size": (2, 3, 4, 5, 6, 7, 8), **shared},
+        "ntuple": {"tuple_size": (2, 4, 6, 8, 10, 12), **shared},
+    }
+    return ladders, [
+        *(Trial("ntuple", tuple_size=size, entry_bits=8) for size in (6, 10)),
+        *(Trial("learned", n_targets * count, size, entry_bits=8) for count in (4, 16, 64) for size in (4, 6)),
+    ]
+
+
+def _for_anomalies(n_columns: int) -> tuple[Ladders, list[Trial]]:
+    """A detector needs some nodes to watch the columns' ranges. It places its own thresholds."""
+    counts = (count << doublings for doublings in range(20) for count in (4, 6))
+    nodes = tuple(count for count in counts if 2 * count > n_columns)[:14]
+    ladders: Ladders = {"ntuple": {"n_nodes": nodes, "tuple_size": (3, 4, 5, 6, 8, 10), "entry_bits": (1, 2, 3, 4, 6)}}
+    return ladders, [
+        Trial("ntuple", nodes[6], 10, entry_bits=1),
+        *(Trial("ntuple", count, size, entry_bits=4) for count in nodes[1:6:2] for size in (4, 6)),
+    ]
 
 
 def _most_steps(integers: Array) -> int:

@@ -2,28 +2,46 @@
 
 import hashlib
 import json
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import metadata
 from itertools import chain
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ramnet.errors import InputError
 from ramnet.front_ends.signal import SignalFrontEnd
+from ramnet.learn.anomaly.threshold import TooFewRows
 from ramnet.learn.base import Rows
-from ramnet.learn.methods import METHODS
+from ramnet.learn.false_alarms import check_rate
+from ramnet.learn.methods import METHODS_BY_TASK
+from ramnet.learn.regression import target_strata
 from ramnet.learn.signals import Values
 from ramnet.learn.split import Split
-from ramnet.metrics import Evaluation
+from ramnet.metrics import AlarmEvaluation, Evaluation, ValueEvaluation
 from ramnet.network import Array, Network, Schema
-from ramnet.stages import FrontEnd
+from ramnet.stages import FrontEnd, Value
 from ramnet.windows import Windows
+from ramnet_hdl.explore.made_up import with_made_up_anomalies
 from ramnet_hdl.explore.space import FRONT_END_LADDERS, Trial
 
-Metric = Literal["accuracy", "balanced-accuracy"]
+Metric = Literal["accuracy", "balanced-accuracy", "r2", "auc"]
+METRICS: dict[str, tuple[Metric, ...]] = {
+    "classification": ("accuracy", "balanced-accuracy"),
+    "regression": ("r2",),
+    "anomaly": ("auc",),
+}
+"""Of each task, the default first."""
+_TITLES = {"accuracy": "accuracy", "balanced-accuracy": "balanced accuracy", "r2": "R²", "auc": "AUC"}
+_KEEPING_ALL_VALUES: dict[str, dict[str, int]] = {
+    "classification": {"tuple_size": 1, "bleach": 1},
+    "regression": {"tuple_size": 1},
+    "anomaly": {"entry_bits": 1},
+}
+"""Settings with which each task's `ntuple` is quick, and reads every value of its front end."""
 HELD_SHARE, MOST_HELD = 0.15, 20_000
 FEW_ROWS, FOLDS = 2000, 5
 """With fewer rows than this, one held-back share is too noisy to rank trials, so they are cross-validated."""
@@ -40,13 +58,16 @@ class Task:
     Parameters
     ----------
     schema : Schema
+        It says whether the task is classification, regression or anomalies.
     rows : Rows
-        The training integers and class indices, in the order of their file. If the schema has a windowing, the
-        integers are `Windows`, and every trial has a front end.
+        The training integers and targets, in the order of their file. If the schema has a windowing, the integers are
+        `Windows`, and every trial has a front end. For anomalies they are all normal, and their targets are 0.
     validation : Rows, optional
         Rows to score the trials on. Without them some of `rows` are held back: whole `groups`; else whole stretches,
-        if neighbouring rows are alike; else single rows.
-    metric : {"accuracy", "balanced-accuracy"}
+        if neighbouring rows are alike; else single rows. An anomaly has the target 1; if there is none, some are
+        made up from the normal rows.
+    metric : {"accuracy", "balanced-accuracy", "r2", "auc"}, optional
+        By default accuracy, or R² for regression, or AUC for anomalies.
     seed : int
     image_shape : tuple of int, optional
         The rows are images of this shape.
@@ -54,6 +75,8 @@ class Task:
         Whether to add distorted images or windows, for the methods that can.
     groups : array of shape (rows,), optional
         Each row's subject, machine or day.
+    max_false_alarm : float, optional
+        For anomalies, that of `NTupleDetector`. It sets each model's threshold, and has no part in the score.
 
     Examples
     --------
@@ -69,29 +92,51 @@ class Task:
     schema: Schema
     rows: Rows
     validation: Rows | None = None
-    metric: Metric = "accuracy"
+    metric: Metric | None = None
     seed: int = 0
     image_shape: tuple[int, ...] | None = None
     augment: bool = False
     groups: ArrayLike | None = None
+    max_false_alarm: float | None = None
 
     def __post_init__(self) -> None:
-        if self.metric not in get_args(Metric):
-            raise InputError(f"the metric is {self.metric!r}. Use {' or '.join(get_args(Metric))}.")
+        task = self.schema.task
+        object.__setattr__(self, "metric", self.metric or METRICS[task][0])
+        if self.metric not in METRICS[task]:
+            raise InputError(f"the metric is {self.metric!r}. For {task}, use {' or '.join(METRICS[task])}.")
+        if self.augment and task != "classification":
+            raise InputError(f"--augment does not apply to --task {task}. Leave it out.")
+        if self.max_false_alarm is not None:
+            if task != "anomaly":
+                raise InputError(f"--max-false-alarm is for --task anomaly, but the task is {task}. Leave it out.")
+            check_rate(self.max_false_alarm)
+        if task == "anomaly" and self.validation and self.validation.targets.all():
+            raise InputError("the validation rows are all anomalies, and AUC needs normal ones too. Add some.")
         if self.augment and self.image_shape is None and self.schema.windowing is None:
             raise InputError("augmenting needs the images' shape. Give --image-shape HxW.")
         if self.validation is None and not any(len(held) for _, held in self._folds):
-            raise InputError("no class has a second row to validate on. Give more rows, or --validation FILE.")
+            lack = "no class has a second row" if self.schema.classes else "there are too few rows"
+            raise InputError(f"{lack} to validate on. Give more rows, or --validation FILE.")
 
     def __str__(self) -> str:
         """How trials are scored."""
-        metric, rows = self.metric.replace("-", " "), "windows" if self.schema.windowing else "rows"
+        metric, rows = self.metric_title, "windows" if self.schema.windowing else "rows"
+        if self._makes_up_anomalies:
+            metric += " for made-up anomalies"
         if self.validation:
             return f"{metric} on {len(self.validation.targets):,} validation {rows}"
         units = "" if self._split.by == "rows" else f", holding back whole {self._split.by}"
         if self._cross_validates:
             return f"{metric} by {len(self._folds)}-fold cross-validation{units}"
         return f"{metric} on {len(self._folds[0][1]):,} held-back {rows}{units}"
+
+    @property
+    def metric_title(self) -> str:
+        return _TITLES[str(self.metric)]
+
+    def written(self, score: float, digits: int = 2) -> str:
+        """An accuracy in percent with so many decimals, or another score as precisely."""
+        return f"{score:.{digits}%}" if self.schema.classes else f"{score:.{digits + 2}f}"
 
     @cached_property
     def key(self) -> str:
@@ -104,6 +149,7 @@ class Task:
             self.image_shape,
             self.augment,
             self._split.by,
+            self.max_false_alarm,
         )
         digest = hashlib.sha256(json.dumps(facts).encode())
         groups = () if self._split.groups is None else (self._split.groups,)
@@ -116,9 +162,14 @@ class Task:
     def _cross_validates(self) -> bool:
         return self.validation is None and len(self.rows.targets) < (FEW_WINDOWS if self.schema.windowing else FEW_ROWS)
 
+    @property
+    def _makes_up_anomalies(self) -> bool:
+        return self.schema.task == "anomaly" and not (self.validation and self.validation.targets.any())
+
     @cached_property
     def _split(self) -> Split:
-        return Split.of(self.rows.integers, self.rows.targets, self.groups)
+        strata = target_strata(self.rows.targets) if self.schema.targets else self.rows.targets
+        return Split.of(self.rows.integers, strata, self.groups)
 
     @cached_property
     def _folds(self) -> list[tuple[Array, Array]]:
@@ -138,18 +189,24 @@ class Task:
 
     def train(self, trial: Trial) -> tuple[Network, float]:
         """The model to keep, and the trial's score. After cross-validation the model learns all rows."""
-        if self.validation:
-            network = self._fit(trial)
-            return network, self.score(self.validation.targets, _decide(network, self.validation))
+        parts: list[tuple[int | None, Rows]] = [(None, self.validation)] if self.validation else []
         targets, decisions = [], []
-        for fold, (_, held) in enumerate(self._folds):
+        for fold, rows in parts or [(fold, self.rows.take(held)) for fold, (_, held) in enumerate(self._folds)]:
             network = self._fit(trial, fold)
-            targets.append(self.rows.targets[held])
-            decisions.append(_decide(network, self.rows.take(held)))
+            scored = with_made_up_anomalies(self.schema, rows, self.seed) if self._makes_up_anomalies else rows
+            targets.append(scored.targets)
+            decisions.append(_decide(network, scored))
         score = self.score(np.concatenate(targets), np.concatenate(decisions))
         return self._fit(trial) if self._cross_validates else network, score
 
     def score(self, targets: Array, decisions: Array) -> float:
+        """The metric, for class indices, values, or scores less their threshold."""
+        if self.metric == "auc":
+            return float(AlarmEvaluation.of_scores(decisions, 0, targets.astype(np.int64)).auc or 0)
+        if self.metric == "r2":
+            if (r2 := ValueEvaluation.of_values(self.schema.targets, targets, decisions).r2) is None:
+                raise InputError("the rows that trials are scored on all have one target value. Give other rows.")
+            return r2
         result = Evaluation.of_indices(self.schema.classes, targets, decisions)
         return result.accuracy if self.metric == "accuracy" else result.balanced_accuracy
 
@@ -173,8 +230,8 @@ class Task:
             wanted = SignalFrontEnd(
                 augment=self.augment, max_values=trial.max_values, max_operations=trial.max_operations
             )
-            # Any method would be given the same values. This one is quick, and keeps them all.
-            _front_ends[key] = self._learn("ntuple", fold, front_end=wanted, tuple_size=1, bleach=1).front_end
+            settings = _KEEPING_ALL_VALUES[self.schema.task]  # Any method would be given the same values.
+            _front_ends[key] = self._learn("ntuple", fold, front_end=wanted, **settings).front_end
         return _front_ends[key]
 
     def _learn(self, method: str, fold: int | None, **settings: Any) -> Network:
@@ -182,15 +239,18 @@ class Task:
         if fold is not None:
             kept, _ = self._folds[fold]
             rows, groups = rows.take(kept), None if groups is None else groups[kept]
-        learner = METHODS[method](**settings, n_jobs=1)
+        learner = METHODS_BY_TASK[self.schema.task][method](**settings, n_jobs=1)
         wanted: dict[str, Any] = {
             "random_state": self.seed,
             "class_weight": None if self.metric == "accuracy" else "balanced",
             "image_shape": self.image_shape,
             "augment": self.augment,
         }
+        if self.max_false_alarm is not None:
+            wanted["max_false_alarm"] = self.max_false_alarm
         learner.set_params(**{name: wanted[name] for name in wanted.keys() & learner.get_params().keys()})
-        return learner.fit_rows(self.schema, rows, groups=groups).network_
+        with warnings.catch_warnings(action="ignore", category=TooFewRows):  # It would come from every fit.
+            return learner.fit_rows(self.schema, rows, groups=groups).network_
 
 
 def _arrays(integers: Array | Windows) -> tuple[Array, ...]:
@@ -198,4 +258,7 @@ def _arrays(integers: Array | Windows) -> tuple[Array, ...]:
 
 
 def _decide(network: Network, rows: Rows) -> Array:
-    return network.engine.decide(rows.integers)
+    if network.task == "classification":
+        return network.engine.decide(rows.integers)
+    scores = network.engine.scores(rows.integers).astype(np.int64)
+    return network.output.values(scores) if isinstance(network.output, Value) else scores[:, 0] - scores[:, 1]

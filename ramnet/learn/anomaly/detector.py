@@ -1,5 +1,6 @@
 """`NTupleDetector`: the estimator."""
 
+import warnings
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any, Self
@@ -16,7 +17,7 @@ from ramnet.front_ends.signal import Choice, SignalFrontEnd
 from ramnet.learn.anomaly.distance import fit_distance
 from ramnet.learn.anomaly.ranges import number_wires
 from ramnet.learn.anomaly.room import fit_roomy_schema
-from ramnet.learn.anomaly.threshold import Calibration, warn_if_too_few
+from ramnet.learn.anomaly.threshold import DEFAULT_RATE, Calibration, TooFewRows, too_few_rows
 from ramnet.learn.anomaly.training import Training
 from ramnet.learn.anomaly.trees import MOST_ROWS
 from ramnet.learn.anomaly.unseen import UnseenAddresses
@@ -102,7 +103,7 @@ class NTupleDetector(OutlierMixin, NetworkEstimator):
         *,
         tuple_size: int | None = None,
         entry_bits: int | None = None,
-        max_false_alarm: float = 0.01,
+        max_false_alarm: float = DEFAULT_RATE,
         front_end: FrontEndSetting = None,
         schema: Schema | None = None,
         random_state: int | None = 0,
@@ -243,4 +244,5 @@ class NTupleDetector(OutlierMixin, NetworkEstimator):
         self.network_ = Network(
             self.schema_, self.encoder_, nodes, [bias, threshold], notes=self._notes, output=Alarm()
         )
-        warn_if_too_few(self.max_false_alarm, self.n_held_back_)
+        if doubt := too_few_rows(self.max_false_alarm, self.n_held_back_):
+            warnings.warn(doubt, TooFewRows, stacklevel=2)

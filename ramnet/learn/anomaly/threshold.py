@@ -1,12 +1,17 @@
 """The alarm's threshold, from the scores of normal rows that the tables have not seen."""
 
 import math
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 
 from ramnet.network import Array
+
+DEFAULT_RATE = 0.01
+
+
+class TooFewRows(UserWarning):
+    """The held-back rows cannot show a false-alarm rate that low."""
 
 
 class Calibration(NamedTuple):
@@ -31,11 +36,12 @@ def calibrate(scores: Array, weights: Array, rate: float) -> Calibration:
     return Calibration(threshold, float(np.average(scores > threshold, weights=weights)), len(scores))
 
 
-def warn_if_too_few(rate: float, n_rows: int) -> None:
-    if 0 < rate * (n_rows + 1) < 1 - 1e-9:
-        warnings.warn(
-            f"a false-alarm rate of {rate:g} takes {math.ceil(1 / rate - 1 - 1e-9):,} held-back rows, but there are "
-            f"{n_rows:,}. The threshold is their highest score, so expect a rate of about {1 / (n_rows + 1):.2g}. "
-            "Give more normal rows, or a higher rate.",
-            stacklevel=2,
-        )
+def too_few_rows(rate: float, n_rows: int) -> str | None:
+    """What to tell the user, if so many held-back rows cannot show this rate."""
+    if not 0 < rate * (n_rows + 1) < 1 - 1e-9:
+        return None
+    return (
+        f"a false-alarm rate of {rate:g} takes {math.ceil(1 / rate - 1 - 1e-9):,} held-back rows, but there are "
+        f"{n_rows:,}. The threshold is their highest score, so expect a rate of about {1 / (n_rows + 1):.2g}. "
+        "Give more normal rows, or a higher rate."
+    )
