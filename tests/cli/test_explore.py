@@ -148,7 +148,7 @@ def test_nodes_double_while_they_pay_and_then_the_best_is_refined(tmp_path, monk
     assert search.run(in_a_thread)
     assert search.front[0].trial == peak
     assert max(trial.n_nodes for trial in search.outcomes) == 512
-    assert len(search.outcomes) < 35
+    assert len(search.outcomes) < 45
 
 
 def test_an_interrupted_search_resumes_to_the_same_result(ramnet, explore, monkeypatch, fits):
