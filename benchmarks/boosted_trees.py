@@ -10,12 +10,23 @@ import xgboost
 
 from ramnet.network import Array
 
-DEPTHS, RATES, LEAST_GAINS, LEAF_BITS = (3, 4, 5, 6), (0.5, 1.0), (2, 16), (2, 3, 4, 5)
-ROUNDS = (*range(1, 9), 10, 12, 14, 16, 20, 24, 28, 32)
+ROUNDS = (*range(1, 9), 10, 12, 14, 16, 20, 24, 28, 32, 40, 48, 64)
 ROOMY = 5000
 """Above this size, slower and finer boosting is tried too."""
-BINS = 16
-"""Few thresholds for each column, so that trees share their comparators."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The settings to choose from."""
+
+    depths: tuple[int, ...] = 3, 4, 5, 6
+    rates: tuple[float, ...] = 0.5, 1.0
+    least_gains: tuple[float, ...] = 2, 16
+    bins: tuple[int, ...] = (16,)
+    """With few thresholds for each column, trees share their comparators."""
+    leaf_bits: tuple[int, ...] = 2, 3, 4, 5
+    most_rounds: int = 32
+    objective: str = "multi:softprob"
 
 
 @dataclass(frozen=True)
@@ -23,8 +34,10 @@ class Settings:
     depth: int
     rate: float
     least_gain: float
+    bins: int
+    objective: str
     rounds: int = 0
-    leaf_bits: int = min(LEAF_BITS)
+    leaf_bits: int = 0
 
     def __str__(self) -> str:
         return f"{self.rounds} × depth {self.depth}, {self.leaf_bits}-bit leaves"
@@ -48,9 +61,10 @@ class Ensemble:
                 else:
                     self._tests.append(test)
         least = np.nanmin(values, axis=1, keepdims=True)
-        scale = ((1 << settings.leaf_bits) - 1) / np.nanmax(values - least)
+        self._scale = scale = ((1 << settings.leaf_bits) - 1) / np.nanmax(values - least)
         self.leaves: Array = np.nan_to_num(np.rint((values - least) * scale)).astype(np.int64)
         bias = self.by_class(least.T)[0]
+        self._offset = bias.min()
         self.bias: Array = np.rint((bias - bias.min()) * scale).astype(np.int64)
 
     def by_class(self, outputs: Array) -> Array:
@@ -61,6 +75,10 @@ class Ensemble:
         nodes = self.booster.predict(xgboost.DMatrix(X), pred_leaf=True).astype(np.int64)
         return self.bias + self.by_class(self.leaves[np.arange(len(self.leaves)), nodes])
 
+    def values(self, X: Array) -> Array:
+        """For an ensemble with one score: that score in the units of the target."""
+        return np.asarray(self.scores(X)[:, 0] / self._scale + self._offset)
+
     def size(self, input_bits: int) -> float:
         """A rough count of LUTs, to choose by: comparators, then branches and their leaves, then adders."""
         bits = self.settings.leaf_bits
@@ -70,7 +88,11 @@ class Ensemble:
 def boost(X: Array, y: Array, settings: Settings) -> Iterator[xgboost.Booster]:
     """The booster after each round, without end."""
     rows = xgboost.DMatrix(X, y)
-    parameters = {"objective": "multi:softprob", "num_class": y.max() + 1, "base_score": 0, "max_bin": BINS}
+    parameters: dict[str, object] = {"objective": settings.objective, "base_score": 0, "max_bin": settings.bins}
+    if settings.objective == Grid.objective:
+        parameters["num_class"] = y.max() + 1
+    elif settings.objective == "binary:logistic":
+        parameters["base_score"] = y.mean()
     parameters |= {"max_depth": settings.depth, "eta": settings.rate, "gamma": settings.least_gain, "nthread": 1}
     booster = xgboost.Booster(parameters, [rows])
     while True:
@@ -78,14 +100,16 @@ def boost(X: Array, y: Array, settings: Settings) -> Iterator[xgboost.Booster]:
         yield booster
 
 
-def candidates(X: Array, y: Array, input_bits: int, most: float) -> Iterator[Ensemble]:
+def candidates(X: Array, y: Array, input_bits: int, most: float, grid: Grid) -> Iterator[Ensemble]:
     """Every ensemble of the grid whose size is at most `most`."""
-    rates, least_gains = ((0.25, *RATES), (0.5, *LEAST_GAINS)) if most > ROOMY else (RATES, LEAST_GAINS)
-    for settings in (Settings(*each) for each in product(DEPTHS, rates, least_gains)):
-        for rounds, booster in enumerate(islice(boost(X, y, settings), max(ROUNDS)), 1):
+    if most > ROOMY:
+        grid = replace(grid, rates=(0.25, *grid.rates), least_gains=(0.5, *grid.least_gains))
+    for each in product(grid.depths, grid.rates, grid.least_gains, grid.bins):
+        settings = Settings(*each, grid.objective)
+        for rounds, booster in enumerate(islice(boost(X, y, settings), grid.most_rounds), 1):
             if rounds not in ROUNDS:
                 continue
-            ensembles = [Ensemble(booster, replace(settings, rounds=rounds, leaf_bits=bits)) for bits in LEAF_BITS]
+            ensembles = [Ensemble(booster, replace(settings, rounds=rounds, leaf_bits=bits)) for bits in grid.leaf_bits]
             if not (fitting := [ensemble for ensemble in ensembles if ensemble.size(input_bits) <= most]):
                 break
             yield from fitting
