@@ -113,14 +113,15 @@ def preferred(candidates: Sequence[Candidate]) -> Candidate:
 
 
 def is_surely_better(candidate: Candidate, other: Candidate) -> bool:
+    """By three standard errors, since the best of many candidates on a few rows is partly the luckiest."""
     more, noise = excess(candidate.verdict.errors, other.verdict.errors)
-    return more + 2 * noise < 0
+    return more + 3 * noise < 0
 
 
-def is_surely_as_good(half: Candidate, whole: Candidate) -> bool:
-    """For a model of half the size. Two searches differ by chance, so a small difference alone shows nothing."""
-    more, noise = excess(half.verdict.errors, whole.verdict.errors)
-    return more + noise <= 2 * MOST_PRICE * whole.verdict.stake
+def is_surely_as_good(candidate: Candidate, other: Candidate) -> bool:
+    """Whether the rows rule out that it loses more than a trifle. Few rows cannot."""
+    more, noise = excess(candidate.verdict.errors, other.verdict.errors)
+    return more + 2 * noise <= max(2 * MOST_PRICE * other.verdict.stake, LEAST_PRICE * other.verdict.variance)
 
 
 def node_luts(n_wires: int, entry_bits: int) -> float:

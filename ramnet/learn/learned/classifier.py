@@ -238,14 +238,21 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
     def _try_both(
         self, one_bit: OneBitSearch, boosting: Boosting, found: list[Candidate], rng: np.random.Generator
     ) -> None:
-        """Add 1-bit nodes to the candidates that boosting has `found`. A larger core must be surely better."""
+        """Add 1-bit nodes to the candidates that boosting has `found`, and drop those that may not replace them.
+
+        A larger core must be surely better. Two classes need signed nodes for only one, and are ranked more finely by
+        them, so there a smaller core has the benefit of the doubt. With more classes, 1-bit nodes have it.
+        """
         n_nodes, signed = self.n_nodes or one_bit.default_nodes, preferred(found)
         if signed.verdict.is_flawless and signed.luts < n_nodes * node_luts(self.tuple_size, 1):
             return
         found.append(usual := one_bit.candidate(n_nodes, signed, rng))
         if not is_surely_better(usual, signed):
             boosting.try_other_settings(found)
-        found[:] = [each for each in found if each.luts <= usual.luts or is_surely_better(each, usual)]
+        smaller = [each for each in found if each.luts <= usual.luts]
+        if len(self.classes_) > 2:
+            smaller = [each for each in smaller if is_surely_as_good(each, usual)]
+        found[:] = smaller + [each for each in found if each.luts > usual.luts and is_surely_better(each, usual)]
         while self.n_nodes is None and preferred(found) is usual and one_bit.can_judge_half_of(n_nodes):
             half = one_bit.candidate(n_nodes := n_nodes // 2, usual, rng.spawn(1)[0])
             if not is_surely_as_good(half, usual):

@@ -20,8 +20,8 @@ from ramnet.progress import Progress
 FEWEST_ROWS, ENOUGH_ROWS, DECISIVE = 100, 1000, 2.5
 """Folds are tried until enough rows have judged or, after the fewest, the difference is so many standard errors."""
 MOST_FOLDS = 5
-FEWEST_NODES = 16
-"""A class that has this many or fewer is not tried with half as many."""
+ROWS_TO_HALVE, FEWEST_NODES = 2500, 16
+"""Fewer held-back rows cannot show that half the nodes do as well. Nor is a class of so few nodes halved."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -82,8 +82,7 @@ class OneBitSearch:
         )
 
     def can_judge_half_of(self, n_nodes: int) -> bool:
-        n_held = sum(len(fold.held) for fold in self.folds[:MOST_FOLDS])
-        return n_held >= ENOUGH_ROWS and n_nodes > FEWEST_NODES * len(self.schema.classes)
+        return len(self.folds[0].held) >= ROWS_TO_HALVE and n_nodes > FEWEST_NODES * len(self.schema.classes)
 
     def candidate(self, n_nodes: int, rival: Candidate, rng: np.random.Generator) -> Candidate:
         """The search on the first fold is the one that goes on to learn all rows, if it is chosen.
