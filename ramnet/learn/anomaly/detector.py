@@ -37,14 +37,15 @@ DEFAULT_ENTRY_BITS = 4
 class NTupleDetector(OutlierMixin, NetworkEstimator):
     """A detector of anomalies, which learns from normal rows alone.
 
-    Its nodes are searched so that their entries add up to a row's distance from its nearest normal rows. Further nodes
-    watch each column's range: a value outside it raises the score, and one far outside, an unseen category or a
-    missing value where there were none raises the alarm by itself. See docs/anomalies.md.
+    Most nodes are searched so that their entries add up to a row's distance from its nearest normal rows. Some read
+    bits at random, and add to the score where normal rows are rare. The rest watch each column's range: a value outside
+    it raises the score, and one far outside, an unseen category or a missing value where there were none raises the
+    alarm by itself. See docs/anomalies.md.
 
     Parameters
     ----------
     n_nodes : int, optional
-        The most nodes. By default there are up to 96, and one more for each column.
+        The most nodes. By default there are up to 128, and one more for each column.
     tuple_size : int, optional
         The bits that a node reads: 6 by default, or 10 with 1-bit entries. Those that watch ranges may read more.
     entry_bits : int, optional
@@ -144,6 +145,7 @@ class NTupleDetector(OutlierMixin, NetworkEstimator):
                 )
             return self.fit(X, groups=groups)
         integers = self.schema_.convert(self._check(X)).integers
+        self._keep_sample(Rows(integers, np.zeros(len(integers), dtype=np.int64)), afresh=False)
         self._unseen.add(integers, groups)
         self._finish_counts(None)
         return self

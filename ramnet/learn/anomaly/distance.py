@@ -14,7 +14,8 @@ from ramnet.network import Array
 from ramnet.progress import Progress
 from ramnet.threads import map_threads
 
-DEFAULT_TREES = 96
+DEFAULT_NODES = 128
+"""Besides those that watch the ranges."""
 NEAR_DISTANCE = 1.5
 """What a value that is well out of range adds to a row's distance, in standard deviations."""
 
@@ -30,8 +31,8 @@ def fit_distance(
 ) -> Fitted:
     """Each trial grows a forest of its own, on one scale, to score the rows that it leaves out."""
     columns, integers, weights, trials = training.columns, training.integers, training.weights, training.trials
-    columns_a_node, n_trees = _layout(len(columns), n_nodes)
-    grower = Grower(n_trees, tuple_size, entry_bits, training.seed)
+    columns_a_node, n_others = _layout(len(columns), n_nodes)
+    grower = Grower(n_others, tuple_size, entry_bits, training.seed)
     # One thread for each product of matrices, so that the model does not depend on the number of cores.
     with threadpool_limits(1):
         progress("Learning what is normal", 0, len(trials))
@@ -68,16 +69,16 @@ def fit_distance(
 
 
 def _layout(n_columns: int, n_nodes: int | None) -> tuple[int, int]:
-    """How many columns share a node for their ranges, and the nodes that are left for trees: half, if that can be."""
+    """How many columns share a node for their ranges, and the nodes left for the forest: half, if that can be."""
     if n_nodes is None:
-        return 1, DEFAULT_TREES
+        return 1, DEFAULT_NODES
     for columns_a_node in 1, 2, 3:
-        n_trees = n_nodes - math.ceil(n_columns / columns_a_node)
-        if 2 * n_trees >= n_nodes:
+        n_others = n_nodes - math.ceil(n_columns / columns_a_node)
+        if 2 * n_others >= n_nodes:
             break
-    if n_trees < 1:
-        raise too_few_nodes(n_nodes, n_nodes - n_trees + 1, n_columns)
-    return columns_a_node, n_trees
+    if n_others < 1:
+        raise too_few_nodes(n_nodes, n_nodes - n_others + 1, n_columns)
+    return columns_a_node, n_others
 
 
 def _power_of_two(least: float) -> int:

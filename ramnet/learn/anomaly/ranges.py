@@ -10,7 +10,7 @@ import numpy as np
 from ramnet import limits
 from ramnet.features.thresholds import roundest
 from ramnet.learn.anomaly.room import seen_range
-from ramnet.network import Array, Encoder, Input, Node, Schema, Test
+from ramnet.network import Array, Encoder, Input, Schema, Test
 from ramnet.stages.encoder import set_operand
 
 FENCE_REACHES = 2, 10
@@ -40,17 +40,16 @@ class Table(NamedTuple):
     entries: Array
 
     def read(self, integers: Array) -> Array:
-        return np.asarray(
-            self.entries[Node(range(len(self.bits)), self.entries).addresses(encode(self.bits, integers))]
-        )
+        return np.asarray(self.entries[addresses_of(self.bits, integers)])
 
 
 def encoder_of(bits: Iterable[Bit]) -> Encoder:
     return Encoder(*zip(*bits, strict=True))
 
 
-def encode(bits: Iterable[Bit], integers: Array) -> Array:
-    return encoder_of(bits).apply(integers)
+def addresses_of(bits: Sequence[Bit], integers: Array) -> Array:
+    """The address that each row presents to a node of these wires."""
+    return np.asarray(encoder_of(bits).apply(integers) @ (1 << np.arange(len(bits))))
 
 
 def number_wires(tuples: Sequence[Sequence[Bit]]) -> tuple[Encoder, list[tuple[int, ...]]]:

@@ -11,14 +11,17 @@ from ramnet.engine.simd import kernel
 from ramnet.features.thresholds import roundest
 from ramnet.learn.anomaly.neighbours import MOST_CATEGORIES, Space
 from ramnet.learn.anomaly.ranges import Bit, Seen, Table
+from ramnet.learn.anomaly.rarity import rarity_nodes
 from ramnet.network import Array, Test
 
-MOST_ROWS, MOST_PROBES, PROBES_A_ROW, MOST_NUMBERS = 4096, 12_000, 100, 1 << 22
+MOST_ROWS, MOST_PROBES, PROBES_A_ROW, MOST_NUMBERS = 4096, 24_000, 200, 1 << 22
 """The rows that distances are measured to, the probes, and the cells of either. So time does not grow with the rows."""
 ISOLATED = 0.01
 """This share of the rows, the furthest from the others, is not taught as normal: data is seldom quite clean."""
 QUANTILES = 0.003, 0.01, *np.arange(1, 32) / 32, 0.99, 0.997
 N_BINS = MOST_CATEGORIES + 1
+RANDOM_SHARE = 0.3
+"""Of the nodes, those that are not trees."""
 COLUMNS_A_WIRE = 6
 LEARNING_RATE, RIDGE = 0.4, 1.0
 LEAST_DISTANCE = 0.05
@@ -27,7 +30,7 @@ LARGEST_ENTRY = 0.3
 
 
 class Forest(NamedTuple):
-    """The distance is about `unit` × (`bias` + the entries that the tables give)."""
+    """A row's score is `bias` plus the entries that the tables give. A step of it is a distance of `unit`."""
 
     tables: list[Table]
     bias: int
@@ -41,38 +44,41 @@ class Forest(NamedTuple):
 class Grower:
     """The settings that all forests of one detector share, so that their scores can be compared."""
 
-    n_trees: int
+    n_nodes: int
     tuple_size: int
     entry_bits: int
     seed: int
 
     def grow(self, columns: Sequence[Seen], integers: Array, weights: Array, unit: float | None = None) -> Forest:
-        """The forest for these rows, whose columns held this. It stops early when entries round to nothing."""
+        """The forest for these rows, whose columns held this. Nodes whose entries are all 0 are left out."""
         space, rng = Space(columns, integers), np.random.default_rng(self.seed)
-        probes, distances, importances = _lessons(space, integers, weights, rng)
+        taught, probes, distances, importances = _lessons(space, integers, weights, rng)
         offers = [_tests(seen, space.categories.get(i), probes[:, i]) for i, seen in enumerate(columns)]
         tests, bins = [tests for tests, _ in offers], np.array([bins for _, bins in offers])
         n_tests, varying = np.array(list(map(len, tests))), np.flatnonzero(np.ptp(bins, axis=1))
         largest, mean = (1 << self.entry_bits - 1) - 1, float(np.average(distances, weights=importances))
         spread = float(np.sqrt(np.average((distances - mean) ** 2, weights=importances)))
         unit = unit or LARGEST_ENTRY * max(spread, LEAST_DISTANCE) / largest
-        bias, tables = round(mean / unit), []
+        bias, tables, n_random = round(mean / unit), [], int(RANDOM_SHARE * self.n_nodes)
         errors = distances / unit - bias
-        for _ in range(self.n_trees if len(varying) else 0):
+        for _ in range(self.n_nodes - n_random if len(varying) else 0):
             offered = np.array([rng.permutation(varying)[:COLUMNS_A_WIRE] for _ in range(self.tuple_size)])
             wires, presented = _grow_tree(bins, n_tests, space.is_number, offered, errors, importances)
             sums, totals = (
                 np.bincount(presented, each, 1 << len(wires)) for each in (errors * importances, importances)
             )
             entries = np.round(LEARNING_RATE * sums / (totals + RIDGE)).clip(-largest, largest).astype(np.int64)
-            if entries.any():
-                errors -= entries[presented]
-                tables.append(Table([tests[index][test] for index, test in wires], entries))
-        return Forest(tables, bias, unit)
+            errors -= entries[presented]
+            tables.append(Table([tests[index][test] for index, test in wires], entries))
+        tables += rarity_nodes(tests, taught, n_random, self.tuple_size, largest, rng)
+        return Forest([table for table in tables if table.entries.any()], bias, unit)
 
 
-def _lessons(space: Space, integers: Array, weights: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-    """Probes, their distances, and what each counts for. Near ones count most: that is where alarms start."""
+def _lessons(space: Space, integers: Array, weights: Array, rng: np.random.Generator) -> tuple[Array, ...]:
+    """The rows that are taught as normal; and probes, their distances from those, and what each counts for.
+
+    Near probes count most, since that is where alarms start.
+    """
     most = max(MOST_NUMBERS // len(space.columns), 256)
     chosen = np.sort(rng.permutation(len(integers))[: min(MOST_ROWS, most)])
     points, weights = space.points(integers[chosen]), weights[chosen]
@@ -80,8 +86,8 @@ def _lessons(space: Space, integers: Array, weights: Array, rng: np.random.Gener
     taught = np.sort(np.argsort(apart, kind="stable")[: len(points) - int(ISOLATED * len(points))])
     probes = space.probes(points, min(PROBES_A_ROW * len(points), MOST_PROBES, most), weights / weights.sum(), rng)
     distances = space.distances(probes, points[taught])
-    importances = 1 / (distances + np.median(apart) + LEAST_DISTANCE)
-    return probes, distances, importances / importances.mean()
+    importances = (distances + np.median(apart) + LEAST_DISTANCE) ** -1.5
+    return integers[chosen[taught]], probes, distances, importances / importances.mean()
 
 
 def _tests(seen: Seen, categories: Array | None, probes: Array) -> tuple[list[Bit], Array]:
