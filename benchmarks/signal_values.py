@@ -28,7 +28,7 @@ def main(folder: str) -> None:
             figures.append(
                 [result.r2, result.rmse, model.validation_score_, len(network.value_ranges), network.n_nodes]
             )
-        *scores, values, nodes = np.mean(figures, axis=0)
+        *scores, values, nodes = np.array(figures).mean(axis=0)
         return [method, *(f"{score:.3f}" for score in scores), f"{values:.0f}", f"{nodes:.0f}"]
 
     table(["Method", "R²", "RMSE, hp", "Validation R²", "Values", "Nodes"], map(row, METHODS_BY_TASK["regression"]))

@@ -153,7 +153,7 @@ def scored_rows(given: TrainingData, path: Path | None, labels: Path | None) -> 
         return None
     integers, found = given.schema.convert(data.X).integers, data.y.tolist()
     normal = set(normal_labels(set(found), given.schema.normal))
-    return Rows(integers, np.array([label not in normal for label in found] or [0] * len(integers), dtype=np.int64))
+    return Rows(integers, np.array([label not in normal for label in found] or [False] * len(integers), dtype=np.int64))
 
 
 def _say_if_too_few_rows(search: Search) -> None:

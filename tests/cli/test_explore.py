@@ -382,6 +382,9 @@ def test_the_page_runs(ramnet, threaded, monkeypatch):
     Path("data.csv").rename("train.csv")
     Path("other.csv").rename("test.csv")
     write_recordings("recordings", 4, 1300)
+    pump = table(100).drop(columns="label").rename(columns={"d": "flow"})
+    pump.to_csv("pump.csv", index=False)
+    pump.assign(label=["normal", "anomaly"] * 50).to_csv("faults.csv", index=False)
     for language, text in blocks("explore.md"):
         if language == "python":
             exec(text, {})

@@ -13,9 +13,10 @@ from numpy.testing import assert_array_equal
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import check_estimator
 
-from ramnet import Input, InputError, NTupleDetector, Schema
+from ramnet import Input, InputError, Network, NTupleDetector, Schema
 from ramnet.learn.anomaly.ranges import FENCE_REACHES, Seen, Step
 from ramnet.learn.anomaly.threshold import calibrate
+from tests.pages import blocks
 
 pytestmark = pytest.mark.filterwarnings("ignore:a false-alarm rate of")
 both_kinds = pytest.mark.parametrize("entry_bits", [None, 1])
@@ -227,3 +228,11 @@ def test_neither_threads_nor_the_order_of_columns_change_a_score(entry_bits):
 def test_bad_settings_are_named(options, words):
     with pytest.raises(InputError, match=words):
         NTupleDetector(**options).fit(machine(100))
+
+
+def test_the_page_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    machine(300).to_csv("healthy.csv", index=False)
+    for _, text in blocks("anomalies.md"):
+        exec(text, names := {})
+    assert Network.load("watch.ramnet").task == "anomaly" and names["model"].counts_[0].sum() == 300

@@ -44,7 +44,8 @@ class Table(NamedTuple):
 
 
 def encoder_of(bits: Iterable[Bit]) -> Encoder:
-    return Encoder(*zip(*bits, strict=True))
+    sources, tests, operands = zip(*bits, strict=True)
+    return Encoder(sources, tests, operands)
 
 
 def addresses_of(bits: Sequence[Bit], integers: Array) -> Array:

@@ -31,7 +31,7 @@ def calibrate(scores: Array, weights: Array, rate: float) -> Calibration:
     """The lowest threshold that keeps to the rate."""
     order = np.argsort(-scores, kind="stable")
     at_or_above = np.cumsum(weights[order]) / weights.mean()
-    place = min(np.searchsorted(at_or_above, allowed_alarms(rate, len(scores)) + 1e-6), len(scores) - 1)
+    place = min(int(np.searchsorted(at_or_above, allowed_alarms(rate, len(scores)) + 1e-6)), len(scores) - 1)
     threshold = int(scores[order[place]])
     return Calibration(threshold, float(np.average(scores > threshold, weights=weights)), len(scores))
 

@@ -4,6 +4,7 @@ import math
 from copy import copy
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ramnet import limits
 from ramnet.engine.addresses import addresses
@@ -56,7 +57,7 @@ class UnseenAddresses:
         tables = (histogram.dense()[:, 0] == 0 for histogram in self.histograms)
         return [Node(wires, table, vote=0) for wires, table in zip(self.tuples, tables, strict=True)]
 
-    def add(self, integers: Array, groups: Array | None, penalties: Array | None = None) -> None:
+    def add(self, integers: Array, groups: ArrayLike | None, penalties: Array | None = None) -> None:
         """Count these rows. `penalties` is what each would score besides, had it not helped to set the ranges."""
         zeros = np.zeros(len(integers), dtype=np.int64)
         folds = self._folds.assign(integers, zeros, groups)
@@ -85,7 +86,8 @@ class UnseenAddresses:
         if self._folds.by and len(rows):
             self.held_back_by, counts = self._folds.by, self._by_fold.without_own_fold(nodes_alone, rows)
         else:
-            self.held_back_by, counts, rows = "rows", without_own_row(self.histograms, nodes_alone), slice(None)
+            self.held_back_by, counts = "rows", without_own_row(self.histograms, nodes_alone)
+            rows = np.arange(len(penalties))
         scores = sum((each[:, 0] == 0 for each in counts), penalties[rows])
         return calibrate(scores, np.ones(len(scores)), self._rate)
 
