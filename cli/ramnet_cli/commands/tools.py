@@ -2,19 +2,30 @@ from typing import Annotated, Literal
 
 import typer
 
+from ramnet.errors import InputError
 from ramnet_cli.arguments import AsJson
 from ramnet_cli.console import progress_bar, say, show
 
-Action = Annotated[Literal["install"] | None, typer.Argument(metavar="[install]", help="Fetch the missing tools.")]
+Action = Annotated[
+    Literal["install", "run"] | None,
+    typer.Argument(metavar="[install|run]", help="Fetch the missing tools, or run a command with them on PATH."),
+]
+Command = Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="What `run` runs.")]
 
 
-def tools(action: Action = None, as_json: AsJson = False) -> None:
-    """Show which HDL tools are used, or install the missing ones from conda-forge.
+def tools(action: Action = None, command: Command = None, as_json: AsJson = False) -> None:
+    """Show which HDL tools are used, install the missing ones from conda-forge, or run your own command with them.
 
-    Example: ramnet tools install
+    Example: ramnet tools run -- iverilog -o bench net_bench.v net.v
     """
-    from ramnet_hdl.tools import PACKAGED, PROGRAMS, ToolError, find, install
+    from ramnet_hdl.tools import PACKAGED, PROGRAMS, ToolError, find, install, run_command
 
+    if action == "run":
+        if not command or as_json:
+            raise InputError("`tools run` takes a command and no option. Try: ramnet tools run -- iverilog -V")
+        raise typer.Exit(run_command(command))
+    if command:
+        raise InputError(f"`tools install` takes no list of tools. Leave out {command[0]}.")
     if action == "install":
         with progress_bar() as progress:
             added = install(progress)

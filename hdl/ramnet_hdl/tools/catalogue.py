@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sysconfig
@@ -150,6 +151,12 @@ def environment() -> dict[str, str]:
     if "verilator" in installed_packages() and not variables.get(variable("verilator")):
         variables.pop("VERILATOR_ROOT", None)  # It would point our Verilator at another one's files.
     return variables
+
+
+def icarus_stages(iverilog: Path) -> Path | None:
+    """The folder of Icarus's stages, if it needs a name without spaces: they are started through a shell, unquoted."""
+    stages = iverilog.parent.parent / "lib/ivl"
+    return stages if stages.is_dir() and shlex.quote(str(stages)) != str(stages) else None
 
 
 @cache

@@ -12,7 +12,7 @@ from typing import Any
 
 from ramnet.errors import InputError
 from ramnet.files import PathLike
-from ramnet_hdl.tools.catalogue import environment, find
+from ramnet_hdl.tools.catalogue import environment, find, icarus_stages
 from ramnet_hdl.tools.errors import ToolError, ToolTimeout, check_address_space
 from ramnet_hdl.tools.processes import child
 
@@ -92,9 +92,7 @@ def start(
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file}
         if pipes:
             streams |= {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-        stages = Path(command[0]).parent.parent / "lib/ivl"
-        if tool == "iverilog" and stages.is_dir() and shlex.quote(str(stages)) != str(stages):
-            # Icarus starts its stages through a shell, unquoted, so give their folder a name without spaces.
+        if tool == "iverilog" and (stages := icarus_stages(Path(command[0]))):
             streams["pass_fds"] = [handle := os.open(stages, os.O_RDONLY)]
             stack.callback(os.close, handle)
             command[1:1] = [f"-B/dev/fd/{handle}", f"-BM{stages}"]
