@@ -155,11 +155,12 @@ def calibration_quota(n_classes: int) -> int:
 def _sklearn_order(schema: Schema) -> Array:
     """The schema's class indices in `np.unique`'s order, which scikit-learn expects of `classes_`.
 
-    The two orders differ only for text that spells numbers: `np.unique` puts "10" before "2", and "+1" before "-1".
+    The two orders differ for text that spells numbers: `np.unique` puts "10" before "2", and "+1" before "-1".
+    They also differ for spare classes. Numbers that are mixed with text have no order, and keep the schema's.
     """
     indices = np.arange(len(schema.classes))
-    all_text = all(isinstance(label, str) for label in schema.classes)
-    return np.argsort(schema.labels(indices)) if all_text else indices
+    is_mixed = len({isinstance(label, str) for label in schema.classes}) > 1
+    return indices if is_mixed else np.argsort(schema.labels(indices))
 
 
 def balanced(sizes: Array) -> Array:

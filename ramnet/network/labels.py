@@ -3,11 +3,13 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal, InvalidOperation
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ramnet.errors import InputError
+from ramnet import limits
+from ramnet.errors import InputError, LimitError
 from ramnet.integers import Array
 
 Label = bool | int | float | str
@@ -40,6 +42,56 @@ def in_order(labels: Iterable[Label]) -> tuple[Label, ...]:
     if any(as_number(label) is None for label in by_text):
         return tuple(by_text)
     return tuple(sorted(by_text, key=lambda label: as_number(label) or 0))
+
+
+class ClassList(tuple[Label, ...]):
+    """A schema's classes, of which the last `n_spare` were reserved for later models.
+
+    Those are known to a core only by their indices. Each is called "spare 1", "spare 2" and so on until it is named.
+    """
+
+    n_spare: int
+
+    def __new__(cls, labels: Iterable[Label] = (), n_spare: int = 0) -> Self:
+        self = super().__new__(cls, (label.item() if isinstance(label, np.generic) else label for label in labels))
+        limits.check_whole("the number of spare classes", n_spare, 0, len(self))
+        self.n_spare = int(n_spare)
+        return self
+
+    @property
+    def fixed(self) -> tuple[Label, ...]:
+        return self[: len(self) - self.n_spare]
+
+    @property
+    def unnamed(self) -> list[int]:
+        """The indices of the spare classes that are still free."""
+        first = len(self.fixed)
+        return [index for index in range(first, len(self)) if self[index] == _spare_name(index - first)]
+
+    def with_spare(self, count: int) -> Self:
+        """These classes, and so many more spare ones."""
+        limits.check_whole("the number of spare classes", count, 0, limits.MAX_CLASSES)
+        added, lookup = [_spare_name(self.n_spare + index) for index in range(count)], Lookup(self)
+        if taken := [name for name in added if lookup.index(name) >= 0]:
+            raise InputError(f"a class is named {taken[0]!r}, like a spare class. Rename it.")
+        return type(self)([*self, *added], self.n_spare + count)
+
+    def naming(self, labels: Iterable[Label]) -> Self:
+        """These classes, with each of the labels that is not among them in the place of the first free spare one."""
+        lookup, free = Lookup(self), self.unnamed
+        new = [label for label in in_order(labels) if lookup.index(label) < 0]
+        if len(new) > len(free):
+            listed = ", ".join(map(repr, new[:10])) + (", …" if len(new) > 10 else "")
+            raise LimitError(
+                f"the new classes are {listed}, but the free spare classes are {len(free)}. "
+                "Correct the labels, or train a model with more --spare-classes and generate its core."
+            )
+        names = dict(zip(free, new, strict=False))
+        return type(self)([names.get(index, label) for index, label in enumerate(self)], self.n_spare)
+
+
+def _spare_name(index: int) -> str:
+    return f"spare {index + 1}"
 
 
 def label_array(labels: Sequence[Label]) -> Array:

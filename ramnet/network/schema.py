@@ -3,8 +3,8 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, asdict, dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, cast
 
@@ -16,7 +16,7 @@ from ramnet.errors import InputError
 from ramnet.integers import Array, Range, hull, smallest_dtype, width
 from ramnet.network.columns import Table, as_table, column, find_columns, names_to_match
 from ramnet.network.inputs import Converted, Input
-from ramnet.network.labels import Label, class_indices, in_order, label_array
+from ramnet.network.labels import ClassList, Label, class_indices, in_order, label_array
 from ramnet.stages.output import Task
 from ramnet.windows import Windowing, Windows
 
@@ -31,6 +31,7 @@ class Schema:
         In the order of the port.
     classes : sequence of numbers or text
         In the order of their indices: by value if all are numbers, and else as text. Only a classifier has any.
+        Spare classes come after them; see `with_spare_classes`.
     targets : sequence of str
         For regression, the name of each value that is predicted. With no classes and no targets, the task is to detect
         anomalies.
@@ -70,9 +71,11 @@ class Schema:
     label: str | int | tuple[str | int, ...] | None = None
     groups: tuple[str | int, ...] = ()
     windowing: Windowing | None = None
+    spare_classes: int = field(default=0, init=False)
 
     def __post_init__(self) -> None:
-        classes = tuple(label.item() if isinstance(label, np.generic) else label for label in self.classes)
+        classes = self.class_list
+        object.__setattr__(self, "spare_classes", classes.n_spare)
         object.__setattr__(self, "inputs", tuple(self.inputs))
         object.__setattr__(self, "classes", classes)
         object.__setattr__(self, "targets", tuple(self.targets))
@@ -102,8 +105,8 @@ class Schema:
             raise InputError("class labels must be numbers or text.")
         if len(classes) == 1:
             raise InputError("there is only 1 class. A classifier needs rows of at least two classes.")
-        if classes != in_order(classes) or len(set(map(str, classes))) < len(classes):
-            raise InputError(f"classes must be distinct and in order. List them as {list(in_order(classes))}.")
+        if classes.fixed != in_order(classes.fixed) or len(set(map(str, classes))) < len(classes):
+            raise InputError(f"classes must be distinct and in order. List them as {list(in_order(classes.fixed))}.")
         limits.check_whole("the number of targets", len(self.targets), 0, limits.MAX_TARGETS)
         if classes and self.targets:
             raise InputError("a schema has classes or targets, and not both. Leave one of them out.")
@@ -117,6 +120,27 @@ class Schema:
     @property
     def task(self) -> Task:
         return "classification" if self.classes else "regression" if self.targets else "anomaly"
+
+    @property
+    def class_list(self) -> ClassList:
+        """`classes`, which say how many of them are spare, so that a schema that is made from them has those too."""
+        return self.classes if isinstance(self.classes, ClassList) else ClassList(self.classes)
+
+    def with_spare_classes(self, count: int) -> Self:
+        """The schema with so many more classes, which a later model may name without changing the hash.
+
+        >>> first = Schema.uniform(1, ["good", "worn"]).with_spare_classes(2)
+        >>> later = first.with_classes_named(["cracked", "good"])
+        >>> later.classes, later.hash == first.hash
+        (('good', 'worn', 'cracked', 'spare 2'), True)
+        """
+        if not self.classes:
+            raise InputError("only a classifier can have spare classes. Leave them out.")
+        return replace(self, classes=self.class_list.with_spare(count))
+
+    def with_classes_named(self, labels: Iterable[Label]) -> Self:
+        """The schema in which each of these labels that was no class has taken the first free spare class."""
+        return replace(self, classes=self.class_list.naming(labels))
 
     @property
     def label_columns(self) -> tuple[str | int, ...]:
@@ -133,7 +157,7 @@ class Schema:
         """Unnamed columns that share one rule: `Schema.uniform(784, range(10), bits=8)`."""
         limits.check_columns(n_inputs)
         inputs = tuple(Input(f"x{i}", **rule) for i in range(n_inputs))
-        return cls(inputs, tuple(classes), targets=tuple(targets), named=False)
+        return cls(inputs, _as_tuple(classes), targets=tuple(targets), named=False)
 
     @classmethod
     def of_ranges(cls, ranges: Sequence[Range], classes: Sequence[Label], targets: Sequence[str] = ()) -> Self:
@@ -142,7 +166,7 @@ class Schema:
             Input(f"x{i}", bits=max(width(lowest, highest), 2), signed=lowest < 0)
             for i, (lowest, highest) in enumerate(ranges)
         ]
-        return cls(tuple(inputs), tuple(classes), targets=tuple(targets), named=False)
+        return cls(tuple(inputs), _as_tuple(classes), targets=tuple(targets), named=False)
 
     def select(self, inputs: Sequence[int]) -> Self:
         """The schema with only these inputs on the port. It still takes the same tables."""
@@ -152,8 +176,12 @@ class Schema:
 
     @cached_property
     def hash(self) -> str:
-        """SHA-256, in hex, of the input rules, the classes or targets, and a signal's windowing."""
-        ports: list[Any] = [[asdict(rule) for rule in self.inputs], [str(label) for label in self.classes]]
+        """SHA-256, in hex, of the input rules, the classes or targets, and a signal's windowing.
+
+        Spare classes count, but their names do not.
+        """
+        classes = [*map(str, self.class_list.fixed), *[None] * self.spare_classes]
+        ports: list[Any] = [[asdict(rule) for rule in self.inputs], classes]
         if self.targets:
             ports.append(self.targets)
         if self.windowing:
@@ -277,22 +305,27 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as in a model file or a `--schema` file."""
-        data = asdict(self)
+        data = asdict(self) | {"classes": tuple(self.classes)}
         if self.windowing is None:
             del data["windowing"]  # The hash of a model for tables was fixed before there were signals.
-        for name in ("groups", "targets", "normal"):
+        for name in ("groups", "targets", "normal", "spare_classes"):
             if not data[name]:
                 del data[name]
         return data
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
-        """The inverse of `to_dict`. Fields that have a default may be left out, and classes may come in any order."""
+        """The inverse of `to_dict`. Fields that have a default may be left out, and classes may come in any order.
+
+        Only the spare classes, which are the last `spare_classes` of them, keep their places.
+        """
         try:
             inputs = tuple(Input(**rule) for rule in data["inputs"])
             windowing = Windowing(**data["windowing"]) if data.get("windowing") else None
-            classes = in_order(data.get("classes", ()))
-            return cls(**{**data, "inputs": inputs, "classes": classes, "windowing": windowing})
+            fields = dict(data)
+            given = ClassList(fields.get("classes", ()), fields.pop("spare_classes", 0))
+            classes = ClassList(in_order(given.fixed) + given[len(given.fixed) :], given.n_spare)
+            return cls(**fields | {"inputs": inputs, "classes": classes, "windowing": windowing})
         except InputError:
             raise
         except (KeyError, TypeError, ValueError) as error:
@@ -300,3 +333,8 @@ class Schema:
                 f'the schema is malformed ({error}). It needs "inputs", a list of rules with names, and '
                 '"classes" or, for regression, "targets".'
             ) from error
+
+
+def _as_tuple(classes: Sequence[Label]) -> tuple[Label, ...]:
+    """A `ClassList` stays one."""
+    return classes if isinstance(classes, tuple) else tuple(classes)

@@ -57,6 +57,9 @@ def train(
     like: Annotated[
         Path | None, option(INPUTS, "--like", "MODEL", "Keep this model's ports, task, method and size.")
     ] = None,
+    spare_classes: Annotated[
+        int, option(INPUTS, "--spare-classes", "N", "Reserve so many classes, for `--like` to name later.", min=0)
+    ] = 0,
     input_bits: Annotated[
         int | None, option(INPUTS, "--input-bits", "B", "One width for all inputs: the converter's.", min=1, max=64)
     ] = None,
@@ -140,7 +143,7 @@ def train(
         source = TrainingFile(
             data, label, labels, drop or [], keep or [], columns or [], schema, like, select, image_shape,
             group=group, text=text, input_bits=input_bits, signed=signed, window=window, hop=hop, rate=rate,
-            task=task, normal=normal or [],
+            task=task, normal=normal or [], spare_classes=spare_classes,
         )  # fmt: skip
         source.check()
         task = source.goal.task

@@ -52,6 +52,7 @@ class TrainingFile:
     rate: float | None = None
     task: Task | None = None
     normal: Sequence[str] = ()
+    spare_classes: int = 0
 
     @cached_property
     def goal(self) -> Goal:
@@ -78,6 +79,8 @@ class TrainingFile:
             raise InputError("a fixed schema says which columns are used. Leave out --drop, --columns and --select.")
         if (self.schema or self.like) and (self.input_bits or self.signed):
             raise InputError("a fixed schema gives each input its width. Leave out --input-bits and --signed.")
+        if self.like and self.spare_classes:
+            raise InputError("--like keeps the model's classes, the spare ones too. Leave out --spare-classes.")
 
     def check_signal_options(self) -> None:
         """Refuse options for signals on other data, and the other way round."""
@@ -144,7 +147,9 @@ class TrainingData:
         data = scan.sample
         for line in data.summary:
             say(line)
-        schema = fixed or _fit_schema(source, data, learner)
+        schema = _name_new_classes(fixed, data) if fixed else _fit_schema(source, data, learner)
+        if source.spare_classes:
+            schema = schema.with_spare_classes(source.spare_classes)
         if data.windowing:
             schema = replace(schema, windowing=data.windowing)
         elif data.image_shape and may_be_signal(data) and not (fixed or source.image_shape):
@@ -206,6 +211,16 @@ def _targets(schema: Schema, data: Dataset) -> Array:
     if schema.classes:
         return schema.class_indices(data.y)
     return data.y.reshape(len(data.y), -1) if schema.targets else np.zeros(len(data.X), dtype=np.int64)
+
+
+def _name_new_classes(schema: Schema, data: Dataset) -> Schema:
+    if not schema.spare_classes:
+        return schema
+    named = schema.with_classes_named(data.y.tolist())
+    for index, (old, new) in enumerate(zip(schema.classes, named.classes, strict=True)):
+        if new != old:
+            say(f"note: the new class {new!r} takes the place of {old}, with index {index}")
+    return named
 
 
 def _fit_schema(source: TrainingFile, data: Dataset, learner: NetworkEstimator) -> Schema:
