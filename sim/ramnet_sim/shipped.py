@@ -2,18 +2,24 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self, cast
+from typing import Any, NamedTuple, Self, cast
+
+import numpy as np
 
 import ramnet_hdl
 from ramnet.errors import CheckFailed, InputError
 from ramnet.files import PathLike
-from ramnet.network import Network, Schema
+from ramnet.network import Array, Network, Schema
 from ramnet.network.packing import input_offsets, sample_bytes
 from ramnet.stages import Field, ResultLayout, Value
 from ramnet_hdl.core import USER_BITS
+from ramnet_hdl.folded import Capacity, load_writes
+from ramnet_hdl.folded.capacity import check_schema, signal_hash
+from ramnet_hdl.folded.registers import Write
+from ramnet_hdl.folded.support import output_hash
 from ramnet_hdl.manifest import Manifest, Port
 from ramnet_hdl.options import Options, flag
 
@@ -26,16 +32,47 @@ MOST_CLOCKS = 1 << 24
 """No core is slower than this, so a manifest that says so is damaged."""
 
 
+class Promises(NamedTuple):
+    """What the judge holds a core to. The defaults are a generated core's; other people's RTL promises less."""
+
+    decision: bool = True
+    last: bool = True
+    """Whether a result's TLAST is compared."""
+    registered: bool = True
+    """Whether a result comes at least a clock after its sample, and the reset reaches no output within its clock."""
+    timing: bool = True
+    """Whether the manifest's latency and interval hold."""
+    latency: int | None = None
+    """Without that, the exact clocks for a sample that need not wait for another, if they are fixed."""
+    never_waits: bool = False
+    """Whether that holds for every sample."""
+    patience: int = 0
+    """The clocks that the core may stand still for, beyond what the manifest implies."""
+
+
+EVERYTHING = Promises()
+
+
 @dataclass(frozen=True)
 class Shipped:
     network: Network
     """The network from the core's port on: without its encoder if the core is."""
     manifest: Manifest
     verilog: str
+    model_hash: str = ""
+    """Of the whole model that `network` is from."""
+    load: tuple[Write, ...] = ()
+    """If the core was made from another model, the register writes that put this one into it."""
+    promises: Promises = EVERYTHING
 
     @classmethod
-    def of(cls, network: Network, rtl: PathLike | None = None, options: Options | None = None) -> Self:
-        """The core in the folder `rtl`, where `options.name` picks one of several; else a new one with `options`."""
+    def of(
+        cls, network: Network, rtl: PathLike | None = None, options: Options | None = None, *, may_load: bool = False
+    ) -> Self:
+        """The core in the folder `rtl`, where `options.name` picks one of several; else a new one with `options`.
+
+        With `may_load`, a reloadable core may have been made from another model, provided that this one fits.
+        """
         options = options or Options()
         if rtl is None:
             manifest, files = ramnet_hdl.render(network, options)
@@ -53,17 +90,61 @@ class Shipped:
                     raise InputError(
                         f"the core in {rtl} was generated with another {flag(field)}. Drop that option, or --rtl."
                     )
-        core = cls(manifest.options.core_network(network), manifest, verilog)
+        core = cls(manifest.options.core_network(network), manifest, verilog, network.hash)
+        if may_load and manifest.options.writable and manifest.hash != network.hash:
+            core._check_fit(network)
+            core = core.loaded_with(core.network, network.hash)
         if problem := core._problem(network):
             raise CheckFailed(f"{problem}. Give the model that the core was made from, or run `ramnet generate` again.")
         return core
 
+    def loaded_with(self, network: Network, model_hash: str) -> Self:
+        """This core, holding another network that fits."""
+        return replace(self, network=network, model_hash=model_hash, load=tuple(load_writes(network, self.capacity)))
+
+    @property
+    def _folded_details(self) -> dict[str, Any]:
+        details = self.manifest.details
+        return cast(dict[str, Any], details.get("voting", details))
+
+    @cached_property
+    def capacity(self) -> Capacity:
+        """What a reloadable core can hold, by its manifest."""
+        network = self.network
+        try:
+            details = self._folded_details
+            if not all(isinstance(size, int) and size >= 0 for size in details["capacity"].values()):
+                raise TypeError
+            return Capacity(
+                network.after_front_end().schema,
+                **details["capacity"],
+                n_scores=network.n_scores,
+                output_hash=details.get("output_hash", output_hash(network.output)),
+                signal_hash=signal_hash(network),
+            )
+        except (KeyError, TypeError, AttributeError):
+            name = self.manifest.name
+            raise InputError(f"{name}.json does not give the core's capacity. Run `ramnet generate` again.") from None
+
+    def _check_fit(self, model: Network) -> None:
+        """Refuse a model that a load cannot put into this core."""
+        manifest, capacity = self.manifest, self.capacity
+        try:
+            if manifest.options.encoder:
+                check_schema(model.schema, None, manifest.schema_hash)
+            check_schema(
+                capacity.schema, capacity.signal_hash, self._folded_details.get("schema_hash", capacity.schema_hash)
+            )
+            capacity.check(self.network)
+        except InputError as error:
+            raise type(error)(f"this model cannot be loaded into {manifest.name}: {error}") from None
+
     def _problem(self, model: Network) -> str | None:
         manifest, name = self.manifest, self.manifest.name
-        if manifest.hash != model.hash:
+        if manifest.hash != model.hash and not self.load:
             return f"{name}.json belongs to model {manifest.hash[:12]}, not to this one, {model.hash[:12]}"
-        if model.hash not in self.verilog:
-            return f"{name}.v does not carry the hash of this model, {model.hash[:12]}"
+        if manifest.hash not in self.verilog:
+            return f"{name}.v does not carry the hash of {'its' if self.load else 'this'} model, {manifest.hash[:12]}"
         schema, output, options = self.network.schema, self.network.output, manifest.options
         sizes = sample_bytes(schema), self.result_layout.bytes
         widths = [options.bus_width or 8 * size for size in sizes]
@@ -72,10 +153,12 @@ class Shipped:
         streams = {Port(pin, directions[pin], widths_of.get(role, 1)) for role, pin in self.pins.items()}
         inputs = zip(schema.inputs, input_offsets(schema), strict=True)
         timing = manifest.latency, manifest.interval
+        # A loaded model may have named its spare classes since. Its schema's hash has been compared.
+        label = (lambda name: "") if self.load else str
         agreements = {
             "schema": manifest.schema_hash in (model.schema.hash, schema.hash),
-            "classes": list(map(str, manifest.classes)) == list(map(str, schema.classes)),
-            "answers": list(map(str, manifest.answers)) == list(map(str, self.network.answers))
+            "classes": list(map(label, manifest.classes)) == list(map(label, schema.classes)),
+            "answers": list(map(label, manifest.answers)) == list(map(label, self.network.answers))
             and (manifest.task, manifest.targets) == (schema.task, schema.targets),
             "fraction bits": manifest.fraction_bits == (output.fraction_bits if isinstance(output, Value) else ()),
             "input rules": manifest.inputs == schema.inputs,
@@ -90,7 +173,8 @@ class Shipped:
             == [(size, -(-8 * size // width)) for size, width in zip(sizes, widths, strict=True)],
             "sample layout": list(manifest.sample.fields)
             == [Field(rule.name, offset, rule.bits, rule.signed) for rule, offset in inputs],
-            "result layout": tuple(manifest.result.fields) == self.result_layout.fields,
+            "result layout": [replace(field, name=label(field.name)) for field in manifest.result.fields]
+            == [replace(field, name=label(field.name)) for field in self.result_layout.fields],
             "timing": all(0 < clocks < MOST_CLOCKS for clocks in timing)
             and all(tuple(map(int, said)) == timing for said in re.findall(TIMING_COMMENT, self.verilog)),
         }
@@ -101,6 +185,19 @@ class Shipped:
     def result_layout(self) -> ResultLayout:
         """As the model gives it. The manifest must agree."""
         return self.network.result_layout(with_scores=self.manifest.options.scores)
+
+    def beats(self, integers: Array, seed: int) -> Array:
+        """The (samples, beats, bytes) that carry these samples, with junk wherever there is padding."""
+        manifest = self.manifest
+        padding = np.ones(8 * manifest.sample_stride, dtype=bool)
+        for field in manifest.sample.fields:
+            padding[field.offset : field.offset + field.bits] = False
+        mask = np.packbits(padding, bitorder="little")
+        samples = np.frombuffer(manifest.pack(integers), dtype=np.uint8).reshape(-1, manifest.sample_stride).copy()
+        padded = np.flatnonzero(mask)
+        junk = np.random.default_rng(seed).integers(256, size=(len(samples), len(padded)), dtype=np.uint8)
+        samples[:, padded] |= junk & mask[padded]
+        return samples.reshape(len(samples), manifest.sample.beats, -1)
 
     @property
     def wires(self) -> tuple[str, ...]:
@@ -150,7 +247,8 @@ class Shipped:
         if not options.encoder:
             facts.append("no encoder")
         facts += [name for name in ("scores", "reloadable", "trainable") if getattr(options, name)]
-        return f"{options.name} ({', '.join(facts)})"
+        loaded = f", loaded with model {self.model_hash[:12]}" if self.load else ""
+        return f"{options.name} ({', '.join(facts)}){loaded}"
 
 
 def text_hash(text: str) -> str:

@@ -36,6 +36,8 @@ def follow(ramnet, tmp_path, monkeypatch, capsys):
     def shell(program, *arguments):
         if program == "cd":
             return os.chdir(*arguments) or ""
+        if arguments[:3] == ("tools", "run", "--"):  # What the tool prints there, capsys cannot see.
+            return shell(*arguments[3:])
         if program == "ramnet":
             return ramnet(*arguments).out
         return tools.run(Path(program) if "/" in program else program, arguments, cwd=Path.cwd()).output

@@ -1,7 +1,8 @@
 """Playing a plan on one of the two benches."""
 
 import json
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
@@ -18,6 +19,8 @@ from ramnet_sim.simulators import WAVES, Design, Simulator, build_harness, run_c
 
 WRONG_PORTS = 3
 """The harness's exit status when the Verilog's ports are not the manifest's."""
+STOPPED = r".*(?:Assertion failed|Verilog \$(?:stop|finish)).*"
+"""What Verilator prints for an assertion, `$fatal`, `$stop` or `$finish` in the design."""
 WAVE_CLOCKS = 200
 MOST_WAVE_CLOCKS = 200_000
 
@@ -29,7 +32,7 @@ def design_of(core: Shipped) -> Design:
 
 @dataclass(frozen=True)
 class Bench:
-    """A design that has the ports of `core`, and the `folder` to simulate it in."""
+    """A design that has the ports of `core`, and the `folder` to simulate it in. Its `load` precedes each plan."""
 
     core: Shipped
     design: Design
@@ -37,6 +40,7 @@ class Bench:
 
     def play(self, plan: StimulusPlan) -> Recording:
         plan.write(self.folder)
+        np.array(self.core.load, dtype="<u8").tofile(self.folder / "writes")
         return self.run(plan.seed)
 
     def run(self, seed: int) -> Recording:
@@ -68,9 +72,7 @@ class Bench:
 
 @dataclass(frozen=True)
 class Harness(Bench):
-    """harness.cpp on Verilator. It makes the register `writes`, each an address and a value, before each plan."""
-
-    writes: Sequence[tuple[int, int]] = ()
+    """harness.cpp on Verilator."""
 
     @cached_property
     def program(self) -> Path:
@@ -94,12 +96,13 @@ class Harness(Bench):
     def _start(self, program: Path, settings: Mapping[str, object]) -> None:
         given = {"top": self.design.top, "reset_level": self.core.manifest.pins.reset_level, **self.pins, **settings}
         given |= {f"width:{name}": width for name, width in self.widths.items()}
-        if self.writes:
-            np.array(self.writes, dtype="<u8").tofile(self.folder / "writes")
+        if self.core.load:
             given |= {"writes": "writes", **self.core.manifest.pins.registers}
         finished = tools.run(program, [f"{key}={value}" for key, value in given.items()], cwd=self.folder, check=False)
         if finished.status == WRONG_PORTS:
             raise CheckFailed(f"the core does not match its manifest: {finished.output.strip()}.")
+        if finished.status and (stop := re.search(STOPPED, finished.output)):
+            raise CheckFailed(f"the design stopped the simulation: {stop[0].strip()}")
         finished.check()
 
 
@@ -122,6 +125,7 @@ class Cocotb(Bench):
             "pins": self.pins,
             "reset_level": self.core.manifest.pins.reset_level,
             "widths": self.widths,
+            "load_through": dict(self.core.manifest.pins.registers) if self.core.load else None,
             "inputs": [port.name for port in ports if port.direction == "input"],
             # Verilator has no X to look for.
             "outputs": [port.name for port in ports if port.direction == "output" and self.simulator == "icarus"],

@@ -15,13 +15,15 @@ from typing import Any
 
 import cocotb
 from cocotb.clock import Clock
-from cocotb.triggers import Timer
-from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
+from cocotb.simtime import get_sim_time
+from cocotb.triggers import FallingEdge, Timer, with_timeout
+from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
 
 from ramnet_sim.cosim.protocol import IDLE, PERIOD_NS, STALL, WAIT, Header, Recording
 
 Beat = tuple[int, bool]
 """Data and TLAST."""
+WRITE_PATIENCE = 1000
 
 
 class AxisPorts:
@@ -94,6 +96,18 @@ class PortRecorder:
         self.clock, self.tick = 0, Timer(PERIOD_NS, "ns")
         self.starts: list[int] = []
         Clock(self.pins["clock"], PERIOD_NS, "ns").start(start_high=False)
+
+    async def load(self, bus: AxiLiteBus) -> None:
+        """Make the register writes. A load that fails needs no message: its results are flagged."""
+        self.reset(True)
+        await Timer(2 * PERIOD_NS, "ns")
+        self.reset(False)
+        manager = AxiLiteMaster(bus, self.pins["clock"])
+        manager.write_if.log.setLevel("WARNING")
+        for address, value in struct.iter_unpack("<QQ", Path("writes").read_bytes()):
+            await with_timeout(manager.write_dword(address, value), WRITE_PATIENCE * PERIOD_NS, "ns")
+        await FallingEdge(self.pins["clock"])
+        self.clock = round(get_sim_time("ns") / PERIOD_NS)
 
     async def play(self, episode: Header, beats: list[Beat], pauses: bytes, schedule: list[int]) -> None:
         """The same steps as in harness.cpp."""
@@ -180,7 +194,10 @@ async def plan(dut: Any) -> None:
         found = len(dut[name]) if hasattr(dut, name) else 0
         if found != width:
             raise AssertionError(f"{name} should have {width} bits, but the Verilog gives it {found}.")
+    registers = setup.pop("load_through")
     bench = PortRecorder(dut, **setup)
+    if registers:
+        await bench.load(AxiLiteBus.from_prefix(dut, registers["awaddr"].removesuffix("_awaddr")))
     layout = f"{len(bench.pins['in_data']) // 8}s?"
     rows = struct.iter_unpack(layout, Path("beats").read_bytes())
     beats = ((int.from_bytes(data, "little"), last) for data, last in rows)

@@ -216,6 +216,7 @@ int main(int argc, char** argv) {
                 shown.flush();  // This clock is the last of the episode before.
             }
             settle(1);
+            if (Verilated::gotFinish()) return 1;
         }
         spans.put(&episode == &episodes.back() ? clock : clock + 1);
         pauses += episode.pauses, beats += episode.beats * (size + 1), schedule += episode.beats;

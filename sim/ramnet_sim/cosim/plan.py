@@ -84,7 +84,7 @@ class StimulusPlan:
             np.concatenate([getattr(episode, name) for episode in self.episodes])
             for name in ("vectors", "lengths", "lasts")
         )
-        samples = self._padded(self.vectors.integers[vectors])
+        samples = self.core.beats(self.vectors.integers[vectors], self.seed)
         beats = np.zeros((*samples.shape[:2], samples.shape[2] + 1), dtype=np.uint8)
         beats[:, :, :-1] = samples
         beats[np.arange(len(beats)), lengths - 1, -1] = lasts
@@ -103,25 +103,12 @@ class StimulusPlan:
             cut=episode.cut,
             hold=episode.hold,
             quiet=settling,
-            patience=2 * (settling + len(episode.pauses)) + self._longest_wait(episode),
+            patience=2 * (settling + len(episode.pauses)) + self._longest_wait(episode) + self.core.promises.patience,
         )
 
     def _longest_wait(self, episode: Episode) -> int:
         """The clocks for which nothing may move, besides those of the latency and the pauses."""
         return 0
-
-    def _padded(self, integers: Array) -> Array:
-        """(samples, beats, bytes), with junk wherever there is padding."""
-        manifest = self.core.manifest
-        padding = np.ones(8 * manifest.sample_stride, dtype=bool)
-        for field in manifest.sample.fields:
-            padding[field.offset : field.offset + field.bits] = False
-        mask = np.packbits(padding, bitorder="little")
-        samples = np.frombuffer(manifest.pack(integers), dtype=np.uint8).reshape(-1, manifest.sample_stride).copy()
-        padded = np.flatnonzero(mask)
-        junk = np.random.default_rng(self.seed).integers(256, size=(len(samples), len(padded)), dtype=np.uint8)
-        samples[:, padded] |= junk & mask[padded]
-        return samples.reshape(len(samples), manifest.sample.beats, -1)
 
 
 def own_plans(core: Shipped, made: Directed, seed: int, batch: int = DEFAULT_LIMIT) -> list[StimulusPlan]:

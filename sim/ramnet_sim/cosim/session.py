@@ -122,7 +122,14 @@ class Session:
         folder = bench.folder / "registers"
         try:
             check_registers(
-                core.network, integers, bench.design, core.manifest, folder, simulator=bench.simulator, seed=seed
+                core.network,
+                integers,
+                bench.design,
+                core.manifest,
+                folder,
+                load_first=bool(core.load),
+                simulator=bench.simulator,
+                seed=seed,
             )
         except CheckFailed as error:
             self._fail(str(error))

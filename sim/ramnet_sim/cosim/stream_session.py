@@ -74,16 +74,15 @@ class StreamSession(Session):
 
     def play_registers(self) -> None:
         """cocotb is too slow for long windows, so the harness loads another model too."""
-        from ramnet_hdl.folded import Capacity, load_writes
         from ramnet_sim.folded.check import scrambled
 
         core, bench = self._core, self._fastest
         windows = np.resize(self._steps, (RELOADED_WINDOWS, core.sample_steps, self._steps.shape[1]))
         if isinstance(bench, Harness):
-            reloaded = replace(core, network=scrambled(core.network))
-            writes = load_writes(reloaded.network, Capacity.of(core.network, core.manifest.options))
+            other = scrambled(core.network)
+            reloaded = core.loaded_with(other, other.hash)
             for plan in self._whole(reloaded, recordings.numbered("the reloaded core's signal", windows)):
-                self._play(replace(bench, writes=writes), plan)
+                self._play(replace(bench, core=reloaded), plan)
             self._stop_at_a_fault()
         is_too_slow = isinstance(bench, Harness) and core.sample_clocks + core.manifest.latency > MOST_RELOADED_CLOCKS
         self._check_registers(None if is_too_slow else windows)

@@ -92,7 +92,8 @@ def verify(
         check_writable(Path(output, WAVES))
     with records.attempt(network, "verify") as attempt:
         progress("generating the core" if rtl is None else "reading the core", 0, None)
-        core = Shipped.of(network, rtl, netlist_options(options, netlist) if netlist and rtl is None else options)
+        options = netlist_options(options, netlist) if netlist and rtl is None else options
+        core = Shipped.of(network, rtl, options, may_load=True)
         attempt.begin(core)
         report = Report(
             core=f"{core}, {netlist} netlist" if netlist else str(core),

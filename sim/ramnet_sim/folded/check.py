@@ -9,10 +9,10 @@ from ramnet.errors import InputError
 from ramnet.files import PathLike, write_files
 from ramnet.network import Array, Encoder, Model, Network, Node, as_network
 from ramnet.network.packing import pack_samples
-from ramnet_hdl.folded import Capacity
 from ramnet_hdl.folded.comparisons import code_sets
 from ramnet_hdl.folded.support import CUTOFFS, output_hash
 from ramnet_hdl.manifest import Manifest
+from ramnet_sim.shipped import Shipped
 from ramnet_sim.simulators import Design, Simulator, run_cocotb
 
 
@@ -25,6 +25,7 @@ def check_registers(
     *,
     other: Model | None = None,
     labels: ArrayLike | None = None,
+    load_first: bool = False,
     simulator: Simulator = "verilator",
     seed: int = 0,
 ) -> list[Array]:
@@ -37,7 +38,7 @@ def check_registers(
     Parameters
     ----------
     network : Network, or a fitted estimator
-        The model that the core was generated from.
+        The model that the core was generated from, or with `load_first` any that fits.
     integers : array of shape (samples, inputs), or None
         Samples as the port carries them; for a stream core, (windows, steps, channels). With None, only the last
         tests are run.
@@ -50,6 +51,8 @@ def check_registers(
         The model to load. By default it has the same nodes in another order, rewired and with their tables reversed.
     labels : array of shape (samples,), optional
         The class index that each sample is learned as. By default they are random, or all 0 for a detector.
+    load_first : bool
+        Load `network` before the tests.
     simulator : {"verilator", "icarus"}
     seed : int
 
@@ -77,7 +80,7 @@ def check_registers(
         raise InputError("checking registers takes a core generated with --reloadable or --trainable, and a sample.")
     network = as_network(network)
     other = scrambled(network) if other is None else as_network(other)
-    Capacity.of(network, manifest.options).check(other)
+    Shipped(network, manifest, "").capacity.check(other)
     folder, modules = Path(folder), ["ramnet_sim.folded.port_tests"]
     write_files(folder, {"core.json": manifest.to_json()})
     if integers is not None:
@@ -88,7 +91,8 @@ def check_registers(
         modules.insert(0, "ramnet_sim.folded.register_tests")
     network.save(folder / "first.ramnet")
     other.save(folder / "second.ramnet")
-    run_cocotb(design, ",".join(modules), folder=folder, simulator=simulator, seed=seed)
+    env = {"RAMNET_LOAD_FIRST": "1" if load_first else ""}
+    run_cocotb(design, ",".join(modules), folder=folder, simulator=simulator, env=env, seed=seed)
     if integers is None or not manifest.options.trainable:
         return []
     with np.load(folder / "counts.npz") as counts:

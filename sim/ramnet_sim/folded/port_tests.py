@@ -8,11 +8,12 @@ from typing import Any
 import cocotb
 
 from ramnet.network import Network
-from ramnet_hdl.folded import Capacity, register_map
+from ramnet_hdl.folded import register_map
 from ramnet_hdl.folded.registers import Command, hash_words
 from ramnet_sim.driver import CoreDriver
 from ramnet_sim.folded.axi_lite import ALL_BYTES, OKAY, REQUESTS, RESPONSES, SLVERR, AxiLiteManager, Write
 from ramnet_sim.scoreboard import Mismatch
+from ramnet_sim.shipped import Shipped
 
 LONG_PAUSE = 24
 """Longer than an access takes, so that one channel can be a whole access behind the others."""
@@ -28,7 +29,7 @@ class PortTests:
         self.driver, self.random = CoreDriver(dut, "core.json"), random.Random(seed)
         manifest = self.driver.manifest
         self.manager = AxiLiteManager(dut, manifest, seed)
-        capacity = Capacity.of(Network.load("first.ramnet"), manifest.options)
+        capacity = Shipped(Network.load("first.ramnet"), manifest, "").capacity
         self.blocks, self.schema_word = register_map(capacity), hash_words(capacity.schema_hash)[0]
         self.address_bits = manifest.port(manifest.pins.registers["awaddr"]).width
         self.begin = Write(self.blocks["command"].base, Command.BEGIN)

@@ -40,6 +40,8 @@ class RegisterBench:
         await power_up
         cocotb.start_soon(self._watch_scores())
         self.device = await bridge(Device)(self.driver, self.first)
+        if os.environ["RAMNET_LOAD_FIRST"]:
+            await bridge(self.device.load)(self.first)
 
     async def _check_power_up(self) -> None:
         await RisingEdge(self.driver.clock)
