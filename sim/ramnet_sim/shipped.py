@@ -136,6 +136,8 @@ class Shipped:
                 capacity.schema, capacity.signal_hash, self._folded_details.get("schema_hash", capacity.schema_hash)
             )
             capacity.check(self.network)
+            if (len(manifest.answers), manifest.fraction_bits) != (len(model.answers), _fraction_bits(model)):
+                raise InputError("its output differs from the core's, in its answers or its scale. Train with --like.")
         except InputError as error:
             raise type(error)(f"this model cannot be loaded into {manifest.name}: {error}") from None
 
@@ -160,7 +162,7 @@ class Shipped:
             "classes": list(map(label, manifest.classes)) == list(map(label, schema.classes)),
             "answers": list(map(label, manifest.answers)) == list(map(label, self.network.answers))
             and (manifest.task, manifest.targets) == (schema.task, schema.targets),
-            "fraction bits": manifest.fraction_bits == (output.fraction_bits if isinstance(output, Value) else ()),
+            "fraction bits": manifest.fraction_bits == _fraction_bits(model),
             "input rules": manifest.inputs == schema.inputs,
             "windowing": manifest.windowing == schema.windowing,
             "options": bool(options.stream_flag) == bool(schema.windowing)
@@ -249,6 +251,10 @@ class Shipped:
         facts += [name for name in ("scores", "reloadable", "trainable") if getattr(options, name)]
         loaded = f", loaded with model {self.model_hash[:12]}" if self.load else ""
         return f"{options.name} ({', '.join(facts)}){loaded}"
+
+
+def _fraction_bits(network: Network) -> tuple[int, ...]:
+    return network.output.fraction_bits if isinstance(network.output, Value) else ()
 
 
 def text_hash(text: str) -> str:
