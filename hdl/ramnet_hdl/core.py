@@ -33,15 +33,15 @@ class Beats(NamedTuple):
 
 
 def sample_beats(schema: Schema, options: Options) -> Beats:
-    return _beats(sample_bytes(schema), options)
+    return _beats(sample_bytes(schema), options.sample_width)
 
 
 def result_beats(network: Network, options: Options) -> Beats:
-    return _beats(network.result_layout(with_scores=options.scores).bytes, options)
+    return _beats(network.result_layout(with_scores=options.scores).bytes, options.result_width)
 
 
-def _beats(n_bytes: int, options: Options) -> Beats:
-    bits = options.bus_width or 8 * n_bytes
+def _beats(n_bytes: int, beat_bits: int | None) -> Beats:
+    bits = beat_bits or 8 * n_bytes
     return Beats(bits, -(-8 * n_bytes // bits))
 
 

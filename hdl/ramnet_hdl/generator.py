@@ -83,7 +83,8 @@ def render(network: Model, options: Options) -> tuple[Manifest, dict[str, str]]:
     ]
     verilog = to_verilog(top, options.name, list(top.ports.values()), comments)
     files = {f"{options.name}.v": verilog, f"{options.name}.json": manifest.to_json()}
-    return manifest, files | integration_files(manifest) | top.edge.core.files()
+    files |= integration_files(manifest) | top.edge.files()
+    return manifest, files
 
 
 def build_core(network: Model, options: Options) -> Core:
@@ -152,6 +153,6 @@ def _describe(network: Network, top: Top) -> Manifest:
         result=BusLayout(core.result_layout.bytes, core.result_beats, core.result_layout.fields),
         sample=BusLayout(sample_bytes(schema), core.sample_beats, tuple(sample)),
         inputs=schema.inputs,
-        details=core.details(),
+        details=top.edge.details(),
         windowing=schema.windowing,
     )

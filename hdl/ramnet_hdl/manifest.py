@@ -133,15 +133,14 @@ class Manifest:
     @property
     def sample_stride(self) -> int:
         """The bytes that a sample takes on the bus, with the padding of its last beat."""
-        return self._stride(self.sample)
+        return self._stride(self.sample, self.options.sample_width)
 
     @property
     def result_stride(self) -> int:
         """The bytes that a result takes on the bus, with the padding of its last beat."""
-        return self._stride(self.result)
+        return self._stride(self.result, self.options.result_width)
 
-    def _stride(self, layout: BusLayout) -> int:
-        bus_width = self.options.bus_width
+    def _stride(self, layout: BusLayout, bus_width: int | None) -> int:
         return layout.beats * bus_width // 8 if bus_width else layout.bytes
 
     @cached_property

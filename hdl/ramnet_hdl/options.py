@@ -11,9 +11,11 @@ if TYPE_CHECKING:
 
 Arch = Literal["parallel", "folded", "stream"]
 Voting = Literal["parallel", "folded"]
-Interface = Literal["axis", "plain"]
+Interface = Literal["axis", "plain", "axi-lite", "wishbone"]
 Family = Literal["xilinx", "ice40", "ecp5", "gowin"]
 
+WORD_BITS = 32
+"""The width of a CPU's bus."""
 MAX_SIGNAL_BITS = 65_000
 """Amaranth and Verilator both stop just above this width."""
 MAX_INTERVAL = 10**9
@@ -21,7 +23,7 @@ MAX_INTERVAL = 10**9
 ROOM_FIELDS = ("max_nodes", "max_tuple_size", "max_entry_bits", "max_sets")
 """The options that size a reloadable core."""
 _FOLDED_ONLY = ("lanes", "reloadable", "trainable", *ROOM_FIELDS, "counter_bits")
-_STREAM_ONLY = ("interval", "voting", "max_block_rams")
+_STREAM_ONLY = ("interval", "voting", "max_block_rams", "stream_input")
 _COUNTS = ("max_block_rams", "levels", "bus_width", "lanes", *ROOM_FIELDS, "counter_bits", "interval")
 
 
@@ -36,8 +38,8 @@ class Options:
     arch : {"parallel", "folded", "stream"}, default "parallel"
         All nodes as logic, or tables in block RAM that a few lanes read in turn. A model with a front end always gets
         a stream core, and the first two then name its voting part.
-    interface : {"axis", "plain"}, default "axis"
-        AXI4-Stream, or a fixed latency with no back-pressure.
+    interface : {"axis", "plain", "axi-lite", "wishbone"}, default "axis"
+        AXI4-Stream, a fixed latency with no back-pressure, or registers on one of two buses of a CPU.
     encoder : bool, default True
         If false, the core is that of `network.without_encoder()`, and its port takes bits.
     bus_width : int, optional
@@ -68,6 +70,8 @@ class Options:
     max_block_rams : int, optional
         A stream core is the smallest of those that have no more block RAMs, if there are any. With `family="ice40"`
         the default is the UP5K's 30.
+    stream_input : bool, default False
+        A memory-mapped stream core takes its time steps from an AXI4-Stream port, and not from a register.
 
     Examples
     --------
@@ -98,6 +102,7 @@ class Options:
     voting: Voting | None = None
     ultraplus: bool = True
     max_block_rams: int | None = None
+    stream_input: bool = False
 
     def __post_init__(self) -> None:
         check_name(self.name)
@@ -110,6 +115,10 @@ class Options:
                 raise InputError(f"{flag(field)} is {value!r}. Use a whole number, {least} or more.")
         if self.bus_width is not None and (self.bus_width % 8 or self.bus_width > MAX_SIGNAL_BITS):
             raise InputError(f"--bus-width is {self.bus_width}. Use a multiple of 8, up to {MAX_SIGNAL_BITS:,}.")
+        if self.stream_input and not self.memory_mapped:
+            raise InputError("--stream-input is for a memory-mapped core. Add --interface axi-lite or wishbone.")
+        if self.memory_mapped and not self.stream_input and self.bus_width not in (None, WORD_BITS):
+            raise InputError(f"--bus-width is {self.bus_width}, but {self.interface} has {WORD_BITS} bits. Drop it.")
         if self.stream_flag:
             self._check_stream()
         elif self.interface == "plain" and (self.bus_width or self.arch == "folded"):
@@ -181,6 +190,21 @@ class Options:
     def labelled(self) -> bool:
         """Whether a label goes in with each sample. A stream core that learns takes none."""
         return self.trainable and self.arch != "stream"
+
+    @property
+    def memory_mapped(self) -> bool:
+        """Whether a CPU reads the results from registers."""
+        return self.interface in ("axi-lite", "wishbone")
+
+    @property
+    def sample_width(self) -> int | None:
+        """The bits of a sample's beat; None if a sample is one beat."""
+        return WORD_BITS if self.memory_mapped and not self.stream_input else self.bus_width
+
+    @property
+    def result_width(self) -> int | None:
+        """The bits of a result's beat; None if a result is one beat."""
+        return WORD_BITS if self.memory_mapped else self.bus_width
 
     @property
     def back_pressure(self) -> bool:

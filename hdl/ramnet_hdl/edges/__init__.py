@@ -6,12 +6,32 @@ To add a bus, write an `Edge` in a file of its own, list it in `EDGES`, and add 
 from ramnet_hdl.edges.axi_lite import AxiLiteAdapter
 from ramnet_hdl.edges.axis import AxisEdge
 from ramnet_hdl.edges.edge import Edge, Pins
+from ramnet_hdl.edges.mapped import AxiLiteEdge, MappedEdge, WishboneEdge
+from ramnet_hdl.edges.peripheral import Peripheral
 from ramnet_hdl.edges.plain import PlainEdge
+from ramnet_hdl.edges.wishbone import WishboneAdapter
 from ramnet_hdl.options import Interface, Options
 
-__all__ = ["AxiLiteAdapter", "AxisEdge", "Edge", "Pins", "PlainEdge", "edge_type"]
+__all__ = [
+    "AxiLiteAdapter",
+    "AxiLiteEdge",
+    "AxisEdge",
+    "Edge",
+    "MappedEdge",
+    "Peripheral",
+    "Pins",
+    "PlainEdge",
+    "WishboneAdapter",
+    "WishboneEdge",
+    "edge_type",
+]
 
-EDGES: dict[Interface, type[Edge]] = {"axis": AxisEdge, "plain": PlainEdge}
+EDGES: dict[Interface, type[Edge]] = {
+    "axis": AxisEdge,
+    "plain": PlainEdge,
+    "axi-lite": AxiLiteEdge,
+    "wishbone": WishboneEdge,
+}
 
 
 def edge_type(options: Options) -> type[Edge]:

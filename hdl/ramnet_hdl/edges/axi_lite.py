@@ -34,7 +34,7 @@ class AxiLiteAdapter(wiring.Component):
     Parameters
     ----------
     registers : interface
-        The `registers` member of a reloadable core. The core is not made a submodule here.
+        The `registers` member of a reloadable core or of a `Peripheral`, which is not made a submodule here.
 
     Examples
     --------

@@ -66,7 +66,5 @@ class AxisEdge(Edge):
         beats.give_results(m, core, self.streams)
         if self.pins.registers:
             m.submodules.axi_lite = adapter = AxiLiteAdapter(core.registers)
-            for role, name in self.pins.registers.items():
-                inner, outer = getattr(adapter.bus, role), getattr(self, name)
-                m.d.comb += outer.eq(inner) if role in self.pins.register_outputs else inner.eq(outer)
+            self._join(m, adapter.bus)
         return m

@@ -24,14 +24,18 @@ def interval(core: Core) -> int:
     return max(core.interval, core.sample_beats, core.result_beats)
 
 
-def take_samples(m: Module, core: Core, bus: Mapping[str, Signal]) -> None:
-    """Feed the core from `in_data`, `in_valid`, `in_ready`, `in_last` and, if it is there, `in_user`."""
+def take_samples(m: Module, core: Core, bus: Mapping[str, Signal]) -> stream.Interface:
+    """Feed the core from `in_data`, `in_valid`, `in_ready`, `in_last` and, if it is there, `in_user`.
+
+    Returns the bus's beats with their numbers, a stream of `beat_layout`.
+    """
     if core.takes_beats:
         _number(m, core, bus, core.beats)
-    else:
-        beats = stream.Signature(beat_layout(core.schema, core.options)).create(path=("beats",))
-        _number(m, core, bus, beats)
-        _gather(m, core, beats)
+        return core.beats
+    beats = stream.Signature(beat_layout(core.schema, core.options)).create(path=("beats",))
+    _number(m, core, bus, beats)
+    _gather(m, core, beats)
+    return beats
 
 
 def give_results(m: Module, core: Core, bus: Mapping[str, Signal]) -> None:

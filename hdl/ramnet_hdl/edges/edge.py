@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
-from amaranth import Signal
+from amaranth import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -29,11 +29,13 @@ class Pins:
     streams : mapping of str to str
         The port for each role in the streams. Samples come in through `in_data` and `in_valid`, and results leave
         through `out_data` and `out_valid`. A bus may add `in_ready`, `in_last`, `in_user`, `out_ready`, `out_last`
-        and `out_keep`.
+        and `out_keep`. A memory-mapped core has none of them or, with `stream_input`, only those of the samples.
     registers : mapping of str to str
         The port for each signal of the register bus, under that bus's own name for it. Empty if there is none.
     register_outputs : frozenset of str
         The keys of `registers` that the core drives.
+    interrupt : str or None
+        The name of that port, which is active high, if there is one.
 
     Examples
     --------
@@ -49,6 +51,7 @@ class Pins:
     streams: Mapping[str, str]
     registers: Mapping[str, str] = field(default_factory=dict)
     register_outputs: frozenset[str] = frozenset()
+    interrupt: str | None = None
 
     @property
     def directions(self) -> dict[str, Direction]:
@@ -56,6 +59,8 @@ class Pins:
         directions: dict[str, Direction] = {self.clock: "input", self.reset: "input"}
         for ports, outputs in (self.streams, STREAM_OUTPUTS), (self.registers, self.register_outputs):
             directions |= {name: "output" if role in outputs else "input" for role, name in ports.items()}
+        if self.interrupt:
+            directions[self.interrupt] = "output"
         return directions
 
 
@@ -89,12 +94,28 @@ class Edge(wiring.Component):
         widths = self._widths()
         flows = {name: In if direction == "input" else Out for name, direction in self.pins.directions.items()}
         roles = {**self.pins.streams, **self.pins.registers}
+        if self.pins.interrupt:
+            roles["interrupt"] = self.pins.interrupt
         super().__init__({name: flows[name](widths.get(role, 1)) for role, name in roles.items()})
 
     @classmethod
     def pins_for(cls, options: Options) -> Pins:
         """The pins that this bus gives a core with these options."""
         raise NotImplementedError
+
+    def files(self) -> dict[str, str]:
+        """Files to write beside the Verilog: name and text."""
+        return self.core.files()
+
+    def details(self) -> dict[str, Any]:
+        """Plain data for the manifest."""
+        return self.core.details()
+
+    def _join(self, m: Module, bus: wiring.PureInterface) -> None:
+        """Connect an adapter's bus to the pins of `pins.registers`."""
+        for role, name in self.pins.registers.items():
+            inner, outer = getattr(bus, role), getattr(self, name)
+            m.d.comb += outer.eq(inner) if role in self.pins.register_outputs else inner.eq(outer)
 
     def _widths(self) -> dict[str, int]:
         """The width of each pin by its role, where that is not 1."""

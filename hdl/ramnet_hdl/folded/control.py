@@ -82,7 +82,7 @@ class RegisterFile(Elaboratable):
         accessing = Signal()
         write = Signal()
         clearing = Signal()
-        m.d.sync += [hit.eq(self._decode(self._blocks[name])) for name, hit in self._hits.items()]
+        m.d.sync += [hit.eq(self._blocks[name].holds(address)) for name, hit in self._hits.items()]
         m.d.comb += [
             allowed.eq(Mux(writing, whole & self._writable(), Cat(self._hits.values()).any())),
             write.eq(accessing & writing & ~failed),
@@ -118,7 +118,7 @@ class RegisterFile(Elaboratable):
                 with m.State("clear"):
                     m.d.comb += [self.hold.eq(1), clearing.eq(1)]
                     m.d.sync += address.eq(address + tables.word_stride)
-                    with m.If(self._fields(tables)[1] == tables.depth - 1):
+                    with m.If(tables.fields(address)[1] == tables.depth - 1):
                         m.d.sync += self.loaded.eq(1)
                         m.next = "respond"
             with m.State("fetch"):
@@ -149,17 +149,6 @@ class RegisterFile(Elaboratable):
                 with m.If(self.learned & (self.label == label)):
                     m.d.sync += bias.eq(0)
         return m
-
-    def _fields(self, block: RegisterBlock) -> list[Value]:
-        """The address as a part, a word and a lane of the block, and the bits above them."""
-        ends = [size.bit_length() - 1 for size in (4, block.word_stride, block.lane_stride, block.span)]
-        return [self._address[start:end] for start, end in zip(ends, [*ends[1:], None], strict=True)]
-
-    def _decode(self, block: RegisterBlock) -> Value:
-        *indices, top = self._fields(block)
-        counts = zip(indices, (block.parts, block.depth, block.lanes), strict=True)
-        inside = [index < count for index, count in counts if count < 1 << len(index)]
-        return Cat(top == block.base // block.span, *inside).all()
 
     def _writable(self) -> Value:
         code, learns = self._data[:2], bool(self._capacity.counter_bits)
@@ -192,20 +181,20 @@ class RegisterFile(Elaboratable):
             **self.registers,
             **constants,
         }
-        values = {name: pick(each, self._fields(self._blocks[name])[1]) for name, each in words.items()}
+        values = {name: pick(each, self._blocks[name].fields(self._address)[1]) for name, each in words.items()}
         for name, rams in self._memories.items():
-            part, _, lane, _ = self._fields(self._blocks[name])
+            part, _, lane, _ = self._blocks[name].fields(self._address)
             values[name] = pick([pick(pieces(ram.data, REGISTER_BITS), part) for ram in rams], lane)
         return reduce(or_, (Mux(self._hits[name], value, 0) for name, value in values.items()))
 
     def _write(self, m: Module, accessing: Value, write: Value, clearing: Value) -> None:
         for name, registers in self.registers.items():
-            word = self._fields(self._blocks[name])[1]
+            word = self._blocks[name].fields(self._address)[1]
             for index, register in enumerate(registers):
                 with m.If(write & self._hits[name] & (word == index)):
                     m.d.sync += register.eq(self._data)
         for name, rams in self._memories.items():
-            part, word, lane, _ = self._fields(self._blocks[name])
+            part, word, lane, _ = self._blocks[name].fields(self._address)
             for index, ram in enumerate(rams):
                 chosen = write & self._hits[name] & (lane == index)
                 strobes = [chosen & (part == each) for each in range(len(ram.host_write))]

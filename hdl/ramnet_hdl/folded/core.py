@@ -71,13 +71,8 @@ class FoldedCore(Core):
         )
 
     def files(self) -> dict[str, str]:
-        name = self.options.name
-        if not self.options.writable:
-            return {}
-        return {
-            f"{name}_registers.h": documents.c_header(name, self.capacity),
-            f"{name}_registers.md": documents.markdown(name, self.capacity),
-        }
+        has_own_port = self.options.writable and not self.options.memory_mapped
+        return documents.register_files(self.options.name, self.capacity) if has_own_port else {}
 
     def details(self) -> dict[str, Any]:
         return {

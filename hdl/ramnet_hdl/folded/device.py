@@ -25,6 +25,7 @@ from ramnet_hdl.folded.registers import (
     register_map,
 )
 from ramnet_hdl.folded.support import check_trainable
+from ramnet_hdl.registers import ID, LOADER_BASE_ADDRESS
 
 
 class Bus(Protocol):
@@ -45,6 +46,19 @@ class Bus(Protocol):
     def read(self, addresses: Sequence[int], /) -> list[int]: ...
 
     def write(self, writes: Sequence[Write], /) -> None: ...
+
+
+class _Window(NamedTuple):
+    """The registers for loading, within a memory-mapped core's."""
+
+    bus: Bus
+    base: int
+
+    def read(self, addresses: Sequence[int], /) -> list[int]:
+        return self.bus.read([self.base + address for address in addresses])
+
+    def write(self, writes: Sequence[Write], /) -> None:
+        self.bus.write([(self.base + address, value) for address, value in writes])
 
 
 class Status(NamedTuple):
@@ -72,7 +86,7 @@ class Status(NamedTuple):
 
 
 class Device:
-    """A reloadable or trainable core on a bus.
+    """A reloadable or trainable core on a bus, be it memory-mapped or one with stream ports.
 
     The core orders register accesses and samples as they reach it, so wait for the results of samples that are to
     be learned before clearing or reading back.
@@ -105,12 +119,15 @@ class Device:
             schema, signal = network.after_front_end().schema, signal_hash(network)
         elif schema.windowing:
             raise InputError("a stream core is made for one front end, which no schema has. Give `Device` the model.")
-        magic, *sizes = bus.read(range(0, 4 * IDENTITY_WORDS, 4))
+        if bus.read([0]) == [ID] and (base := bus.read([LOADER_BASE_ADDRESS])[0]):
+            self._bus = _Window(bus, base)
+        [magic] = self._bus.read([0])
         if magic not in (MAGIC, OUTPUT_MAGIC, SETS_MAGIC):
             raise InputError(
                 f"the first register reads 0x{magic:08X}, not 0x{MAGIC:08X}, so this is no reloadable core. "
                 "Check the base address, and generate with --reloadable."
             )
+        sizes = self._bus.read(range(4, 4 * IDENTITY_WORDS, 4))
         fields: dict[str, Any] = dict(zip(CAPACITY_FIELDS, sizes, strict=True))
         fields["shared"] = bool(fields["shared"])
         self.capacity = Capacity(schema, **fields, n_scores=len(schema.classes), output_hash=None, signal_hash=signal)
@@ -160,7 +177,7 @@ class Device:
         """Have a trainable anomaly detector learn every sample as normal, or stop. A load or a reset stops it too."""
         check_learns(self.capacity)
         if not self.capacity.learns_normal:
-            raise InputError("a classifier needs a label for each sample that it learns. Send that in TUSER.")
+            raise InputError("a classifier needs a label for each sample that it learns. Send that in TUSER or LABEL.")
         self._bus.write([(self._blocks["learning"].base, int(bool(learning)))])
 
     def clear(self) -> None:

@@ -1,17 +1,16 @@
 """The register map of a reloadable core."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
 from enum import IntEnum, IntFlag
-from typing import Any, Literal
-
-import numpy as np
+from functools import partial
 
 from ramnet.integers import width
-from ramnet.network import Array
-from ramnet_hdl.core import REGISTER_BITS
 from ramnet_hdl.folded.capacity import Capacity
-from ramnet_hdl.folded.image import to_bits
+from ramnet_hdl.registers import HASH_WORDS as HASH_WORDS
+from ramnet_hdl.registers import Blocks
+from ramnet_hdl.registers import RegisterBlock as RegisterBlock
+from ramnet_hdl.registers import Write as Write
+from ramnet_hdl.registers import address_width as address_width
+from ramnet_hdl.registers import hash_words as hash_words
 
 MAGIC = int.from_bytes(b"RAM1", "big")
 """The first register. Its last byte is the version of the map."""
@@ -44,14 +43,10 @@ CUTOFF_TEXTS = {
 }
 MEMORY_BLOCKS = ("votes", "members", "wiring", "tables")
 """The blocks that are in block RAM."""
-HASH_WORDS = 8
 NO_HASH = "0" * 8 * HASH_WORDS
 """OUTPUT_HASH where the highest score wins."""
 IDENTITY_WORDS = 1 + len(CAPACITY_FIELDS)
 """These registers come first in every core, so that a host can work out the rest of the map from them."""
-
-Write = tuple[int, int]
-"""A byte address and a 32-bit value."""
 
 
 class Command(IntEnum):
@@ -64,69 +59,6 @@ class State(IntFlag):
     LOADED = 1
     MODIFIED = 2
     LOADING = 4
-
-
-Access = Literal["read", "command", "load", "live"]
-"""When a block may be written: never, always, between BEGIN and COMMIT, or also while a model is loaded."""
-
-
-@dataclass(frozen=True)
-class RegisterBlock:
-    """`lanes` × `depth` words of `bits` bits from address `base`. A word takes `parts` registers, lowest bits first.
-
-    Each stride is a power of two, and the registers in the gaps do not exist. Values above `greatest` are refused.
-    A `signed` word is written and read as a 32-bit two's complement number, and one that does not fit is refused.
-    """
-
-    name: str
-    base: int
-    access: Access
-    text: str
-    lanes: int = 1
-    depth: int = 1
-    bits: int = REGISTER_BITS
-    _: KW_ONLY
-    greatest: int | None = None
-    signed: bool = False
-
-    @property
-    def parts(self) -> int:
-        return -(-self.bits // REGISTER_BITS)
-
-    @property
-    def word_stride(self) -> int:
-        return 4 * _power_of_two(self.parts)
-
-    @property
-    def lane_stride(self) -> int:
-        return self.word_stride * _power_of_two(self.depth)
-
-    @property
-    def span(self) -> int:
-        return self.lane_stride * _power_of_two(self.lanes)
-
-    def addresses(self, lane: int = 0, words: range | None = None) -> list[int]:
-        """The registers of a lane's words, or of some of them."""
-        start = self.base + lane * self.lane_stride
-        return [
-            start + word * self.word_stride + 4 * part
-            for word in (range(self.depth) if words is None else words)
-            for part in range(self.parts)
-        ]
-
-    def writes(self, contents: Array, lane: int = 0) -> Iterator[Write]:
-        """The writes that put (words, bits) contents at the start of a lane."""
-        padded = np.pad(contents, [(0, 0), (0, -self.bits % REGISTER_BITS)])
-        values = np.packbits(padded.ravel(), bitorder="little").view("<u4").tolist()
-        return zip(self.addresses(lane, range(len(contents))), values, strict=True)
-
-    def contents(self, values: Sequence[int]) -> Array:
-        """The (words, bits) contents that the values of consecutive registers stand for."""
-        return to_bits(values, REGISTER_BITS).reshape(-1, self.parts * REGISTER_BITS)[:, : self.bits]
-
-
-def _power_of_two(count: int) -> int:
-    return 1 << (count - 1).bit_length()
 
 
 def magic(capacity: Capacity) -> int:
@@ -161,13 +93,10 @@ def register_map(capacity: Capacity) -> dict[str, RegisterBlock]:
     >>> hex(blocks["command"].base), [hex(address) for address in blocks["bias"].addresses()]
     ('0x2c', ['0x80', '0x84'])
     """
-    blocks: dict[str, RegisterBlock] = {}
-
-    def add(name: str, access: Access, text: str, *size: int, **limits: Any) -> None:
-        end = max((block.base + block.span for block in blocks.values()), default=0)
-        block = RegisterBlock(name, 0, access, text, *size)
-        blocks[name] = replace(block, base=end + -end % block.span, **limits)
-
+    blocks = Blocks()
+    add = blocks.add
+    # Firmware should not have to change when a memory happens to have one lane, or words of one register.
+    add_memory = partial(add, indices=("lane", "word", "part"))
     add("magic", "read", f"0x{magic(capacity):08X}.")
     for name, text in CAPACITY_FIELDS.items():
         add(name, "read", text)
@@ -196,17 +125,11 @@ def register_map(capacity: Capacity) -> dict[str, RegisterBlock]:
     if capacity.learns_normal:
         add("learning", "live", "While 1, every sample is learned. BEGIN and a reset make it 0.", 1, 1, 1, greatest=1)
     if not capacity.shared:
-        add("votes", "load", f"For each round, the {score} of each lane's node.", 1, *capacity.votes)
+        add_memory("votes", "load", f"For each round, the {score} of each lane's node.", 1, *capacity.votes)
     if capacity.sets:
-        add("members", "load", "For each set, a bit for each code.", capacity.lanes, *capacity.members)
-    add("wiring", "load", "For each step of each round, a wire and its threshold.", capacity.lanes, *capacity.wiring)
-    add("tables", "load", "For each round, a table.", capacity.lanes, *capacity.tables)
+        add_memory("members", "load", "For each set, a bit for each code.", capacity.lanes, *capacity.members)
+    add_memory(
+        "wiring", "load", "For each step of each round, a wire and its threshold.", capacity.lanes, *capacity.wiring
+    )
+    add_memory("tables", "load", "For each round, a table.", capacity.lanes, *capacity.tables)
     return blocks
-
-
-def address_width(blocks: dict[str, RegisterBlock]) -> int:
-    return width(0, blocks["tables"].base + blocks["tables"].span - 1)
-
-
-def hash_words(digest: str) -> list[int]:
-    return [int(digest[8 * index : 8 * index + 8], 16) for index in range(HASH_WORDS)]

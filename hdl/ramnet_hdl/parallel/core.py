@@ -124,6 +124,8 @@ def queue_depth(network: Network, options: Options, logic: NetworkCircuit) -> in
     """A power of two that holds all results under way at the full rate of the bus."""
     if not options.back_pressure:
         return 0
+    if options.memory_mapped:
+        return 2  # One sample at a time, and the place that the queue keeps spare.
     n_in, n_out = sample_beats(network.schema, options).n_beats, result_beats(network, options).n_beats
     under_way = -(-(logic.latency + n_out) // max(n_in, n_out))
     return 1 << (under_way + 1).bit_length()

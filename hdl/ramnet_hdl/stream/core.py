@@ -74,7 +74,7 @@ class StreamCore(Core):
         return super().bench_wires() | {"values": values.payload, "values_valid": values.valid & values.ready}
 
     def files(self) -> dict[str, str]:
-        return self._voting.files()
+        return {} if self.options.memory_mapped else self._voting.files()
 
     def details(self) -> dict[str, Any]:
         design = self.design

@@ -37,7 +37,7 @@ class VotingDesign:
         self._network, voting = network, network.after_front_end()
         n_out, sample_bits = result_beats(network, options).n_beats, 8 * sample_bytes(voting.schema)
         self._n_beats = -(-sample_bits // beat_bits)
-        shared: dict[str, Any] = {"interval": None, "voting": None, "scores": False}
+        shared: dict[str, Any] = {"interval": None, "voting": None, "scores": False, "stream_input": False}
         if options.folded:
             self._options = replace(options, arch="folded", interface="axis", bus_width=None, **shared)
             if self._n_beats > 1:
