@@ -145,7 +145,7 @@ class Manifest:
 
     @cached_property
     def _schema(self) -> Schema:
-        return Schema(self.inputs, self.classes, targets=self.targets)
+        return Schema(self.inputs)
 
     def pack(self, integers: ArrayLike) -> bytes:
         """The bytes to send to the core for some samples, each padded with zeros to whole beats.

@@ -77,6 +77,8 @@ class FoldedCore(Core):
     def details(self) -> dict[str, Any]:
         return {
             "capacity": {name: getattr(self.capacity, name) for name in CAPACITY_FIELDS | SET_FIELDS},
+            "schema_hash": self.capacity.schema_hash,
+            "output_hash": self.capacity.output_hash,
             "walk_clocks": self.capacity.wiring.depth,
             "load_clocks": self._design.chunking.chunks,
         }
