@@ -15,9 +15,9 @@ from ramnet import LearnedNTupleClassifier, NTupleClassifier
 BEAMS = (1, None), (4, None), (4, 1), (16, None), (16, 4)
 """Widths and sibling caps."""
 TRIALS = {
-    "`learned`, 260 nodes, Letter": ("uci/letter", LearnedNTupleClassifier(260, n_jobs=1)),
-    "`learned`, 1,040 nodes, Letter": ("uci/letter", LearnedNTupleClassifier(1040, n_jobs=1)),
-    "`learned`, 100 nodes, MNIST": ("mnist", LearnedNTupleClassifier(100, n_jobs=1)),
+    "`learned`, 260 nodes, Letter": ("uci/letter", LearnedNTupleClassifier(260, entry_bits=1, n_jobs=1)),
+    "`learned`, 1,040 nodes, Letter": ("uci/letter", LearnedNTupleClassifier(1040, entry_bits=1, n_jobs=1)),
+    "`learned`, 100 nodes, MNIST": ("mnist", LearnedNTupleClassifier(100, entry_bits=1, n_jobs=1)),
     "`ntuple`, 10 tuples, Letter": ("uci/letter", NTupleClassifier(n_tuples=10, mapping="information", n_jobs=1)),
     "`ntuple`, 10 tuples, MNIST": ("mnist", NTupleClassifier(n_tuples=10, mapping="information", n_jobs=1)),
 }

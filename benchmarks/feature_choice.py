@@ -14,7 +14,7 @@ from ramnet.features.choice import SELECTORS, choose_columns
 from ramnet.learn.base import NetworkClassifier
 
 CASES: dict[str, tuple[int, str, NetworkClassifier]] = {
-    "mass-spectra": (0, "learned --nodes 100", LearnedNTupleClassifier(100)),
+    "mass-spectra": (0, "learned --nodes 100 --entry-bits 1", LearnedNTupleClassifier(100, entry_bits=1)),
     "mnist": (127, "bayes --tuple-size 4", BayesClassifier(tuple_size=4)),
 }
 """The value above which a bit is 1, and the method that judges a choice."""

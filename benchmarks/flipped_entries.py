@@ -26,7 +26,7 @@ FLIPS = 3
 def digits_model() -> Network:
     """The model of `ramnet demo`."""
     X, y, _, _ = load("digits", None)
-    return LearnedNTupleClassifier(random_state=0).fit(X.astype(np.uint8), y).network_
+    return LearnedNTupleClassifier(entry_bits=1).fit(X.astype(np.uint8), y).network_
 
 
 def reachable(network: Network, node: Node, bits: Array) -> set[int]:

@@ -36,7 +36,8 @@ def results(title: str, training: Recordings, test: Recordings) -> Iterator[list
     shuffled = np.random.default_rng(0).permutation(len(y))
     for rows, groups in (shuffled, None), (slice(None), None), (slice(None), subjects):
         fits = [
-            LearnedNTupleClassifier(NODES, random_state=s).fit(X[rows], y[rows], groups=groups) for s in range(SEEDS)
+            LearnedNTupleClassifier(NODES, entry_bits=1, random_state=s).fit(X[rows], y[rows], groups=groups)
+            for s in range(SEEDS)
         ]
         validation, accuracy = np.transpose([(fit.validation_score_, fit.score(*test[:2])) for fit in fits])
         spread = f"{validation.min():.1%} to {validation.max():.1%}"

@@ -50,7 +50,7 @@ def main() -> None:
 
     # A schema that keeps some columns still takes the whole table; only the port shrinks.
     for schema in None, select_columns(X, y, "information", given.keep):
-        learner = LearnedNTupleClassifier(given.nodes, schema=schema).fit(X, y)
+        learner = LearnedNTupleClassifier(given.nodes, entry_bits=1, schema=schema).fit(X, y)
         network = learner.network_
         size = f"{len(network.schema.inputs)} masses, {network.n_nodes} nodes"
         print(f"{size}: {learner.score(X_test, y_test):.1%}, an estimated {estimate(network).luts:,} LUTs")

@@ -131,7 +131,7 @@ def _fit(evidence: Array, targets: Array, weights: Array | None, *, by_winner: b
 
 @cache
 def _optimiser() -> tuple[Any, Any]:
-    """SciPy's `minimize`, and the threads of the libraries behind it. They are slow to load, so they wait for training."""
+    """SciPy's `minimize`, and the threads of the libraries behind it. They are slow to load."""
     from scipy.optimize import minimize
     from threadpoolctl import ThreadpoolController
 

@@ -82,7 +82,8 @@ class Votes(Layer):
         return result
 
     def describe(self) -> str:
-        return f"{super().describe()}, add up to {len(self.bias):,} scores"
+        scores = "one score" if len(self.bias) == 1 else f"{len(self.bias):,} scores"
+        return f"{super().describe()}, add up to {scores}"
 
     def save(self) -> Saved:
         return Saved({}, self._saved_nodes() | {"bias": self.bias})

@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 
 from ramnet import Encoder, Input, Network, Node, Schema, Windowing
+from ramnet.front_ends.responses import impulse_responses
 from ramnet.stages import Activation, FilterBank, FrontEnd, Pool, Statistic
-from ramnet_cli.front_end_summary import FrontEndSummary, impulse_responses
+from ramnet_cli.front_end_summary import FrontEndSummary
 from ramnet_cli.report import model
 from ramnet_cli.report.front_end import FilterPlots
 from ramnet_hdl import Options, estimate, render

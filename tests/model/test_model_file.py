@@ -25,7 +25,7 @@ def test_every_network_comes_back_whole(tmp_path_factory, seed):
     assert (loaded, loaded.schema, loaded.notes) == (network, network.schema, {"seed": seed})
 
 
-@pytest.mark.parametrize("name", ["format1", "format1-projected", "format2", "format2-signal"])
+@pytest.mark.parametrize("name", sorted(path.stem for path in STORED.glob("*.ramnet")))
 def test_a_model_of_each_released_format_keeps_loading(name):
     """These files must never be regenerated: they stand for the models that users have saved."""
     expected = json.loads((STORED / f"{name}.json").read_text())

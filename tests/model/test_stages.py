@@ -152,9 +152,8 @@ def test_a_file_with_an_unknown_stage_is_refused_by_name(tmp_path):
         Network.load(tmp_path / "later")
 
 
-@pytest.mark.parametrize("name", ["format1", "format1-projected", "format2", "format2-signal"])
-def test_a_stored_model_is_saved_again_byte_for_byte(tmp_path, name):
-    stored = Path(__file__).parent / "stored" / f"{name}.ramnet"
+@pytest.mark.parametrize("stored", sorted(Path(__file__).parent.glob("stored/*.ramnet")), ids=lambda path: path.stem)
+def test_a_stored_model_is_saved_again_byte_for_byte(tmp_path, stored):
     Network.load(stored).save(tmp_path / "m")
     assert (tmp_path / "m").read_bytes() == stored.read_bytes()
 

@@ -5,9 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from ramnet.front_ends.responses import Band, gains, impulse_responses
 from ramnet.network import Array
 from ramnet.stages import FrontEnd
-from ramnet_cli.front_end_summary import Band, FrontEndSummary, gains, impulse_responses
+from ramnet_cli.front_end_summary import FrontEndSummary
 from ramnet_cli.report.charts import signed_picture
 
 MOST_FILTERS = 200

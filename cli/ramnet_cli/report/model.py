@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 
 from ramnet import Network, Node
+from ramnet.front_ends.responses import value_shares
 from ramnet.network import Array
 from ramnet.network.labels import Label
 from ramnet.stages import DenseTable
-from ramnet_cli.front_end_summary import value_shares
 from ramnet_cli.report.charts import Histogram, picture
 
 MOST_PICTURES = 32
