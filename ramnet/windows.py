@@ -1,7 +1,7 @@
 """Windows of a signal: how a model cuts them, and a set of them that shares the signal's memory."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +27,8 @@ class Windowing:
         Steps a second, if that is known.
     clips : bool, default False
         Whether the model was trained on whole clips. The readers then fit a clip of another length to one window.
+    image : (height, width), optional
+        If a window is an image, whose steps are its pixels, row by row. `Windowing.of_image` makes one.
 
     Examples
     --------
@@ -38,6 +40,7 @@ class Windowing:
     hop: int
     rate: float | None = None
     clips: bool = False
+    image: tuple[int, int] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "window", limits.check_window(self.window))
@@ -46,6 +49,19 @@ class Windowing:
             if not isinstance(self.rate, int | float | np.number) or not 0 < self.rate < math.inf:
                 raise InputError(f"the sampling rate is {self.rate!r}. Give the steps a second, above 0.")
             object.__setattr__(self, "rate", float(self.rate))
+        if self.image is not None:
+            height, width = (limits.check_whole("a side of the image", side, 1) for side in self.image)
+            object.__setattr__(self, "image", (height, width))
+            if not self.window == self.hop == height * width:
+                raise InputError(f"images of {height} × {width} have a window and a hop of {height * width:,} pixels.")
+
+    @classmethod
+    def of_image(cls, height: int, width: int) -> Self:
+        return cls(height * width, height * width, image=(height, width))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data. A signal's has no `image`, since its hash was fixed before there were images."""
+        return {name: value for name, value in asdict(self).items() if name != "image" or value}
 
     def starts(self, n_steps: int) -> Array:
         """The first step of each window that fits in a recording."""
@@ -112,6 +128,18 @@ class Windows:
         windowing = windowing or Windowing(n_steps, n_steps)
         starts = np.add.outer(np.arange(count) * n_steps, windowing.starts_or_refuse(n_steps)).ravel()
         return cls(array.reshape(count * n_steps, n_channels), starts, windowing.window)
+
+    @classmethod
+    def of_images(cls, images: ArrayLike, shape: tuple[int, int, int]) -> Self:
+        """Each of these images of (height, width, channels) as a window. They may have that shape, or be flattened."""
+        array, (height, width, n_channels) = np.asarray(images), shape
+        accepted = [shape, (height * width, n_channels), (height * width * n_channels,)]
+        if array.shape[1:] not in accepted + [(height, width)] * (n_channels == 1):
+            raise InputError(
+                f"the images must be {height} × {width} with {n_channels} channel{'s' * (n_channels > 1)}, but the "
+                f"array's shape is {array.shape}. Resize them, and give (images, height, width, channels)."
+            )
+        return cls(array.reshape(-1, n_channels), np.arange(len(array)) * height * width, height * width)
 
     @property
     def shape(self) -> tuple[int, int, int]:

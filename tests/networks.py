@@ -7,7 +7,20 @@ import numpy as np
 
 from ramnet import Encoder, Input, Network, Node, Projection, Schema, Test, Windowing
 from ramnet.integers import hull
-from ramnet.stages import Activation, Alarm, ClearLead, FilterBank, FrontEnd, Pool, Statistic, Tanimoto, Value
+from ramnet.stages import (
+    Activation,
+    Alarm,
+    ClearLead,
+    Convolution,
+    Convolutions,
+    FilterBank,
+    FrontEnd,
+    Levels,
+    Pool,
+    Statistic,
+    Tanimoto,
+    Value,
+)
 from ramnet.stages.encoder import set_members, set_operand
 
 
@@ -124,6 +137,54 @@ def random_signal_network(seed, *, window=None, hop=None, n_channels=None, width
     nodes = [Node(wires, rng.sample(range(-8, 8), 4), vote=rng.randrange(len(schema.classes))) for wires in wiring]
     voting = Network(Schema.of_ranges(front_end.output_ranges(schema.ranges), schema.classes), encoder, nodes)
     return voting.behind(front_end, schema)
+
+
+def random_image_network(seed, *, height=None, width=None, n_channels=None, n_layers=None):
+    """Random convolutions whose levels really vary, and dense nodes through which every value reaches a score."""
+    rng, draw = random.Random(seed), np.random.default_rng(seed)
+    n_layers = n_layers or rng.choice([1, 1, 2, 2, 3])
+    sizes = [rng.choice([1, 2, 3, 3, 4] if n_layers < 3 else [1, 2, 3]) for _ in range(n_layers)]
+
+    def side(given):
+        result = rng.randint(1, 3 if n_layers < 3 else 2)
+        for size in reversed(sizes):
+            result = 2 * result + size - 1 + rng.randint(0, 1)
+        return given or result
+
+    height, width, bits = side(height), side(width), rng.choice([1, 8, 8, 8, 12, 32])
+    inputs = [
+        Input(f"x{i}", bits=bits, signed=bits > 1 and rng.random() < 0.2)
+        for i in range(n_channels or rng.choice([1, 1, 2, 3]))
+    ]
+    schema = Schema(inputs, range(rng.choice([2, 3, 5])), named=False, windowing=Windowing.of_image(height, width))
+    numbers = random_signal(schema, 12 * height * width, seed).reshape(12, height, width, -1).astype(np.int64)
+
+    def levels_for(numbers):
+        """Under which some of each channel's numbers are cut at either end, but not all."""
+        low, high = np.quantile(numbers, [0.1, 0.9], axis=(0, 1, 2), method="lower").astype(np.int64)
+        bits = rng.choice([1, 2, 3, 4, 4, 5, 8])
+        return Levels(-low, [max(int(span).bit_length() - bits - rng.randint(0, 1), 0) for span in high - low], bits)
+
+    pixels = (
+        Levels([0] * len(inputs), [4] * len(inputs), 4) if bits == 8 and rng.random() < 0.5 else levels_for(numbers)
+    )
+    maps, layers = pixels.apply(numbers), []
+    for size in sizes:
+        size = min(size, min(maps.shape[1:3]) - 1)
+        if size < 1:
+            break
+        shape = rng.choice([1, 2, 3, 5]), size, size, maps.shape[3]
+        choices = rng.choice([[-1, 1], [-4, -2, -1, 1, 2, 4], [-64, -8, -1, 2, 32], [-127, -7, 3, 11, 85]])
+        taps = draw.choice(choices, shape) * (draw.random(shape) < rng.choice([0.3, 0.7, 1]))
+        patches = np.lib.stride_tricks.sliding_window_view(maps, (size, size), axis=(1, 2))
+        layers.append(Convolution(taps, levels_for(np.einsum("nyxcij,fijc->nyxf", patches, taps))))
+        maps = layers[-1].apply(maps)
+    stage, values = Convolutions(height, width, pixels, layers), maps.reshape(len(maps), -1)
+    encoder = Encoder.thermometer([sorted({rng.choice(each) - rng.randint(0, 1) for _ in "ab"}) for each in values.T])
+    wiring = [[bit, rng.randrange(len(encoder))] for bit in range(len(encoder))]
+    nodes = [Node(wires, rng.sample(range(-8, 8), 4), vote=rng.randrange(len(schema.classes))) for wires in wiring]
+    voting = Network(Schema.of_ranges(stage.output_ranges(schema.ranges), schema.classes), encoder, nodes)
+    return voting.behind(stage, schema)
 
 
 def _random_front_end(rng, schema, n_banks, n_pools):

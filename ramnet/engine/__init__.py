@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ramnet.engine.bit_nodes import BitNodes
+from ramnet.engine.convolutions import CompiledConvolutions
 from ramnet.engine.front_end import CompiledFrontEnd
 from ramnet.engine.planes import PlaneEncoder
 from ramnet.engine.simd import kernel
@@ -13,8 +14,10 @@ from ramnet.engine.voting import Voting
 from ramnet.errors import InputError
 from ramnet.integers import Array, Range
 from ramnet.stages import (
+    AnyFrontEnd,
     BackEnd,
     BloomTable,
+    Convolutions,
     DenseTable,
     Encoder,
     FrontEnd,
@@ -26,9 +29,15 @@ from ramnet.stages import (
     Test,
     Votes,
 )
+from ramnet.windows import Windows
 
 Step = Callable[[Array, int], Array]
 """A compiled stage. It is given the stage before's output and the number of samples. Bits travel as bit planes."""
+
+
+def compiled_front_end(stage: AnyFrontEnd, ranges: Sequence[Range]) -> Callable[[Array | Windows], Array]:
+    """From windows of the port's integers to (windows, values)."""
+    return CompiledFrontEnd(stage, ranges) if isinstance(stage, FrontEnd) else CompiledConvolutions(stage)
 
 
 def _on_rows(evaluate: Callable[[Array], Array]) -> Step:
@@ -36,7 +45,8 @@ def _on_rows(evaluate: Callable[[Array], Array]) -> Step:
 
 
 _COMPILERS: dict[type[Stage], Callable[[Any, Sequence[Range]], Step]] = {
-    FrontEnd: lambda stage, ranges: _on_rows(CompiledFrontEnd(stage, ranges)),
+    FrontEnd: lambda stage, ranges: _on_rows(compiled_front_end(stage, ranges)),
+    Convolutions: lambda stage, ranges: _on_rows(compiled_front_end(stage, ranges)),
     Projection: lambda stage, _: _on_rows(stage.apply),
     Encoder: lambda stage, ranges: _on_rows(PlaneEncoder(stage, ranges)),
     HiddenLayer: lambda stage, _: BitNodes(stage.nodes),
@@ -51,7 +61,7 @@ class Engine:
 
     def __init__(self, stages: Sequence[Stage], ranges: Sequence[Range]) -> None:
         first, *_, output = stages = ENGINE.accept(stages)
-        self._sample_shape = (first.window, len(ranges)) if isinstance(first, FrontEnd) else (len(ranges),)
+        self._sample_shape = (first.window, len(ranges)) if isinstance(first, AnyFrontEnd) else (len(ranges),)
         self._steps: list[Step] = []
         for stage in stages[:-1]:
             self._steps.append(_COMPILERS[type(stage)](stage, ranges))

@@ -140,9 +140,12 @@ def convert(context: Any, builder: Any, signature: Any, vector: Any, element: An
 
 @_instruction(lambda _, vector, bound: types.uint64)
 def at_least(context: Any, builder: Any, signature: Any, vector: Any, bound: Any) -> Any:
-    """The mask of the integer lanes that are `bound` or more."""
+    """The mask of the lanes that are `bound` or more."""
     kind = signature.args[0]
-    compare = builder.icmp_signed if kind.element.signed else builder.icmp_unsigned
+    if isinstance(kind.element, types.Float):
+        compare = builder.fcmp_ordered
+    else:
+        compare = builder.icmp_signed if kind.element.signed else builder.icmp_unsigned
     lanes = compare(">=", vector, _as_vector(context, builder, bound, signature.args[1], kind))
     return builder.zext(builder.bitcast(lanes, ir.IntType(kind.lanes)), ir.IntType(64))
 
@@ -160,6 +163,12 @@ def magnitude(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
         name = f"llvm.fabs.v{vector.type.count}f{signature.return_type.element.bitwidth}"
         return _call(builder, name, vector.type, vector)
     return builder.select(builder.icmp_signed("<", vector, ir.Constant(vector.type, None)), builder.neg(vector), vector)
+
+
+@kernel
+def larger(first: Any, second: Any) -> Any:
+    """Lane by lane. The second may be a number."""
+    return where(at_least(first, second), first, second)
 
 
 @_instruction(lambda _, word: types.int64)

@@ -21,9 +21,10 @@ from ramnet.network.labels import Label, label_array
 from ramnet.network.schema import Schema
 from ramnet.network.trace import Trace
 from ramnet.stages import (
+    AnyFrontEnd,
     BackEnd,
+    Convolutions,
     Encoder,
-    FrontEnd,
     HiddenLayer,
     HighestScore,
     Node,
@@ -129,6 +130,11 @@ class Network:
             raise InputError(
                 "a front end needs a schema whose `windowing` has the same window, and the other way round."
             )
+        sides = (self.front_end.height, self.front_end.width) if isinstance(self.front_end, Convolutions) else None
+        if sides != (schema.windowing and schema.windowing.image):
+            raise InputError(
+                "convolutions need a schema whose `windowing` has the same image, and the other way round."
+            )
         if self.output.task != schema.task:
             needs = {"classification": "classes", "regression": "targets", "anomaly": "no classes and no targets"}
             raise InputError(f"the {self.output.kind} output needs a schema with {needs[self.output.task]}.")
@@ -228,7 +234,7 @@ class Network:
         schema = Schema.of_ranges(self.ranges[1], self.classes, self.schema.targets)
         return Network.from_stages(schema, self.stages[1:], self.notes)
 
-    def behind(self, front_end: FrontEnd, schema: Schema) -> Self:
+    def behind(self, front_end: AnyFrontEnd, schema: Schema) -> Self:
         """The inverse of `after_front_end`: the network that makes this one's inputs from the `schema`'s windows."""
         return self.from_stages(schema, [front_end, *self.stages], self.notes)
 
@@ -238,9 +244,9 @@ class Network:
         return [stage for stage in self.stages if isinstance(stage, kind)]
 
     @cached_property
-    def front_end(self) -> FrontEnd | None:
-        """The first stage of a model for signals."""
-        return next(iter(self._all(FrontEnd)), None)
+    def front_end(self) -> AnyFrontEnd | None:
+        """The first stage of a model for signals, or for images that it convolves."""
+        return self.stages[0] if isinstance(self.stages[0], AnyFrontEnd) else None
 
     @cached_property
     def encoder(self) -> Encoder:

@@ -185,7 +185,7 @@ class Schema:
         if self.targets:
             ports.append(self.targets)
         if self.windowing:
-            ports.append(asdict(self.windowing))
+            ports.append(self.windowing.to_dict())
         return hashlib.sha256(json.dumps(ports, sort_keys=True).encode()).hexdigest()
 
     @cached_property
@@ -243,6 +243,8 @@ class Schema:
         - `Windows`, or an array of (recordings, steps, channels). Each recording gives the windows that fit in it.
         - A table of (steps, channels), which is one recording.
         - If there is one channel, also (recordings, steps) or (steps,).
+
+        Images are `Windows`, or an array or a table with an image in each row, flattened or not.
         """
         if self.windowing is None:
             raise InputError("this model takes rows of a table, not windows of a signal.")
@@ -250,6 +252,8 @@ class Schema:
             if X.length != self.windowing.window:
                 raise InputError(f"the windows have {X.length:,} steps, but the model takes {self.windowing.window:,}.")
             return X
+        if self.windowing.image:
+            return Windows.of_images(X, (*self.windowing.image, self.n_columns))
         if np.ndim(X) == 3:
             return Windows.cut(X, self.windowing)
         table = as_table(np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X)
@@ -308,6 +312,8 @@ class Schema:
         data = asdict(self) | {"classes": tuple(self.classes)}
         if self.windowing is None:
             del data["windowing"]  # The hash of a model for tables was fixed before there were signals.
+        else:
+            data["windowing"] = self.windowing.to_dict()
         for name in ("groups", "targets", "normal", "spare_classes"):
             if not data[name]:
                 del data[name]

@@ -3,6 +3,7 @@
 from ramnet.stages.alarm import Alarm
 from ramnet.stages.back_end import BackEnd, Unsupported
 from ramnet.stages.clear_lead import ClearLead
+from ramnet.stages.convolutions import Convolution, Convolutions, Levels
 from ramnet.stages.encoder import Encoder, Test
 from ramnet.stages.filters import Activation, FilterBank
 from ramnet.stages.front_end import FrontEnd
@@ -20,17 +21,22 @@ from ramnet.stages.value import Value
 from ramnet.stages.votes import Votes
 
 STAGES: tuple[type[Stage], ...] = (
-    FrontEnd, Projection, Encoder, HiddenLayer, Votes, HighestScore, Tanimoto, ClearLead, Value, Alarm,
+    FrontEnd, Convolutions, Projection, Encoder, HiddenLayer, Votes, HighestScore, Tanimoto, ClearLead, Value, Alarm,
 )  # fmt: skip
 """Every stage that a model file can hold."""
+AnyFrontEnd = FrontEnd | Convolutions
+"""The stages that read a window: of a signal, and of an image's pixels."""
 
 __all__ = [
     "STAGES",
     "Activation",
     "Alarm",
+    "AnyFrontEnd",
     "BackEnd",
     "BloomTable",
     "ClearLead",
+    "Convolution",
+    "Convolutions",
     "DenseTable",
     "Encoder",
     "Field",
@@ -38,6 +44,7 @@ __all__ = [
     "FrontEnd",
     "HiddenLayer",
     "HighestScore",
+    "Levels",
     "Node",
     "NodeTable",
     "Output",
