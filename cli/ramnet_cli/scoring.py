@@ -1,5 +1,6 @@
 """Running a model over a data file, for the commands that predict, evaluate and report."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,8 @@ PIECE_WINDOWS = 1 << 13
 PIECES_AT_ONCE = 16
 SMALL_JOB = 50_000_000
 """Up to this many votes, the reference has finished before the compiled engine could have loaded."""
+VOTES_A_PIXEL = 100
+"""About what the reference's convolutions take for each channel of each pixel."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def score_file(
 ) -> Scored:
     """Score a file of any size, and say which rows were skipped and what the input rules had to change."""
     results = _Results(network, keep_scores, need_labels, normal)
-    if network.schema.windowing:
+    if network.schema.is_signal:
         with progress_bar() as progress:
             data = read_for_model(
                 path, network.schema, normal, label=label, labels=labels, need_labels=need_labels, group=group,
@@ -125,6 +128,8 @@ def _score_windows(network: Network, data: Dataset, results: _Results) -> None:
 
 def _is_small(network: Network, n_rows: int) -> bool:
     votes = n_rows * (network.n_nodes * network.n_scores + len(network.encoder))
+    if network.schema.image_shape:
+        votes += n_rows * network.schema.sample_size * VOTES_A_PIXEL
     return votes + network.table_bits <= SMALL_JOB
 
 
@@ -138,7 +143,7 @@ def _score_rows(network: Network, data: Dataset, results: _Results, small: bool)
         return network.output.apply(scores), scores, converted._replace(integers=np.empty(0))
 
     changes = []
-    pieces = chunks(len(data.X), max(PIECE_VALUES // max(data.X.shape[1], network.n_scores), 512))
+    pieces = chunks(len(data.X), max(PIECE_VALUES // max(math.prod(data.X.shape[1:]), network.n_scores), 512))
     for some in chunks(len(pieces), PIECES_AT_ONCE):
         for rows, (decisions, scores, changed) in zip(pieces[some], map_threads(work, pieces[some]), strict=True):
             results.add(decisions, scores, data.y[rows])

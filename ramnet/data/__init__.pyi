@@ -5,5 +5,6 @@ from .samples import sample_chunks as sample_chunks
 from .signals.reading import read_recordings as read_recordings
 from .signals.recordings import Recordings as Recordings
 from .text import TextOptions as TextOptions
+from .training import read_images as read_images
 from .training import read_training as read_training
 from .training import scan_training as scan_training

@@ -79,9 +79,12 @@ def frame(sheet: Sheet, block: Block, columns: Mapping[Any, Column | None]) -> T
 
 
 def join_frames(frames: Sequence[Table]) -> Table:
+    """Frames, or arrays of images, one below the other."""
+    if len(frames) == 1:
+        return frames[0]
     import pandas as pd
 
-    return frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
+    return np.concatenate(frames) if isinstance(frames[0], np.ndarray) else pd.concat(frames, ignore_index=True)
 
 
 def not_a_number(sheet: Sheet, line: int, column: int, text: str) -> InputError:

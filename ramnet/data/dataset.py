@@ -8,6 +8,7 @@ from ramnet.data.signals.recordings import Recordings
 from ramnet.network import Array, Schema
 from ramnet.network.columns import Table
 from ramnet.network.labels import Label
+from ramnet.network.schema import PixelColumns
 from ramnet.windows import Windowing
 
 
@@ -20,6 +21,7 @@ class Placement:
     n_columns: int
     label: str | int | tuple[str | int, ...] | None
     groups: tuple[str | int, ...] = ()
+    pixel_columns: PixelColumns | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +30,9 @@ class Dataset:
 
     Attributes
     ----------
-    X : DataFrame, 2-D array or Windows
-        A row or, for a signal, a window for each sample, in the order of the file.
+    X : DataFrame, array or Windows
+        A row or, for a signal, a window for each sample, in the order of the file. Images to convolve are an array of
+        (images, height, width, channels).
     y : array
         The labels, or a regression's floats: (rows,) for one target, and (rows, targets) for several. It is empty
         unless they were asked for, and also for anomalies in training, or in a file with no labels.
@@ -49,7 +52,7 @@ class Dataset:
     recordings : Recordings or None
         For a signal, the unbroken stretches that the windows lie in.
     windowing : Windowing or None
-        For a signal, how the windows were cut.
+        For a signal, how the windows were cut; and that of the images from `read_images`.
     targets, normal : tuple
         In training: the names of a regression's targets, and the normal labels that a detector should remember.
 

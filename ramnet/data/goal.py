@@ -18,6 +18,8 @@ class Goal:
     normal: tuple[Label, ...] = ()
     needs_labels: bool = False
     """Whether they were given for this file, and not only remembered by a schema."""
+    convolve: bool = False
+    """Whether the samples are images to convolve, which may have more values than a table has columns."""
 
     @classmethod
     def of(cls, schema: Schema | None, task: Task | None = None, normal: Sequence[Label] | str = ()) -> Self:
@@ -34,4 +36,5 @@ class Goal:
         if normal and task != "anomaly":
             raise InputError(f"--normal is for --task anomaly, but the task is {task}. Leave it out.")
         stated = (normal,) if isinstance(normal, str) else tuple(normal)
-        return cls(task, stated or (schema.normal if schema else ()), needs_labels=bool(stated))
+        convolve = bool(schema and schema.image_shape)
+        return cls(task, stated or (schema.normal if schema else ()), bool(stated), convolve)

@@ -11,6 +11,7 @@ from ramnet.data.dataset import Dataset
 from ramnet.data.formats import open_data
 from ramnet.data.goal import Goal
 from ramnet.data.numbers import as_texts
+from ramnet.data.pixels import images_for, pixels_of
 from ramnet.data.sheet import LINES_PER_FILE, Matrix, Sheet
 from ramnet.data.sheet_reader import SheetReader, has_room_for_labels
 from ramnet.data.signals.reading import read_for_model
@@ -19,7 +20,7 @@ from ramnet.data.targets import as_y, check_target_count, matrix_targets, sheet_
 from ramnet.data.text import TextOptions
 from ramnet.errors import InputError
 from ramnet.files import PathLike
-from ramnet.network import Schema
+from ramnet.network import Array, Schema
 from ramnet.network.labels import Label
 
 
@@ -58,7 +59,8 @@ def read_samples(
     -------
     Dataset
         Its `X` is a table that the schema takes, and its `summary` lists the rows that were skipped. For a
-        signal, `X` is `Windows`, and `recordings` has the uncut stretches that they lie in.
+        signal, `X` is `Windows`, and `recordings` has the uncut stretches that they lie in. For a model that
+        convolves, it is an array of (images, height, width, channels).
 
     Examples
     --------
@@ -70,7 +72,7 @@ def read_samples(
     >>> data.X["a"].tolist(), data.summary
     ([2, 4], ('new.csv: 1 line skipped (empty): 3',))
     """
-    if schema.windowing:
+    if schema.is_signal:
         return read_for_model(path, schema, label=label, labels=labels, need_labels=need_labels, group=group, text=text)
     file = SampleFile(path, schema, label=label, labels=labels, text=text)
     check_size(file.data.size, file.data.name)
@@ -116,7 +118,7 @@ def sample_chunks(
     >>> sum(len(part.X) for part in sample_chunks("new.csv", schema))
     2
     """
-    if schema.windowing:
+    if schema.is_signal:
         return iter(
             [read_samples(path, schema, label=label, labels=labels, need_labels=need_labels, group=group, text=text)]
         )
@@ -153,7 +155,7 @@ class SampleFile:
             numbers = {"line": np.arange(len(data.X)) + 1} if line_numbers else {}
             yield replace(read_matrix(data, self._schema, need_labels=need_labels), ids=tuple(numbers.items()))
             return
-        reader = SheetReader(data, self._schema, self._choice, need_labels=need_labels)
+        reader = SheetReader(data, self._schema.flat, self._choice, need_labels=need_labels)
         positions = [labelling.chosen_column(data, each) for each in ids]
         block = None
         for block in data.blocks():
@@ -167,7 +169,10 @@ class SampleFile:
             if line_numbers:
                 copied.insert(0, ("line", block.lines % LINES_PER_FILE))
             files = tuple(data.files[index] for index in data.file_indices(block)) if data.files else ()
-            yield Dataset(reader.frame(block), y, files=files, ids=tuple(copied))
+            X, shape = reader.frame(block), self._schema.image_shape
+            if shape:
+                X = pixels_of(data.name, X, self._schema).reshape(-1, *shape)
+            yield Dataset(X, y, image_shape=shape, files=files, ids=tuple(copied))
         if block is None:
             raise data.no_rows()
 
@@ -177,7 +182,19 @@ class SampleFile:
 
 
 def read_matrix(matrix: Matrix, schema: Schema, *, need_labels: bool) -> Dataset:
-    X, y = matrix.X, np.empty(0)
+    X, y = images_for(matrix, schema) if schema.image_shape else _rows_for(matrix, schema), np.empty(0)
+    if need_labels and schema.targets:
+        names, values = matrix_targets(matrix)
+        check_target_count(matrix.name, len(names), schema.targets)
+        y = as_y(values)
+    elif need_labels and (schema.classes or matrix.labels is not None):
+        distinct, codes = labelling.matrix_labels(matrix)
+        y = labelling.label_array(distinct, codes, distinct)
+    return Dataset(X, y, image_shape=schema.image_shape or matrix.image_shape, files=matrix.files)
+
+
+def _rows_for(matrix: Matrix, schema: Schema) -> Array:
+    X = matrix.X
     if X.shape[1] == len(schema.inputs) < schema.n_columns:  # Arrays seldom carry the row numbers that tables do.
         X = np.zeros((len(X), schema.n_columns), dtype=X.dtype)
         X[:, schema.positions] = matrix.X
@@ -186,11 +203,4 @@ def read_matrix(matrix: Matrix, schema: Schema, *, need_labels: bool) -> Dataset
             f"{matrix.name} has {X.shape[1]:,} values a sample, but the model takes {schema.n_columns:,}. "
             "Give samples of the size that it was trained on."
         )
-    if need_labels and schema.targets:
-        names, values = matrix_targets(matrix)
-        check_target_count(matrix.name, len(names), schema.targets)
-        y = as_y(values)
-    elif need_labels and (schema.classes or matrix.labels is not None):
-        distinct, codes = labelling.matrix_labels(matrix)
-        y = labelling.label_array(distinct, codes, distinct)
-    return Dataset(X, y, image_shape=matrix.image_shape, files=matrix.files)
+    return X

@@ -182,7 +182,8 @@ class SheetReader:
 
 def has_room_for_labels(X: Array, schema: Schema) -> bool:
     """Whether an array has a column for the label, or one for each target, beyond those that the model takes."""
-    return bool(X.shape[1] == schema.n_columns + max(len(schema.targets), 1))
+    n_columns = schema.pixel_columns.n_columns if schema.pixel_columns else schema.sample_size
+    return bool(X.shape[1] == n_columns + max(len(schema.targets), 1))
 
 
 def _column(rule: Input, position: int) -> Column:

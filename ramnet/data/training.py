@@ -1,5 +1,6 @@
 """Reading data to train on: finding the label, the groups, and the columns that are worth learning from."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from ramnet.data import labels as labelling
+from ramnet.data import pixels
 from ramnet.data import targets as targeting
 from ramnet.data.anomalies import NormalRows, check_last_of_array, note_on_last_column
 from ramnet.data.columns import Numeric, frame, join_frames
@@ -93,11 +95,56 @@ def read_training(
     """
     goal = Goal.of(schema, task, normal)
     data = open_data(path, schema, label, labels, text, goal)
-    choices = _Choices(goal, label if labels is None else None, group, drop, keep, schema)
     check_size(data.size, data.name, "Use --method ntuple or bayes, which train in chunks")
-    if isinstance(data, Matrix) and choices.leave_whole(data):
-        return _matrix_dataset(data, choices)
-    return _whole(_scan(data, choices, progress))
+    return _read_whole(data, _Choices(goal, label if labels is None else None, group, drop, keep, schema), progress)
+
+
+def read_images(
+    path: PathLike,
+    shape: Sequence[int] | None = None,
+    *,
+    task: Task | None = None,
+    normal: Sequence[Label] = (),
+    label: str | None = None,
+    labels: PathLike | None = None,
+    group: str | None = None,
+    drop: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    schema: Schema | None = None,
+    text: TextOptions | None = None,
+    progress: Progress = silent,
+) -> Dataset:
+    """Read images to convolve: a folder of pictures, an array, or a table with a column for each pixel's channels.
+
+    Parameters
+    ----------
+    path : path
+        A file or folder in any format of docs/data.md.
+    shape : (height, width) or (height, width, channels), optional
+        For flattened images, which lie row by row, with each pixel's channels together.
+    task, normal, label, labels, group, drop, keep, text, progress
+        As for `read_training`.
+    schema : Schema, optional
+        That of a model that convolves. The images must have its shape.
+
+    Returns
+    -------
+    Dataset
+        Its `X` is an array of (images, height, width, channels).
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("marks.csv").write_text("label,a,b,c,d\\ntop,9,8,0,1\\nleft,7,0,9,2\\n")
+    >>> data = read_images("marks.csv", (2, 2))
+    >>> data.X.shape, data.y.tolist()
+    ((2, 2, 2, 1), ['top', 'left'])
+    """
+    goal, wanted = replace(Goal.of(schema, task, normal), convolve=True), pixels.wanted_shape(shape, schema)
+    data = open_data(path, schema, label, labels, text, goal)
+    check_size(data.size, data.name)
+    choices = _Choices(goal, label if labels is None else None, group, drop, keep, schema, wanted)
+    return pixels.as_images(data.name, _read_whole(data, choices, progress), wanted, schema)
 
 
 def scan_training(
@@ -151,6 +198,7 @@ class _Choices:
     drop: Sequence[str]
     keep: Sequence[str]
     schema: Schema | None
+    image_shape: tuple[int, ...] | None = None
 
     def take_label_from(self, matrix: Matrix) -> bool:
         """Whether the label is one of the array's columns: by the user's choice, or as in the schema's first file."""
@@ -172,6 +220,12 @@ class _Inputs:
     group_columns: Sequence[int]
     placement: Placement | None = None
     summary: Sequence[str] = ()
+
+
+def _read_whole(data: Sheet | Matrix, choices: _Choices, progress: Progress) -> Dataset:
+    if isinstance(data, Matrix) and choices.leave_whole(data):
+        return _matrix_dataset(data, choices)
+    return _whole(_scan(data, choices, progress))
 
 
 def _whole(scan: Scan) -> Dataset:
@@ -242,7 +296,7 @@ def _scan(data: Sheet | Matrix, choices: _Choices, progress: Progress) -> Scan:
     group = None if choices.group is None else labelling.chosen_column(sheet, choices.group)
     if choices.schema:
         inputs = _fixed_inputs(
-            sheet, replace(choices.schema, normal=choices.goal.normal), choices.label, group, progress
+            sheet, replace(choices.schema.flat, normal=choices.goal.normal), choices.label, group, progress
         )
     else:
         inputs = _chosen_inputs(data, sheet, choices, group, progress)
@@ -292,9 +346,9 @@ def _chosen_inputs(
     check_group(sheet, group, labels, is_input=group in kept)
     survey = Survey(sheet, labels, sorted(set(range(sheet.width)) - no_inputs - {*labels}), progress, choices.goal.task)
     check_label(sheet, survey, choices.goal, is_given=choices.label is not None, is_kept=not kept.isdisjoint(labels))
-    selection = Selection(
-        sheet, survey, range(sheet.width) if isinstance(data, Matrix) else kept, dropped - {*labels}, group
-    )
+    are_pixels = choices.image_shape is not None and math.prod(choices.image_shape) == len(survey.columns)
+    trusted = range(sheet.width) if isinstance(data, Matrix) or are_pixels else kept
+    selection = Selection(sheet, survey, trusted, dropped - {*labels}, group)
     columns = selection.columns
     if isinstance(data, Matrix) and data.X.dtype.kind in "iu":  # The array's type sets the width of the ports.
         columns = {key: Numeric(column.position, data.X.dtype) for key, column in columns.items()}

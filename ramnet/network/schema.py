@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, field, replace
 from functools import cached_property
+from itertools import cycle
 from typing import Any, Self, cast
 
 import numpy as np
@@ -19,6 +21,21 @@ from ramnet.network.inputs import Converted, Input
 from ramnet.network.labels import ClassList, Label, class_indices, in_order, label_array
 from ramnet.stages.output import Task
 from ramnet.windows import Windowing, Windows
+
+
+@dataclass(frozen=True)
+class PixelColumns:
+    """Where an image lies in a row of a table: a column for each channel of each pixel, in the order of the stream.
+
+    `positions` and `n_columns` are as in `Schema`. There are `names` if the table had a header.
+    """
+
+    positions: tuple[int, ...]
+    n_columns: int
+    names: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        vars(self).update(positions=tuple(self.positions), names=tuple(self.names))
 
 
 @dataclass(frozen=True)
@@ -50,7 +67,9 @@ class Schema:
         position among the `n_columns`.
     windowing : Windowing, optional
         For a signal: how samples are cut from a recording. The inputs are then its channels, and a table's rows are
-        time steps.
+        time steps. For images that are convolved, the inputs are a pixel's channels.
+    pixel_columns : PixelColumns, optional
+        For such images, if they were the rows of a table in training.
 
     Examples
     --------
@@ -71,6 +90,7 @@ class Schema:
     label: str | int | tuple[str | int, ...] | None = None
     groups: tuple[str | int, ...] = ()
     windowing: Windowing | None = None
+    pixel_columns: PixelColumns | None = None
     spare_classes: int = field(default=0, init=False)
 
     def __post_init__(self) -> None:
@@ -91,6 +111,8 @@ class Schema:
             raise InputError("there are no input columns. A model needs at least one.")
         if self.windowing:
             limits.check_window(self.windowing.window, len(self.inputs))
+        if self.pixel_columns and not (self.image_shape and len(self.flat.inputs) == self.sample_size):
+            raise InputError("`pixel_columns` is for images, and must list a column for each channel of each pixel.")
         name, count = Counter(rule.name for rule in self.inputs).most_common(1)[0]
         if count > 1:
             raise InputError(f"column {name!r} appears {count} times. Give each column a name of its own.")
@@ -120,6 +142,33 @@ class Schema:
     @property
     def task(self) -> Task:
         return "classification" if self.classes else "regression" if self.targets else "anomaly"
+
+    @property
+    def image_shape(self) -> tuple[int, int, int] | None:
+        """The height, the width and the channels of a sample, if it is an image that is convolved."""
+        return (*self.windowing.image, self.n_columns) if self.windowing and self.windowing.image else None
+
+    @property
+    def is_signal(self) -> bool:
+        """Whether the samples are windows that are cut from recordings."""
+        return self.windowing is not None and self.windowing.image is None
+
+    @property
+    def sample_size(self) -> int:
+        """The numbers in a row of an array."""
+        return math.prod(self.image_shape or [self.n_columns])
+
+    @cached_property
+    def flat(self) -> Self:
+        """The schema by which a table is read. For images it has an input for each channel of each pixel."""
+        if self.image_shape is None:
+            return self
+        limits.check_columns(self.sample_size)
+        table = self.pixel_columns or PixelColumns(tuple(range(self.sample_size)), self.sample_size)
+        names = table.names or [f"x{index}" for index in range(self.sample_size)]
+        inputs = tuple(replace(rule, name=name) for name, rule in zip(names, cycle(self.inputs)))
+        layout: dict[str, Any] = {"positions": table.positions, "n_columns": table.n_columns}
+        return replace(self, inputs=inputs, named=bool(table.names), windowing=None, pixel_columns=None, **layout)
 
     @property
     def class_list(self) -> ClassList:
@@ -193,7 +242,7 @@ class Schema:
         """What a user calls each input: its name or, in a file with no header, its column's position from 1."""
         if self.named:
             return [rule.name for rule in self.inputs]
-        labels = self.label_positions
+        labels = [] if self.image_shape else self.label_positions
         others = [at for at in range(self.n_columns + len(labels)) if at not in labels]
         return [str(others[position] + 1) for position in self.positions]
 
@@ -252,8 +301,9 @@ class Schema:
             if X.length != self.windowing.window:
                 raise InputError(f"the windows have {X.length:,} steps, but the model takes {self.windowing.window:,}.")
             return X
-        if self.windowing.image:
-            return Windows.of_images(X, (*self.windowing.image, self.n_columns))
+        if self.image_shape:
+            is_like_training = self.pixel_columns and hasattr(X, "iloc")
+            return Windows.of_images(X.iloc[:, list(self.flat.locate(X))] if is_like_training else X, self.image_shape)
         if np.ndim(X) == 3:
             return Windows.cut(X, self.windowing)
         table = as_table(np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X)
@@ -314,7 +364,7 @@ class Schema:
             del data["windowing"]  # The hash of a model for tables was fixed before there were signals.
         else:
             data["windowing"] = self.windowing.to_dict()
-        for name in ("groups", "targets", "normal", "spare_classes"):
+        for name in ("groups", "targets", "normal", "pixel_columns", "spare_classes"):
             if not data[name]:
                 del data[name]
         return data
@@ -329,6 +379,8 @@ class Schema:
             inputs = tuple(Input(**rule) for rule in data["inputs"])
             windowing = Windowing(**data["windowing"]) if data.get("windowing") else None
             fields = dict(data)
+            if data.get("pixel_columns"):
+                fields["pixel_columns"] = PixelColumns(**data["pixel_columns"])
             given = ClassList(fields.get("classes", ()), fields.pop("spare_classes", 0))
             classes = ClassList(in_order(given.fixed) + given[len(given.fixed) :], given.n_spare)
             return cls(**fields | {"inputs": inputs, "classes": classes, "windowing": windowing})

@@ -72,7 +72,7 @@ def predict(
     if scored.files:
         results["file"] = np.array(scored.files, dtype=object)
     columns: dict[str, Array] = {}
-    n_copied = len(scored.ids) - (2 if network.schema.windowing else 0)
+    n_copied = len(scored.ids) - (2 if network.schema.is_signal else 0)
     results = dict(scored.ids[n_copied:]) | results
     for name, cells in scored.ids[:n_copied]:
         while name in results or name in columns:

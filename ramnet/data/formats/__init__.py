@@ -88,8 +88,9 @@ def _open(path: Path, text: TextOptions, schema: Schema | None, label: str | Non
     files = folders.list_files(path)
     pictures = list(filter(images.is_picture, files))
     if sum(map(folders.is_table, files)) > len(pictures):
+        flat = schema and schema.flat
         return folders.read_tables(
-            path, files, lambda file: open_data(file, schema, label, None, text, goal), schema, label, goal
+            path, files, lambda file: open_data(file, flat, label, None, text, goal), flat, label, goal
         )
     if not pictures and any(map(folders.is_array, files)):
         raise InputError(
@@ -100,12 +101,12 @@ def _open(path: Path, text: TextOptions, schema: Schema | None, label: str | Non
             f"{path} is a folder with no pictures and no tables. Give a data file, or a folder with a table or a "
             "subfolder for each class."
         )
-    return images.read_images(path, pictures, schema)
+    return images.read_pictures(path, pictures, schema, convolve=goal.convolve)
 
 
 def _open_file(path: Path, text: TextOptions, schema: Schema | None, label: str | None, goal: Goal) -> Sheet | Matrix:
     if images.is_picture(path) and path.is_file():
-        return images.read_images(path, [Path(path.name)], schema)
+        return images.read_pictures(path, [Path(path.name)], schema, convolve=goal.convolve)
     return open_source(Source(path, text), text, schema, label, goal)
 
 
@@ -114,16 +115,16 @@ def open_source(
 ) -> Sheet | Matrix:
     """The contents of a file that is no picture."""
     if (array := arrays.read_array(source)) is not None:
-        return arrays.as_matrix(source.name, array, None, schema)
+        return arrays.as_matrix(source.name, array, None, schema, convolve=goal.convolve)
     magic = source.head(16)
     if magic.startswith(b"PK\x03\x04"):
         with zipfile.ZipFile(source.path) as archive:
             source.check_unpacked_size(sum(member.file_size for member in archive.infolist()))
             if "xl/workbook.xml" in archive.namelist():
-                return tables.read_excel(source, text, schema, label)
+                return tables.read_excel(source, text, schema and schema.flat, label)
             if "content.xml" in archive.namelist():
                 raise InputError(f"{source} is an OpenDocument file. Save it as .xlsx or CSV.")
-            return arrays.read_npz(source, archive, schema)
+            return arrays.read_npz(source, archive, schema, convolve=goal.convolve)
     if magic.startswith(b"PAR1\x15"):
         return tables.read_parquet(source)
     if magic[8:] == b'{"__meta':
@@ -141,10 +142,10 @@ def open_source(
     if tables.is_arff(lines):
         return tables.read_arff(source)
     if tables.is_libsvm(lines):
-        return tables.read_libsvm(source, schema)
+        return tables.read_libsvm(source, schema and schema.flat)
     if goal.task == "anomaly" and not schema and delimited.may_be_one_column(source, text):
         text = replace(text, separator=";")
-    return delimited.read_delimited(source, text, schema, label)
+    return delimited.read_delimited(source, text, schema and schema.flat, label)
 
 
 def open_labels(

@@ -14,6 +14,7 @@ from ramnet.errors import InputError
 from ramnet.network import Array, Schema
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
+MOST_COLOURS = 4
 
 
 def read_array(source: Source) -> Array | None:
@@ -30,7 +31,7 @@ def read_array(source: Source) -> Array | None:
     return np.asarray(np.memmap(source.path, dtype, "r", offset=start, shape=tuple(shape)))
 
 
-def read_npz(source: Source, archive: zipfile.ZipFile, schema: Schema | None) -> Matrix:
+def read_npz(source: Source, archive: zipfile.ZipFile, schema: Schema | None, *, convolve: bool) -> Matrix:
     members = {member.filename.removesuffix(".npy").lower(): member for member in archive.infolist()}
     if "x" not in members:
         raise InputError(
@@ -42,7 +43,8 @@ def read_npz(source: Source, archive: zipfile.ZipFile, schema: Schema | None) ->
     for key in members.keys() & {"x", "y", "groups"}:
         with archive.open(members[key]) as file:
             arrays[key] = np.lib.format.read_array(file, allow_pickle=False)
-    matrix = as_matrix(source.name, arrays["x"], as_labels(source.name, arrays["y"]) if "y" in arrays else None, schema)
+    labels = as_labels(source.name, arrays["y"]) if "y" in arrays else None
+    matrix = as_matrix(source.name, arrays["x"], labels, schema, convolve=convolve)
     if (groups := arrays.get("groups")) is None:
         return matrix
     if groups.ndim == 0 or not groups.size == len(groups) == len(matrix.X) or groups.dtype.kind not in "biufUS":
@@ -53,23 +55,35 @@ def read_npz(source: Source, archive: zipfile.ZipFile, schema: Schema | None) ->
     return replace(matrix, groups=as_labels(source.name, groups))
 
 
-def as_matrix(name: str, array: Array, labels: pa.Array | None, schema: Schema | None) -> Matrix:
+def as_matrix(
+    name: str, array: Array, labels: pa.Array | None, schema: Schema | None, *, convolve: bool = False
+) -> Matrix:
     """Samples lie along the first axis. An array of exactly one sample's size is that sample."""
     if array.dtype.kind not in "biuf":
         raise InputError(f"{name} holds values of type {array.dtype}. Save numbers, or give a table such as CSV.")
     if not array.size or not array.ndim:
         raise InputError(f"{name} is empty. Give a file with a row for each sample.")
-    if schema and array.size == schema.n_columns and len(array) > 1 and (labels is None or len(labels) == 1):
+    if schema and array.size == schema.sample_size and len(array) > 1 and (labels is None or len(labels) == 1):
         array = array[np.newaxis]
-    limits.check_columns(array.size // len(array))
+    if not convolve:
+        limits.check_columns(array.size // len(array))
     if labels is not None:
         check_label_count(name, len(array), len(labels))
     shape = array.shape[1:]
     if len(shape) == 3 and 1 in (shape[0], shape[2]):
         shape = shape[1:] if shape[0] == 1 else shape[:2]
-    is_image = len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
+    if convolve and len(shape) == 3 and _has_channels_first(shape, schema):
+        array, shape = np.moveaxis(array, 1, 3), (*shape[1:], shape[0])
+    is_image = len(shape) == 2 or (len(shape) == 3 and (convolve or shape[2] <= MOST_COLOURS))
     X = array.reshape(len(array), -1).astype(array.dtype.newbyteorder("="), copy=False)
     return Matrix(name, X, labels, shape if is_image else None)
+
+
+def _has_channels_first(shape: tuple[int, ...], schema: Schema | None) -> bool:
+    """Whether images are (channels, height, width), as PyTorch keeps them."""
+    if schema:
+        return shape != schema.image_shape == (*shape[1:], shape[0])
+    return shape[0] <= MOST_COLOURS < shape[2]
 
 
 def as_labels(name: str, array: Array) -> pa.Array:
