@@ -4,6 +4,7 @@ from .errors import LimitError as LimitError
 from .errors import RamnetError as RamnetError
 from .features.noise import NoiseModel as NoiseModel
 from .features.projection import KarhunenLoeve as KarhunenLoeve
+from .front_ends.images.front_end import ImageFrontEnd as ImageFrontEnd
 from .front_ends.signal import SignalFrontEnd as SignalFrontEnd
 from .learn.anomaly import NTupleDetector as NTupleDetector
 from .learn.bayes import BayesClassifier as BayesClassifier

@@ -38,6 +38,9 @@ class Weights:
         self.values *= 1 - rate * self._decay
         self.values -= rate * self._mean / (np.sqrt(self._square) + 1e-8)
 
+    def keep(self, indices: Array) -> None:
+        self.values, self._mean, self._square = (each[indices] for each in (self.values, self._mean, self._square))
+
 
 class Layer:
     """Filters along (samples, positions, channels), cut at zero. It runs on rounded taps, as the hardware will."""

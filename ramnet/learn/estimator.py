@@ -1,7 +1,7 @@
 """What all learners share, whatever they predict: scikit-learn's conventions, and the way from columns to bits."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self, cast
 
@@ -20,22 +20,25 @@ from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
 from ramnet.features.thresholds import fit_encoder
 from ramnet.front_ends.examples import Examples
+from ramnet.front_ends.images.crops import Crops
+from ramnet.front_ends.images.front_end import FilterTraining, ImageFrontEnd
 from ramnet.front_ends.linear import FitLinear
 from ramnet.front_ends.signal import Choice, SignalFrontEnd
-from ramnet.learn import row_weights, signals
+from ramnet.learn import images, row_weights, signals
 from ramnet.learn.split import HeldBackBy, Split, number_groups
 from ramnet.network import Array, Encoder, Network, Projection, Schema
 from ramnet.network.columns import Table, as_table, find_columns, take_rows
 from ramnet.network.labels import Label, loose
 from ramnet.progress import Progress, silent
-from ramnet.stages import FrontEnd
+from ramnet.stages import AnyFrontEnd, Convolutions, FrontEnd
 from ramnet.stages.output import Task
 from ramnet.threads import chunks, map_threads
 from ramnet.windows import Windows
 
 FRONT_END_FOLDS = 3
+MakeCopies = Callable[[slice, np.random.Generator], Array]
 Thresholds = int | Sequence[ArrayLike] | Encoder | None
-FrontEndSetting = SignalFrontEnd | FrontEnd | None
+FrontEndSetting = SignalFrontEnd | ImageFrontEnd | AnyFrontEnd | None
 
 
 class Rows(NamedTuple):
@@ -86,6 +89,8 @@ class NetworkEstimator(BaseEstimator):
     n_jobs: int | None
     network_: Network
     held_back_by_: HeldBackBy | None
+    _image_copies: MakeCopies | None = None
+    """While `_learn` is given the values of images that may be augmented: the values of altered copies of some."""
     _row_weights: Array | None = None
     """What each row that `_start` and `_learn` are given counts for, always above 0; None if each counts once."""
 
@@ -200,6 +205,8 @@ class NetworkEstimator(BaseEstimator):
         if self.front_end is None:
             self._start(schema, rows)
             self._learn(rows, validation, numbers, progress)
+        elif isinstance(self.front_end, ImageFrontEnd | Convolutions):
+            self._learn_images(self.front_end, schema, rows, validation, numbers, progress)
         else:
             self._learn_signal(schema, rows, validation, numbers, progress)
         return self
@@ -270,7 +277,7 @@ class NetworkEstimator(BaseEstimator):
         """Fit the front end, train on its values, and set `network_`."""
         self.__dict__.pop("network_", None)
         setting = self.front_end
-        assert setting is not None
+        assert isinstance(setting, SignalFrontEnd | FrontEnd)
         augment = bool(getattr(setting, "augment", False) or getattr(self, "augment", False))
         self.schema_ = schema  # Class weights are given by label.
         strata = self._strata(rows.targets)
@@ -291,6 +298,67 @@ class NetworkEstimator(BaseEstimator):
         finally:
             if hasattr(self, "network_"):
                 self.schema_, self.network_ = schema, self._values.join(self.network_, prune=stage is not setting)
+
+    def _learn_images(
+        self,
+        setting: ImageFrontEnd | Convolutions,
+        schema: Schema,
+        rows: Rows,
+        validation: Rows | None,
+        groups: Array | None,
+        progress: Progress,
+    ) -> None:
+        """Train the filters, train on their values, and set `network_`. After an interrupt, that is a rough one."""
+        if not (schema.windowing and schema.windowing.image):
+            raise InputError("convolving needs a schema whose `windowing` is that of images: `Windowing.of_image`.")
+        self.__dict__.pop("network_", None)
+        self.schema_, rng = schema, np.random.default_rng(self._draw_seed())
+        rows, held_by = rows._replace(integers=cast(Array, Windows.of(rows.integers))), None
+        if validation is None and self.task != "anomaly":
+            split = Split.of(rows.integers, self._strata(rows.targets), groups)
+            kept, held = images.hold_back(split, rng)
+            if len(held):
+                rows, validation, groups, held_by = rows.take(kept), rows.take(held), None, split.by
+        augment = bool(getattr(setting, "augment", False) or getattr(self, "augment", False))
+        crops = images.crops_for(schema.windowing, augment=augment)
+        if isinstance(setting, Convolutions):
+            self._learn_image_values(setting, crops, rows, validation, groups, progress)
+        else:
+            weights = self._class_weights(np.bincount(self._strata(rows.targets), minlength=len(schema.classes)))
+            learned, judged = (
+                images.pictures_of(Windows.of(each.integers), each.targets, weights, rows.targets)
+                for each in (rows, validation or rows.take(slice(0)))
+            )
+            training = FilterTraining(setting, learned, crops, rng, has_targets=self.task != "anomaly")
+            try:
+                training.train(judged, self.n_jobs, progress)
+            except KeyboardInterrupt:
+                few = rows.take(np.sort(rng.permutation(len(rows.targets))[: images.MOST_HELD]))
+                self._learn_image_values(training.stage(), crops._replace(most_pixels=0), few, validation, None, silent)
+                raise
+            self._learn_image_values(training.stage(), training.crops, rows, validation, groups, progress)
+        self.held_back_by_ = held_by or self.held_back_by_
+
+    def _learn_image_values(
+        self,
+        stage: Convolutions,
+        crops: Crops,
+        rows: Rows,
+        validation: Rows | None,
+        groups: Array | None,
+        progress: Progress,
+    ) -> None:
+        schema, pictures = self.schema_, Windows.of(rows.integers)
+        values = signals.Values(stage, schema)
+        self._image_copies = (lambda part, rng: values(crops(pictures[part], rng))) if crops.most_pixels else None
+        try:
+            self._start(values.schema, rows := Rows(values(pictures), rows.targets))
+            self._notes["mirrored"] = crops.mirrored
+            self._learn(rows, validation and Rows(values(validation.integers), validation.targets), groups, progress)
+        finally:
+            del self._image_copies
+            if hasattr(self, "network_"):
+                self.schema_, self.network_ = schema, values.join(self.network_, prune=stage is not self.front_end)
 
     def _choose_front_end(self, setting: SignalFrontEnd, examples: Examples, rows: Rows, progress: Progress) -> Choice:
         return setting.choose(examples, progress)

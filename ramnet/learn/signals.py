@@ -8,13 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ramnet import limits
-from ramnet.engine.front_end import CompiledFrontEnd
+from ramnet.engine import compiled_front_end
 from ramnet.errors import InputError
+from ramnet.front_ends.images.front_end import ImageFrontEnd
 from ramnet.front_ends.signal import SignalFrontEnd
+from ramnet.learn import images
 from ramnet.learn.split import number_groups
 from ramnet.network import Array, Encoder, Network, Schema
 from ramnet.network.columns import Table, as_table
-from ramnet.stages import FrontEnd
+from ramnet.stages import AnyFrontEnd, Convolutions, FrontEnd
 from ramnet.windows import Windowing, Windows
 
 
@@ -26,10 +28,12 @@ class Labelled(NamedTuple):
     groups: Array | None
 
 
-def windowing_for(front_end: SignalFrontEnd | FrontEnd, X: Table) -> Windowing:
-    """How a front end cuts these recordings."""
+def windowing_for(front_end: SignalFrontEnd | ImageFrontEnd | AnyFrontEnd, X: Table) -> Windowing:
+    """How a front end cuts these recordings or images."""
+    if isinstance(front_end, ImageFrontEnd | Convolutions):
+        return images.windowing_for(front_end, X)
     if not isinstance(front_end, SignalFrontEnd | FrontEnd):
-        raise InputError(f"front_end is {front_end!r}. Give a SignalFrontEnd, such as SignalFrontEnd(window=128).")
+        raise InputError(f"front_end is {front_end!r}. Give a SignalFrontEnd or an ImageFrontEnd.")
     window, hop = front_end.window, getattr(front_end, "hop", None)
     if window is None:
         if len(shape := np.shape(X)) < 2:
@@ -49,6 +53,8 @@ def cut_labelled(
     if y is None:
         raise InputError("training requires y to be passed, but the target y is None.")
     labels = np.asarray(y)
+    if windowing.image:
+        X = images.as_windows(X, windowing)
     if isinstance(X, Windows):
         if X.length != windowing.window:
             raise InputError(f"the windows have {X.length:,} steps, but the front end's have {windowing.window:,}.")
@@ -88,8 +94,8 @@ def _cut_steps(table: Table, labels: Array, groups: Array | None, windowing: Win
 class Values:
     """A front end's values as the columns of a table, with this `schema`, on which any method can be trained."""
 
-    def __init__(self, stage: FrontEnd, signal: Schema) -> None:
-        self._stage, self._signal, self._compiled = stage, signal, CompiledFrontEnd(stage, signal.ranges)
+    def __init__(self, stage: AnyFrontEnd, signal: Schema) -> None:
+        self._stage, self._signal, self._compiled = stage, signal, compiled_front_end(stage, signal.ranges)
         self.schema = Schema.of_ranges(stage.output_ranges(signal.ranges), signal.classes, signal.targets)
 
     def __call__(self, windows: Array | Windows) -> Array:
@@ -100,6 +106,5 @@ class Values:
         first, *rest = voting.stages
         if not prune or not isinstance(first, Encoder):
             return voting.behind(self._stage, self._signal)
-        used, sources = np.unique(first.sources, return_inverse=True)
-        stages = [self._stage.take(used), replace(first, sources=sources), *rest]
-        return Network.from_stages(self._signal, stages, voting.notes)
+        stage, sources = self._stage.narrowed_to(first.sources)
+        return Network.from_stages(self._signal, [stage, replace(first, sources=sources), *rest], voting.notes)

@@ -154,6 +154,11 @@ class FrontEnd(Stage):
 
         return type(self)(self.window, banks, [moved(pool) for pool in pools])
 
+    def narrowed_to(self, values: Array) -> tuple[Self, Array]:
+        """The stage that makes only these values, and where they then are."""
+        used, places = np.unique(values, return_inverse=True)
+        return self.take(used), places
+
     def describe(self) -> str:
         filters = f"{sum(map(len, self.banks)):,} filters in {len(self.banks):,} banks"
         return f"{len(self.pools):,} values, pooled from a window of {self.window:,} steps and {filters}"

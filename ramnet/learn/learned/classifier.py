@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Literal
 
 import numpy as np
 from scipy.special import softmax
@@ -13,6 +14,7 @@ from ramnet.errors import InputError
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
 from ramnet.front_ends.examples import Examples
+from ramnet.front_ends.images.front_end import ImageFrontEnd
 from ramnet.front_ends.linear import FitLinear
 from ramnet.learn.base import ClassWeight, FrontEndSetting, NetworkClassifier, Rows, Thresholds, balanced
 from ramnet.learn.boosted.booster import BoostSettings
@@ -46,6 +48,7 @@ from ramnet.learn.split import Split, rank_in_class
 from ramnet.network import Array, Encoder, Node, Schema
 from ramnet.network.probabilities import best_temperature
 from ramnet.progress import Progress, silent
+from ramnet.stages import Convolutions
 
 HURRIED_WINDOWS = 200
 """A fit that is interrupted before it has a front end makes a rough model from about this many windows."""
@@ -83,9 +86,9 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
     augment : bool, default False
         Also learn shifted, turned and bent copies of the images. It needs `image_shape`. With a `front_end`, it is
         the same as that one's `augment`.
-    front_end : SignalFrontEnd, optional
-        Learn from windows of a signal, through filters that become part of the model. An earlier model's
-        `network_.front_end` is kept as it is.
+    front_end : SignalFrontEnd or ImageFrontEnd, optional
+        Learn from windows of a signal, or from images, through filters that become part of the model. An earlier
+        model's `network_.front_end` is kept as it is.
     thresholds : int, sequence or Encoder, optional
         The most thresholds for a column; or their values in the columns' own units, as one list for all or one for
         each; or a whole encoder. By default a column gets up to 255, and about 4,096 in all.
@@ -180,7 +183,7 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
             raise InputError("only 1-bit tables learn distorted images. Leave out --augment or --entry-bits.")
         if self.augment and self.image_shape is None and self.front_end is None:
             raise InputError("augmenting needs the images' shape. Give --image-shape HxW (image_shape in Python).")
-        if self.image_shape is not None:
+        if self.image_shape is not None and self.front_end is None:
             shape = [limits.check_whole("a side of the image", side, 1) for side in self.image_shape]
             if len(shape) not in (2, 3) or math.prod(shape) != len(schema.inputs):
                 raise InputError(f"images of shape {tuple(shape)} do not make up the {len(schema.inputs)} columns.")
@@ -193,6 +196,12 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
                 )
         self._n_rows = len(rows.targets)
         super()._start(schema, rows)
+
+    @property
+    def _kind_of_inputs(self) -> Literal["columns", "taught", "convolved"]:
+        if isinstance(self.front_end, ImageFrontEnd | Convolutions):
+            return "convolved"
+        return "columns" if self.front_end is None else "taught"
 
     def _default_thresholds(self, n_values: int) -> int:
         return defaults.default_thresholds(n_values, self._n_rows)
@@ -214,7 +223,7 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
             judge=partial(_judge, targets, weights), class_weights=class_weights, row_weights=self._row_weights,
             tuple_size=self.tuple_size, beam_width=self.beam_width, siblings=self.siblings,
             augmented_shape=self.image_shape if self.augment and self.front_end is None else None,
-            is_taught=self.front_end is not None, n_jobs=self.n_jobs, progress=progress,
+            inputs=self._kind_of_inputs, convolved_copies=self._image_copies, n_jobs=self.n_jobs, progress=progress,
         )  # fmt: skip
         can_choose = self.image_shape is None and self.front_end is None and len(folds[0].held) > 0
         if self.entry_bits == 1 or (self.entry_bits is None and not can_choose):
@@ -373,7 +382,7 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
             temperature = (verdict.temperature if verdict else 1 / unit_for(settings.entry_bits)) / 2**shift
         self.temperature_, self.validation_score_ = temperature, float(verdict.figure) if verdict else None
         self._notes["temperature"] = round(temperature, 6)
-        if self.image_shape is not None:
+        if self.image_shape is not None and self.front_end is None:
             self._notes["image_shape"] = [int(side) for side in self.image_shape]
         self.encoder_ = parts.encoder
         self._finish(parts.nodes, parts.bias, sizes)

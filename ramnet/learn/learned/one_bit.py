@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
 from ramnet.features.cost import comparator_luts
 from ramnet.learn.choice import Candidate, Fold, Judge, Parts, compact, excess, node_luts
-from ramnet.learn.estimator import Rows
+from ramnet.learn.estimator import MakeCopies, Rows
+from ramnet.learn.learned import copies
 from ramnet.learn.learned import settings as defaults
 from ramnet.learn.learned.backfit import Backfit
 from ramnet.learn.learned.loss import SoftmaxLoss
@@ -39,37 +41,54 @@ class OneBitSearch:
     tuple_size: int
     beam_width: int
     siblings: int | None
+    inputs: Literal["columns", "taught", "convolved"]
+    """The user's own; a signal's values, in rows that a teacher made up; or an image's values."""
     augmented_shape: Sequence[int] | None
-    is_taught: bool
-    """Whether a teacher has made the rows up, so that they need no copies."""
+    """If the columns are an image's pixels, and distorted copies are wanted."""
+    convolved_copies: MakeCopies | None
     n_jobs: int | None
     progress: Progress
 
     @property
     def default_nodes(self) -> int:
         n_classes = len(self.schema.classes)
-        if self.is_taught:
+        if self.inputs == "taught":
             return defaults.default_signal_nodes(n_classes)
+        if self.inputs == "convolved":
+            return defaults.default_image_nodes(len(self.rows.targets), n_classes, len(self.schema.inputs))
         return defaults.default_nodes(len(self.rows.targets), n_classes)
 
     def schedule(self, n_nodes: int, fold: Fold, rng: np.random.Generator, *, with_copies: bool = True) -> Schedule:
-        n_rows, n_bits, images = len(self.rows.targets), len(self.encoder), self.augmented_shape is not None
+        n_rows, n_bits, held = (
+            len(self.rows.targets),
+            len(self.encoder),
+            fold.held[:0] if self.validation else fold.held,
+        )
         sizes = np.bincount(self.rows.targets, minlength=len(self.schema.classes))
-        with_copies, held = with_copies and not self.is_taught, fold.held[:0] if self.validation else fold.held
-        n_copies = defaults.default_copies(n_rows, n_bits, n_nodes, images=images) if with_copies else 0
+        n_copies, image_copies = self._copies(n_nodes) if with_copies else (0, None)
         pool = Pool(
-            self.schema, self.encoder, self.rows, held, self.validation, n_copies=n_copies, rng=rng, n_jobs=self.n_jobs,
-            image_shape=self.augmented_shape, progress=self.progress,
-            distortion=defaults.default_distortion(n_nodes / len(sizes)),
+            self.schema, self.encoder, self.rows, held, self.validation, n_copies=n_copies, image_copies=image_copies,
+            rng=rng, n_jobs=self.n_jobs, progress=self.progress,
         )  # fmt: skip
-        n_distinct = n_rows * (1 + n_copies) if images else n_rows
+        n_distinct = n_rows * (1 + n_copies) if image_copies else n_rows
         nodes = defaults.share_out(n_nodes, sizes)
         settings = defaults.derive(nodes, n_distinct, n_bits, self.tuple_size, self.beam_width, self.siblings)
-        if self.is_taught:
-            settings = defaults.taught(settings)
+        if self.inputs != "columns":
+            settings = defaults.taught(settings) if self.inputs == "taught" else defaults.convolved(settings)
         loss = SoftmaxLoss(settings.temperature, settings.margin, max(nodes), self.class_weights)
         costs = comparator_luts(self.encoder, self.schema.ranges, 6 if self.tuple_size > 4 else 4)
         return Schedule(Backfit(pool, loss, costs, settings, rng, self.n_jobs), pool, self.row_weights, self.progress)
+
+    def _copies(self, n_nodes: int) -> tuple[int, MakeCopies | None]:
+        """How many altered copies of each row there are and, unless they are jittered, what makes them."""
+        n_rows, n_bits, shape = len(self.rows.targets), len(self.encoder), self.augmented_shape
+        if self.inputs != "columns":
+            return defaults.default_convolved_copies(n_rows) if self.convolved_copies else 0, self.convolved_copies
+        count = defaults.default_copies(n_rows, n_bits, n_nodes, images=shape is not None)
+        if shape is None:
+            return count, None
+        strength = defaults.default_distortion(n_nodes / len(self.schema.classes))
+        return count, lambda part, rng: copies.distorted(self.rows.integers[part], shape, strength, rng)
 
     def parts(self, schedule: Schedule) -> Parts:
         """Of its best model so far. Constant nodes become biases."""

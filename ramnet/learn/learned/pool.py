@@ -7,7 +7,7 @@ import numpy as np
 
 from ramnet.engine.planes import BLOCK, PlaneEncoder, new_planes
 from ramnet.engine.voting import Voting
-from ramnet.learn.base import Rows
+from ramnet.learn.estimator import MakeCopies, Rows
 from ramnet.learn.learned import copies
 from ramnet.learn.learned.transposing import patterns_of
 from ramnet.network import Array, Encoder, Node, Schema
@@ -36,14 +36,13 @@ class Pool:
         validation: Rows | None,
         *,
         n_copies: int,
-        image_shape: Sequence[int] | None,
-        distortion: float,
+        image_copies: MakeCopies | None,
         rng: np.random.Generator,
         n_jobs: int | None,
         progress: Progress,
     ) -> None:
-        self._rows, self._held, self._n_copies, self._images = rows, held, n_copies, image_shape is not None
-        self._distortion, n_rows = distortion, len(rows.targets)
+        self._rows, self._held, self._n_copies, self._images = rows, held, n_copies, image_copies is not None
+        n_rows = len(rows.targets)
         # Few rows are packed end to end, or the pool would be mostly padding.
         self._stride = n_rows if n_rows < 8 * BLOCK else -(-n_rows // BLOCK) * BLOCK
         end = -(-self._stride * (n_copies + 1) // BLOCK) * BLOCK
@@ -61,7 +60,7 @@ class Pool:
         if validation:
             self._put(end, validation.integers)
         if n_copies:
-            self._add_copies(schema, image_shape, rng, progress)
+            self._add_copies(schema, image_copies, rng, progress)
         self.patterns = patterns_of(self._planes)
 
     def _put(self, first: int, integers: Array) -> None:
@@ -71,11 +70,11 @@ class Pool:
             )
 
     def _add_copies(
-        self, schema: Schema, image_shape: Sequence[int] | None, rng: np.random.Generator, progress: Progress
+        self, schema: Schema, image_copies: MakeCopies | None, rng: np.random.Generator, progress: Progress
     ) -> None:
         integers, targets = self._rows
         n_rows = len(targets)
-        if image_shape is None:
+        if image_copies is None:
             progress("Finding neighbours", 0, None)
             patterns = patterns_of(self._planes[: -(-n_rows // BLOCK), :NEIGHBOUR_BITS].copy())[:, :n_rows]
             known = np.bincount(self._held, minlength=n_rows) == 0
@@ -84,9 +83,9 @@ class Pool:
 
         def copy(number: int, part: slice) -> Array:
             own_rng = np.random.default_rng([seed, number, part.start])
-            if image_shape is None:
+            if image_copies is None:
                 return copies.jittered(schema, integers, near, part, own_rng)
-            return copies.distorted(integers[part], image_shape, self._distortion, own_rng)
+            return image_copies(part, own_rng)
 
         def put(number: int, part: slice) -> None:
             self._put((number + 1) * self._stride + part.start, copy(number, part))

@@ -60,6 +60,15 @@ def default_signal_nodes(n_classes: int) -> int:
     return n_classes * round(_clip(32, 1000 / n_classes, 160))
 
 
+def default_image_nodes(n_rows: int, n_classes: int, n_values: int) -> int:
+    """Behind convolutions: about a node for each value, if there are the rows to fit them to."""
+    return n_classes * round(_clip(16, min(n_values / n_classes, 2 * math.sqrt(n_rows)), 300))
+
+
+def default_convolved_copies(n_rows: int) -> int:
+    return round(_clip(2, 200_000 / n_rows, 12))
+
+
 def default_signed_nodes(n_scores: int) -> int:
     """The most that held-back rows may choose."""
     return round(n_scores * _clip(32, 640 / n_scores, 256))
@@ -120,6 +129,11 @@ def derive(
 def taught(settings: SearchSettings) -> SearchSettings:
     """Settings for rows that a teacher labelled. They have no noise, but a slanted boundary takes many thresholds."""
     return replace(settings, encoder_luts=3 * sum(settings.nodes), sweeps=9, patience=3, last_sweeps=4)
+
+
+def convolved(settings: SearchSettings) -> SearchSettings:
+    """Settings for an image's values. They were trained to be told apart, so the search is soon done."""
+    return replace(settings, encoder_luts=1.0 * sum(settings.nodes), sweeps=12, patience=6, last_sweeps=6)
 
 
 def softened(settings: SearchSettings, overfit: float) -> SearchSettings:

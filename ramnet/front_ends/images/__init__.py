@@ -1,0 +1,1 @@
+"""Fitting a front end to images. See docs/images.md."""
