@@ -1,4 +1,4 @@
-"""What `info` and the report say about a front end. All of it is worked out from the taps and the pools."""
+"""What `info` and the report say about a signal's front end. It is all worked out from the taps and the pools."""
 
 from collections import Counter
 from dataclasses import asdict, dataclass
@@ -9,7 +9,7 @@ import numpy as np
 from ramnet.front_ends.responses import Band, channel_shares, gains, impulse_responses, value_shares
 from ramnet.integers import Array
 from ramnet.network import Network
-from ramnet.stages import Statistic
+from ramnet.stages import FrontEnd, Statistic
 from ramnet.windows import Windowing
 
 
@@ -53,7 +53,7 @@ class FrontEndSummary:
     def of(cls, network: Network) -> Self | None:
         front_end, windowing = network.front_end, network.schema.windowing
         names = [rule.name for rule in network.schema.inputs]
-        if front_end is None or windowing is None:
+        if not isinstance(front_end, FrontEnd) or windowing is None:
             return None
 
         def named(shares: Array) -> list[str]:

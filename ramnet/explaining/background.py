@@ -32,7 +32,7 @@ class Reservoir:
 
 
 class Background(NamedTuple):
-    """(samples, inputs) integers or, for a signal, its front end's values; and what they are, in words."""
+    """(samples, inputs) integers, or a front end's values; and what they are, in words."""
 
     integers: Array
     words: str

@@ -11,7 +11,7 @@ from ramnet.errors import InputError
 from ramnet.explaining import shapley
 from ramnet.explaining.background import Background, Reservoir, after_front_end
 from ramnet.explaining.conditions import comparison, condition, deciding_bits, value_words
-from ramnet.explaining.subjects import Subject, channel_shares, column_names, subjects
+from ramnet.explaining.subjects import Subject, contributions, subjects
 from ramnet.network import Array, Network
 from ramnet.network.columns import Table, as_table, column, take_rows
 from ramnet.network.inputs import as_python_number, is_missing
@@ -27,12 +27,12 @@ MOST_MIXED_NUMBERS, FEWEST_MIXED_ROWS = 1 << 25, 4
 
 @dataclass(frozen=True)
 class Reason:
-    """What one column, or one value of a signal's front end, adds.
+    """What one column, or one value of a front end, adds.
 
     Attributes
     ----------
     column : str
-        For a signal, the channels that the value is made of.
+        For a signal, the channels that the value is made of; for convolutions, the region of the image.
     value : str
         What the sample has there.
     condition : str
@@ -63,7 +63,8 @@ class Explanation:
     background : str
         The samples that it is compared with.
     contributions : dict of str to float
-        For every column or channel, in the port's order. They add up to `total - baseline`.
+        For every column or channel, in the port's order; for convolutions, for every region of the image that the
+        last layer pools, row by row. They add up to `total - baseline`.
     reasons : tuple of Reason
         Those that add anything, the largest first. They add up to the same.
     threshold : float or None
@@ -153,7 +154,6 @@ def explain(
     means = shares.mean(axis=0)
     means[np.abs(means) <= NEGLIGIBLE * np.abs(shares).sum(axis=1).max()] = 0
     cells = None if network.front_end else _cells(network, X, row)
-    by_column = means @ channel_shares(network) if network.front_end else means
     return Explanation(
         answer=question.answer,
         summary=question.summary,
@@ -161,7 +161,7 @@ def explain(
         total=float(question.measure(scores)[0]),
         baseline=float(question.measure(voting.reference_scores(others)).mean()),
         background=f"{len(others):,} {background.words}",
-        contributions=dict(zip(column_names(network), by_column.tolist(), strict=True)),
+        contributions=contributions(network, means),
         reasons=_reasons(voting, subjects(network), cells, np.concatenate([sample, others]), shares, means),
         threshold=question.threshold,
         classes=question.classes,

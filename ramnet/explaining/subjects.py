@@ -1,15 +1,17 @@
-"""What an explanation talks about: a table's columns, an image's pixels, or the values of a signal's front end."""
+"""What an explanation talks about: a table's columns, an image's pixels, or the values of a front end."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
+from ramnet.explaining.regions import regions
 from ramnet.front_ends.responses import Band, gains, impulse_responses, value_shares
 from ramnet.network import Array, Input, Network
-from ramnet.stages import Activation, FrontEnd, Pool, Statistic
+from ramnet.stages import Activation, Convolutions, FrontEnd, Pool, Statistic
 
 _STATISTICS = {
     Statistic.SUM: "sum",
@@ -45,6 +47,12 @@ def subjects(network: Network) -> list[Subject]:
     names, front_end, windowing = column_names(network), network.front_end, network.schema.windowing
     if front_end is None or windowing is None:
         return list(map(Subject, names, names, network.schema.inputs))
+    if isinstance(front_end, Convolutions):
+        places, last = regions(front_end), len(front_end.layers)
+        values = zip(
+            product(places, range(len(front_end.layers[-1]))), network.after_front_end().schema.inputs, strict=True
+        )
+        return [Subject(f"filter {last}.{index + 1} ({place})", str(place), rule) for (place, index), rule in values]
     responses, result = impulse_responses(front_end, len(names)), []
     rules = network.after_front_end().schema.inputs
     for pool, shares, rule in zip(front_end.pools, channel_shares(network), rules, strict=True):
@@ -76,9 +84,20 @@ def _filter(front_end: FrontEnd, pool: Pool, responses: Mapping[int, Array], rat
     return f"filter {pool.source}.{pool.channel + 1}" + (f" ({', '.join(details)})" if details else "")
 
 
+def contributions(network: Network, shares: Array) -> dict[str, float]:
+    """From those of `subjects`: a share for each column, each channel of a signal, or each region of an image."""
+    names, front_end = column_names(network), network.front_end
+    if isinstance(front_end, Convolutions):
+        names = list(map(str, regions(front_end)))
+        shares = shares.reshape(len(names), -1).sum(axis=1)
+    elif front_end:
+        shares = shares @ channel_shares(network)
+    return dict(zip(names, shares.tolist(), strict=True))
+
+
 def channel_shares(network: Network) -> Array:
     """(values, channels): how a front end's value is shared out among the channels that it is made of."""
-    assert network.front_end
+    assert isinstance(network.front_end, FrontEnd)
     shares = value_shares(network.front_end, len(network.schema.inputs))
     totals = shares.sum(axis=1, keepdims=True)
     return np.asarray(shares / np.where(totals > 0, totals, 1))

@@ -69,7 +69,7 @@ def explain(
         if background is None:
             others.add(network.schema.convert(X).integers)
     if sample is None:
-        unit = "windows" if network.front_end else "samples"
+        unit = "windows" if network.schema.is_signal else "samples"
         raise InputError(f"--row is {row:,}, but {data} has {n_rows:,} {unit}. Give a number from 1 to {n_rows:,}.")
     if background is None:
         compared = Background.chosen(network, others.integers, "the data")
@@ -78,7 +78,7 @@ def explain(
             others.add(network.schema.convert(X).integers)
         compared = Background.given(network, others.integers)
     explanation = network.explain(sample, background=compared, against=against, target=target)
-    if not network.front_end:
+    if not network.schema.is_signal:
         say_changes(network.schema.convert(sample))
     if target is None and len(network.schema.targets) > 1:
         say(f"note: the model has {len(network.schema.targets)} targets. Choose another with --target")
@@ -95,7 +95,7 @@ def _parts(
     from ramnet.data.samples import SampleFile
     from ramnet.data.signals.reading import read_for_model
 
-    if network.schema.windowing:
+    if network.schema.is_signal:
         with progress_bar() as progress:
             data = read_for_model(
                 path, network.schema, label=label, need_labels=False, group=group, text=text, progress=progress

@@ -25,10 +25,12 @@ def info(options: Options, model: Model, as_json: AsJson = False) -> None:
     """
     from ramnet.network import Network
     from ramnet_cli.front_end_summary import FrontEndSummary
+    from ramnet_cli.image_summary import ImageSummary
     from ramnet_hdl.estimates import estimate
 
     network = Network.load(model)
     options, front_end = options.for_network(network), FrontEndSummary.of(network)
+    image = ImageSummary.of(network)
     figures: dict[str, Any] = {
         "task": network.task,
         "method": network.notes.get("method", "unknown"),
@@ -54,7 +56,8 @@ def info(options: Options, model: Model, as_json: AsJson = False) -> None:
         rules = [asdict(rule) for rule in network.schema.inputs]
         estimated = resources and core | asdict(resources)
         details = {"classes": network.classes, "stages": stages, "input_rules": rules, "estimate": estimated}
-        show(figures | answer | details | {"sets": sets, "front_end": front_end and front_end.to_json()}, as_json)
+        summary = front_end or image
+        show(figures | answer | details | {"sets": sets, "front_end": summary and summary.to_json()}, as_json)
         return
     if network.classes:
         figures["classes"] = f"{len(network.classes)}: {_some([str(label) for label in network.classes], 12)}"
@@ -81,6 +84,11 @@ def info(options: Options, model: Model, as_json: AsJson = False) -> None:
             print(f"… of {len(sets):,} sets. --json gives them all.")
     if front_end:
         _show_front_end(front_end)
+    if image:
+        print()
+        show(image.lines(), as_json)
+        print()
+        show_table(*image.layer_table())
     alike: dict[Input, list[str]] = defaultdict(list)
     for rule in network.schema.inputs:
         alike[replace(rule, name="")].append(rule.name)

@@ -10,9 +10,12 @@ from ramnet import Network
 from ramnet.metrics import AlarmEvaluation, Evaluation, ValueEvaluation
 from ramnet.metrics.ranking import Ranking
 from ramnet.network import Array
+from ramnet.stages import FrontEnd
 from ramnet_cli.console import printable
 from ramnet_cli.front_end_summary import FrontEndSummary, rounded
+from ramnet_cli.image_summary import ImageSummary
 from ramnet_cli.report import charts, model, plots
+from ramnet_cli.report.convolutions import FilterPictures
 from ramnet_cli.report.front_end import FilterPlots
 from ramnet_cli.report.hardware import Hardware
 from ramnet_cli.scoring import Scored
@@ -41,7 +44,7 @@ def render(network: Network, scored: Scored, hardware: Hardware, model_name: str
         lstrip_blocks=True,
     )
     environment.filters.update(count="{:,}".format, percent=_percent, figure=_figure, text=printable, rounded=rounded)
-    summary = FrontEndSummary.of(network)
+    summary, image, stage = FrontEndSummary.of(network), ImageSummary.of(network), network.front_end
     return environment.get_template("page.html").render(
         version=metadata.version("ramnet"),
         model_name=model_name,
@@ -49,13 +52,15 @@ def render(network: Network, scored: Scored, hardware: Hardware, model_name: str
         network=network,
         evaluation=evaluation,
         side=plots.SIDE,
-        usage=model.Usage.of(network, network.notes.get("image_shape") or scored.image_shape),
+        usage=None if image else model.Usage.of(network, network.notes.get("image_shape") or scored.image_shape),
         fullness=model.fullness(network),
         entries=model.entries(network),
         hardware=hardware,
         front_end=summary,
-        filters=summary and network.front_end and FilterPlots.of(network.front_end, summary),
-        samples="windows" if summary else "rows",
+        filters=FilterPlots.of(stage, summary) if summary and isinstance(stage, FrontEnd) else None,
+        image=image,
+        pictures=image and FilterPictures.of(network),
+        samples="windows" if summary else "images" if image else "rows",
         **results,
     )
 

@@ -67,8 +67,16 @@ def signed_picture(values: Array) -> str:
     return _address(0.5 + values / (2 * np.abs(values).max() or 1), _SIGNED_RAMP)
 
 
+def colour_picture(values: Array) -> str:
+    """The same for signed (height, width, 3) values of red, green and blue. Where all three are 0 it is grey."""
+    return _png(127.5 + 127.5 * values / (np.abs(values).max() or 1))
+
+
 def _address(shares: Array, ramp: Array) -> str:
-    colours = np.dstack([np.interp(shares * (len(ramp) - 1), range(len(ramp)), channel) for channel in ramp.T])
+    return _png(np.dstack([np.interp(shares * (len(ramp) - 1), range(len(ramp)), channel) for channel in ramp.T]))
+
+
+def _png(colours: Array) -> str:
     file = io.BytesIO()
     Image.fromarray(colours.astype(np.uint8)).save(file, "PNG")
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()

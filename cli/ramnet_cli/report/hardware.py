@@ -67,9 +67,8 @@ def _stages(network: Network, options: Options) -> list[DiagramBlock]:
     """The port, and then each stage of the core's network."""
     inputs = network.schema.inputs
     port = [f"{len(inputs):,} × {_span(rule.bits for rule in inputs)} bits", edge_type(options).title]
-    blocks = [
-        DiagramBlock("Time step" if network.front_end else "Inputs", port, f"{sum(rule.bits for rule in inputs):,}")
-    ]
+    title = "Pixel" if network.schema.image_shape else "Time step" if network.front_end else "Inputs"
+    blocks = [DiagramBlock(title, port, f"{sum(rule.bits for rule in inputs):,}")]
     for stage, ranges, following in zip(network.stages, network.ranges[1:], [*network.stages[1:], None], strict=True):
         if stage.gives == "bits" and not options.encoder:
             continue  # It only hands on the port's bits.

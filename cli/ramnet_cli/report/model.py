@@ -12,7 +12,7 @@ from ramnet import Network, Node
 from ramnet.front_ends.responses import value_shares
 from ramnet.network import Array
 from ramnet.network.labels import Label
-from ramnet.stages import DenseTable
+from ramnet.stages import DenseTable, FrontEnd
 from ramnet_cli.report.charts import Histogram, picture
 
 MOST_PICTURES = 32
@@ -58,17 +58,8 @@ class Usage:
 
     @classmethod
     def of(cls, network: Network, image_shape: Sequence[int] | None) -> Self:
-        schema, encoder = network.schema, network.encoder
-        weighed = not network.hidden and all(map(_can_be_weighed, network.nodes))
-        # For each value that the encoder tests: its wires, then its use by each score.
-        counts = np.zeros((len(network.value_ranges), 1 + network.n_scores))
-        for node in network.layers[0]:
-            sources, classes = encoder.sources[list(node.wires)], np.array(node.classes)
-            np.add.at(counts[:, 0], sources, 1)
-            np.add.at(counts, np.ix_(sources, 1 + classes), influence(node, len(network.classes)) if weighed else 1)
-        if encoder.projection is not None:
-            counts = _passed_back(counts, np.abs(encoder.projection.matrix.astype(np.float64)))
-        if network.front_end:
+        schema, (weighed, counts) = network.schema, wires_and_use(network)
+        if isinstance(network.front_end, FrontEnd):
             counts = _passed_back(counts, value_shares(network.front_end, len(schema.inputs)))
         wires, by_class = counts[:, 0].astype(int), counts[:, 1:]
         shares = by_class.sum(axis=1) / (by_class.sum() or 1)
@@ -81,13 +72,31 @@ class Usage:
                 return picture(pixels.reshape(*image_shape[:2], -1).sum(axis=2))
 
             whole = drawn(shares)
-            if not network.hidden and len(network.classes) <= MOST_PICTURES and (by_class != by_class[:, :1]).any():
+            if differs_by_class(network, by_class):
                 parts = list(zip(network.classes, map(drawn, by_class.T[: len(network.classes)]), strict=True))
         names = [rule.name for rule in schema.inputs] if network.front_end else schema.titles
         rows = list(zip(names, wires.tolist(), shares.tolist(), strict=True))
         ranked = sorted((row for row in rows if row[1]), key=lambda row: -row[2])
         profile = Histogram.of(np.arange(len(rows)), weights=1000 * shares)
         return cls(weighed, ranked, [name for name, count, _ in rows if not count], profile, whole, parts)
+
+
+def wires_and_use(network: Network) -> tuple[bool, Array]:
+    """Whether use is weighed; and for each input or front end's value, its wires and then its use by each score."""
+    encoder, weighed = network.encoder, not network.hidden and all(map(_can_be_weighed, network.nodes))
+    counts = np.zeros((len(network.value_ranges), 1 + network.n_scores))
+    for node in network.layers[0]:
+        sources, classes = encoder.sources[list(node.wires)], np.array(node.classes)
+        np.add.at(counts[:, 0], sources, 1)
+        np.add.at(counts, np.ix_(sources, 1 + classes), influence(node, len(network.classes)) if weighed else 1)
+    if encoder.projection is not None:
+        counts = _passed_back(counts, np.abs(encoder.projection.matrix.astype(np.float64)))
+    return weighed, counts
+
+
+def differs_by_class(network: Network, by_class: Array) -> bool:
+    """Whether this use by each score is worth a picture for each class."""
+    return not network.hidden and len(network.classes) <= MOST_PICTURES and bool((by_class != by_class[:, :1]).any())
 
 
 def _passed_back(counts: Array, weights: Array) -> Array:
