@@ -241,6 +241,8 @@ class NetworkEstimator(BaseEstimator):
         schema = self.schema_
         if not self._importances:
             self._importances.append(importances(self.network_, self._kept_rows.integers))
+        if schema.image_shape:  # A share for each channel of each pixel, from changing a tile of the image at a time.
+            return self._importances[0].copy()
         names = list(getattr(self, "feature_names_in_", ())) if schema.named else []
         by_column = np.zeros(len(names) or schema.n_columns)
         by_column[find_columns(schema.titles, names) if names else list(schema.positions)] = self._importances[0]

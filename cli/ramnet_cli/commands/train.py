@@ -11,7 +11,7 @@ from ramnet_cli.console import say, show
 from ramnet_cli.interrupts import EXIT_STATUS, Interrupts
 from ramnet_cli.outputs import Force, Outputs
 from ramnet_cli.text_options import with_text_options
-from ramnet_cli.training import SIGNALS, GroupColumn, Hop, Rate, TaskOption, Window
+from ramnet_cli.training import IMAGES, SIGNALS, Convolve, GroupColumn, Hop, ImageShape, Rate, TaskOption, Window
 
 if TYPE_CHECKING:
     from ramnet_cli.training.board import BoardLimit
@@ -53,6 +53,11 @@ def train(
     max_operations: Annotated[
         int | None, option(SIGNALS, "--max-operations", "N", "Its most multiply-adds for each step.", min=1)
     ] = None,
+    convolve: Convolve = False,
+    image_shape: ImageShape = None,
+    max_taps: Annotated[
+        int | None, option(IMAGES, "--max-taps", "N", "The most taps of all filters. Fewer make a smaller core.")
+    ] = None,
     schema: Annotated[Path | None, option(INPUTS, "--schema", "FILE", "Input rules and classes, as JSON.")] = None,
     like: Annotated[
         Path | None, option(INPUTS, "--like", "MODEL", "Keep this model's ports, task, method and size.")
@@ -77,8 +82,7 @@ def train(
     calibration: Annotated[
         Path | None, option(INPUTS, "--calibration", "FRAMES", "Space them by the noise in these .npy frames.")
     ] = None,
-    image_shape: Annotated[str | None, option(INPUTS, "--image-shape", "HxW", "The rows are such images.")] = None,
-    augment: Annotated[bool, option(METHOD, "--augment", None, "Add distorted signals or (learned) images.")] = False,
+    augment: Annotated[bool, option(METHOD, "--augment", None, "Also learn distorted signals or images.")] = False,
     entry_bits: Annotated[
         int | None,
         option(METHOD, "--entry-bits", "B", "The width of the tables' entries; above 1, signed.", min=1, max=16),
@@ -130,7 +134,7 @@ def train(
         "siblings": siblings, "mapping": mapping, "alphabet": alphabet, "bleach": bleach, "n_entries": entries,
         "n_hashes": hashes, "alpha": alpha, "weight_bits": weight_bits, "template": template, "distance": distance,
         "class_weight": class_weight, "max_values": max_values, "max_operations": max_operations,
-        "entry_bits": entry_bits, "max_sets": max_sets,
+        "entry_bits": entry_bits, "max_sets": max_sets, "max_taps": max_taps,
     }  # fmt: skip
     settings = {key: value for key, value in settings.items() if value is not None}
     with Interrupts() as interrupts:
@@ -143,7 +147,7 @@ def train(
         source = TrainingFile(
             data, label, labels, drop or [], keep or [], columns or [], schema, like, select, image_shape,
             group=group, text=text, input_bits=input_bits, signed=signed, window=window, hop=hop, rate=rate,
-            task=task, normal=normal or [], spare_classes=spare_classes,
+            task=task, normal=normal or [], spare_classes=spare_classes, convolve=convolve,
         )  # fmt: skip
         source.check()
         task = source.goal.task
@@ -154,7 +158,9 @@ def train(
             method, settings = earlier.method, earlier.settings
             unknown = earlier.unknown_rate() if unknown is None else unknown
         limits = RateLimits.of(task, max_false_alarm, positive, unknown)
-        learner = make_learner(task, method, seed, threads, settings, for_signal=source.is_signal)
+        learner = make_learner(
+            task, method, seed, threads, settings, for_signal=source.is_signal, for_images=source.convolves
+        )
         room = _board_limit(board) if board else None
         given = TrainingData.read(source, learner)
         run = TrainingRun(learner, given, limits, seed, given.other(validation, validation_labels), interrupts)

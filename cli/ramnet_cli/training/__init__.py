@@ -20,3 +20,6 @@ Window = Annotated[
 ]
 Hop = Annotated[int | None, option(SIGNALS, "--hop", "H", "Steps from one window to the next; the window by default.")]
 Rate = Annotated[float | None, option(SIGNALS, "--rate", "HZ", "Steps a second, if the data does not say.")]
+IMAGES = "Images"
+Convolve = Annotated[bool, option(IMAGES, "--convolve", None, "Learn filters that slide over the images.")]
+ImageShape = Annotated[str | None, option(IMAGES, "--image-shape", "HxW", "The rows are such images; HxWx3 in colour.")]

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ramnet import InputError, Network, SignalFrontEnd
+from ramnet import ImageFrontEnd, InputError, Network, SignalFrontEnd
+from ramnet.front_ends.images.front_end import FEWEST_TAPS
 from ramnet.learn.estimator import NetworkEstimator
-from ramnet.stages import BloomTable
+from ramnet.stages import BloomTable, Convolutions
 from ramnet_boards import choose, find_board, fullness
 from ramnet_cli.console import say
 from ramnet_cli.front_end_summary import FrontEndSummary
@@ -68,7 +69,7 @@ class BoardLimit:
             return {}
         n_nodes, n_values = self._most_nodes(network), len(network.value_ranges)
         if network.task == "anomaly" and settings["entry_bits"] != 1 and n_nodes < NODES_A_COLUMN * n_values:
-            if can_change_front_end:
+            if can_change_front_end and network.schema.is_signal:
                 return {"n_nodes": n_nodes, "front_end__max_values": max(n_nodes // NODES_A_COLUMN, 1)}
             if settings["entry_bits"] is None:
                 return {"entry_bits": 1, "tuple_size": settings["tuple_size"] or LONG_TUPLE}
@@ -94,15 +95,18 @@ _WORDS = {
     "thresholds": "{:,} thresholds a column",
     "front_end__max_values": "{:,} values from the front end",
     "front_end__max_operations": "{:,} operations a step",
+    "front_end__max_taps": "{:,} taps",
 }
 
 
 def _has_open_front_end(settings: dict[str, Any]) -> bool:
     """Whether the learner chooses a front end, and was not given a finished one by `--like`."""
-    return isinstance(settings["front_end"], SignalFrontEnd)
+    return isinstance(settings["front_end"], SignalFrontEnd | ImageFrontEnd)
 
 
 def _smaller_front_end(network: Network, scale: float) -> dict[str, int]:
+    if isinstance(network.front_end, Convolutions):
+        return {"front_end__max_taps": max(int(network.front_end.n_taps * scale), FEWEST_TAPS)}
     summary = FrontEndSummary.of(network)
     assert summary is not None
     return {

@@ -11,8 +11,17 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ramnet import InputError, Network, Schema
-from ramnet.data import Dataset, Scan, TextOptions, read_recordings, read_samples, read_training, scan_training
+from ramnet import InputError, Network, Schema, Windows
+from ramnet.data import (
+    Dataset,
+    Scan,
+    TextOptions,
+    read_images,
+    read_recordings,
+    read_samples,
+    read_training,
+    scan_training,
+)
 from ramnet.data.goal import Goal
 from ramnet.data.labels import some
 from ramnet.data.signals.opening import holds_clips
@@ -26,6 +35,8 @@ from ramnet.network.columns import find_columns
 from ramnet.network.normal import normal_labels
 from ramnet.stages.output import Task
 from ramnet_cli.console import progress_bar, say, say_changes
+
+SMALLEST_PHOTOGRAPH = 16
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,7 @@ class TrainingFile:
     task: Task | None = None
     normal: Sequence[str] = ()
     spare_classes: int = 0
+    convolve: bool = False
 
     @cached_property
     def goal(self) -> Goal:
@@ -68,8 +80,20 @@ class TrainingFile:
     def is_signal(self) -> bool:
         """Whether the data is recordings: by the options, by the fixed schema, or as clips."""
         if (fixed := self.fixed_schema()) and (fixed.windowing or self.like):
-            return fixed.windowing is not None
-        return self.window is not None or holds_clips(self.path, self.text)
+            return fixed.is_signal
+        return not self.convolve and (self.window is not None or holds_clips(self.path, self.text))
+
+    @cached_property
+    def convolves(self) -> bool:
+        """Whether the data is images to convolve: by the option, or by the fixed schema."""
+        if (fixed := self.fixed_schema()) is None:
+            return self.convolve
+        if self.convolve and not fixed.image_shape:
+            flag = "--like" if self.like else "--schema"
+            raise InputError(
+                f"{self.like or self.schema} is not for images to convolve. Leave out {flag} or --convolve."
+            )
+        return fixed.image_shape is not None
 
     def check(self) -> None:
         """Refuse options that contradict each other."""
@@ -88,7 +112,12 @@ class TrainingFile:
             raise InputError(
                 "--select does not apply to --task anomaly, which has no label to select by. Use --columns."
             )
-        if self.is_signal:
+        if self.convolves:
+            given = {"--window": self.window, "--hop": self.hop, "--rate": self.rate, "--select": self.select}
+            for flag, setting in (given | {"--columns": self.columns or None}).items():
+                if setting is not None:
+                    raise InputError(f"{flag} does not apply to images that are convolved. Leave it out.")
+        elif self.is_signal:
             for flag, value in {"--select": self.select, "--image-shape": self.image_shape}.items():
                 if value is not None:
                     raise InputError(f"{flag} does not apply to a signal. Leave it out; --columns chooses channels.")
@@ -111,6 +140,8 @@ class TrainingFile:
         read: Callable[..., Scan | Dataset] = scan_training if in_chunks else read_training
         if self.is_signal:
             read = partial(read_recordings, window=self.window, hop=self.hop, rate=self.rate, columns=self.columns)
+        elif self.convolves:
+            read = partial(read_images, shape=_shape(self.image_shape) if self.image_shape else None)
         with progress_bar() as progress:
             data = read(
                 self.path, label=self.label, labels=self.labels, group=self.group, drop=self.drop, keep=self.keep,
@@ -137,6 +168,7 @@ class TrainingData:
     parts: Callable[[], Iterator[Part]] | None
     n_rows: int
     image_shape: tuple[int, ...] | None
+    """If the inputs are the pixels of an image. Those of a model that convolves are a pixel's channels."""
     source: TrainingFile
 
     @classmethod
@@ -147,6 +179,8 @@ class TrainingData:
         data = scan.sample
         for line in data.summary:
             say(line)
+        if source.convolves:
+            data = replace(data, X=Windows.of_images(data.X, data.X.shape[1:]), image_shape=None)
         schema = _name_new_classes(fixed, data) if fixed else _fit_schema(source, data, learner)
         if source.spare_classes:
             schema = schema.with_spare_classes(source.spare_classes)
@@ -157,16 +191,18 @@ class TrainingData:
             say(
                 f"note: the samples are taken for images. If they are signals of {width} channels, use --window {steps}"
             )
+        elif _are_photographs(data.image_shape) and not fixed:
+            say("note: for photographs, --convolve takes longer but is usually far more accurate")
         converted = schema.convert(data.X)
         if scan.complete:
             say_changes(converted)
-        shape = _shape(source.image_shape) if source.image_shape else data.image_shape
+        shape = _shape(source.image_shape) if source.image_shape and not source.convolves else data.image_shape
         if shape and math.prod(shape) != len(schema.inputs):
             if source.image_shape:
                 raise InputError(f"images of {source.image_shape} do not make up the {len(schema.inputs)} inputs.")
             shape = None
         placed = data.placed(schema)
-        if fixed and source.label and schema.named and not source.label.isdecimal() and len(schema.targets) < 2:
+        if fixed and source.label and schema.flat.named and not source.label.isdecimal() and len(schema.targets) < 2:
             placed = replace(placed, label=source.label)
         numbers: dict[str, int] = {}
 
@@ -204,6 +240,10 @@ class TrainingData:
         if not normal:
             raise InputError(f"{path} has no normal samples to set the threshold on. Give a file that has some.")
         return rows.take(np.flatnonzero([label in normal for label in data.y.tolist()]))
+
+
+def _are_photographs(shape: tuple[int, ...] | None) -> bool:
+    return shape is not None and shape[2:] == (3,) and min(shape[:2]) >= SMALLEST_PHOTOGRAPH
 
 
 def _targets(schema: Schema, data: Dataset) -> Array:

@@ -1,11 +1,12 @@
 """From the command's options to an estimator."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ramnet import InputError, KarhunenLoeve, NoiseModel, SignalFrontEnd
+from ramnet import ImageFrontEnd, InputError, KarhunenLoeve, NoiseModel, SignalFrontEnd
 from ramnet.learn.estimator import NetworkEstimator
 from ramnet.learn.methods import METHODS, METHODS_BY_TASK
 from ramnet.network.inputs import as_python_number
@@ -20,6 +21,7 @@ def make_learner(
     settings: dict[str, Any],
     *,
     for_signal: bool = False,
+    for_images: bool = False,
 ) -> NetworkEstimator:
     """`settings` are the options that were given, by the estimators' names for them."""
     methods, settings = METHODS_BY_TASK[task], dict(settings)
@@ -32,9 +34,14 @@ def make_learner(
     learner = methods[method]()
     known = learner.get_params()
     if for_signal:
-        _set_front_end(settings)
+        _set_front_end(settings, SignalFrontEnd, ("max_values", "max_operations"))
+    elif for_images:
+        _set_front_end(settings, ImageFrontEnd, ("max_taps",))
+    if "max_taps" in settings:
+        raise InputError("--max-taps limits the filters for images. Give --convolve too, or leave it out.")
     for name in settings.keys() & {"max_values", "max_operations"}:
-        raise InputError(f"{_flag(name)} limits a signal's front end. Give --window too, or leave it out.")
+        remedy = "Use --max-taps for images" if for_images else "Give --window too, or leave it out"
+        raise InputError(f"{_flag(name)} limits a signal's front end. {remedy}.")
     if "n_tuples" in known and "n_nodes" in settings:
         settings["n_tuples"] = settings.pop("n_nodes")
     if settings.get("class_weight", "balanced") != "balanced":
@@ -66,13 +73,13 @@ def _flag(name: str) -> str:
     return "--" + name.removeprefix("n_").replace("_", "-")
 
 
-def _set_front_end(settings: dict[str, Any]) -> None:
+def _set_front_end(settings: dict[str, Any], kind: type[SignalFrontEnd | ImageFrontEnd], limits: Sequence[str]) -> None:
     """Move the options for a front end into one, unless `--like` has given a finished one."""
     for name in settings.keys() & {"calibration", "alphabet"}:
-        raise InputError(f"{_flag(name)} describes raw inputs, but a signal's pass through a front end. Leave it out.")
-    options = {name: settings.pop(name) for name in ("max_values", "max_operations", "augment") if name in settings}
+        raise InputError(f"{_flag(name)} describes raw inputs, but these pass through a front end. Leave it out.")
+    options = {name: settings.pop(name) for name in (*limits, "augment") if name in settings}
     if "front_end" not in settings:
-        settings["front_end"] = SignalFrontEnd(**options)
+        settings["front_end"] = kind(**options)
     elif options:
         raise InputError(f"--like keeps the model's front end as it is. Leave out {_flag(next(iter(options)))}.")
 

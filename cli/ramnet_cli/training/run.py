@@ -18,7 +18,7 @@ from ramnet.learn.split import Split
 from ramnet.metrics import AlarmEvaluation, ValueEvaluation, evaluate, evaluate_scores
 from ramnet.network import Array
 from ramnet.progress import Progress
-from ramnet.stages import Value
+from ramnet.stages import Convolutions, Value
 from ramnet_cli.console import progress_bar, say
 from ramnet_cli.interrupts import Interrupts
 from ramnet_cli.results import say_doubts
@@ -32,6 +32,7 @@ HELD_BACK = {
     "stretches": "whole stretches of rows, since neighbouring rows are alike",
     "rows": "random rows",
 }
+TRAINING_FILTERS = "Training filters"
 
 
 @dataclass(frozen=True)
@@ -105,12 +106,19 @@ class TrainingRun:
         # Only the search has a model before it ends. The other methods make one pass, and are left to finish it.
         if learner.method == "learned":
             progress = self._interrupts.stopping(progress)
+        elif data.schema.image_shape:
+            progress = self._stopping_filters(progress)
         part = self._to_learn(Part(data.rows, data.groups))
         try:
             learner.fit_rows(data.schema, part.rows, self._validation, progress, groups=part.groups)
         except KeyboardInterrupt:
             if self._interrupts.insisted or not hasattr(learner, "network_"):
                 raise
+
+    def _stopping_filters(self, progress: Progress) -> Progress:
+        """Filters take minutes to train, and can be stopped at any step."""
+        stopping = self._interrupts.stopping(progress)
+        return lambda task, done, total: (stopping if task == TRAINING_FILTERS else progress)(task, done, total)
 
     def _parts(self, parts: Iterable[Part], progress: Progress) -> Iterator[Part]:
         """After an interrupt, the parts end once every class has been counted, unless a rate needs them all."""
@@ -191,7 +199,11 @@ class TrainingRun:
         if isinstance(network.output, Value):
             figures |= {"targets": network.schema.targets, "fraction_bits": network.output.fraction_bits}
         figures |= {"nodes": network.n_nodes, "table_bits": network.table_bits, "seconds": round(self._seconds, 2)}
-        if windowing := network.schema.windowing:
+        if isinstance(stage := network.front_end, Convolutions):
+            figures |= {"image_shape": stage.shapes[0], "filters": sum(map(len, stage.layers)), "taps": stage.n_taps}
+            if "mirrored" in network.notes:
+                figures["mirrored"] = network.notes["mirrored"]
+        elif windowing := network.schema.windowing:
             figures |= {"window": windowing.window, "hop": windowing.hop, "rate": windowing.rate}
         if "information_kept" in network.notes:
             figures["information_kept"] = network.notes["information_kept"]
