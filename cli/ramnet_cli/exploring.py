@@ -97,8 +97,11 @@ def _nothing_fits(search: Search) -> Exception:
         return CheckFailed("no trial ended in time. Give more --time, and check that a cluster has workers.")
     if all(outcome.refusal for outcome in outcomes):
         return InputError(outcomes[0].refusal)
-    smaller = "a longer --hop or fewer channels" if search.task.schema.windowing else "fewer columns"
-    if search.task.schema.classes:
+    schema = search.task.schema
+    smaller = "a longer --hop or fewer channels" if schema.is_signal else "fewer columns"
+    if schema.image_shape:
+        smaller = "fewer pixels"
+    if schema.classes:
         smaller += " or classes"
     return CheckFailed(
         f"none of the {len(outcomes)} models fits ({search.budget}). "

@@ -32,7 +32,7 @@ class Target(Budget):
     max_luts, max_block_rams, max_latency : int, optional
         Further limits. The latency is in clocks.
     interval : int, optional
-        For a signal and no board, the most clocks that the core may take for a step.
+        Without a board, the most clocks that a stream core may take for a step or a pixel.
 
     Examples
     --------

@@ -13,7 +13,7 @@ from ramnet_cli.arguments import AsJson, Data, DropColumns, KeepColumns, LabelCo
 from ramnet_cli.interrupts import Interrupts
 from ramnet_cli.outputs import Force, Outputs
 from ramnet_cli.text_options import with_text_options
-from ramnet_cli.training import GroupColumn, Hop, Rate, TaskOption, Window
+from ramnet_cli.training import Convolve, GroupColumn, Hop, ImageShape, Rate, TaskOption, Window
 from ramnet_hdl.options import MAX_INTERVAL, Arch, Family
 
 FIT, SEARCH, ROWS = "What it must fit", "The search", "The data"
@@ -39,7 +39,7 @@ def explore(
     family: Annotated[Family | None, option(FIT, "--family", None, "Without a board; xilinx by default.")] = None,
     arch: Annotated[Arch | None, option(FIT, "--arch", None, "Only this architecture.")] = None,
     interval: Annotated[
-        int | None, option(FIT, "--interval", "N", "For a signal: the most clocks for a step.", min=1, max=MAX_INTERVAL)
+        int | None, option(FIT, "--interval", "N", "The most clocks for a step or a pixel.", min=1, max=MAX_INTERVAL)
     ] = None,
     metric: Annotated[
         Literal["accuracy", "balanced-accuracy", "r2", "auc"] | None,
@@ -73,7 +73,8 @@ def explore(
     signed: Annotated[bool, option(ROWS, "--signed", None, "Make every input signed.")] = False,
     schema: Annotated[Path | None, option(ROWS, "--schema", "FILE", "Input rules and classes, as JSON.")] = None,
     like: Annotated[Path | None, option(ROWS, "--like", "MODEL", "Keep this model's ports and classes.")] = None,
-    image_shape: Annotated[str | None, option(ROWS, "--image-shape", "HxW", "The rows are such images.")] = None,
+    convolve: Convolve = False,
+    image_shape: ImageShape = None,
     augment: Annotated[bool, option(ROWS, "--augment", None, "Add distorted images or windows.")] = False,
     *,
     text: TextOptions,
@@ -107,7 +108,7 @@ def explore(
         source = TrainingFile(
             data, label, labels, drop or [], keep or [], [], schema, like, None, image_shape,
             group=group, text=text, input_bits=input_bits, signed=signed, window=window, hop=hop, rate=rate,
-            task=task, normal=normal or [],
+            task=task, normal=normal or [], convolve=convolve,
         )  # fmt: skip
         given = TrainingData.read(source, next(iter(METHODS_BY_TASK[source.goal.task].values()))())
         held, tested = scored_rows(given, validation, validation_labels), given.test(test, test_labels)

@@ -69,7 +69,7 @@ class Budget:
     max_luts, max_block_rams, max_latency : int, optional
         The limits. The latency is in clocks.
     interval : int, optional
-        For a signal, the most clocks that the core may take for a step. The default is that of `Options`.
+        The most clocks that a stream core may take for a step or a pixel. The default is that of `Options`.
 
     Examples
     --------

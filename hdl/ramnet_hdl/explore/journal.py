@@ -1,6 +1,7 @@
 """Running one trial, and keeping what came of it so that no search does it twice."""
 
 import hashlib
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import msgspec
 from ramnet.errors import InputError
 from ramnet.files import write_file
 from ramnet.network import Network
+from ramnet.stages import Convolutions
 from ramnet_hdl.explore.budget import Budget, CoreEstimate
 from ramnet_hdl.explore.space import Trial
 from ramnet_hdl.explore.task import Task
@@ -26,7 +28,7 @@ class TrialOutcome:
     refusal: str | None = None
     n_values: int = 0
     operations: float = 0
-    """Of its front end, if it has one, for each step of a window."""
+    """Of its front end, if it has one, for each step of a window. For convolutions, their taps."""
 
 
 def run_trial(task: Task, budget: Budget, trial: Trial, trained: Network | None) -> tuple[TrialOutcome, Network | None]:
@@ -39,7 +41,9 @@ def run_trial(task: Task, budget: Budget, trial: Trial, trained: Network | None)
         trained = network.replace(notes={**network.notes, "explore_score": score})
     cores = tuple(budget.cores(trained))
     outcome = TrialOutcome(trial, trained.notes["explore_score"], trained.hash, trained.table_bits, cores)
-    if front_end := trained.front_end:
+    if isinstance(front_end := trained.front_end, Convolutions):
+        outcome = replace(outcome, n_values=math.prod(front_end.shapes[-1]), operations=front_end.n_taps)
+    elif front_end:
         outcome = replace(outcome, n_values=len(front_end.pools), operations=front_end.operations / front_end.window)
     return outcome, trained
 

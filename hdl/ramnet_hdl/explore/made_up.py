@@ -13,7 +13,8 @@ def with_made_up_anomalies(schema: Schema, normal: Rows, seed: int) -> Rows:
     rng, size = np.random.default_rng(seed), int(np.prod(normal.integers.shape[1:]))
     chosen = np.sort(rng.permutation(len(normal.targets))[: max(MOST_READINGS // size, 1)])
     originals = np.asarray(normal.integers[chosen])
-    altered = (_altered_windows if schema.windowing else _altered_rows)(schema, originals, rng)
+    alter = _altered_images if schema.image_shape else _altered_windows if schema.windowing else _altered_rows
+    altered = alter(schema, originals, rng)
     return Rows(np.concatenate([originals, altered]), np.repeat([0, 1], len(originals)))
 
 
@@ -41,3 +42,15 @@ def _altered_windows(schema: Schema, windows: Array, rng: np.random.Generator) -
     gains = 2 ** (strength * rng.choice([-1, 1], strength.shape))
     changes = np.where(has_tone < 0.5, strength * tones, (gains - 1) * swings)
     return np.asarray(np.round(windows + changes).clip(*np.transpose(schema.ranges)), dtype=windows.dtype)
+
+
+def _altered_images(schema: Schema, images: Array, rng: np.random.Generator) -> Array:
+    """A patch, of an eighth to a half of each side, is either inverted or taken from elsewhere in another image."""
+    assert schema.image_shape is not None
+    originals, sides = images.reshape(-1, *schema.image_shape), np.array(schema.image_shape[:2])
+    result, ends = originals.copy(), images.min(axis=(0, 1)).astype(np.int64) + images.max(axis=(0, 1))
+    for image in result:
+        height, width = size = np.maximum(sides * rng.uniform(1 / 8, 1 / 2, 2), 1).astype(np.int64)
+        place, source = (np.s_[y : y + height, x : x + width] for y, x in rng.integers(sides - size + 1, size=(2, 2)))
+        image[place] = ends - image[place] if rng.random() < 0.5 else originals[rng.integers(len(images))][source]
+    return result.reshape(images.shape)

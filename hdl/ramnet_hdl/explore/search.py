@@ -60,7 +60,10 @@ class Search:
 
     def __init__(self, task: Task, budget: Budget, folder: Path, methods: Iterable[str] = ()) -> None:
         if task.schema.windowing is None and (budget.arch == "stream" or budget.interval):
-            raise InputError("--arch stream and --interval are for a signal. Give --window too, or leave them out.")
+            raise InputError(
+                "--arch stream and --interval are for a signal, or for images that are convolved. "
+                "Give --window or --convolve too, or leave them out."
+            )
         self.task, self.budget, self.journal = task, budget, Journal(folder, task, budget)
         self._space = SearchSpace(task.rows.integers, task.schema, list(methods))
         self.outcomes: dict[Trial, TrialOutcome] = {}

@@ -7,9 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ramnet.errors import InputError
+from ramnet.front_ends.images.front_end import FEWEST_TAPS, UNTRAINED_TAPS
+from ramnet.front_ends.images.plans import default_taps, plan_layers
 from ramnet.front_ends.signal import DEFAULT_VALUES, NORMAL_VALUES
 from ramnet.learn.methods import METHODS, METHODS_BY_TASK
 from ramnet.network import Array, Schema
+from ramnet.stages.convolutions import POOL
 from ramnet.windows import Windows
 
 Ladder = tuple[int | None, ...]
@@ -25,9 +28,10 @@ FRONT_END_LADDERS: dict[str, Ladder] = {
     "max_operations": (4, 16, 64, 256, 1024, None),
 }
 """Their rungs are far apart, since each pair of them takes a front end of its own."""
+FRONT_END_SETTINGS = (*FRONT_END_LADDERS, "max_taps")
 _LETTERS = {
     "n_nodes": "n", "tuple_size": "t", "thresholds": "th", "n_entries": "e", "weight_bits": "w",
-    "entry_bits": "b", "max_values": "v", "max_operations": "o",
+    "entry_bits": "b", "max_values": "v", "max_operations": "o", "max_taps": "f",
 }  # fmt: skip
 
 
@@ -45,6 +49,8 @@ class Trial:
         For a signal, those of its `SignalFrontEnd`.
     entry_bits : int, optional
         The estimator's. 1 gives 1-bit tables, and more gives signed entries.
+    max_taps : int, optional
+        For images that are convolved, that of their `ImageFrontEnd`.
 
     Examples
     --------
@@ -62,6 +68,7 @@ class Trial:
     max_values: int | None = None
     max_operations: int | None = None
     entry_bits: int | None = None
+    max_taps: int | None = None
 
     @property
     def settings(self) -> dict[str, int]:
@@ -87,20 +94,28 @@ class SearchSpace:
         known = METHODS_BY_TASK[schema.task]
         for method in set(methods) - set(known):
             raise InputError(f"the method {method!r} is unknown for {schema.task}. Use one of {', '.join(known)}.")
-        self._is_signal = len(integers.shape) == 3
+        self._is_signal = len(integers.shape) == 3 and not schema.image_shape
         # A limit that no column reaches would only repeat the method's own choice.
-        steps = len(integers) if self._is_signal else _most_steps(np.asarray(integers))
+        steps = len(integers) if len(integers.shape) == 3 else _most_steps(np.asarray(integers))
         thresholds = (*(count for count in THRESHOLDS if count < steps), None)
-        max_values = DEFAULT_VALUES
+        n_values, front_end = len(schema.inputs), dict[str, int]()
+        if shape := schema.image_shape:
+            taps = UNTRAINED_TAPS if schema.task == "anomaly" else default_taps(shape[2])
+            n_values, front_end = _n_values(shape, taps), {"max_taps": taps}
+        elif self._is_signal:
+            n_values = NORMAL_VALUES if schema.task == "anomaly" else DEFAULT_VALUES
+            front_end = {"max_values": n_values}
         if schema.classes:
             self._ladders, trials = _for_classes(len(schema.classes), thresholds)
         elif schema.targets:
             self._ladders, trials = _for_values(len(schema.targets), thresholds)
         else:
-            max_values = NORMAL_VALUES
-            self._ladders, trials = _for_anomalies(max_values if self._is_signal else len(schema.inputs))
-        trials = [trial for trial in trials if trial.method in (methods or known)]
-        self._first = [trial.but(max_values=max_values) for trial in trials] if self._is_signal else trials
+            self._ladders, trials = _for_anomalies(n_values)
+        if shape:
+            rungs = (taps // 64, taps // 16, taps // 4, taps // 2, taps, 2 * taps)
+            for ladders in self._ladders.values():
+                ladders["max_taps"] = tuple(rung for rung in rungs if rung >= FEWEST_TAPS)
+        self._first = [trial.but(**front_end) for trial in trials if trial.method in (methods or known)]
 
     def first(self) -> list[Trial]:
         """A start for every method, the quickest first."""
@@ -173,6 +188,14 @@ def _for_anomalies(n_columns: int) -> tuple[Ladders, list[Trial]]:
         Trial("ntuple", nodes[6], 10, entry_bits=1),
         *(Trial("ntuple", count, size, entry_bits=4) for count in nodes[1:6:2] for size in (4, 6)),
     ]
+
+
+def _n_values(shape: tuple[int, int, int], n_taps: int) -> int:
+    """Of the convolutions that images of this shape get. It refuses those that are too small."""
+    (height, width, _), plans = shape, plan_layers(*shape, n_taps)
+    for plan in plans:
+        height, width = ((side - plan.size + 1) // POOL for side in (height, width))
+    return height * width * plans[-1].filters
 
 
 def _most_steps(integers: Array) -> int:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ramnet.errors import InputError
+from ramnet.front_ends.images.front_end import ImageFrontEnd
 from ramnet.front_ends.signal import SignalFrontEnd
 from ramnet.learn.anomaly.threshold import TooFewRows
 from ramnet.learn.base import Rows
@@ -23,10 +24,10 @@ from ramnet.learn.signals import Values
 from ramnet.learn.split import Split
 from ramnet.metrics import AlarmEvaluation, Evaluation, ValueEvaluation
 from ramnet.network import Array, Network, Schema
-from ramnet.stages import FrontEnd, Value
+from ramnet.stages import AnyFrontEnd, Value
 from ramnet.windows import Windows
 from ramnet_hdl.explore.made_up import with_made_up_anomalies
-from ramnet_hdl.explore.space import FRONT_END_LADDERS, Trial
+from ramnet_hdl.explore.space import FRONT_END_SETTINGS, Trial
 
 Metric = Literal["accuracy", "balanced-accuracy", "r2", "auc"]
 METRICS: dict[str, tuple[Metric, ...]] = {
@@ -46,8 +47,8 @@ HELD_SHARE, MOST_HELD = 0.15, 20_000
 FEW_ROWS, FOLDS = 2000, 5
 """With fewer rows than this, one held-back share is too noisy to rank trials, so they are cross-validated."""
 FEW_WINDOWS = 300
-"""The same for a signal. It is lower, since each fold takes front ends of its own."""
-_front_ends: dict[tuple[object, ...], FrontEnd | None] = {}
+"""The same for a signal or convolved images. It is lower, since each fold takes front ends of its own."""
+_front_ends: dict[tuple[object, ...], AnyFrontEnd | None] = {}
 """Those that this process has fitted. Each follows from its key alone, so no result depends on which process has it."""
 
 
@@ -70,7 +71,7 @@ class Task:
         By default accuracy, or R² for regression, or AUC for anomalies.
     seed : int
     image_shape : tuple of int, optional
-        The rows are images of this shape.
+        The rows are flattened images of this shape. Images to convolve need none: the schema has it.
     augment : bool
         Whether to add distorted images or windows, for the methods that can.
     groups : array of shape (rows,), optional
@@ -120,7 +121,7 @@ class Task:
 
     def __str__(self) -> str:
         """How trials are scored."""
-        metric, rows = self.metric_title, "windows" if self.schema.windowing else "rows"
+        metric, rows = self.metric_title, "windows" if self.schema.is_signal else "rows"
         if self._makes_up_anomalies:
             metric += " for made-up anomalies"
         if self.validation:
@@ -212,7 +213,7 @@ class Task:
 
     def _fit(self, trial: Trial, fold: int | None = None) -> Network:
         """The trial's model for the rows that a fold learns, or for all."""
-        settings = {name: value for name, value in trial.settings.items() if name not in FRONT_END_LADDERS}
+        settings = {name: value for name, value in trial.settings.items() if name not in FRONT_END_SETTINGS}
         if front_end := self._front_end(trial, fold):
             voting = self._learn(trial.method, fold, front_end=front_end, **settings).after_front_end()
             return Values(front_end, self.schema).join(voting, prune=True)
@@ -221,15 +222,15 @@ class Task:
             network.replace(notes={**network.notes, "image_shape": self.image_shape}) if self.image_shape else network
         )
 
-    def _front_end(self, trial: Trial, fold: int | None) -> FrontEnd | None:
+    def _front_end(self, trial: Trial, fold: int | None) -> AnyFrontEnd | None:
         """It takes far longer to fit than the nodes do, so trials with the same limits on it share one."""
         if self.schema.windowing is None:
             return None
-        key = self.key, fold, trial.max_values, trial.max_operations
+        key = self.key, fold, trial.max_values, trial.max_operations, trial.max_taps
         if key not in _front_ends:
-            wanted = SignalFrontEnd(
-                augment=self.augment, max_values=trial.max_values, max_operations=trial.max_operations
-            )
+            kind = ImageFrontEnd if self.schema.image_shape else SignalFrontEnd
+            limits: dict[str, Any] = {name: n for name, n in trial.settings.items() if name in FRONT_END_SETTINGS}
+            wanted = kind(augment=self.augment, **limits)
             settings = _KEEPING_ALL_VALUES[self.schema.task]  # Any method would be given the same values.
             _front_ends[key] = self._learn("ntuple", fold, front_end=wanted, **settings).front_end
         return _front_ends[key]
