@@ -34,6 +34,18 @@ def matches(circuit: Circuit, name: str, bits: Word, expected: Sequence[int]) ->
         queue.append((result, 1))
 
 
+def differs(circuit: Circuit, name: str, bits: Word, expected: Sequence[int]) -> Bit:
+    """Whether some bit does not have its expected value."""
+    size, queue = circuit.fabric.lut_inputs, list(zip(bits, expected, strict=True))
+    while True:
+        group, queue = queue[:size], queue[size:]
+        address = sum(value << i for i, (_, value) in enumerate(group))
+        [result] = circuit.lookup(name, [bit for bit, _ in group], [(1 << (1 << len(group))) - 1 - (1 << address)])
+        if not queue:
+            return result
+        queue.append((result, 0))
+
+
 def at_least_two(circuit: Circuit, name: str, bits: Word) -> Bit:
     """Whether two or more of the bits are 1. Each group of them is replaced by its count, up to 2, in unary."""
     size, queue = circuit.fabric.lut_inputs, list(bits)

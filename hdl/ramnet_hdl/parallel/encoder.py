@@ -59,7 +59,7 @@ def encode(circuit: Circuit, network: Network, encoder: Encoder, values: Numbers
 
     @cache
     def test(source: int, kind: int, operand: int) -> Bit:
-        return _test(circuit, f"test_{source}", values[source], Test(kind), operand)
+        return encoded_bit(circuit, f"test_{source}", values[source], Test(kind), operand)
 
     bits = {i: test(int(encoder.sources[i]), int(encoder.tests[i]), int(encoder.operands[i])) for i in used}
     circuit.hold(bits.values(), circuit.levels if _needs_input_register(circuit, network, bits.values()) else 0)
@@ -77,7 +77,7 @@ def _needs_input_register(circuit: Circuit, network: Network, bits: Iterable[Bit
     return on_port and circuit.family == "xilinx" and circuit.levels > 1 and max(votes.values()) > LONG_SUM
 
 
-def _test(circuit: Circuit, name: str, x: Number, test: Test, operand: int) -> Bit:
+def encoded_bit(circuit: Circuit, name: str, x: Number, test: Test, operand: int) -> Bit:
     if test == Test.BIT:
         return x.bit(operand)
     if test == Test.MEMBER:
@@ -108,7 +108,7 @@ def _weighted_sum(
     terms: list[tuple[Word, int]] = []
     offset = int(projection.offset[index])
     for x, weight in zip(inputs, projection.matrix[index].tolist(), strict=True):
-        for shift, digit in _signed_digits(weight):
+        for shift, digit in signed_digits(weight):
             # A bit b that counts against the sum is added as (1 - b), and the 1 is taken off again.
             against = [(digit < 0) != (x.signed and place == len(x.word) - 1) for place in range(len(x.word))]
             word = [inverted(circuit, "not", bit) if flip else bit for bit, flip in zip(x.word, against, strict=True)]
@@ -119,7 +119,7 @@ def _weighted_sum(
     return Number([total.bit(projection.shift + place) for place in range(width(lowest, highest))], lowest, highest)
 
 
-def _signed_digits(number: int) -> Iterator[tuple[int, int]]:
+def signed_digits(number: int) -> Iterator[tuple[int, int]]:
     """The fewest (place, ±1) pairs that add up to a number: 7 is 8 - 1."""
     place = 0
     while number:

@@ -6,15 +6,17 @@ from functools import cache
 
 from ramnet.errors import InputError, LimitError
 from ramnet.network import Model, as_network
+from ramnet.stages import Convolutions
 from ramnet_hdl.core import result_beats, sample_beats, varying_result_bits
 from ramnet_hdl.families import FABRICS
 from ramnet_hdl.options import MAX_INTERVAL, Options
 from ramnet_hdl.parts import PARTS
 from ramnet_hdl.resources import Resources
+from ramnet_hdl.stream.image import ImagePlanner
 from ramnet_hdl.stream.pacing import Arrangement
 from ramnet_hdl.stream.parallel import ParallelDesign
 from ramnet_hdl.stream.serial import serial_designs
-from ramnet_hdl.stream.unit import UnitDesign
+from ramnet_hdl.stream.unit import AnyUnitDesign
 from ramnet_hdl.stream.voting import STREAM, VotingDesign
 
 DEFAULT_CLOCK_HZ = 12_000_000
@@ -36,8 +38,8 @@ class StreamDesign:
 
     Attributes
     ----------
-    unit : UnitDesign
-        The front-end unit, whose `kind` is "parallel" or "serial".
+    unit : AnyUnitDesign
+        The front-end unit, whose `kind` is "parallel", "serial" or "image".
     n_units : int
         The copies of it, which take windows in turn.
     ring_steps : int
@@ -67,7 +69,8 @@ class StreamDesign:
         if network.schema.windowing is None or not options.encoder:
             raise InputError("a stream core is for a model with a front end, and its encoder. Use `build_core`.")
         self.windowing = network.schema.windowing
-        self._serial_units = serial_designs(lowered, options)
+        self._images = ImagePlanner(lowered, options) if isinstance(lowered.front_end, Convolutions) else None
+        self._serial_units = [] if self._images else serial_designs(lowered, options)
         self._voting = cache(lambda beat_bits: VotingDesign(network, options, beat_bits))
         self._parallel_unit = cache(lambda most_clocks: ParallelDesign(lowered, options, most_clocks))
 
@@ -86,7 +89,8 @@ class StreamDesign:
         self.resources = chosen.resources(self.interval) + self._own_resources()
 
     def describe(self) -> str:
-        units = f"{self.n_units} {self.unit.kind} units" if self.n_units > 1 else f"a {self.unit.kind} unit"
+        one = "an image unit" if self._images else f"a {self.unit.kind} unit"
+        units = f"{self.n_units} {self.unit.kind} units" if self.n_units > 1 else one
         if (lanes := self.unit.details().get("filter_lanes", 1)) > 1:
             units += f" of {lanes} lanes"
         ring = (
@@ -95,6 +99,8 @@ class StreamDesign:
         return f"{units}{ring} and {self.options.voting} voting"
 
     def _default_interval(self) -> int:
+        if self._images:
+            return 1 if self._can_meet(1) else _least(self._can_meet, MAX_INTERVAL)
         if self.windowing.rate:
             allowed = min(max(int(DEFAULT_LOAD * DEFAULT_CLOCK_HZ / self.windowing.rate), 1), MAX_INTERVAL)
             return allowed if self._can_meet(allowed) else _least(self._can_meet, MAX_INTERVAL)
@@ -111,7 +117,10 @@ class StreamDesign:
         return any(self._arrangements(interval))
 
     def _arrangements(self, interval: int) -> Iterator[Arrangement]:
-        """Those that keep up: each serial unit, and the fewest parallel units that do."""
+        """Those that keep up: each image unit or serial unit, and the fewest parallel units that do."""
+        if self._images:
+            yield from (way for way in self._image_arrangements(interval) if self._keeps_up(way, interval))
+            return
         for unit in self._serial_units:
             yield from (way for way in self._feeds(unit, 1) if self._keeps_up(way, interval))
         window, hop = self.windowing.window, self.windowing.hop
@@ -126,7 +135,13 @@ class StreamDesign:
             if (n_found := n_found + bool(ways)) == 2:
                 return
 
-    def _feeds(self, unit: UnitDesign, n_units: int) -> Iterator[Arrangement]:
+    def _image_arrangements(self, interval: int) -> list[Arrangement]:
+        """Images do not overlap, and their unit evens out its own work, so they need one unit and no ring."""
+        assert self._images
+        units = self._images.designs(interval, lambda beat_bits: self._voting(beat_bits).pause)
+        return [Arrangement(unit, self._voting(unit.beat_bits)) for unit in units]
+
+    def _feeds(self, unit: AnyUnitDesign, n_units: int) -> Iterator[Arrangement]:
         has_large_rams = self.options.family == "ice40" and self.options.ultraplus
         for ring_ports in (0, 2, 1) if has_large_rams else (0, 2):
             yield Arrangement(unit, self._voting(unit.beat_bits), n_units, ring_ports)
@@ -146,17 +161,22 @@ class StreamDesign:
     def _refusal(self, interval: int) -> LimitError:
         options, hop = self.options, self.windowing.hop
         n_in, n_out = sample_beats(self.network.schema, options).n_beats, result_beats(self.network, options).n_beats
-        fastest = self._parallel_unit(1)
-        voting_clocks = self._voting(fastest.beat_bits).interval
-        allowed = Arrangement(fastest, self._voting(fastest.beat_bits)).result_clocks(interval)
+        if self._images:
+            fastest = min(self._image_arrangements(interval), key=lambda way: way.voting.interval)
+        else:
+            fastest = Arrangement(unit := self._parallel_unit(1), self._voting(unit.beat_bits))
+        voting_clocks, allowed = fastest.voting.interval, fastest.result_clocks(interval)
         if interval < n_in:
             cause, remedy = f"a step takes {n_in} beats", "a wider --bus-width"
         elif allowed < n_out:
             cause, remedy = f"a result takes {n_out} beats, and is due every {allowed:,} clocks", "a wider --bus-width"
+        elif self._images:
+            cause = f"the folded voting part takes {voting_clocks:,} clocks, and an image comes every {allowed:,}"
+            remedy = "more --lanes, or --voting parallel"
         elif allowed < voting_clocks:
             cause = f"the folded voting part takes {voting_clocks:,} clocks, and a window comes every {allowed:,}"
             remedy = "more --lanes, --voting parallel, or a model with a longer --hop"
-        elif not fastest.is_within_limits:
+        elif not self._parallel_unit(1).is_within_limits:
             cause, remedy = "the filters are too long to be built in parallel", "a model with shorter filters"
         else:
             cause = f"with a hop of {hop:,} it would take more than {MAX_UNITS} front-end units"

@@ -14,7 +14,7 @@ from ramnet.network.packing import sample_bytes
 from ramnet_hdl.resources import Resources
 from ramnet_hdl.stream.large_ram import access_clocks
 from ramnet_hdl.stream.ring import RESTART_CLOCKS, RingDesign
-from ramnet_hdl.stream.unit import UnitDesign
+from ramnet_hdl.stream.unit import AnyUnitDesign
 from ramnet_hdl.stream.voting import VotingDesign
 
 
@@ -22,14 +22,14 @@ from ramnet_hdl.stream.voting import VotingDesign
 class Arrangement:
     """`n_units` copies of a unit that take windows in turn, each fed directly or through a ring with 1 or 2 ports."""
 
-    unit: UnitDesign
+    unit: AnyUnitDesign
     voting: VotingDesign
     n_units: int = 1
     ring_ports: int = 0
 
     @property
     def _window(self) -> int:
-        return self.unit.front_end.window
+        return self.unit.window
 
     @property
     def _hop(self) -> int:
@@ -61,7 +61,7 @@ class Arrangement:
     @cached_property
     def _gaps(self) -> Array:
         gaps: Array = np.maximum(self.unit.gaps, self._access_clocks).astype(np.int64)
-        if self.unit.n_beats > 1:  # It may take no step until its values have gone.
+        if self.unit.n_beats > 1 and not self.unit.buffers_values:  # It may take no step until its values have gone.
             gaps[-1] += self.voting.pause
         return gaps
 
@@ -86,8 +86,9 @@ class Arrangement:
 
     def keeps_up(self, interval: int) -> bool:
         period = self.n_units * self.result_clocks(interval)
-        values_leave = self.unit.latency + self.voting.pause + 1
-        if self.result_clocks(interval) < self.voting.interval or period < values_leave:
+        if self.result_clocks(interval) < self.voting.interval:
+            return False
+        if not self.unit.buffers_values and period <= self.unit.latency + self.voting.pause:
             return False
         if not self.ring_ports:
             return self.advance == self._window and int(self._gaps.max()) <= interval

@@ -10,20 +10,20 @@ from amaranth.lib.wiring import In, Out
 from ramnet.integers import Array
 from ramnet.network import Network, Schema
 from ramnet.network.packing import input_offsets, sample_bytes
+from ramnet.stages import FrontEnd
 from ramnet_hdl.options import Options
 from ramnet_hdl.resources import Resources
 
 
-class UnitDesign(ABC):
+class AnyUnitDesign(ABC):
     """A unit's sizes and timing. Making one is quick, and elaborates nothing.
 
     Attributes
     ----------
-    front_end : FrontEnd
+    window : int
+        The steps of a window, or the pixels of an image.
     schema, value_schema : Schema
         Of a step, and of the values.
-    map_ranges : list of list of Range
-        Of each channel of each map.
     """
 
     kind: str
@@ -39,12 +39,13 @@ class UnitDesign(ABC):
     """
     latency: int
     """The most clocks from the edge that takes a window's last step to the edge that can take its values' last beat."""
+    buffers_values = False
+    """Whether `gaps` and `latency` also hold while values are still leaving, and wait as long as it was told."""
 
     def __init__(self, network: Network, options: Options) -> None:
         assert network.front_end is not None
-        self.front_end, self.options = network.front_end, options
+        self.window, self.options = network.front_end.window, options
         self.schema, self.value_schema = network.schema, network.after_front_end().schema
-        self.map_ranges = self.front_end.map_ranges(network.ranges[0])
 
     @property
     def n_beats(self) -> int:
@@ -65,6 +66,23 @@ class UnitDesign(ABC):
         """A new unit. A core may have several."""
 
 
+class UnitDesign(AnyUnitDesign):
+    """The design of a unit for a signal.
+
+    Attributes
+    ----------
+    front_end : FrontEnd
+    map_ranges : list of list of Range
+        Of each channel of each map.
+    """
+
+    def __init__(self, network: Network, options: Options) -> None:
+        super().__init__(network, options)
+        assert isinstance(network.front_end, FrontEnd)
+        self.front_end = network.front_end
+        self.map_ranges = self.front_end.map_ranges(network.ranges[0])
+
+
 class Unit(wiring.Component):
     """Works on one window at a time, in the `sync` domain.
 
@@ -74,9 +92,10 @@ class Unit(wiring.Component):
     3. `abort` forgets the unfinished window. It is high for one clock, in which no step is offered, and only when
        some but not all of a window's steps have been taken. Finished windows still give their values.
     4. A reset of one clock forgets everything. After a reset or an abort, a step can be taken in the next clock.
+       An image unit may first wait out the gap of the step before the abort.
     """
 
-    def __init__(self, design: UnitDesign) -> None:
+    def __init__(self, design: AnyUnitDesign) -> None:
         super().__init__(
             {
                 "steps": In(stream.Signature(8 * sample_bytes(design.schema))),

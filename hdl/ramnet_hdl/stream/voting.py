@@ -2,6 +2,7 @@
 """What follows the front end: a parallel or a folded core whose samples are the front end's values."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
@@ -9,15 +10,16 @@ from amaranth.lib import stream
 
 from ramnet.network import Network
 from ramnet.network.packing import sample_bytes
-from ramnet.stages import BackEnd, FrontEnd
+from ramnet.stages import BackEnd, Convolutions, FrontEnd
 from ramnet_hdl import folded
 from ramnet_hdl.core import Core, result_beats, sample_beats
 from ramnet_hdl.options import Options
 from ramnet_hdl.parallel.core import ParallelCore
 from ramnet_hdl.parallel.datapath import PARALLEL, NetworkCircuit
 from ramnet_hdl.resources import Resources
+from ramnet_hdl.stream.gathering import Gathering
 
-STREAM = BackEnd("the stream core", [FrontEnd, *PARALLEL.known])
+STREAM = BackEnd("the stream core", [FrontEnd, Convolutions, *PARALLEL.known])
 
 
 class VotingDesign:
@@ -37,6 +39,7 @@ class VotingDesign:
         self._network, voting = network, network.after_front_end()
         n_out, sample_bits = result_beats(network, options).n_beats, 8 * sample_bytes(voting.schema)
         self._n_beats = -(-sample_bits // beat_bits)
+        self._gathering: Gathering | None = None
         shared: dict[str, Any] = {"interval": None, "voting": None, "scores": False, "stream_input": False}
         if options.folded:
             self._options = replace(options, arch="folded", interface="axis", bus_width=None, **shared)
@@ -49,17 +52,26 @@ class VotingDesign:
             self.resources = folded.estimate(voting, self._options)
         else:
             self._options = replace(options, arch="parallel", interface="plain", bus_width=None, **shared)
-            logic, gathered = NetworkCircuit(voting, self._options), sample_bits if self._n_beats > 1 else 0
-            self.interval, self.pause, self.latency = max(n_out, self._n_beats), 0, logic.latency + bool(gathered)
-            self.resources = logic.resources(scores=options.scores) + Resources(flip_flops=logic.latency + gathered)
+            self.interval, self.pause = max(n_out, self._n_beats), 0
+            self.latency, self.resources = 0, Resources()
+            if isinstance(network.front_end, Convolutions) and voting.encoder.projection is None:
+                self._gathering = Gathering(voting, self._options, beat_bits)
+                self.latency, self.resources = self._gathering.latency, self._gathering.resources
+            elif self._n_beats > 1:
+                self.latency, self.resources = 1, Resources(flip_flops=sample_bits)
+            latency, resources = _parallel_part(network, self._options, options.scores, self._gathering is None)
+            self.latency, self.resources = self.latency + latency, self.resources + resources
 
     def build(self) -> Core:
         if self._options.folded:
             return _FoldedVoting(self._network, self._options)
-        return ParallelCore(self._network.after_front_end(), self._options)
+        return ParallelCore(_voting_network(self._network, self._gathering is None), self._options)
 
     def connect(self, m: Module, values: stream.Interface, core: Core) -> None:
         """Feed the core that `build` gave from a unit's values."""
+        if self._gathering:
+            self._gathering.connect(m, values, core)
+            return
         index = Signal(range(self._n_beats), name="value_beat")
         is_final = index == self._n_beats - 1
         with m.If(values.valid & values.ready):
@@ -77,6 +89,17 @@ class VotingDesign:
         domain = m.d.sync if self._n_beats > 1 else m.d.comb
         domain += core.samples.valid.eq(values.valid & is_final)
         m.d.comb += [core.samples.payload.data.eq(sample), values.ready.eq(1)]
+
+
+def _voting_network(network: Network, with_encoder: bool) -> Network:
+    return network.after_front_end() if with_encoder else network.without_encoder()
+
+
+@lru_cache(maxsize=1)
+def _parallel_part(network: Network, options: Options, scores: bool, with_encoder: bool) -> tuple[int, Resources]:
+    """Its latency and size. They are the same behind every width of beat, of which a design tries several."""
+    logic = NetworkCircuit(_voting_network(network, with_encoder), options)
+    return logic.latency, logic.resources(scores=scores) + Resources(flip_flops=logic.latency)
 
 
 class _FoldedVoting(folded.FoldedCore):
