@@ -9,7 +9,7 @@ from amaranth import Cat, Const
 from ramnet import pack_samples
 from ramnet.errors import LimitError
 from ramnet_hdl import Options
-from ramnet_hdl.stream.image import ImageDesign, ImagePlanner
+from ramnet_hdl.stream.image import ImageDesign
 from ramnet_hdl.stream.image.layer import LayerDesign
 from ramnet_hdl.stream.image.schedule import LayerShape, Schedule
 from ramnet_hdl.stream.image.values import Words

@@ -26,7 +26,7 @@ class Term(NamedTuple):
 
 
 class Tree(NamedTuple):
-    """One filter. `word` is a turn's sum, and the sum of a digit's turns is `excess` too high, and at most `highest`."""
+    """One filter. `word` is a turn's sum. That of all turns is `excess` too high, and at most `highest`."""
 
     word: Word
     highest: int
