@@ -10,21 +10,11 @@ from typing import Any
 import cocotb
 from cocotb.clock import Clock
 from cocotb.triggers import FallingEdge
+from stripes_model import MODEL
 
-from ramnet import Network, Schema
 from ramnet_sim import Scoreboard
 from ramnet_sim.simulators import Design, run_cocotb
 from ramnet_sim.vectors import directed
-
-SAME = [1, 0, 0, 1]
-"""The table of a node that votes when its two wires agree."""
-MODEL = Network.from_arrays(
-    Schema.uniform(4, ["across", "down"], bits=8),
-    wiring=[[0, 1], [2, 3], [0, 2], [1, 3]],
-    tables=[SAME] * 4,
-    votes=[0, 0, 1, 1],
-    thresholds=[[127]] * 4,
-)
 
 
 @cocotb.test(timeout_time=1, timeout_unit="ms")

@@ -2,36 +2,29 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, SupportsInt, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from ramnet.data import Recordings
-from ramnet.errors import CheckFailed, InputError
+from ramnet.errors import InputError
 from ramnet.files import PathLike
 from ramnet.network import Array, Model, Network, as_network
 from ramnet.network.columns import Table
 from ramnet.network.packing import pack_samples, sample_bytes, unpack_samples
 from ramnet.network.trace import Trace
 from ramnet.stages import Results
+from ramnet.stages.result import WORD_BITS
 from ramnet.windows import Windows
 from ramnet_hdl.manifest import Manifest
 from ramnet_sim.expected import due_results, windowing_of
+from ramnet_sim.port_values import Mismatch as Mismatch
+from ramnet_sim.port_values import as_bytes_or_integer, as_integer, bits_of, from_bits, is_frame, is_logic, value_of
 from ramnet_sim.recordings import from_integers, port_recordings, windows_of
 from ramnet_sim.wording import describe_result
 
 SHOWN = 64
 """A trace shows this many values of each stage."""
-
-
-class Mismatch(CheckFailed, AssertionError):
-    """A result that is wrong, missing or unasked for. Test runners see a failed assertion.
-
-    Examples
-    --------
-    >>> issubclass(Mismatch, AssertionError)
-    True
-    """
 
 
 class _Expected(NamedTuple):
@@ -130,14 +123,25 @@ class Scoreboard:
             return np.frombuffer(self._manifest.pack(integers), np.uint8).reshape(-1, self._manifest.sample_stride)
         return pack_samples(self.network.schema, integers)
 
-    def expect_packed(self, sample: bytes | int, *, last: bool = False) -> None:
-        """Expect one sample, or one time step and its TLAST, as a monitor saw it on the port. Padding is ignored."""
+    def expect_packed(self, sample: Any, *, last: Any = None) -> None:
+        """Expect one sample, or one time step and its TLAST, as a monitor saw it on the port. Padding is ignored.
+
+        It may be bytes, an integer, or cocotb's signal, value or `AxiStreamFrame`. A frame has TLAST unless `last`
+        says otherwise. With a manifest, it may hold several samples or steps.
+        """
         size = sample_bytes(self.network.schema)
-        if isinstance(sample, int):
-            sample = (sample % (1 << 8 * size)).to_bytes(size, "little")
-        if len(sample) < size:
-            raise InputError(f"a sample has {size} bytes, not {len(sample)}. Use `expect_error` for a short frame.")
-        integers = unpack_samples(self.network.schema, np.frombuffer(sample, dtype=np.uint8)[None, :size])
+        last = is_frame(sample) if last is None else bool(as_integer(last, "TLAST"))
+        data = as_bytes_or_integer(sample, "the sample")
+        if isinstance(data, int):
+            data = (data % (1 << 8 * size)).to_bytes(size, "little")
+        if len(data) < size:
+            raise InputError(f"a sample has {size} bytes, not {len(data)}. Use `expect_error` for a short frame.")
+        stride = min(self._manifest.sample_stride, len(data)) if self._manifest else len(data)
+        if len(data) % stride:
+            raise InputError(
+                f"{len(data)} bytes are not whole samples of {stride}. Use `expect_error` for the short end of a frame."
+            )
+        integers = unpack_samples(self.network.schema, np.frombuffer(data, np.uint8).reshape(-1, stride)[:, :size])
         if self.network.front_end:
             self._expect_steps(integers, last)
         else:
@@ -185,23 +189,50 @@ class Scoreboard:
         self._queue.extend(map(_Expected, names, samples, decisions, scores.tolist()))
         self._sent += len(names)
 
-    def check(
-        self, decision: SupportsInt | None = None, scores: Iterable[SupportsInt] | None = None, *, error: bool = False
-    ) -> None:
-        """Judge the next result by its decision (an index into the model's `answers`), its scores, or both."""
+    def check(self, decision: Any = None, scores: Any = None, *, error: Any = False) -> None:
+        """Judge the next result by its decision (an index into the model's `answers`), its scores, or both.
+
+        Each may be an integer, or cocotb's signal or value. `scores` is a list of those, or one vector that has them
+        side by side, the first lowest. cocotb's values are read as signed if any of the model's scores can be negative.
+        """
+        error = bool(as_integer(error, "the error flag"))
         if decision is None and scores is None and not error:
             raise InputError("there is nothing to check. Give the decision, the scores, or both.")
         if scores is None and not error and self.network.task == "regression":
             raise InputError("a regression's decision is always 0, so it checks nothing. Give the scores.")
-        self._judge(
-            None if decision is None else int(decision), None if scores is None else list(map(int, scores)), error
-        )
+        decision = None if decision is None else as_integer(decision, "the decision")
+        self._judge(decision, None if scores is None else self._read_scores(value_of(scores)), error)
 
-    def check_packed(self, result: bytes) -> None:
-        """Judge the next result as the port carries it, with or without scores. Its padding must be zero."""
-        fields = _unpack_exactly(self._manifest, result) if self._manifest else self._unpack_by_length(result)
-        scores = None if fields.scores is None else fields.scores[0].tolist()
-        self._judge(int(fields.decisions[0]), scores, bool(fields.errors[0]))
+    def _read_scores(self, scores: Any) -> list[int]:
+        signed, count = self.network.score_range[0] < 0, self.network.n_scores
+        if not is_logic(scores):
+            listed = scores if np.iterable(scores) else [scores]
+            return [as_integer(score, "a score", signed=signed) for score in listed]
+        bits = bits_of(scores, "a score")
+        size, rest = divmod(len(bits), count)
+        if rest:
+            raise InputError(f"{len(bits)} bits are not {count} scores of one width. Give a list of the scores.")
+        return [from_bits(bits[stop - size : stop], signed) for stop in range(len(bits), 0, -size)]
+
+    def check_packed(self, result: Any) -> None:
+        """Judge the next result as the port carries it, with or without scores. Its padding must be zero.
+
+        It may be bytes, an integer, or cocotb's signal, value or `AxiStreamFrame`. With a manifest, it may hold several
+        results. Without one, an integer has no width, so a classifier's scores count only if one of them is not 0.
+        """
+        data, manifest = as_bytes_or_integer(result, "the result"), self._manifest
+        if isinstance(data, int):
+            data = self._integer_as_bytes(data)
+        fields = _unpack_exactly(manifest, data) if manifest else self._unpack_by_length(data)
+        for index, (decision, error) in enumerate(zip(fields.decisions.tolist(), fields.errors.tolist(), strict=True)):
+            self._judge(decision, None if fields.scores is None else fields.scores[index].tolist(), error)
+
+    def _integer_as_bytes(self, result: int) -> bytes:
+        size = self.network.result_layout(with_scores=result >> WORD_BITS != 0).bytes
+        size = self._manifest.result_stride if self._manifest else size
+        if not -1 << 8 * size - 1 <= result < 1 << 8 * size:
+            raise Mismatch(f"a result has {size} bytes, but {result:#x} has more.")
+        return result.to_bytes(size, "little", signed=result < 0)
 
     def _unpack_by_length(self, result: bytes) -> Results:
         layout = self.network.result_layout(with_scores=True)
@@ -211,7 +242,10 @@ class Scoreboard:
             raise Mismatch(f"a result has at least {layout.bytes} bytes, but this one has {len(result)}.")
         row = np.frombuffer(result, dtype=np.uint8)[None]
         if layout.has_stray_bits(row)[0]:
-            raise Mismatch(f"the padding of the result {result.hex(' ', -4)} is not zero.")
+            raise Mismatch(
+                f"the padding of the result {result.hex(' ', -4)} is not zero. "
+                "For a frame of several results, give the scoreboard a manifest."
+            )
         return layout.unpack(row)
 
     def _judge(self, decision: int | None, scores: list[int] | None, error: bool) -> None:
@@ -246,7 +280,7 @@ class Scoreboard:
 
 
 def _unpack_exactly(manifest: Manifest, result: bytes) -> Results:
-    if len(result) != manifest.result_stride:
+    if not result or len(result) % manifest.result_stride:
         raise Mismatch(f"a result has {manifest.result_stride} bytes on this bus, but this one has {len(result)}.")
     try:
         return manifest.unpack(result)

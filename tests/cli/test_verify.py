@@ -1,18 +1,21 @@
 import json
 import re
+import runpy
 import shlex
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 from ramnet import Network
-from ramnet_hdl import Manifest, Options
+from ramnet_hdl import Manifest, Options, generate
 from ramnet_sim import records
 from ramnet_sim.cosim import plan
 from ramnet_sim.signoff import faults
 from ramnet_sim.signoff.cores import small_network
 from tests.networks import random_integers
+from tests.pages import ROOT
 
 SMALL, PLAIN = small_network(), Options(interface="plain")
 
@@ -119,3 +122,52 @@ def test_the_demo_and_what_it_leaves(ramnet):
     checks = records.load(network, manifest.options, (rtl / f"{manifest.name}.v").read_text())
     hit, reachable = checks["verify"]["coverage"]["table entries"]
     assert hit == reachable
+
+
+def test_the_plain_verilog_example_by_its_port_map_with_results_for_ci(ramnet):
+    example = ROOT / "examples/plain_verilog"
+    runpy.run_path(str(example / "stripes_model.py"), run_name="__main__")
+    Path("empty.sv").write_text("// A second file.\n")
+    arguments = "--top", "stripes", "--ports", example / "stripes.toml", "--junit", "ci/out.xml"
+    printed = ramnet("verify", "stripes.ramnet", "--rtl", "empty.sv", example / "stripes.v", *arguments).out
+    assert re.search(r"table entries +16 of 16\n", printed) and "not checked:\n" in printed
+    suite = ElementTree.parse("ci/out.xml").find("testsuite")
+    assert (
+        suite.get("failures") == suite.get("errors") == "0" and int(suite.get("tests")) > int(suite.get("skipped")) > 0
+    )
+
+    Path("flipped.v").write_text((example / "stripes.v").read_text().replace("4'b1001", "4'b1011"))
+    Path("rows.csv").write_text("x0,x1,x2,x3\n0,0,0,0\n255,0,0,0\n")
+    arguments = "rows.csv", "--rtl", "flipped.v", "empty.sv", *arguments, "--simulator", "icarus", "--json"
+    printed = ramnet("verify", "stripes.ramnet", *arguments, status=1)
+    figures = json.loads(printed.out)
+    assert not figures["passed"] and figures["reason"].startswith(
+        "sample 1 differs\nmodel: class index 0, scores [1, 1]"
+    )
+    assert (figures["sample"]["name"], figures["sample"]["integers"]) == ("sample 1", [255, 0, 0, 0])
+    assert (
+        ElementTree.parse("ci/out.xml").find(".//testcase[@name='data']/failure").get("message") == "sample 1 differs"
+    )
+    assert "sample 1 differs" in ramnet(*shlex.split(re.search("replay: ramnet (.*)", printed.err)[1]), status=1).err
+
+
+@pytest.mark.parametrize("command", ["verify", "prove"])
+def test_ci_hears_of_a_check_that_could_not_start(ramnet, command):
+    ramnet(command, "my model.ramnet", "--rtl", "no\x01<where>", "--junit", "out.xml", status=2)
+    assert "no\\x01<where>" in ElementTree.parse("out.xml").find(".//error").text
+    generate(SMALL.replace(bias=[9, 0, 0]), "rtl")
+    printed = ramnet(command, "my model.ramnet", "--rtl", "rtl", "--junit", "out.xml", "--json", status=1)
+    assert (
+        "belongs to model" in json.loads(printed.out)["reason"] in ElementTree.parse("out.xml").find(".//failure").text
+    )
+    Path("mine.xml").write_text("<mine/>")
+    assert "--force" in ramnet(command, "my model.ramnet", "--junit", "mine.xml", status=2).err
+
+
+def test_a_refuted_proof_gives_ci_the_sample(ramnet):
+    faults.write_impostor(SMALL, SMALL.replace(bias=[9, 0, 0]), Path("rtl"), PLAIN)
+    figures = json.loads(
+        ramnet("prove", "my model.ramnet", "--rtl", "rtl", "--junit", "out.xml", "--json", status=1).out
+    )
+    assert [figures["sample"]["integers"]] == np.load(figures["counterexample"]).tolist()
+    assert figures["reason"] in ElementTree.parse("out.xml").find(".//testcase[@name='every input']/failure").text

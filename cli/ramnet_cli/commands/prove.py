@@ -9,6 +9,7 @@ from ramnet_cli.commands.verify import replay_command
 from ramnet_cli.console import progress_bar, show
 from ramnet_cli.core_options import with_core_options
 from ramnet_cli.outputs import Force, Outputs
+from ramnet_cli.verdicts import JUnit, Verdict, recorded
 from ramnet_hdl.options import Options
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ def prove(
         Path | None,
         typer.Option("--output", "-o", metavar="DIR", help="Where a counterexample goes, if not in the cache."),
     ] = None,
+    junit: JUnit = None,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
@@ -37,22 +39,28 @@ def prove(
     from ramnet.network import Network
     from ramnet_sim.proof import proving
 
-    Outputs(model, force=force).check_folder(output, [proving.COUNTEREXAMPLE])
-    network = Network.load(model)
-    try:
-        with progress_bar() as progress:
-            proof = proving.prove(network, rtl=rtl, options=options, timeout=timeout, output=output, progress=progress)
-    except proving.ProofFailed as failure:
-        _show(failure.proof, as_json)
-        if sample := failure.proof.counterexample:
-            replay = replay_command(model, sample, options, integers=True, rtl=rtl)
-            raise CheckFailed(f"{failure}\nreplay: {replay}") from None
-        raise
-    _show(proof, as_json)
+    outputs = Outputs(model, force=force)
+    outputs.check(junit)
+    with recorded("prove", model, junit, as_json) as verdict:
+        outputs.check_folder(output, [proving.COUNTEREXAMPLE])
+        network = Network.load(model)
+        try:
+            with progress_bar() as progress:
+                proof = proving.prove(
+                    network, rtl=rtl, options=options, timeout=timeout, output=output, progress=progress
+                )
+        except proving.ProofFailed as failure:
+            _show(failure.proof, verdict, as_json)
+            if sample := failure.proof.counterexample:
+                replay = replay_command(model, sample, options, integers=True, rtl=rtl)
+                raise CheckFailed(f"{failure}\nreplay: {replay}") from None
+            raise
+        _show(proof, verdict, as_json)
 
 
-def _show(proof: "Proof", as_json: bool) -> None:
+def _show(proof: "Proof", verdict: Verdict, as_json: bool) -> None:
     figures = proof.figures()
+    verdict.checks, verdict.figures = ["every input"], figures
     lines = {
         name: figures[name] for name in ("core", "status", "counterexample", "seconds") if figures[name] is not None
     }

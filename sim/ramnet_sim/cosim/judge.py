@@ -9,7 +9,7 @@ from ramnet.network import Array
 from ramnet.network.packing import sample_bytes, unpack_samples
 from ramnet_sim.cosim.plan import Episode, StimulusPlan
 from ramnet_sim.cosim.protocol import Recording
-from ramnet_sim.cosim.timing import Clocks, exact_timing_faults, stream_timing_faults
+from ramnet_sim.cosim.timing import Clocks, exact_timing_faults, stated_latency_faults, stream_timing_faults
 from ramnet_sim.expected import ExpectedResults
 from ramnet_sim.wording import describe_result, describe_scores
 
@@ -21,6 +21,8 @@ class Fault(NamedTuple):
     text: str
     integers: Array | None = None
     """The sample or the window whose result is wrong, if that is the fault."""
+    name: str | None = None
+    """What the text calls it."""
 
 
 class Verdict(NamedTuple):
@@ -38,6 +40,8 @@ def judge(plan: StimulusPlan, record: Recording, *, wires: bool = True) -> Verdi
     """With `wires`, the record must also have each result's scores, and a front end's values, from the top's wires."""
     checked, wrong, answers, faults = 0, 0, 0, []
     for episode, expected, span in zip(plan.episodes, plan.expected, record.spans.tolist(), strict=True):
+        if not plan.core.promises.registered:  # The first clock of the next reset may already show it.
+            span = span[0], span[1] - 1
         part = Recording(np.array(span), *(rows[slice(*rows["clock"].searchsorted(span))] for rows in record[1:]))
         check = _EpisodeCheck(plan, episode, expected, part, wires)
         found = [*check.order_faults(), *check.value_faults(), *check.steadiness_faults(), *check.timing_faults()]
@@ -55,6 +59,7 @@ class _EpisodeCheck:
         self, plan: StimulusPlan, episode: Episode, expected: ExpectedResults, record: Recording, wires: bool
     ) -> None:
         self.plan, self.episode, self.expected, self.manifest = plan, episode, expected, plan.core.manifest
+        self.promises = plan.core.promises
         self.shown, self.scored, self.stop = record.shown, record.scored if wires else None, record.spans[1]
         taken, shown, beats = record.taken["clock"], record.shown, self.manifest.result.beats
         ends = episode.lengths.cumsum()
@@ -76,6 +81,8 @@ class _EpisodeCheck:
         self.right = np.zeros_like(self.seen)
         self.layout = layout = plan.core.result_layout
         self.right[:, : layout.bytes] = expected.packed(plan.core.network, layout)[:count]
+        if not self.promises.decision:
+            self.right[:, : layout.decision.bits // 8] = 0
         self.differs = (self.seen != self.right).any(axis=1)
         self.values = self._unpack_values(record.pooled["data"]) if wires and plan.core.values_bits else None
         self.answered = np.flatnonzero(~expected.flagged[:count])
@@ -99,14 +106,15 @@ class _EpisodeCheck:
         """Each result comes once, after it fell due, and has one pulse of scores, no later than itself."""
         _, arrived, offered, delivered = self.clocks
         sample = "window" if self.manifest.windowing else "sample"
-        if (early := _first_early(offered, self.due)) is not None:
+        if (early := _first_early(offered + (not self.promises.registered), self.due)) is not None:
             yield Fault(offered[early], f"a result is valid, but no {sample} since the last reset is waiting for one")
         last_move = max([*arrived[-1:], *delivered[-1:]], default=self.stop - 1)
         overdue = min(last_move + self.manifest.latency + 1, self.stop)
+        waited = f" in {self.promises.patience:,} clocks, which `timeout` can raise" if self.promises.patience else ""
         if self.missing and (result := len(self.expected.ends) - self.missing) < len(self.due):
-            yield Fault(overdue, f"{self.name(result)} got no result")
+            yield Fault(overdue, f"{self.name(result)} got no result{waited}")
         elif self.missing:
-            yield Fault(overdue, f"{self.plan.name(self.episode, len(arrived))} was never taken")
+            yield Fault(overdue, f"{self.plan.name(self.episode, len(arrived))} was never taken{waited}")
         if self.scored is not None:
             if (early := _first_early(self.scored["clock"], self.due)) is not None:
                 yield Fault(self.scored["clock"][early], f"scores_valid is high, but no {sample} is waiting for it")
@@ -128,10 +136,10 @@ class _EpisodeCheck:
                 *self._describe_values(result),
             ]
             integers = None if flagged else self.plan.integers(self.episode, expected.ends[result])
-            yield Fault(self.clocks.offered[result], "\n".join(lines), integers)
+            yield Fault(self.clocks.offered[result], "\n".join(lines), integers, self.name(result).rstrip(","))
         lasts = np.zeros(self.results.shape, dtype=bool)
         lasts[:, -1] = expected.lasts[: len(lasts)]
-        for result, beat in np.argwhere(self.results["last"] != lasts)[:1]:
+        for result, beat in np.argwhere((self.results["last"] != lasts) & self.promises.last)[:1]:
             state = "low" if lasts[result, beat] else "high"
             yield Fault(self.results["clock"][result, beat], f"TLAST is {state} on beat {beat} for {self.name(result)}")
         for clock in self.shown["clock"][~self.shown["kept"]][:1]:
@@ -141,7 +149,8 @@ class _EpisodeCheck:
         fields = self.layout.unpack(result[None])
         carried = None if fields.scores is None else fields.scores[0].tolist()
         network = self.plan.core.network
-        parts = [describe_result(network, fields.decisions[0], carried, fields.errors[0])]
+        decision = fields.decisions[0] if self.promises.decision else None
+        parts = [describe_result(network, decision, carried, fields.errors[0])]
         if wired is not None and wired.tolist() != carried:
             where = "" if carried is None else " on the `scores` wire"
             parts.append(describe_scores(network, wired.tolist()) + where)
@@ -174,6 +183,8 @@ class _EpisodeCheck:
 
     def timing_faults(self) -> Iterator[Fault]:
         faults = stream_timing_faults if self.manifest.windowing else exact_timing_faults
+        if not self.promises.timing:
+            faults = stated_latency_faults
         return (Fault(*each) for each in faults(self.plan, self.episode, self.expected, self.clocks))
 
 

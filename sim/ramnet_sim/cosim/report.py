@@ -18,8 +18,8 @@ class Report:
         The core's name and chief options; the simulator and its version.
     verilog_hash : str
         The SHA-256 of the Verilog that was judged.
-    latency, interval : int
-        The manifest's, which the core was held to.
+    latency, interval : int or None
+        The manifest's or the port map's, which the core was held to.
     seed : int
     vectors, data_vectors : int
         The results that were compared with the reference, and those of them that are of the given samples.
@@ -28,6 +28,14 @@ class Report:
     coverage : dict
         For each kind of goal, how many the directed vectors reach, and of how many.
     waves : Path or None
+    checks : list of str
+        The steps that were begun, in order. After a fault, the last is the one that found it.
+    not_checked : list of str
+        What this run says nothing about, though a run on a generated core would.
+    reason : str or None
+        The first fault.
+    sample : dict or None
+        If that is a wrong result: the sample's `name`, its port `integers`, and the .npy `file` that holds them.
 
     Examples
     --------
@@ -38,14 +46,18 @@ class Report:
     core: str
     verilog_hash: str = ""
     simulator: str
-    latency: int
-    interval: int
+    latency: int | None
+    interval: int | None
     seed: int
     vectors: int = 0
     data_vectors: int = 0
     mismatches: int = 0
     coverage: dict[str, Covered] = field(default_factory=dict)
     waves: Path | None = None
+    checks: list[str] = field(default_factory=list)
+    not_checked: list[str] = field(default_factory=list)
+    reason: str | None = None
+    sample: dict[str, Any] | None = None
 
     @property
     def passed(self) -> bool:

@@ -24,7 +24,7 @@ from ramnet_sim.cosim.report import Report, VerificationFailed
 from ramnet_sim.expected import windowing_of
 from ramnet_sim.lint import UnsoundDesign, lint
 from ramnet_sim.shipped import Shipped
-from ramnet_sim.simulators import WAVES, Simulator
+from ramnet_sim.simulators import WAVES, Design, Simulator
 from ramnet_sim.vectors import Directed, directed
 
 DIRECTED_CLOCKS = {"verilator": 20_000_000, "icarus": 10_000}
@@ -51,6 +51,7 @@ class Session:
         self._failure = ""
 
     def lint(self) -> None:
+        self._report.checks.append("sources of X")
         self._progress("looking for sources of X with Yosys", 0, None)
         try:
             lint(self._core)
@@ -58,9 +59,14 @@ class Session:
             self._fail(f"{error}.")
 
     def build(self, simulator: Simulator, netlist: Family | None) -> None:
-        core = self._core
         self._progress("synthesizing" if netlist else "building the simulation", 0, None)
-        design, folder = netlist_design(core, netlist) if netlist else design_of(core), tools.work_folder("verify")
+        self._use(self._design(netlist), tools.work_folder("verify"), simulator)
+
+    def _design(self, netlist: Family | None) -> Design:
+        return netlist_design(self._core, netlist) if netlist else design_of(self._core)
+
+    def _use(self, design: Design, folder: Path, simulator: Simulator) -> None:
+        core = self._core
         self._cocotb = Cocotb(core, design, folder, simulator)
         self._fastest: Bench = Harness(core, design, folder) if simulator == "verilator" else self._cocotb
         by_clocks = max(BATCH_CLOCKS[simulator] // core.manifest.interval, 1)
@@ -76,6 +82,7 @@ class Session:
             batches, total = samples.from_integers(self._core, integers, self._batch_size), len(integers)
         else:
             return
+        self._report.checks.append("data")
         for self._last_data in batches:
             self._play(self._fastest, full_rate(self._core, self._last_data, self._report.seed))
             self._progress("simulating the data", self._last_data.first + len(self._last_data.integers), total)
@@ -84,11 +91,13 @@ class Session:
 
     def play_own_plans(self, max_directed: int | None) -> None:
         """The directed vectors, then stalls and resets. Without directed vectors, those use the last of the data."""
+        self._report.checks.append("directed vectors, stalls and resets")
         self._progress("simulating directed vectors", 0, None)
         *plans, long_stress, self._short_stress = self._own_plans(max_directed)
         self._play_all(plans if self._fastest is self._cocotb else [*plans, long_stress])
         self._stop_at_a_fault()
 
+        self._report.checks.append("outside bus models")
         self._progress("simulating stalls and resets in cocotb", 0, None)
         self._play(self._cocotb, self._short_stress)
         self._stop_at_a_fault()
@@ -111,6 +120,7 @@ class Session:
 
     def play_registers(self) -> None:
         """Load another model through the AXI4-Lite port, teach a trainable core, and test the port itself."""
+        self._report.checks.append("loading and learning")
         self._check_registers(self._short_stress.vectors.integers[-RELOADED_SAMPLES:])
 
     def _check_registers(self, integers: Array | None) -> None:
@@ -141,13 +151,17 @@ class Session:
             shutil.rmtree(self._cocotb.folder)
 
     def _play(self, bench: Bench, plan: StimulusPlan) -> None:
-        self._count(bench, plan, play(bench, plan))
+        self._count(bench, plan, self._run(bench, plan))
+
+    def _run(self, bench: Bench, plan: StimulusPlan) -> Verdict:
+        return play(bench, plan)
 
     def _count(self, bench: Bench, plan: StimulusPlan, verdict: Verdict) -> None:
         """Count the results, and keep the evidence of the first fault."""
         self._report.vectors += verdict.checked
         self._report.mismatches += verdict.wrong
         if verdict.fault and not self._failure:
+            self._report.reason = verdict.fault.text
             self._failure = "\n".join(self._evidence(bench, plan, verdict.fault))
 
     def _evidence(self, bench: Bench, plan: StimulusPlan, fault: Fault) -> Iterator[str]:
@@ -155,6 +169,7 @@ class Session:
         if fault.integers is not None:
             path = Path(self._output or bench.folder, MISMATCH)
             samples.save_integers(path, fault.integers[None])
+            self._report.sample = {"name": fault.name, "integers": fault.integers.tolist(), "file": str(path)}
             yield f"its port integers: {path}"
         if self._keep_waves(bench, plan.seed, fault.clock):
             time = f", at {fault.clock * PERIOD_NS:,} ns" if fault.clock >= 0 else ""
@@ -175,4 +190,5 @@ class Session:
 
     def _fail(self, message: str) -> NoReturn:
         self._report.mismatches += 1
+        self._report.reason = message
         raise VerificationFailed(message, self._report) from None

@@ -14,7 +14,7 @@ from ramnet_sim.cosim import signal_plan
 from ramnet_sim.cosim.benches import Harness
 from ramnet_sim.cosim.judge import Verdict
 from ramnet_sim.cosim.plan import StimulusPlan
-from ramnet_sim.cosim.session import BATCH_CLOCKS, DIRECTED_CLOCKS, Session, play
+from ramnet_sim.cosim.session import BATCH_CLOCKS, DIRECTED_CLOCKS, Session
 from ramnet_sim.expected import windowing_of
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.vectors import DEFAULT_LIMIT
@@ -38,6 +38,7 @@ class StreamSession(Session):
             return
         windowing = windowing_of(self._model.schema)
         windowing.starts_or_refuse(max(len(each.steps) for each in given))
+        self._report.checks.append("data")
         total = recordings.count_windows(given, windowing)
         for verdict in self._play_side_by_side(self._whole(self._core, given)):
             self._report.data_vectors += verdict.answers
@@ -55,7 +56,7 @@ class StreamSession(Session):
         for bench in benches:
             bench.folder.mkdir(exist_ok=True)
         while not self._failure and (runs := list(zip(benches, plans, strict=False))):
-            for (bench, plan), verdict in zip(runs, map_threads(lambda run: play(*run), runs), strict=True):
+            for (bench, plan), verdict in zip(runs, map_threads(lambda run: self._run(*run), runs), strict=True):
                 self._count(bench, plan, verdict)
                 yield verdict
 
@@ -76,6 +77,7 @@ class StreamSession(Session):
         """cocotb is too slow for long windows, so the harness loads another model too."""
         from ramnet_sim.folded.check import scrambled
 
+        self._report.checks.append("loading and learning")
         core, bench = self._core, self._fastest
         windows = np.resize(self._steps, (RELOADED_WINDOWS, core.sample_steps, self._steps.shape[1]))
         if isinstance(bench, Harness):

@@ -73,3 +73,18 @@ def stream_timing_faults(
     for result in np.flatnonzero(took > allowed)[:1]:
         name = plan.name(episode, ends[result], expected.flagged[result])
         yield offered[result], f"{name} takes {took[result]} clocks, but the manifest's latency is {manifest.latency}"
+
+
+def stated_latency_faults(
+    plan: StimulusPlan, episode: Episode, expected: ExpectedResults, clocks: Clocks
+) -> Iterator[tuple[int, str]]:
+    """A port map's latency is exact, for a sample or a window's last step that finds no result still on its way."""
+    promises, (began, arrived, offered, delivered) = plan.core.promises, clocks
+    if promises.latency is None:
+        return
+    ends = expected.ends[expected.ends < len(arrived)][: min(len(offered), len(delivered) + 1)]
+    alone = np.append(-1, delivered)[: len(ends)] < began[ends]
+    took = offered[: len(ends)] - arrived[ends]
+    for result in np.flatnonzero((alone | promises.never_waits) & (took != promises.latency))[:1]:
+        name = plan.name(episode, ends[result], flagged=False)
+        yield offered[result], f"{name} takes {took[result]} clocks, but the port map's latency is {promises.latency}"

@@ -1,5 +1,7 @@
 """`verify`: the whole co-simulation of one core."""
 
+import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
@@ -16,6 +18,8 @@ from ramnet_sim.cosim.netlist import netlist_options
 from ramnet_sim.cosim.report import Report, VerificationFailed
 from ramnet_sim.cosim.session import Session
 from ramnet_sim.cosim.stream_session import StreamSession
+from ramnet_sim.foreign.core import ForeignCore
+from ramnet_sim.foreign.session import ForeignSession, ForeignStreamSession
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.simulators import WAVES, Simulator
 from ramnet_sim.vectors import check_settings
@@ -25,7 +29,9 @@ def verify(
     network: Model,
     X: Table | Recordings | None = None,
     *,
-    rtl: PathLike | None = None,
+    rtl: PathLike | Sequence[PathLike] | None = None,
+    top: str | None = None,
+    ports: PathLike | None = None,
     options: Options | None = None,
     integers: Array | None = None,
     simulator: Simulator = "verilator",
@@ -44,8 +50,13 @@ def verify(
     X : table, optional
         Raw columns to simulate before the directed vectors. For a signal they are whole recordings: `Recordings`,
         or whatever `Schema.cut` takes.
-    rtl : path, optional
-        The folder that holds the core's Verilog and manifest. Without it, a core is generated.
+    rtl : path or list of paths, optional
+        The folder that holds the core's Verilog and manifest. Without it, a core is generated. A reloadable core that
+        was made from another model is loaded with this one. With `ports`, the files of your own RTL.
+    top : str, optional
+        The top module of your own RTL.
+    ports : path, optional
+        The TOML file that says what its ports do. See docs/your-rtl.md.
     options : Options, optional
         Those of the core to generate. With `rtl`, its `name` picks one of several cores.
     integers : array of shape (samples, inputs), optional
@@ -76,7 +87,7 @@ def verify(
     CheckFailed
         If the files are not this model's, or there is nothing to simulate.
     InputError
-        For Verilog that tools would read differently.
+        For Verilog that tools would read differently, a faulty port map, or a model that does not fit the core.
 
     Examples
     --------
@@ -90,33 +101,55 @@ def verify(
     _check_arguments(X, integers, simulator, max_directed, seed)
     if output is not None:
         check_writable(Path(output, WAVES))
+
+    def check(core: Shipped, kind: type[Session], report: Report) -> None:
+        session = kind(network, core, report, output, progress)
+        session.lint()
+        session.build(simulator, netlist)
+        session.play_data(X, integers)
+        session.play_own_plans(max_directed)
+        if core.manifest.options.writable and not netlist:
+            session.play_registers()
+        session.finish(waves)
+
+    progress("generating the core" if rtl is None else "reading the core", 0, None)
+    paths = [] if rtl is None else [Path(rtl)] if isinstance(rtl, str | os.PathLike) else list(map(Path, rtl))
+    if top is not None or ports is not None or len(paths) > 1 or any(path.is_file() for path in paths):
+        if not paths or top is None or ports is None:
+            raise InputError(
+                "your own RTL takes all of --rtl FILE…, --top MODULE and --ports FILE. "
+                "For a generated core, give only its folder as --rtl."
+            )
+        if netlist:
+            raise InputError("--netlist is for generated cores. Give your own netlist and its cells as --rtl files.")
+        foreign = ForeignCore.read(network, paths, top, Path(ports), options or Options(), simulator)
+        port_map = foreign.connections.map
+        report = _report(foreign, simulator, seed, port_map.latency, port_map.sample.interval)
+        report.not_checked += foreign.not_checked(simulator)
+        check(foreign, ForeignStreamSession if foreign.manifest.windowing else ForeignSession, report)
+        return report
+
     with records.attempt(network, "verify") as attempt:
-        progress("generating the core" if rtl is None else "reading the core", 0, None)
         options = netlist_options(options, netlist) if netlist and rtl is None else options
-        core = Shipped.of(network, rtl, options, may_load=True)
+        core = Shipped.of(network, paths[0] if paths else None, options, may_load=True)
         attempt.begin(core)
-        report = Report(
-            core=f"{core}, {netlist} netlist" if netlist else str(core),
-            verilog_hash=core.verilog_hash,
-            simulator=str(tools.find("iverilog" if simulator == "icarus" else simulator)),
-            latency=core.manifest.latency,
-            interval=core.manifest.interval,
-            seed=seed,
-        )
-        session = (StreamSession if core.manifest.windowing else Session)(network, core, report, output, progress)
+        report = _report(core, simulator, seed, core.manifest.latency, core.manifest.interval)
+        if netlist:
+            report.core += f", {netlist} netlist"
         try:
-            session.lint()
-            session.build(simulator, netlist)
-            session.play_data(X, integers)
-            session.play_own_plans(max_directed)
-            if core.manifest.options.writable and not netlist:
-                session.play_registers()
-            session.finish(waves)
+            check(core, StreamSession if core.manifest.windowing else Session, report)
         except VerificationFailed:
             attempt.save(report.figures())
             raise
         attempt.save(report.figures())
     return report
+
+
+def _report(core: Shipped, simulator: Simulator, seed: int, latency: int | None, interval: int | None) -> Report:
+    tool = str(tools.find("iverilog" if simulator == "icarus" else simulator))
+    return Report(
+        core=str(core), verilog_hash=core.verilog_hash, simulator=tool, latency=latency, interval=interval, seed=seed
+    )
 
 
 def _check_arguments(

@@ -44,6 +44,8 @@ class Proof:
         Why it is not proved.
     counterexample : Path or None
         An .npy file with the port integers of a sample that the core gets wrong.
+    sample : dict or None
+        That sample's `name`, its port `integers`, and the `file`, as `verify` reports them.
 
     Examples
     --------
@@ -57,6 +59,7 @@ class Proof:
     seconds: float
     reason: str | None = None
     counterexample: Path | None = None
+    sample: dict[str, Any] | None = None
 
     def figures(self) -> dict[str, Any]:
         """The fields as JSON can hold them, and `passed`."""
@@ -145,6 +148,7 @@ def prove(
             path = Path(output or tools.work_folder("prove"), COUNTEREXAMPLE)
             save_integers(path, error.integers)
             outcome = {"status": "refuted", "reason": str(error), "counterexample": path}
+            outcome["sample"] = {"name": "counterexample", "integers": error.integers[0].tolist(), "file": str(path)}
         except Unproved as error:
             outcome = {"status": "unfinished", "reason": str(error)}
         seconds = round(deadline.seconds - deadline.left, 1)
