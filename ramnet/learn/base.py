@@ -122,7 +122,9 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         network = Network(self.schema_, self.encoder_, nodes, bias, notes=self._notes | absent_classes(sizes))
         if not sizes.all():
             lowest, highest = np.array(network.score_ranges).T
-            excess = np.where(sizes == 0, np.maximum(highest - lowest[sizes > 0].max() + 1, 0), 0)
+            # A spare class must also lose when a limit on false alarms has lowered one class's bias.
+            floor = lowest[sizes > 0].min() if self.schema_.spare_classes else lowest[sizes > 0].max()
+            excess = np.where(sizes == 0, np.maximum(highest - floor + 1, 0), 0)
             network = network.replace(bias=network.bias - excess)
         self.network_ = network
 

@@ -325,7 +325,8 @@ class Schema:
             fields = dict(data)
             given = ClassList(fields.get("classes", ()), fields.pop("spare_classes", 0))
             classes = ClassList(in_order(given.fixed) + given[len(given.fixed) :], given.n_spare)
-            return cls(**fields | {"inputs": inputs, "classes": classes, "windowing": windowing})
+            fields.update(inputs=inputs, classes=classes, windowing=windowing)
+            return cls(**fields)
         except InputError:
             raise
         except (KeyError, TypeError, ValueError) as error:

@@ -48,6 +48,12 @@ def test_later_models_name_them_and_fit_the_first_ones_core(ramnet, tmp_path, la
     assert "free spare classes are 0" in ramnet("train", too_many, "-o", paths[0], "--like", paths[2], status=2).err
 
 
+def test_one_cannot_win_whichever_class_is_held_back_by_its_bias():
+    schema = Schema.uniform(1, "ab").with_spare_classes(1)
+    *real, spare = BayesClassifier(schema=schema).fit([[0]] * 9 + [[9], [20]], [*"a" * 10, "b"]).network_.score_ranges
+    assert all(spare[1] < lowest for lowest, _ in real)
+
+
 def test_only_their_number_is_in_the_hash():
     plain = Schema.uniform(1, ["a", "b"])
     one, two = plain.with_spare_classes(1), plain.with_spare_classes(2)
