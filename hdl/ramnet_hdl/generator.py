@@ -11,6 +11,7 @@ from ramnet.network import Model, Network, as_network
 from ramnet.network.packing import input_offsets, sample_bytes
 from ramnet.stages import Field, Value
 from ramnet_hdl.core import Core
+from ramnet_hdl.driver import driver_files
 from ramnet_hdl.edges import Edge, edge_type
 from ramnet_hdl.folded import FoldedCore
 from ramnet_hdl.integration import integration_files
@@ -83,7 +84,7 @@ def render(network: Model, options: Options) -> tuple[Manifest, dict[str, str]]:
     ]
     verilog = to_verilog(top, options.name, list(top.ports.values()), comments)
     files = {f"{options.name}.v": verilog, f"{options.name}.json": manifest.to_json()}
-    files |= integration_files(manifest) | top.edge.files()
+    files |= integration_files(manifest) | top.edge.files() | driver_files(network, manifest)
     return manifest, files
 
 

@@ -17,7 +17,7 @@ _ENDINGS = {
     "vectors": ("_stimulus.hex", "_expected.hex", "_bench.v"),
     "json": ("_network.json",),
 }
-"""Of each format's files, to check before they are made. Any others are checked before they are written."""
+"""Of the files that may take long to make, to check before that. Any others are checked before they are written."""
 
 
 @with_core_options
@@ -26,8 +26,11 @@ def export(
     options: Options,
     model: Model,
     format: Annotated[
-        Literal["c", "dpi", "vectors", "json"],
-        typer.Option(help="C99; a DPI-C package around it; $readmemh files with a bench; or the network as JSON."),
+        Literal["c", "dpi", "vectors", "json", "update"],
+        typer.Option(
+            help="C99; a DPI-C package around it; $readmemh files with a bench; the network as JSON; or the image that "
+            "loads the model into the reloadable core of --rtl."
+        ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the files.")],
     data: Annotated[
@@ -43,7 +46,7 @@ def export(
     *,
     text: TextOptions,
 ) -> None:
-    """Write the reference model for your own benches and firmware.
+    """Write the reference model for your own benches and firmware, or an update for a deployed core.
 
     Example: ramnet export digits.ramnet --format c --name digits -o firmware
     """
@@ -53,8 +56,10 @@ def export(
 
     network, X = Network.load(model), None
     outputs = Outputs(model, data, labels, force=force)
-    shipped = Shipped.of(network, rtl, options).manifest.options if rtl else options
-    outputs.check_folder(output, [shipped.name + ending for ending in _ENDINGS[format]])
+    shipped = options
+    if format in _ENDINGS:
+        shipped = Shipped.of(network, rtl, options, may_load=True).manifest.options if rtl else options
+        outputs.check_folder(output, [shipped.name + ending for ending in _ENDINGS[format]])
     if data:
         from ramnet.data import read_samples  # It loads pandas.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +26,9 @@ from ramnet_hdl.folded.registers import (
 )
 from ramnet_hdl.folded.support import check_trainable
 from ramnet_hdl.registers import ID, LOADER_BASE_ADDRESS
+
+if TYPE_CHECKING:
+    from ramnet_hdl.driver import Update
 
 
 class Bus(Protocol):
@@ -164,6 +167,10 @@ class Device:
                         "Check the bus and the core's timing, and load again."
                     )
         self._bus.write([commit])
+
+    def load_update(self, update: "Update") -> None:
+        """Replace the model by that of an update image. Every word is read back before it goes into use."""
+        update.load(self._bus)
 
     def set_threshold(self, threshold: int) -> None:
         """Have an anomaly detector raise the alarm for scores above this. No sample is flagged or lost meanwhile."""

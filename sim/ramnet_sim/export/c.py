@@ -29,6 +29,7 @@ from ramnet.stages import (
 from ramnet.stages.encoder import set_members
 from ramnet.stages.layer import hash_words
 from ramnet_hdl.core import result_beats, sample_beats
+from ramnet_hdl.driver.text import input_type
 from ramnet_hdl.options import Options
 from ramnet_sim.export.c_front_end import front_end_values
 from ramnet_sim.templates import render
@@ -91,7 +92,6 @@ def _interface(model: Network, options: Options) -> dict[str, Any]:
     network = model.lowered(C_EXPORT)
     name, schema, projection = options.name, network.schema, network.encoder.projection
     result_stride = result_beats(network, options).stride
-    input_type = "uint64_t" if _is_mixed(network) else f"{schema.dtype}_t"
     values = {
         "network": network,
         "model_hash": model.hash,
@@ -102,8 +102,8 @@ def _interface(model: Network, options: Options) -> dict[str, Any]:
         "projection": projection,
         "mixed": _is_mixed(network),
         "dense": all(rule.bits == 1 for rule in schema.inputs),
-        "input_type": input_type,
-        "value_type": "int64_t" if projection else input_type,
+        "input_type": input_type(schema),
+        "value_type": "int64_t" if projection else input_type(schema),
         "front_end": network.front_end,
         # What NAME_scores takes, and the row of integers that the projection or the encoder takes.
         "whole_sample": f"inputs[{name.upper()}_INPUTS]",

@@ -1,5 +1,6 @@
 """`export_model`: the files of each format."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -14,12 +15,13 @@ from ramnet_sim import samples
 from ramnet_sim.expected import windowing_of
 from ramnet_sim.export.c import c_files, dpi_files
 from ramnet_sim.export.description import json_files
+from ramnet_sim.export.update import update_files
 from ramnet_sim.export.vectors import recording_files, vector_files
 from ramnet_sim.recordings import port_recordings
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.vectors import DEFAULT_LIMIT, check_settings, directed
 
-Format = Literal["c", "dpi", "vectors", "json"]
+Format = Literal["c", "dpi", "vectors", "json", "update"]
 
 DIRECTED_CLOCKS = 1_000_000
 """Unless the user asks for more, the directed vectors take about this many clocks at most."""
@@ -34,12 +36,13 @@ def export_model(
     ----------
     network : Network, or a fitted estimator
     folder : path
-    format : "c", "dpi", "vectors" or "json"
+    format : "c", "dpi", "vectors", "json" or "update"
     X : array or DataFrame, optional
         For "vectors", raw columns to put before the directed vectors. For a signal they are recordings.
     **settings
         `rtl`, the folder of the core that the files go with, or else `options`, the `Options` of that core; and for
-        "vectors", `max_directed` and `seed`.
+        "vectors", `max_directed` and `seed`. "update" needs `rtl`. A reloadable core there may have been made from
+        another model, if this one fits it.
 
     Returns
     -------
@@ -67,8 +70,8 @@ def exported_files(
     options: Options | None = None,
     max_directed: int | None = None,
     seed: int = 0,
-) -> dict[str, str]:
-    """The text of each file by name, to go with the core in the folder `rtl`, or else with one that has `options`.
+) -> Mapping[str, str | bytes]:
+    """The contents of each file by name, to go with the core in the folder `rtl`, or else with one that has `options`.
 
     The vectors are the raw columns `X`, and then directed ones. docs/export.md says what the other formats take
     from the core.
@@ -79,16 +82,18 @@ def exported_files(
         check_settings(seed, max_directed)
         if X is None and max_directed == 0:
             raise InputError("there are no vectors, so the bench could not fail. Give DATA, or drop --max-directed 0.")
-        core = Shipped.of(network, rtl, options)
+        core = Shipped.of(network, rtl, options, may_load=True)
         return (_recording_files if core.network.front_end else _vector_files)(network, core, X, max_directed, seed)
     if X is not None or max_directed is not None:
         raise InputError(
             f"the format {format} holds no samples. Drop DATA and --max-directed, or use --format vectors."
         )
+    if format == "update":
+        return update_files(network, rtl, options or Options())
     options = (
         (options or Options()).for_network(network)
         if rtl is None
-        else Shipped.of(network, rtl, options).manifest.options
+        else Shipped.of(network, rtl, options, may_load=True).manifest.options
     )
     files = {"c": c_files, "dpi": dpi_files, "json": json_files}[format]
     return files(options.core_network(network), options)

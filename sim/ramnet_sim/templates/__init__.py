@@ -8,16 +8,7 @@ from numpy.typing import ArrayLike
 
 from ramnet.integers import smallest_dtype
 from ramnet.threads import chunks
-
-_PLAIN = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 _-+.,:;()[]<>=")
-
-
-def c_string(text: object) -> str:
-    """A UTF-8 string literal, or NULL. Octal escapes cannot run into the next character or form a trigraph."""
-    if text is None:
-        return "NULL"
-    encoded = str(text).encode(errors="surrogatepass")
-    return '"' + "".join(chr(byte) if byte in _PLAIN else f"\\{byte:03o}" for byte in encoded) + '"'
+from ramnet_hdl.driver.text import c_string
 
 
 def c_number(value: int) -> str:
