@@ -14,21 +14,32 @@ from ramnet.files import PathLike
 from ramnet.stages import Results
 from ramnet.windows import Windowing
 from ramnet_hdl.manifest import Manifest
-from ramnet_sim.bus_models import BUS_MODELS, Pauses
+from ramnet_sim.bus_models import BUS_MODELS, CorePorts, Pauses
 from ramnet_sim.cosim.protocol import PERIOD_NS
 from ramnet_sim.expected import due_results
 from ramnet_sim.scoreboard import Mismatch
 
+ACCESS_CLOCKS = 50
+"""More than a register access takes while nothing pauses."""
+
 
 class CoreDriver:
-    """Drives the clock, the reset and both streams of a generated core, whatever its bus.
+    """Drives the clock, the reset, the samples and the results of a generated core, whatever its bus.
 
     Parameters
     ----------
     dut : cocotb handle
-        The core's top module.
+        The core's top module, or a larger design that has the core's ports.
     manifest : Manifest or path
         The core's NAME.json.
+    prefix : str, default ""
+        What `dut` has before each port's name, such as "fan_" for `fan_s_axis_tdata`.
+    clock : cocotb handle, optional
+        A clock that your bench runs, at any period. Without it, the driver starts one on the core's clock port.
+    reset : cocotb handle, optional
+        The reset to drive. By default it is the core's own port, and if `dut` has none, resetting is up to you.
+    reset_level : {0, 1}, optional
+        The level at which that is active, if not the core's.
     idle : float, default 0
         The share of clocks on which the source offers nothing.
     stall : float, default 0
@@ -46,32 +57,59 @@ class CoreDriver:
     """
 
     def __init__(
-        self, dut: Any, manifest: Manifest | PathLike, *, idle: float = 0.0, stall: float = 0.0, seed: int = 0
+        self,
+        dut: Any,
+        manifest: Manifest | PathLike,
+        *,
+        prefix: str = "",
+        clock: Any = None,
+        reset: Any = None,
+        reset_level: int | None = None,
+        idle: float = 0.0,
+        stall: float = 0.0,
+        seed: int = 0,
     ) -> None:
         if not (0 <= idle < 1 and 0 <= stall < 1):
             raise InputError(f"idle is {idle} and stall is {stall}. Give shares from 0 up to, but not including, 1.")
         self.dut = dut
         self.manifest = manifest if isinstance(manifest, Manifest) else Manifest.read(manifest)
-        self.clock = dut[self.manifest.pins.clock]
+        pins, self._runs_the_clock = self.manifest.pins, clock is None
+        needed = [*pins.streams.values(), *(pins.registers.values() if self.manifest.options.memory_mapped else ())]
+        for name in [*needed, pins.clock] if clock is None else needed:
+            if not hasattr(dut, prefix + name):
+                remedy = "Give your own as `clock`" if name == pins.clock else "Give what precedes it as `prefix`"
+                raise InputError(f"{dut._name} has no signal {prefix + name}, for the core's {name}. {remedy}.")
+        self.clock = dut[prefix + pins.clock] if clock is None else clock
+        reset = getattr(dut, prefix + pins.reset, None) if reset is None else reset
+        self._ports = CorePorts(
+            dut, prefix, self.clock, reset, pins.reset_level if reset_level is None else reset_level
+        )
         self._random = random.Random(seed)
-        self._idle, self._stall = idle, stall
+        self._idle, self._stall, self._steps_sent = idle, stall, 0
 
     async def start(self) -> None:
         """Start the clock and reset the core. Inputs that are not driven here, such as a register bus's, become 0."""
+        pins, prefix = self.manifest.pins, self._ports.prefix
         for port in self.manifest.ports:
-            if port.direction == "input":
-                self.dut[port.name].value = 0
-        Clock(self.clock, PERIOD_NS, "ns").start(start_high=False)
+            if (
+                port.direction == "input"
+                and port.name not in (pins.clock, pins.reset)
+                and hasattr(self.dut, prefix + port.name)
+            ):
+                self.dut[prefix + port.name].value = 0
+        if self._runs_the_clock:
+            Clock(self.clock, PERIOD_NS, "ns").start(start_high=False)
         await self.reset()
         model = BUS_MODELS[self.manifest.options.interface]
-        self._bus = model(self.dut, self.manifest, self._pauses(self._idle), self._pauses(self._stall))
+        self._bus = model(self._ports, self.manifest, self._pauses(self._idle), self._pauses(self._stall))
 
     async def reset(self) -> None:
-        """Hold the reset for two clocks."""
-        pins, self._steps_sent = self.manifest.pins, 0
-        self.dut[pins.reset].value = pins.reset_level
-        await ClockCycles(self.clock, 2)
-        self.dut[pins.reset].value = 1 - pins.reset_level
+        """Hold the reset for two clocks. If resetting is up to you, call this after you have."""
+        reset, level, self._steps_sent = self._ports.reset, self._ports.reset_level, 0
+        if reset is not None:
+            reset.value = level
+            await ClockCycles(self.clock, 2)
+            reset.value = 1 - level
         await RisingEdge(self.clock)
 
     async def classify(self, integers: ArrayLike) -> Results:
@@ -91,7 +129,7 @@ class CoreDriver:
         """Send packed samples back to back, and return a packed result for each. A core that hangs is a `Mismatch`.
 
         `samples` is what `Scoreboard.expect` or `Manifest.pack` gives. For a stream core each is a recording, and every
-        result that falls due is returned. `axis` ends each with TLAST; on `plain` they run on until a `reset`.
+        result that falls due is returned. Where the core has TLAST, that ends each; else they run on until a `reset`.
         """
         manifest = self.manifest
         if manifest.windowing:
@@ -104,9 +142,12 @@ class CoreDriver:
             samples = self._split(samples)
             n_results, n_steps = len(samples), 1
         results: list[bytes] = []
-        clocks = self._bus.exchange(samples)
+        clocks = self._bus.exchange(samples, n_results)
         slowest = (1 - self._idle) * (1 - self._stall)
-        patience, waited = (2 * (manifest.latency + n_steps * manifest.interval) + 100) / slowest, 0
+        interval = manifest.interval
+        if manifest.options.memory_mapped:
+            interval += ACCESS_CLOCKS * (manifest.sample.beats + manifest.result.beats)
+        patience, waited = (2 * (manifest.latency + n_steps * interval) + 100) / slowest, 0
         is_done = not samples
         while not is_done:
             await RisingEdge(self.clock)

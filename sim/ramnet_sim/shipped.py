@@ -149,7 +149,7 @@ class Shipped:
             return f"{name}.v does not carry the hash of {'its' if self.load else 'this'} model, {manifest.hash[:12]}"
         schema, output, options = self.network.schema, self.network.output, manifest.options
         sizes = sample_bytes(schema), self.result_layout.bytes
-        widths = [options.bus_width or 8 * size for size in sizes]
+        widths = [options.sample_width or 8 * sizes[0], options.result_width or 8 * sizes[1]]
         widths_of = {"in_data": widths[0], "in_user": USER_BITS, "out_data": widths[1], "out_keep": widths[1] // 8}
         directions = manifest.pins.directions
         streams = {Port(pin, directions[pin], widths_of.get(role, 1)) for role, pin in self.pins.items()}
@@ -231,7 +231,8 @@ class Shipped:
 
     @property
     def is_axis(self) -> bool:
-        return self.manifest.options.interface == "axis"
+        """Whether samples come by AXI4-Stream."""
+        return self.manifest.options.interface == "axis" or self.manifest.options.stream_input
 
     @property
     def pins(self) -> dict[str, str]:
@@ -246,6 +247,8 @@ class Shipped:
             facts.append(f"{options.voting} voting")
         if options.bus_width:
             facts.append(f"{options.bus_width}-bit bus")
+        if options.stream_input:
+            facts.append("stream input")
         if not options.encoder:
             facts.append("no encoder")
         facts += [name for name in ("scores", "reloadable", "trainable") if getattr(options, name)]

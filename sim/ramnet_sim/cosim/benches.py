@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
@@ -37,6 +38,8 @@ class Bench:
     core: Shipped
     design: Design
     folder: Path
+    package: ClassVar[str] = "ramnet_sim.cosim"
+    """Where its harness.cpp or cocotb_test.py is."""
 
     def play(self, plan: StimulusPlan) -> Recording:
         plan.write(self.folder)
@@ -45,6 +48,11 @@ class Bench:
 
     def run(self, seed: int) -> Recording:
         """Drive the plan that is in the folder."""
+        self.simulate(seed)
+        return self._record()
+
+    def simulate(self, seed: int) -> None:
+        """Run the bench on the files in the folder."""
         raise NotImplementedError
 
     def trace(self, seed: int, clock: int) -> None:
@@ -79,9 +87,12 @@ class Harness(Bench):
         return self._build(trace=False)
 
     def _build(self, trace: bool) -> Path:
-        return build_harness(
-            self.design, {"harness.cpp": (files(__package__) / "harness.cpp").read_text()}, trace=trace
-        )
+        sources = {"harness.cpp": self.package, "harness.h": Bench.package}
+        texts = {name: (files(package) / name).read_text() for name, package in sources.items()}
+        return build_harness(self.design, texts, trace=trace)
+
+    def simulate(self, seed: int) -> None:
+        self._start(self.program, {"seed": seed})
 
     def run(self, seed: int, **constants: int) -> Recording:
         """Inputs that the plan does not drive are held at their `constants`, or else at 0."""
@@ -112,9 +123,8 @@ class Cocotb(Bench):
 
     simulator: Simulator = "verilator"
 
-    def run(self, seed: int) -> Recording:
+    def simulate(self, seed: int) -> None:
         self._start(seed, waves=False)
-        return self._record()
 
     def trace(self, seed: int, clock: int) -> None:
         self._start(seed, waves=True)
@@ -132,7 +142,7 @@ class Cocotb(Bench):
         }
         run_cocotb(
             self.design,
-            "ramnet_sim.cosim.cocotb_test",
+            f"{self.package}.cocotb_test",
             folder=self.folder,
             simulator=self.simulator,
             env={"RAMNET_BENCH": json.dumps(setup)},

@@ -187,13 +187,17 @@ class PortRecorder:
         return self.known(signal).to_bytes(len(signal) // 8, "little")
 
 
-@cocotb.test()
-async def plan(dut: Any) -> None:
-    setup = json.loads(os.environ["RAMNET_BENCH"])
-    for name, width in setup.pop("widths").items():
+def check_widths(dut: Any, widths: dict[str, int]) -> None:
+    for name, width in widths.items():
         found = len(dut[name]) if hasattr(dut, name) else 0
         if found != width:
             raise AssertionError(f"{name} should have {width} bits, but the Verilog gives it {found}.")
+
+
+@cocotb.test()
+async def plan(dut: Any) -> None:
+    setup = json.loads(os.environ["RAMNET_BENCH"])
+    check_widths(dut, setup.pop("widths"))
     registers = setup.pop("load_through")
     bench = PortRecorder(dut, **setup)
     if registers:

@@ -1,26 +1,11 @@
 // The batch harness: drives a plan into a core and records its ports. protocol.py describes the files.
 //
-// Arguments are KEY=VALUE: `top`; the port that plays each part (clock, in_data, ...); `width:PORT`, which must be so;
-// `set:PORT`, held at that number; `reset_level`; `seed`; `waves`, with the clocks `from` and `to`; and
-// `writes`, a file of 64-bit addresses and values to write through AXI4-Lite before the plan begins.
+// Besides the arguments in harness.h, `writes` names a file of 64-bit addresses and values to write through AXI4-Lite
+// before the plan begins.
 
-#include <algorithm>
-#include <cstdio>
-#include <fstream>
-#include <map>
-#include <random>
-#include <string>
-#include <vector>
-
-#include "Vtop.h"
-#include "verilated_syms.h"
-#if VM_TRACE
-#include "verilated_vcd_c.h"
-#endif
+#include "harness.h"
 
 enum { IDLE = 1, STALL = 2, WAIT = 4 };
-enum { WRONG_PORTS = 3 };
-constexpr int64_t PERIOD_PS = 10000;
 constexpr int WRITE_PATIENCE = 1000;
 
 struct Header {
@@ -29,30 +14,6 @@ struct Header {
 
 struct Write {
     uint64_t address, value;
-};
-
-// A signal's bytes, lowest first.
-struct Wire {
-    uint8_t* bytes;
-    int bits;
-    int size() const { return (bits + 7) / 8; }
-    bool all_ones() const {
-        for (int bit = 0; bit < bits; bit += 8)
-            if (bytes[bit / 8] != (1 << std::min(8, bits - bit)) - 1) return false;
-        return true;
-    }
-};
-
-struct Output {
-    FILE* file;
-    explicit Output(const char* name) : file(fopen(name, "wb")) {
-        if (!file) perror(name), exit(1);
-    }
-    ~Output() {
-        if (ferror(file) | fclose(file)) perror("error in writing a record"), _Exit(1);
-    }
-    Output& put(const void* data, size_t size) { return fwrite(data, 1, size, file), *this; }
-    Output& put(int64_t clock) { return put(&clock, sizeof clock); }
 };
 
 // The rows of `shown`. A beat may stall for millions of clocks, so a row that repeats is only counted.
@@ -77,80 +38,25 @@ struct Shown {
     }
 };
 
-template <class T> static std::vector<T> load(const char* name) {
-    std::ifstream file(name, std::ios::binary | std::ios::ate);
-    std::vector<T> items(file.tellg() / sizeof(T));
-    file.seekg(0).read(reinterpret_cast<char*>(items.data()), items.size() * sizeof(T));
-    return items;
-}
-
-static Wire lookup(const std::string& scope, const std::string& name) {
-    const VerilatedScope* place = Verilated::threadContextp()->scopeFind(scope.c_str());
-    const VerilatedVar* found = place ? place->varFind(name.c_str()) : nullptr;
-    return found ? Wire{static_cast<uint8_t*>(found->datap()), int(found->entBits())} : Wire{nullptr, 0};
-}
-
 int main(int argc, char** argv) {
-    std::map<std::string, std::string> given;
-    for (int i = 1; i < argc; i++) {
-        const std::string text = argv[i];
-        given[text.substr(0, text.find('='))] = text.substr(text.find('=') + 1);
-    }
-    // Verilator has no X. What would be X is random instead, so that a result which depends on it comes out wrong.
-    Verilated::randReset(2);
-    Verilated::randSeed(1 + std::stoull(given["seed"]) % INT32_MAX);
-    Vtop top("");
-    for (const auto& [name, port] : *Verilated::threadContextp()->scopeFind("TOP")->varsp())
-        if (port.vldir() == VLVD_IN) memset(port.datap(), 0, port.totalSize());
-    auto named = [&](const std::string& name) {
-        const Wire port = lookup("TOP", name);
-        return port.bytes ? port : lookup(given["top"], name);
-    };
-    for (const auto& [key, value] : given) {
-        const std::string name = key.substr(key.find(':') + 1);
-        if (key == "width:" + name && named(name).bits != std::stoi(value)) {
-            printf("%s should have %s bits, but the Verilog gives it %d\n", name.c_str(), value.c_str(), named(name).bits);
-            return WRONG_PORTS;
-        }
-        if (key == "set:" + name) {
-            const uint64_t number = std::stoull(value);
-            memcpy(named(name).bytes, &number, std::min(named(name).size(), 8));
-        }
-    }
-
-    // A part that the core lacks is played by a spare bit.
-    std::map<std::string, uint8_t> spare = {{"in_ready", 1}, {"out_keep", 1}};
-    auto part = [&](const char* role) { return given.count(role) ? named(given[role]) : Wire{&spare[role], 1}; };
+    Simulation simulation(argc, argv);
+    auto& given = simulation.given;
+    auto part = [&](const char* role) { return simulation.part(role); };
     const Wire in_data = part("in_data"), out_data = part("out_data"), keep = part("out_keep"), scores = part("scores");
     uint8_t &clock_pin = *part("clock").bytes, &reset = *part("reset").bytes;
-    const bool reset_level = std::stoi(given["reset_level"]);
+    const bool reset_level = simulation.reset_level;
     uint8_t &in_valid = *part("in_valid").bytes, &in_ready = *part("in_ready").bytes, &in_last = *part("in_last").bytes;
     uint8_t &out_valid = *part("out_valid").bytes, &out_ready = *part("out_ready").bytes;
     uint8_t &out_last = *part("out_last").bytes, &scores_valid = *part("scores_valid").bytes;
     const Wire values = part("values");
     uint8_t& values_valid = *part("values_valid").bytes;
 
-    int64_t clock = 0;
-#if VM_TRACE
-    Verilated::traceEverOn(true);
-    VerilatedVcdC waves;
-    top.trace(&waves, 99);
-    waves.open(given["waves"].c_str());
-    const int64_t from = std::stoll(given["from"]), to = std::stoll(given["to"]);
-#endif
-    auto settle = [&](int level) {
-        clock_pin = level;
-        top.eval();
-#if VM_TRACE
-        if (clock > to) waves.close(), _Exit(0);
-        if (clock >= from) waves.dump(uint64_t(clock * PERIOD_PS + level * PERIOD_PS / 2));
-#endif
-    };
+    int64_t& clock = simulation.clock;
 
     auto tick = [&] {
-        for (int level : {0, 1}) clock_pin = level, top.eval();
+        for (int level : {0, 1}) clock_pin = level, simulation.top.eval();
     };
-    auto drive = [&](const char* role, uint64_t number) { memcpy(part(role).bytes, &number, part(role).size()); };
+    auto drive = [&](const char* role, uint64_t number) { part(role).set(number); };
     if (given.count("writes")) {
         reset = reset_level, tick(), reset = !reset_level;
         drive("wstrb", 15), drive("bready", 1);
@@ -175,7 +81,7 @@ int main(int argc, char** argv) {
     const int size = in_data.size();
     Output spans("spans"), taken("taken"), scored("scored"), pooled("pooled");
     Shown shown;
-    std::mt19937_64 random(std::stoull(given["seed"]));
+    std::mt19937_64 random(simulation.seed);
     auto drive_junk = [&] {
         for (int at = 0; at < size; at += 8) {
             const uint64_t junk = random();
@@ -202,7 +108,7 @@ int main(int argc, char** argv) {
             if (!offering) drive_junk();
             in_valid = age < 0 ? random() & 1 : offering;  // A core in reset must ignore what it is offered.
             out_ready = age < 0 ? random() & 1 : !stalls;
-            settle(0);
+            simulation.settle(0);
 
             still++;
             if (offering && in_ready) taken.put(clock), sent++, offering = false, still = 0;
@@ -215,14 +121,11 @@ int main(int argc, char** argv) {
             } else {
                 shown.flush();  // This clock is the last of the episode before.
             }
-            settle(1);
+            simulation.settle(1);
             if (Verilated::gotFinish()) return 1;
         }
         spans.put(&episode == &episodes.back() ? clock : clock + 1);
         pauses += episode.pauses, beats += episode.beats * (size + 1), schedule += episode.beats;
     }
-    top.final();
-#if VM_COVERAGE
-    Verilated::threadContextp()->coveragep()->write("coverage.dat");
-#endif
+    simulation.finish();
 }

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import ClassVar, NoReturn
 
 from ramnet.data import Recordings
 from ramnet.errors import CheckFailed
@@ -44,6 +44,8 @@ def play(bench: Bench, plan: StimulusPlan) -> Verdict:
 class Session:
     """The steps of `verify`, in order. Each adds to the report, and raises `VerificationFailed` if it found a fault."""
 
+    benches: ClassVar[tuple[type[Harness], type[Cocotb]]] = Harness, Cocotb
+
     def __init__(
         self, model: Network, core: Shipped, report: Report, output: PathLike | None, progress: Progress
     ) -> None:
@@ -66,9 +68,9 @@ class Session:
         return netlist_design(self._core, netlist) if netlist else design_of(self._core)
 
     def _use(self, design: Design, folder: Path, simulator: Simulator) -> None:
-        core = self._core
-        self._cocotb = Cocotb(core, design, folder, simulator)
-        self._fastest: Bench = Harness(core, design, folder) if simulator == "verilator" else self._cocotb
+        core, (harness, cocotb) = self._core, self.benches
+        self._cocotb = cocotb(core, design, folder, simulator)
+        self._fastest: Bench = harness(core, design, folder) if simulator == "verilator" else self._cocotb
         by_clocks = max(BATCH_CLOCKS[simulator] // core.manifest.interval, 1)
         self._batch_size = min(by_clocks, samples.batch_size(self._model, core))
 
@@ -151,27 +153,27 @@ class Session:
             shutil.rmtree(self._cocotb.folder)
 
     def _play(self, bench: Bench, plan: StimulusPlan) -> None:
-        self._count(bench, plan, self._run(bench, plan))
+        self._count(bench, plan.seed, self._run(bench, plan))
 
     def _run(self, bench: Bench, plan: StimulusPlan) -> Verdict:
         return play(bench, plan)
 
-    def _count(self, bench: Bench, plan: StimulusPlan, verdict: Verdict) -> None:
+    def _count(self, bench: Bench, seed: int, verdict: Verdict) -> None:
         """Count the results, and keep the evidence of the first fault."""
         self._report.vectors += verdict.checked
         self._report.mismatches += verdict.wrong
         if verdict.fault and not self._failure:
             self._report.reason = verdict.fault.text
-            self._failure = "\n".join(self._evidence(bench, plan, verdict.fault))
+            self._failure = "\n".join(self._evidence(bench, seed, verdict.fault))
 
-    def _evidence(self, bench: Bench, plan: StimulusPlan, fault: Fault) -> Iterator[str]:
+    def _evidence(self, bench: Bench, seed: int, fault: Fault) -> Iterator[str]:
         yield fault.text
         if fault.integers is not None:
             path = Path(self._output or bench.folder, MISMATCH)
             samples.save_integers(path, fault.integers[None])
             self._report.sample = {"name": fault.name, "integers": fault.integers.tolist(), "file": str(path)}
             yield f"its port integers: {path}"
-        if self._keep_waves(bench, plan.seed, fault.clock):
+        if self._keep_waves(bench, seed, fault.clock):
             time = f", at {fault.clock * PERIOD_NS:,} ns" if fault.clock >= 0 else ""
             yield f"waveform: {self._report.waves}{time}"
 

@@ -57,7 +57,7 @@ class StreamSession(Session):
             bench.folder.mkdir(exist_ok=True)
         while not self._failure and (runs := list(zip(benches, plans, strict=False))):
             for (bench, plan), verdict in zip(runs, map_threads(lambda run: self._run(*run), runs), strict=True):
-                self._count(bench, plan, verdict)
+                self._count(bench, plan.seed, verdict)
                 yield verdict
 
     def _own_plans(self, max_directed: int | None) -> Sequence[StimulusPlan]:
@@ -73,13 +73,16 @@ class StreamSession(Session):
     def _whole(self, core: Shipped, given: Sequence[recordings.PortRecording]) -> Iterator[StimulusPlan]:
         return signal_plan.whole_recordings(core, given, self._report.seed, BATCH_CLOCKS[self._cocotb.simulator])
 
+    def _few_windows(self) -> Array:
+        return np.resize(self._steps, (RELOADED_WINDOWS, self._core.sample_steps, self._steps.shape[1]))
+
     def play_registers(self) -> None:
         """cocotb is too slow for long windows, so the harness loads another model too."""
         from ramnet_sim.folded.check import scrambled
 
         self._report.checks.append("loading and learning")
         core, bench = self._core, self._fastest
-        windows = np.resize(self._steps, (RELOADED_WINDOWS, core.sample_steps, self._steps.shape[1]))
+        windows = self._few_windows()
         if isinstance(bench, Harness):
             other = scrambled(core.network)
             reloaded = core.loaded_with(other, other.hash)

@@ -20,6 +20,7 @@ from ramnet_sim.cosim.session import Session
 from ramnet_sim.cosim.stream_session import StreamSession
 from ramnet_sim.foreign.core import ForeignCore
 from ramnet_sim.foreign.session import ForeignSession, ForeignStreamSession
+from ramnet_sim.mapped.session import MappedSession, MappedStreamSession
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.simulators import WAVES, Simulator
 from ramnet_sim.vectors import check_settings
@@ -108,7 +109,7 @@ def verify(
         session.build(simulator, netlist)
         session.play_data(X, integers)
         session.play_own_plans(max_directed)
-        if core.manifest.options.writable and not netlist:
+        if core.manifest.options.memory_mapped or (core.manifest.options.writable and not netlist):
             session.play_registers()
         session.finish(waves)
 
@@ -136,8 +137,11 @@ def verify(
         report = _report(core, simulator, seed, core.manifest.latency, core.manifest.interval)
         if netlist:
             report.core += f", {netlist} netlist"
+        for_rows, for_signals = (
+            (MappedSession, MappedStreamSession) if core.manifest.options.memory_mapped else (Session, StreamSession)
+        )
         try:
-            check(core, StreamSession if core.manifest.windowing else Session, report)
+            check(core, for_signals if core.manifest.windowing else for_rows, report)
         except VerificationFailed:
             attempt.save(report.figures())
             raise

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+import cocotb
 from cocotb.task import resume
-from cocotb.triggers import with_timeout
+from cocotb.triggers import ClockCycles, First
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiResp, AxiStreamFrame
 
 from ramnet.errors import CheckFailed, InputError
 from ramnet_hdl.folded import learn_user
-from ramnet_sim.cosim.protocol import PERIOD_NS
 from ramnet_sim.driver import CoreDriver
+from ramnet_sim.scoreboard import Mismatch
 
 
 class BusError(CheckFailed):
@@ -30,7 +31,7 @@ class FoldedDriver(CoreDriver):
 
     Parameters
     ----------
-    dut, manifest, idle, stall, seed
+    dut, manifest, prefix, clock, reset, reset_level, idle, stall, seed
         As for `CoreDriver`. The core must be reloadable or trainable.
 
     Examples
@@ -46,15 +47,19 @@ class FoldedDriver(CoreDriver):
 
     async def start(self) -> None:
         await super().start()
-        pins = self.manifest.pins
+        pins, ports = self.manifest.pins, self._ports
+        if self.manifest.options.memory_mapped:
+            raise InputError(
+                f"{self.manifest.name} is memory-mapped, and has no streams beside its registers. Use CoreDriver."
+            )
         if not pins.registers:
             raise InputError(f"{self.manifest.name} has no registers. Add --reloadable, or use CoreDriver.")
         address = self.manifest.port(pins.registers["awaddr"])
         # An access waits for a sample, and CLEAR takes a clock for each word, of which the addresses are a bound.
         clocks = self.manifest.latency + (1 << address.width) + 1000
-        self._timeout_ns = round(clocks * PERIOD_NS / (1 - self._idle) / (1 - self._stall))
-        bus = AxiLiteBus.from_prefix(self.dut, address.name.removesuffix("_awaddr"))
-        self._axil = AxiLiteMaster(bus, self.clock, self.dut[pins.reset], bool(pins.reset_level))
+        self._patience = round(clocks / (1 - self._idle) / (1 - self._stall))
+        bus = AxiLiteBus.from_prefix(self.dut, ports.prefix + address.name.removesuffix("_awaddr"))
+        self._axil = AxiLiteMaster(bus, self.clock, ports.reset, bool(ports.reset_level))
         writer, reader = self._axil.write_if, self._axil.read_if
         writer.log.setLevel("WARNING")
         reader.log.setLevel("WARNING")
@@ -82,7 +87,11 @@ class FoldedDriver(CoreDriver):
         resume(each)()
 
     async def _answer(self, access: Any) -> Any:
-        answer = await with_timeout(access, self._timeout_ns, "ns")
+        task = cocotb.start_soon(access)
+        await First(task.complete, ClockCycles(self.clock, self._patience))
+        if not task.done():
+            raise Mismatch("a register access got no response.")
+        answer = task.result()
         if answer.resp != AxiResp.OKAY:
             raise BusError(f"the core answered {answer.resp.name} at register 0x{answer.address:X}.")
         return answer

@@ -11,6 +11,7 @@ from ramnet.network import Network
 from ramnet_hdl.folded import register_map
 from ramnet_hdl.folded.registers import Command, hash_words
 from ramnet_sim.driver import CoreDriver
+from ramnet_sim.folded.addresses import register_bits, unmapped_addresses
 from ramnet_sim.folded.axi_lite import ALL_BYTES, OKAY, REQUESTS, RESPONSES, SLVERR, AxiLiteManager, Write
 from ramnet_sim.scoreboard import Mismatch
 from ramnet_sim.shipped import Shipped
@@ -59,7 +60,7 @@ class PortTests:
             self.blocks["schema_hash"].base: self.schema_word,
             self.blocks["command"].base: 0,
         }
-        others |= dict.fromkeys(self.unmapped_addresses()[:2])
+        others |= dict.fromkeys(unmapped_addresses(self.blocks, self.address_bits)[:2])
         await self.expect(what, [Write(*each) for each in values.items()], reads=others)
         await self.expect(what, reads=values)
 
@@ -90,10 +91,10 @@ class PortTests:
             if block.access == "load" and block.greatest is None:
                 offsets = [0, *(1 << place for place in range(2, block.span.bit_length() - 1))]
                 for address in (block.base + offset for offset in offsets):
-                    if bits := self.bits_at(address):
+                    if bits := register_bits(self.blocks, address):
                         values[address] = self.random.getrandbits(bits)
         await self.store("with one address bit changed", values)
-        gaps = self.unmapped_addresses()
+        gaps = unmapped_addresses(self.blocks, self.address_bits)
         await self.expect("outside the map", [Write(address, 0) for address in gaps], SLVERR, dict.fromkeys(gaps))
         await self.expect("after writes outside the map", reads=values)
 
@@ -103,20 +104,6 @@ class PortTests:
             await self.driver.reset()
             if self.manager.is_responding():
                 raise Mismatch("BVALID or RVALID is still high after a reset.")
-
-    def unmapped_addresses(self) -> list[int]:
-        """The gaps that are one address bit away from the start of a block."""
-        near = {block.base ^ 1 << place for block in self.blocks.values() for place in range(2, self.address_bits)}
-        return sorted(address for address in near if not self.bits_at(address))
-
-    def bits_at(self, address: int) -> int:
-        """The width of the register at an address, or 0 if there is none."""
-        for block in self.blocks.values():
-            lane, rest = divmod(address - block.base, block.lane_stride)
-            word, part = divmod(rest // 4, block.word_stride // 4)
-            if 0 <= lane < block.lanes and word < block.depth and part < block.parts:
-                return min(block.bits - 32 * part, 32)
-        return 0
 
 
 @cocotb.test()

@@ -7,7 +7,7 @@ from typing import Any
 import cocotb
 import numpy as np
 from cocotb.task import bridge
-from cocotb.triggers import RisingEdge, SimTimeoutError
+from cocotb.triggers import RisingEdge
 from cocotbext.axi import AxiStreamFrame
 
 from ramnet.network import Array, Network
@@ -107,10 +107,7 @@ def require(what: str, found: object, right: object) -> None:
 
 @cocotb.test()
 async def registers(dut: Any) -> None:
-    try:
-        await reload_and_learn(RegisterBench(dut))
-    except SimTimeoutError:
-        raise Mismatch("a register access got no response.") from None
+    await reload_and_learn(RegisterBench(dut))
 
 
 async def reload_and_learn(bench: RegisterBench) -> None:

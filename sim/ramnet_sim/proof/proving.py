@@ -141,6 +141,11 @@ def prove(
         attempt.begin(core)
         if core.manifest.options.arch != "parallel":
             raise InputError("only a parallel core can be proved for all inputs. Use `ramnet verify` on a folded one.")
+        if core.manifest.options.memory_mapped:
+            raise InputError(
+                f"the proof knows the rules of streams, not those of --interface {core.manifest.options.interface}. "
+                "Use `ramnet verify` on this core. Without that option, `ramnet prove` covers the logic behind the bus."
+            )
         try:
             _prove(core, deadline, progress)
             outcome: dict[str, Any] = {"status": "proved"}

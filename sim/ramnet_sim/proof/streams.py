@@ -81,6 +81,8 @@ def prove_stream_rules(
     True
     """
     core, deadline = Shipped.of(as_network(network), rtl, options), Deadline(timeout)
+    if core.manifest.options.memory_mapped:
+        raise InputError(f"{core} gives its results through registers, so it has no stream rules. Use `verify`.")
     covers = [name for name in COVERS if name != "cover_short_frame" or core.manifest.sample.beats > 1]
     watched, traces = [*RULES, *covers], {}
     depth = 2 * (core.manifest.latency + core.manifest.interval) + 8

@@ -1,0 +1,249 @@
+"""What a memory-mapped core must do besides classifying: its map, its interrupt, loading and learning.
+
+`samples` are port integers: rows, or windows. Where there are none, because a window takes too long, a scenario leaves
+out whatever needs one. `most_writes` bounds a scenario's length.
+"""
+
+import numpy as np
+
+from ramnet.network import Array, Network
+from ramnet_hdl.core import USER_BITS
+from ramnet_hdl.folded import load_writes
+from ramnet_hdl.folded.image import MemoryImage
+from ramnet_hdl.folded.registers import Command, State
+from ramnet_hdl.mapped import ID, ControlBit, StatusBit
+from ramnet_hdl.registers import hash_words
+from ramnet_sim.folded.addresses import register_bits, unmapped_addresses
+from ramnet_sim.folded.counters import Counters
+from ramnet_sim.mapped.cpu import INTERRUPTS, Cpu
+from ramnet_sim.mapped.script import ALL_BITS, ALL_BYTES, Kind
+
+NEIGHBOURING_BYTES = 0b0001, 0b0010, 0b0100, 0b1000, 0b0011, 0b0110, 0b1100, 0b0111, 0b1110
+SLOW_LATENCY = 100
+"""With this latency, a few accesses are sure to come before the result."""
+WHOLE_MAP_BITS = 12
+"""A map with no more address bits has each of its gaps tried."""
+
+
+def identity(cpu: Cpu) -> None:
+    cpu.script.begin("reading the registers after a reset")
+    cpu.expect_status(done=False, is_idle=True)
+    for name, word in {"id": ID, "control": 0, "irq_enable": 0, "loader_base": cpu.map.loader_base}.items():
+        cpu.read_block(name, [word])
+    cpu.read_block("schema_hash", hash_words(cpu.map.schema_hash))
+    cpu.read_block("model_hash", hash_words(cpu.map.model_hash))
+    for name in "score", "label", "sample":
+        if block := cpu.blocks.get(name):
+            cpu.read(block.addresses()[-1], 0)
+    cpu.script.begin("a read before any result")
+    cpu.expect_no_result()
+
+
+def refusals(cpu: Cpu, samples: Array, most_writes: int) -> None:
+    """Each sets ERROR, and changes nothing else: a result that waits stays."""
+    blocks, bits, is_waiting = cpu.blocks, cpu.map.address_bits, False
+    if len(samples) and not cpu.core.manifest.windowing:
+        cpu.write_sample(cpu.words(samples[:1])[0])
+        cpu.await_result()
+        is_waiting = True
+    gaps = unmapped_addresses(blocks, bits)
+    if bits <= WHOLE_MAP_BITS:
+        gaps = [address for address in range(0, 1 << bits, 4) if not register_bits(blocks, address)]
+    read_only = [block.addresses()[-1] for block in blocks.values() if block.access in ("read", "load")]
+    accesses = [(kind, address) for address in gaps for kind in ("read of", "write to")]
+    accesses = cpu.random.sample(accesses, min(len(accesses), most_writes // 16))
+    writes = cpu.random.sample(read_only, min(len(read_only), most_writes // 16))
+    for kind, address in accesses + [("write to", address) for address in writes]:
+        cpu.script.begin(f"a {kind} 0x{address:X}, which the map does not allow")
+        if kind == "read of":
+            cpu.read(address, 0, refused=True)
+        else:
+            cpu.write(address, ALL_BITS, refused=True)
+        cpu.expect_status(done=is_waiting)
+        cpu.control(ControlBit.CLEAR)
+    cpu.script.begin("after refused accesses")
+    cpu.read_block("irq_enable", [cpu.irq_enable])
+    cpu.control(ControlBit.RESET)
+    cpu.expect_no_result()
+
+
+def interrupts(cpu: Cpu) -> None:
+    """ERROR's. DONE's is used wherever the CPU waits for a result."""
+    control, irq_enable = cpu.blocks["control"].base, cpu.blocks["irq_enable"].base
+    cpu.script.begin("the interrupt for ERROR")
+    cpu.write(cpu.blocks["id"].base, 0, refused=True)
+    for word in StatusBit.DONE, ALL_BITS, ALL_BITS ^ int(INTERRUPTS), StatusBit.ERROR:
+        cpu.enable_interrupts(word)
+        cpu.read_block("irq_enable", [cpu.irq_enable])
+        cpu.expect_status(done=False)
+    cpu.script.begin("writes to CONTROL and IRQ_ENABLE without their lowest byte")
+    for strobes in (0, 0b1110) if cpu.any_strobes else (0b1110,):
+        cpu.write(control, ALL_BITS, strobes)
+        cpu.write(irq_enable, 0, strobes)
+    cpu.expect_status(done=False)
+    cpu.script.begin("RESET, which leaves ERROR and IRQ_ENABLE")
+    cpu.control(ControlBit.RESET | ControlBit.NEXT)
+    cpu.expect_status(done=False)
+    cpu.script.begin("CLEAR")
+    cpu.control(ControlBit.CLEAR)
+    cpu.expect_status(done=False)
+    cpu.script.begin("the reset pin, which clears ERROR and IRQ_ENABLE")
+    cpu.write(cpu.blocks["id"].base, 0, refused=True)
+    cpu.reset(1)
+    cpu.read_block("irq_enable", [0])
+    cpu.expect_status(done=False)
+
+
+def impatience(cpu: Cpu, samples: Array) -> None:
+    """A read and a write while a slow core works on a row."""
+    manifest, network = cpu.core.manifest, cpu.core.network
+    if manifest.windowing or manifest.latency < SLOW_LATENCY:
+        return
+    cpu.script.begin("accesses before the result")
+    cpu.add(Kind.PACE, clocks=0)
+    cpu.write_sample(cpu.words(samples[:1])[0])
+    cpu.read(cpu.blocks["status"].base, 0, StatusBit.READY | StatusBit.DONE)
+    cpu.read(cpu.blocks["result"].base, 1 << cpu.core.result_layout.error.offset)
+    cpu.write(cpu.blocks["sample"].base, ALL_BITS, refused=True)
+    scores = network.reference_scores(samples[:1])
+    cpu.read_result("the sample after early accesses", samples[0], scores[0], int(network.output.apply(scores)[0]))
+    cpu.control(ControlBit.NEXT | ControlBit.CLEAR)
+
+
+def lateness(cpu: Cpu, most_writes: int) -> None:
+    """Recordings of one step each, whose results nobody takes, until the core has to stop the stream."""
+    manifest = cpu.core.manifest
+    count = 2 * (manifest.latency // manifest.interval) + 32
+    if not cpu.options.stream_input or count * manifest.interval > 10 * most_writes:
+        return
+    cpu.script.begin("a CPU that is late")
+    steps = np.zeros((count, len(manifest.inputs)), dtype=np.int64)
+    cpu.send(steps, np.full(count, manifest.sample.beats), np.ones(count, dtype=bool))
+    cpu.poll(StatusBit.LATE)
+    for _ in range(count):
+        cpu.poll(StatusBit.DONE)
+        cpu.control(ControlBit.NEXT)
+    cpu.read(cpu.blocks["status"].base, StatusBit.LATE, StatusBit.LATE | StatusBit.DONE)
+    cpu.control(ControlBit.CLEAR | ControlBit.RESET)
+    cpu.expect_status(done=False, is_idle=True)
+
+
+def cut_off_loads(cpu: Cpu, other: Network, samples: Array, most_writes: int) -> None:
+    """After each word if `most_writes` allows, and else after some. The CPU stops, resets the core, or is reset."""
+    writes, command = load_writes(other, cpu.core.capacity), cpu.blocks["command"].base
+    cuts = list(range(1, len(writes)))
+    affordable = max(most_writes // (len(writes) // 2 + 8), 3)
+    if affordable < len(cuts):
+        cuts = [1, *cpu.random.sample(cuts[1:-1], affordable - 2), cuts[-1]]
+    affordable_samples = max(most_writes // cpu.core.sample_clocks // 16, 1) if len(samples) else 0
+    for index, cut in enumerate(cuts):
+        name = f"a load that is cut off after {cut} words"
+        cpu.script.begin(name)
+        cpu.write_loader(writes[:cut])
+        if index % 3 == 0:
+            _expect_loader(cpu, State.LOADING, State.LOADING | State.LOADED)
+        else:
+            if index % 3 == 1:
+                cpu.break_off_an_access()
+                cpu.reset(1)
+            else:
+                cpu.control(ControlBit.RESET)
+            cpu.write(command, Command.COMMIT, refused=True)
+            _expect_loader(cpu, State(0), State.LOADING | State.LOADED)
+        if index < affordable_samples:
+            cpu.classify(f"a sample after {name}", samples[0], None)
+
+
+def loading(cpu: Cpu, other: Network, samples: Array, most_writes: int) -> None:
+    """A whole load, with partial writes that must not count, read back before it goes into use."""
+    begin, *words, commit = load_writes(other, cpu.core.capacity)
+    base = cpu.map.loader_base
+    cpu.script.begin("loading another model")
+    cpu.write_loader([begin, *words])
+    cpu.script.begin("partial writes during a load")
+    for strobes in range(ALL_BYTES) if cpu.any_strobes else NEIGHBOURING_BYTES:
+        address, word = cpu.random.choice(words)
+        cpu.write(base + address, word ^ ALL_BITS, strobes, refused=True)
+        cpu.read(base + address, word)
+    cpu.script.begin("reading a load back")
+    for address, word in cpu.random.sample(words, min(len(words), most_writes // 8)):
+        cpu.read(base + address, word)
+    cpu.write_loader([commit])
+    cpu.expect_status(done=False)
+    cpu.script.begin("after a load and a reset")
+    cpu.reset()
+    _expect_loader(cpu, State.LOADED)
+    cpu.read_block("model_hash", hash_words(other.hash))
+    _expect_model(cpu, "after a load", other, samples)
+
+
+def cutoffs(cpu: Cpu, network: Network, samples: Array) -> None:
+    """A threshold or a margin goes to both ends of its range, and back to that of the loaded `network`."""
+    if not (name := cpu.core.capacity.cutoff):
+        return
+    half, address = 1 << cpu.core.capacity.score_bits - 1, cpu.blocks[name].base
+    for value in -half, half - 1, int(network.bias[-1]):
+        cpu.script.begin(f"setting the {name} to {value}")
+        cpu.write(address, value & ALL_BITS)
+        if half < 2**31:
+            cpu.write(address, half, refused=True)
+        cpu.read(address, value)
+        _expect_loader(cpu, State.LOADED | State.MODIFIED)
+        _expect_model(cpu, f"with a {name} of {value}", network.replace(bias=[*network.bias[:-1], value]), samples[:1])
+
+
+def learning(cpu: Cpu, network: Network, samples: Array, most_writes: int) -> None:
+    """The loaded `network` is cleared, and learns each sample twice over, among others that it only classifies."""
+    capacity, blocks = cpu.core.capacity, cpu.blocks
+    if not capacity.counter_bits or not len(samples):
+        return
+    counters = Counters(network, capacity.counter_bits)
+    cpu.script.begin("clearing the counters")
+    cpu.write(blocks["command"].base, Command.CLEAR)
+    counters.clear()
+    for bleach in 1, min(2, (1 << capacity.counter_bits) - 1):
+        counters.bleach = bleach
+        for address in blocks["bleach"].addresses():
+            cpu.write(address, bleach)
+        for index, sample in enumerate(samples):
+            for label in cpu.random.randrange(capacity.n_sums), -1:
+                cpu.script.begin("learning")
+                if "label" in blocks and not ("learning" in blocks and bleach > 1):
+                    if label >= 0:
+                        cpu.write(blocks["label"].base, label)
+                else:
+                    cpu.write(blocks["learning"].base, label >= 0)
+                cpu.classify(f"sample {index} while learning", sample, counters.run(sample[None], [label])[0])
+    if "label" in blocks:
+        _bad_labels(cpu, counters, samples[0], most_writes)
+    cpu.script.begin("reading the counters")
+    image, tables = MemoryImage.of(network, capacity, counters.counts), blocks["tables"]
+    used = -(-image.nodes // capacity.lanes) * capacity.tables.depth // capacity.rounds
+    words = [each for lane, rows in enumerate(image.tables) for each in tables.writes(rows[:used], lane)]
+    for address, word in sorted(words, key=lambda each: each[1] == 0)[: most_writes // 8]:
+        cpu.read(address, word)
+
+
+def _bad_labels(cpu: Cpu, counters: Counters, sample: Array, most_writes: int) -> None:
+    """None of them teaches the core anything."""
+    address, n_classes = cpu.blocks["label"].base, cpu.core.capacity.n_sums
+    unknown = [n_classes, *(1 << place for place in reversed(range(USER_BITS - 1)) if 1 << place > n_classes)]
+    for label in unknown[: max(most_writes // 200, 2)]:
+        cpu.write(address, label)
+        cpu.classify(f"a sample with the label {label}", sample, None)
+    cpu.script.begin("labels that RESET drops, or that are refused")
+    cpu.write(address, 0)
+    cpu.control(ControlBit.RESET)
+    cpu.write(address, 1 << USER_BITS - 1, refused=True)
+    cpu.write(address, 0, 0b0011, refused=True)
+    for _ in range(2):
+        cpu.classify("a sample whose label was dropped", sample, counters.run(sample[None], [-1])[0])
+
+
+def _expect_loader(cpu: Cpu, state: State, mask: int = ALL_BITS) -> None:
+    cpu.read(cpu.blocks["loader_status"].base, state, mask)
+
+
+def _expect_model(cpu: Cpu, when: str, network: Network, samples: Array) -> None:
+    for index, sample in enumerate(samples):
+        cpu.classify(f"sample {index} {when}", sample, network.reference_scores(sample[None])[0])

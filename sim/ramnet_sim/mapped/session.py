@@ -1,0 +1,88 @@
+"""The steps of `verify` that differ for a memory-mapped core."""
+
+from dataclasses import replace
+
+from ramnet.files import PathLike
+from ramnet.network import Array, Network
+from ramnet.progress import Progress
+from ramnet_sim.cosim import plan as plans
+from ramnet_sim.cosim.benches import Bench
+from ramnet_sim.cosim.judge import Verdict
+from ramnet_sim.cosim.plan import StimulusPlan
+from ramnet_sim.cosim.report import Report
+from ramnet_sim.cosim.session import RELOADED_SAMPLES, Session
+from ramnet_sim.cosim.stream_session import StreamSession
+from ramnet_sim.folded.check import scrambled
+from ramnet_sim.mapped import playing, scenarios
+from ramnet_sim.mapped.benches import BusCocotb, BusHarness, perform
+from ramnet_sim.mapped.cpu import Cpu
+from ramnet_sim.mapped.script import Kind
+from ramnet_sim.shipped import Shipped
+
+ACCESS_CLOCKS = 8
+"""About what an access takes, with its delays."""
+HARNESS_WRITES = 100_000
+MOST_COCOTB_LOAD = 1000
+"""A load of more words is left to the harness, if there is one."""
+MOST_COCOTB_SAMPLE_CLOCKS = 5000
+"""So are the scenarios' samples, if one takes longer."""
+
+
+class MappedSession(Session):
+    benches = BusHarness, BusCocotb
+
+    def __init__(
+        self, model: Network, core: Shipped, report: Report, output: PathLike | None, progress: Progress
+    ) -> None:
+        """Plans are sized by the interval, so they get a core whose interval includes the accesses."""
+        self._real, manifest = core, core.manifest
+        accesses = 0 if manifest.options.stream_input else manifest.sample.beats + 1
+        accesses += -(-(manifest.result.beats + 6) // (manifest.windowing.hop if manifest.windowing else 1))
+        slower = replace(manifest, interval=manifest.interval + ACCESS_CLOCKS * accesses)
+        super().__init__(model, replace(core, manifest=slower), report, output, progress)
+
+    def _cpu(self, bench: Bench, seed: int) -> Cpu:
+        return Cpu(self._real, seed, wires=bool(bench.design.public), any_strobes=isinstance(bench, BusHarness))
+
+    def _run(self, bench: Bench, plan: StimulusPlan) -> Verdict:
+        cpu = self._cpu(bench, plan.seed)
+        playing.play(cpu, plan)
+        return perform(bench, cpu)
+
+    def play_registers(self) -> None:
+        self._report.checks.append("register map, interrupt, loading and learning")
+        self._progress("simulating the registers", 0, None)
+        samples, has_harness = self._few_samples(), self._fastest is not self._cocotb
+        if has_harness:
+            self._play_scenarios(self._fastest, samples, HARNESS_WRITES, may_load=True)
+        is_too_slow = has_harness and self._core.sample_clocks > MOST_COCOTB_SAMPLE_CLOCKS
+        options = self._real.manifest.options
+        is_too_large = has_harness and options.writable and self._real.capacity.memory_bits > 8 * MOST_COCOTB_LOAD
+        few = samples[: 0 if is_too_slow else 2]
+        self._play_scenarios(self._cocotb, few, plans.SHORT_STRESS_CLOCKS // ACCESS_CLOCKS, may_load=not is_too_large)
+
+    def _few_samples(self) -> Array:
+        return self._short_stress.vectors.integers[-RELOADED_SAMPLES:]
+
+    def _play_scenarios(self, bench: Bench, samples: Array, most_writes: int, may_load: bool) -> None:
+        cpu = self._cpu(bench, self._report.seed)
+        cpu.disturbs = True
+        scenarios.identity(cpu)
+        scenarios.impatience(cpu, samples)
+        cpu.add(Kind.PACE, clocks=2)
+        scenarios.refusals(cpu, samples, most_writes)
+        scenarios.interrupts(cpu)
+        scenarios.lateness(cpu, most_writes)
+        if cpu.options.writable and may_load:
+            other = scrambled(cpu.core.network)
+            scenarios.cut_off_loads(cpu, other, samples, most_writes)
+            scenarios.loading(cpu, other, samples, most_writes)
+            scenarios.cutoffs(cpu, other, samples)
+            scenarios.learning(cpu, other, samples, most_writes)
+        self._count(bench, cpu.script.seed, perform(bench, cpu))
+        self._stop_at_a_fault()
+
+
+class MappedStreamSession(MappedSession, StreamSession):
+    def _few_samples(self) -> Array:
+        return self._few_windows()
