@@ -206,6 +206,32 @@ def test_parts_add_to_the_counts_and_make_new_rows_normal():
     assert not hasattr(NTupleDetector(), "partial_fit")
 
 
+def test_a_part_leaves_out_its_rows_of_weight_zero():
+    weighted, plain = NTupleDetector(32, entry_bits=1), NTupleDetector(32, entry_bits=1)
+    for seed, n_rows in enumerate([200, 120, 60]):
+        rows, groups = pd.DataFrame(ring(n_rows, seed), columns=["x", "y"]), np.arange(n_rows) // 4 + 100 * seed
+        weights = np.resize([0, 1, 2.5], n_rows)
+        rows[weights == 0] *= 5
+        weighted.partial_fit(rows, sample_weight=weights if seed < 2 else weights > 0, groups=groups)
+        plain.partial_fit(rows[weights > 0], groups=groups[weights > 0])
+    assert_array_equal(np.vstack(weighted.counts_), np.vstack(plain.counts_))
+    assert (weighted.offset_, weighted.feature_names_in_.tolist()) == (plain.offset_, ["x", "y"])
+    with pytest.raises(InputError, match="Give each row one weight"):
+        weighted.partial_fit(rows, sample_weight=[1, 2], groups=groups)
+
+
+def test_a_part_may_follow_a_fit_with_weights():
+    model = NTupleDetector(32, entry_bits=1).fit(ring(200), sample_weight=np.resize([1, 2.5], 200))
+    assert model.partial_fit(ring(90, 1)).counts_[0].sum() == 290
+
+
+@pytest.mark.parametrize(("tuple_size", "entry_bits"), [(3, 2), (10, 16)])
+def test_small_and_large_nodes_learn(tuple_size, entry_bits):
+    model = NTupleDetector(32, tuple_size=tuple_size, entry_bits=entry_bits).fit(ring(200), X_val=ring(100, 1))
+    rows = np.vstack([ring(100, 2), ring(100, 3, radius=0.3)])
+    assert roc_auc_score(np.arange(200) < 100, model.decision_function(rows)) > 0.9
+
+
 @both_kinds
 def test_neither_threads_nor_the_order_of_columns_change_a_score(entry_bits):
     rows = machine(100)

@@ -14,6 +14,7 @@ from ramnet import limits
 from ramnet.errors import InputError
 from ramnet.front_ends.examples import Examples
 from ramnet.front_ends.signal import Choice, SignalFrontEnd
+from ramnet.learn import row_weights
 from ramnet.learn.anomaly.distance import fit_distance
 from ramnet.learn.anomaly.ranges import number_wires
 from ramnet.learn.anomaly.room import fit_roomy_schema
@@ -24,13 +25,13 @@ from ramnet.learn.anomaly.unseen import UnseenAddresses
 from ramnet.learn.counting import LEAST_FOR_THRESHOLDS
 from ramnet.learn.estimator import FrontEndSetting, NetworkEstimator, Rows
 from ramnet.learn.false_alarms import check_rate
-from ramnet.learn.split import Split
+from ramnet.learn.split import Split, number_groups
 from ramnet.network import Array, Encoder, Network, Node, Schema
-from ramnet.network.columns import Table
+from ramnet.network.columns import Table, take_rows
 from ramnet.progress import Progress
 from ramnet.stages import Alarm
 
-DEFAULT_TUPLE_SIZE, MOST_TREE_WIRES, MOST_COUNTED_WIRES = 6, 10, 20
+DEFAULT_TUPLE_SIZE, MOST_WIRES, MOST_COUNTED_WIRES = 6, 10, 20
 DEFAULT_ENTRY_BITS = 4
 
 
@@ -47,7 +48,8 @@ class NTupleDetector(OutlierMixin, NetworkEstimator):
     n_nodes : int, optional
         The most nodes. By default there are up to 128, and one more for each column.
     tuple_size : int, optional
-        The bits that a node reads: 6 by default, or 10 with 1-bit entries. Those that watch ranges may read more.
+        The bits that a node reads: 6 by default, or 10 with 1-bit entries. Those that watch ranges may read more,
+        and searched ones read at most 8.
     entry_bits : int, optional
         The width of the entries, 4 by default; those that watch ranges are wider. 1 gives the classical detector,
         whose nodes read bits at random and give 1 for an address that no normal row presented. It is less accurate,
@@ -129,25 +131,37 @@ class NTupleDetector(OutlierMixin, NetworkEstimator):
         return fit_roomy_schema(X, input_bits=input_bits, signed=signed)
 
     @available_if(lambda self: self.entry_bits == 1)
-    def partial_fit(self, X: Table, y: None = None, *, groups: ArrayLike | None = None) -> Self:
+    def partial_fit(
+        self, X: Table, y: None = None, sample_weight: ArrayLike | None = None, *, groups: ArrayLike | None = None
+    ) -> Self:
         """Learn more normal rows, and set the threshold anew. Only a detector with `entry_bits=1` has this.
 
         The first call fixes the input rules, the ranges and the wiring, so it must be a fair sample, of at least 15
-        rows. Give `groups` in every call or in none.
+        rows. Give `groups` in every call or in none. A row whose `sample_weight` is 0 is left out. An address is seen
+        or not, so other weights change only which rows are kept for `explain` and `feature_importances_`.
         """
         if self.front_end is not None:
             raise InputError("a front end is chosen on all windows at once, so it cannot learn in parts. Use `fit`.")
-        if not hasattr(self, "_unseen"):
-            if (n_rows := len(self._check(X, reset=True))) < LEAST_FOR_THRESHOLDS:
+        is_first = not hasattr(self, "_unseen")
+        table = self._check(X, reset=is_first)
+        if (weights := row_weights.check_weights(sample_weight, len(table))) is not None:
+            used = np.flatnonzero(weights)
+            if groups is not None:
+                number_groups(groups, len(table))  # It refuses a wrong length.
+                groups = np.asarray(groups)[used]
+            table, weights = take_rows(table, used), row_weights.on_grid(weights[used])
+        if is_first:
+            if len(table) < LEAST_FOR_THRESHOLDS:
                 raise InputError(
-                    f"the first call to partial_fit fixes the ranges and the wiring, but has only {n_rows} samples. "
-                    f"Start with a fair sample, of {LEAST_FOR_THRESHOLDS} rows at the very least."
+                    f"the first call to partial_fit fixes the ranges and the wiring, but has only {len(table)} "
+                    f"samples. Start with a fair sample, of {LEAST_FOR_THRESHOLDS} rows at the very least."
                 )
-            return self.fit(X, groups=groups)
-        integers = self.schema_.convert(self._check(X)).integers
-        self._keep_sample(Rows(integers, np.zeros(len(integers), dtype=np.int64)), afresh=False)
-        self._unseen.add(integers, groups)
-        self._finish_counts(None)
+            self.fit(table, groups=groups)
+        integers, self._row_weights = self.schema_.convert(table).integers, weights
+        self._keep_sample(Rows(integers, np.zeros(len(integers), dtype=np.int64)), afresh=is_first)
+        if not is_first:
+            self._unseen.add(integers, groups)
+            self._finish_counts(None)
         return self
 
     def score_samples(self, X: Table) -> Array:
@@ -196,7 +210,7 @@ class NTupleDetector(OutlierMixin, NetworkEstimator):
         if self.entry_bits is not None:
             limits.check_whole("the entry bits", self.entry_bits, 1, 16)
         if self.tuple_size is not None:
-            most = MOST_COUNTED_WIRES if self.entry_bits == 1 else MOST_TREE_WIRES
+            most = MOST_COUNTED_WIRES if self.entry_bits == 1 else MOST_WIRES
             limits.check_whole("the tuple size", self.tuple_size, 1, most)
         if len(rows.integers) < 2:
             raise InputError(f"there is only {len(rows.integers)} sample. A detector needs more normal rows.")

@@ -32,7 +32,7 @@ def fit_distance(
     """Each trial grows a forest of its own, on one scale, to score the rows that it leaves out."""
     columns, integers, weights, trials = training.columns, training.integers, training.weights, training.trials
     columns_a_node, n_others = _layout(len(columns), n_nodes)
-    grower = Grower(n_others, tuple_size, entry_bits, training.seed)
+    grower = Grower(training.schema, n_others, tuple_size, entry_bits, training.seed)
     # One thread for each product of matrices, so that the model does not depend on the number of cores.
     with threadpool_limits(1):
         progress("Learning what is normal", 0, len(trials))

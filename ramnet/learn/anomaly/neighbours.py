@@ -11,10 +11,10 @@ from ramnet.threads import chunks
 NEIGHBOURS = 2
 MOST_CATEGORIES = 63
 """A column's commonest categories are told apart. The rest are one."""
-SHARES = 0.25, 0.15, 0.3, 0.3
+SHARES = 0.2, 0.1, 0.2, 0.5
 """Of the probes that are a row: as it is; with noise in some columns; with another row's values in some; and moved by
 the difference between two other rows."""
-LEAST_CHANGE, MOST_CHANGE = 0.15, 1.6
+LEAST_CHANGE, MOST_CHANGE = 0.15, 3
 """In standard deviations."""
 
 

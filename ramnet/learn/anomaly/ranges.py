@@ -1,6 +1,6 @@
 """What each column held in training, and the nodes that notice a value outside that."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple, Self
@@ -43,20 +43,15 @@ class Table(NamedTuple):
         return np.asarray(self.entries[addresses_of(self.bits, integers)])
 
 
-def encoder_of(bits: Iterable[Bit]) -> Encoder:
-    sources, tests, operands = zip(*bits, strict=True)
-    return Encoder(sources, tests, operands)
-
-
 def addresses_of(bits: Sequence[Bit], integers: Array) -> Array:
     """The address that each row presents to a node of these wires."""
-    return np.asarray(encoder_of(bits).apply(integers) @ (1 << np.arange(len(bits))))
+    return np.asarray(Encoder.of_bits(bits).apply(integers) @ (1 << np.arange(len(bits))))
 
 
 def number_wires(tuples: Sequence[Sequence[Bit]]) -> tuple[Encoder, list[tuple[int, ...]]]:
     """The encoder that makes each distinct bit once, and the wires of each tuple."""
     wires = {bit: wire for wire, bit in enumerate(sorted({bit for bits in tuples for bit in bits}))}
-    return encoder_of(wires), [tuple(wires[bit] for bit in bits) for bits in tuples]
+    return Encoder.of_bits(wires), [tuple(wires[bit] for bit in bits) for bits in tuples]
 
 
 @dataclass(frozen=True, eq=False)

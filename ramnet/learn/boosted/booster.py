@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ramnet.learn.boosted import kernels
+from ramnet.learn.boosted.columns import Column
 from ramnet.learn.boosted.losses import Loss
-from ramnet.network import Array
+from ramnet.network import Array, Test
 
 RIDGE, REFIT_RIDGE = 5.0, 15.0
 """Each is like so much H more at an address. A node that is grown anew takes a whole step, so it is held back more."""
@@ -30,6 +31,8 @@ class BoostSettings:
     share: float = 1
     """The share of the rows, and of the columns, among which a wire is sought."""
     rounds: int = 0
+    searched_columns: int = MOST_SEARCHED_COLUMNS
+    """The most among which a wire is sought."""
 
 
 class Cuts(NamedTuple):
@@ -42,6 +45,15 @@ class Cuts(NamedTuple):
     is_set: Array
     readable: Sequence[Array]
     """For each score, the columns that its nodes may read."""
+
+    @classmethod
+    def of(cls, columns: Sequence[Column], luts: Array, n_scores: int) -> Self:
+        """`luts` has the cost of each column's bits in turn."""
+        n_cuts = np.array([len(column.bits) for column in columns])
+        places = np.minimum((np.cumsum(n_cuts) - n_cuts)[:, None] + np.arange(n_cuts.max()), len(luts) - 1)
+        is_set = np.array([test == Test.MEMBER for column in columns for _, test, _ in column.bits])
+        readable = [np.flatnonzero([each.score in (None, score) for each in columns]) for score in range(n_scores)]
+        return cls(np.stack([column.bins for column in columns]), n_cuts, luts[places], is_set[places], readable)
 
 
 class Tree(NamedTuple):
@@ -100,7 +112,7 @@ class Booster:
 
     def _grow(self, score: int, rows: Array, slopes: Array, ridge: float) -> Array:
         cuts, offered = self._cuts, self._readable[score]
-        count = min(max(round(self._settings.share * offered.shape[1]), 4), MOST_SEARCHED_COLUMNS)
+        count = min(max(round(self._settings.share * offered.shape[1]), 4), self._settings.searched_columns)
         if count < offered.shape[1]:
             offered = np.ascontiguousarray(self._rng.permuted(offered, axis=1)[:, :count])
         wires: Array = kernels.grow(cuts.bins, cuts.n_cuts, self._worth, offered, rows, slopes, ridge)

@@ -9,6 +9,9 @@ import numpy as np
 from ramnet.engine.simd import kernel, load, store
 from ramnet.network import Array
 
+MOST_WIRES = 8
+"""An address is a byte."""
+
 
 @kernel
 def grow(bins: Array, n_cuts: Array, worth: Array, offered: Array, rows: Array, slopes: Array, ridge: float) -> Array:

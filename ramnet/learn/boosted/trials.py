@@ -12,7 +12,7 @@ from ramnet.learn.boosted.columns import Column
 from ramnet.learn.boosted.losses import Loss
 from ramnet.learn.boosted.offer import Offer
 from ramnet.learn.choice import NO_VERDICT, Candidate, Fold, Judge, Parts, compact, node_luts
-from ramnet.network import Array, Encoder, Node, Schema, Test
+from ramnet.network import Array, Encoder, Node, Schema
 from ramnet.progress import Progress, silent
 from ramnet.threads import map_threads
 
@@ -131,18 +131,9 @@ class _Prepared:
         columns = task.offer.columns(rows, self._wanted, self._weights)
         columns = columns or [Column([next(iter(task.encoder))], np.zeros(len(rows), dtype=np.uint16))]
         self._bits = [bit for column in columns for bit in column.bits]
-        n_cuts = np.array([len(column.bits) for column in columns])
-        self._firsts = np.cumsum(n_cuts) - n_cuts
-        encoder = Encoder.of_bits(self._bits, task.encoder.projection)
-        self._luts = comparator_luts(encoder, task.schema.ranges, 6)
-        places = np.minimum(self._firsts[:, None] + np.arange(n_cuts.max()), len(encoder) - 1)
-        self._cuts = Cuts(
-            np.stack([column.bins for column in columns]),
-            n_cuts,
-            self._luts[places],
-            encoder.tests[places] == Test.MEMBER,
-            [np.flatnonzero([each.score in (None, score) for each in columns]) for score in range(len(task.wanted))],
-        )
+        self._luts = comparator_luts(Encoder.of_bits(self._bits, task.encoder.projection), task.schema.ranges, 6)
+        self._cuts = Cuts.of(columns, self._luts, len(task.wanted))
+        self._firsts = np.cumsum(self._cuts.n_cuts) - self._cuts.n_cuts
 
     def booster(self, settings: BoostSettings) -> Booster:
         task = self._task
