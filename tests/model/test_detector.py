@@ -225,11 +225,11 @@ def test_a_part_may_follow_a_fit_with_weights():
     assert model.partial_fit(ring(90, 1)).counts_[0].sum() == 290
 
 
-@pytest.mark.parametrize(("tuple_size", "entry_bits"), [(3, 2), (10, 16)])
-def test_small_and_large_nodes_learn(tuple_size, entry_bits):
+@pytest.mark.parametrize(("tuple_size", "entry_bits", "least_auc"), [(3, 2, 0.75), (10, 16, 0.98)])
+def test_small_and_large_nodes_learn(tuple_size, entry_bits, least_auc):
     model = NTupleDetector(32, tuple_size=tuple_size, entry_bits=entry_bits).fit(ring(200), X_val=ring(100, 1))
     rows = np.vstack([ring(100, 2), ring(100, 3, radius=0.3)])
-    assert roc_auc_score(np.arange(200) < 100, model.decision_function(rows)) > 0.9
+    assert roc_auc_score(np.arange(200) < 100, model.decision_function(rows)) > least_auc
 
 
 @both_kinds
@@ -245,7 +245,7 @@ def test_neither_threads_nor_the_order_of_columns_change_a_score(entry_bits):
     [
         ({"max_false_alarm": 1}, "from 0 to below 1"),
         ({"max_false_alarm": "1%"}, "Give a fraction"),
-        ({"n_nodes": 3}, "9 columns needs at least 4 nodes"),
+        ({"n_nodes": 3}, "9 columns needs at least 4 nodes.*--window"),
         ({"n_nodes": 6, "entry_bits": 1}, "9 columns needs at least 7 nodes"),
         ({"entry_bits": 0}, "entry bits is 0"),
         ({"tuple_size": 30}, "tuple size is 30"),

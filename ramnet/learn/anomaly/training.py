@@ -63,5 +63,6 @@ class Training:
 def too_few_nodes(n_nodes: int, needed: int, n_columns: int) -> InputError:
     return InputError(
         f"a detector of {n_columns:,} columns needs at least {needed:,} nodes, since it watches the range of each, "
-        f"but only {n_nodes:,} are allowed. Allow more nodes, or use fewer columns."
+        f"but only {n_nodes:,} are allowed. Allow more nodes, or use fewer columns. If the columns are the steps "
+        "of a signal, give --window, or `front_end` in Python."
     )
