@@ -128,6 +128,15 @@ def test_an_unseen_category_or_a_first_missing_value_raises_the_alarm(watching, 
     assert (watching.predict(machine(40).assign(**change)) == -1).all()
 
 
+def test_it_finds_categories_that_do_not_go_together():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(8, size=1000)
+    rows = pd.DataFrame({"recipe": codes, "tool": codes, "line": rng.integers(30, size=1000)}).map("c{}".format)
+    model = NTupleDetector(48).fit(rows[:600], X_val=rows[600:800])
+    wrong = rows[800:].assign(tool=[f"c{(code + 3) % 8}" for code in codes[800:]])
+    assert roc_auc_score(np.arange(400) < 200, model.score_samples(pd.concat([rows[800:], wrong]))) > 0.95
+
+
 def test_missing_values_that_are_usual_raise_no_alarm(watching):
     rows = machine()
     assert np.mean(watching.predict(rows[rows.gaps.isna() | rows.kind.isna()]) < 0) < 0.03

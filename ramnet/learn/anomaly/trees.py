@@ -12,7 +12,7 @@ from ramnet.features.thresholds import roundest
 from ramnet.learn.anomaly.neighbours import Space
 from ramnet.learn.anomaly.ranges import Bit, Seen, Table
 from ramnet.learn.anomaly.rarity import rarity_nodes
-from ramnet.learn.boosted.booster import Booster, BoostSettings, Cuts
+from ramnet.learn.boosted.booster import MOST_SEARCHED_COLUMNS, Booster, BoostSettings, Cuts
 from ramnet.learn.boosted.columns import Column
 from ramnet.learn.boosted.kernels import MOST_WIRES
 from ramnet.learn.boosted.losses import SquaredError
@@ -25,7 +25,8 @@ ISOLATED = 0.01
 QUANTILES = 0.003, 0.01, *np.arange(1, 32) / 32, 0.99, 0.997
 RANDOM_SHARE = 0.3
 """Of the nodes, those that are not trees."""
-COLUMNS_A_WIRE = 6
+INPUTS_A_WIRE = 6
+"""A wire is sought among as many columns as so many inputs have. A category has a column for each value."""
 LEARNING_RATE = 0.4
 LEAST_DISTANCE = 0.05
 LARGEST_ENTRY = 0.4
@@ -72,9 +73,11 @@ class Grower:
         """At most so many trees, and their bias."""
         if not offered:
             return [], 0
-        luts = comparator_luts(Encoder.of_bits(bit for each in offered for bit in each.bits), self.schema.ranges, 6)
-        cuts, size = Cuts.of(offered, luts, 1), min(self.tuple_size, MOST_WIRES)
-        settings = BoostSettings((count,), size, self.entry_bits, None, LEARNING_RATE, searched_columns=COLUMNS_A_WIRE)
+        encoder = Encoder.of_bits(bit for each in offered for bit in each.bits)
+        cuts = Cuts.of(offered, comparator_luts(encoder, self.schema.ranges, 6), 1)
+        searched = min(INPUTS_A_WIRE * len(offered) // len(np.unique(encoder.sources)), MOST_SEARCHED_COLUMNS)
+        size = min(self.tuple_size, MOST_WIRES)
+        settings = BoostSettings((count,), size, self.entry_bits, None, LEARNING_RATE, searched_columns=searched)
         booster = Booster(cuts, SquaredError(), wanted[None], weights, np.ones(1), settings, self.seed)
         for _ in range(count):
             booster.add_round()
