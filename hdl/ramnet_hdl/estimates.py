@@ -5,7 +5,7 @@ from typing import Any
 from ramnet.network import Model, Network, Schema, as_network
 from ramnet.network.packing import input_offsets
 from ramnet_hdl import folded
-from ramnet_hdl.core import result_beats, sample_beats, varying_result_bits
+from ramnet_hdl.core import REGISTER_BITS, USER_BITS, result_beats, sample_beats, varying_result_bits
 from ramnet_hdl.families import FABRICS
 from ramnet_hdl.options import Options
 from ramnet_hdl.parallel.core import queue_depth
@@ -84,4 +84,16 @@ def _edge(network: Network, options: Options, result_bits: int) -> Resources:
     mux_luts_per_bit = 0.4 if FABRICS[options.family].lut_inputs == 6 else 0.8
     gated = min(result_bits, out_bits) if in_beats > 1 or options.arch != "parallel" else 0
     luts = 2 * count_bits + max(gated, round(mux_luts_per_bit * result_bits) if out_beats > 1 else 0)
-    return Resources(luts=luts, flip_flops=count_bits)
+    edge = Resources(luts=luts, flip_flops=count_bits)
+    return edge + _peripheral(options) if options.memory_mapped else edge
+
+
+def _peripheral(options: Options) -> Resources:
+    """The registers of a memory-mapped core, and its bus. A reloadable core has counted the hashes already."""
+    is_lut6 = FABRICS[options.family].lut_inputs == 6
+    used = Resources(luts=45 if is_lut6 else 65, flip_flops=REGISTER_BITS + 20)
+    # For each bit that is read: a table of the hashes, or a choice between our word and the loader's.
+    used += Resources(luts=REGISTER_BITS * (1 if is_lut6 or options.writable else 3))
+    if not options.stream_input:
+        used += Resources(flip_flops=REGISTER_BITS + 6)
+    return used + Resources(luts=10, flip_flops=USER_BITS) if options.labelled else used

@@ -15,6 +15,8 @@ from ramnet_hdl.driver import driver_files
 from ramnet_hdl.edges import Edge, edge_type
 from ramnet_hdl.folded import FoldedCore
 from ramnet_hdl.integration import integration_files
+from ramnet_hdl.integration.selftest import selftest
+from ramnet_hdl.integration.vivado import port_attributes
 from ramnet_hdl.manifest import BusLayout, Manifest, Port
 from ramnet_hdl.options import Options
 from ramnet_hdl.parallel.core import ParallelCore
@@ -67,8 +69,8 @@ def render(network: Model, options: Options) -> tuple[Manifest, dict[str, str]]:
     >>> from ramnet import Network, Schema
     >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
     >>> manifest, files = render(network, Options(name="xor2"))
-    >>> list(files)
-    ['xor2.v', 'xor2.json', 'xor2.veo', 'xor2_pkg.vhd', 'xor2.core', 'xor2_ooc.tcl']
+    >>> list(files)[:4]
+    ['xor2.v', 'xor2.json', 'xor2.veo', 'xor2_pkg.vhd']
     """
     network = as_network(network)
     top = Top(build_edge(network, options))
@@ -82,9 +84,10 @@ def render(network: Model, options: Options) -> tuple[Manifest, dict[str, str]]:
         f"Latency {manifest.latency}, interval {manifest.interval} (clocks).",
         *(f"Score {index} is a value with {bits} fraction bits." for index, bits in enumerate(manifest.fraction_bits)),
     ]
-    verilog = to_verilog(top, options.name, list(top.ports.values()), comments)
+    verilog = to_verilog(top, options.name, list(top.ports.values()), comments, port_attributes(top.edge.pins))
     files = {f"{options.name}.v": verilog, f"{options.name}.json": manifest.to_json()}
     files |= integration_files(manifest) | top.edge.files() | driver_files(network, manifest)
+    files[f"{options.name}_selftest.v"] = selftest(top.edge.core.network, manifest)
     return manifest, files
 
 

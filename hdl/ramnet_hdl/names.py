@@ -1,6 +1,9 @@
-"""Which names a core may have."""
+"""Which names a core may have, and how users' labels become names."""
 
 import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 
 from ramnet.errors import InputError
 
@@ -42,6 +45,31 @@ ieee std_logic std_logic_vector work
 def vhdl_name(name: str) -> str:
     """The name as VHDL can spell it."""
     return f"\\{name}\\" if name.lower() in (KEYWORDS + VHDL_KEYWORDS).split() else name
+
+
+def identifiers(labels: Sequence[object]) -> list[str]:
+    """For each label, a distinct part of an identifier: lower-case letters and digits, with single underscores between.
+
+    Labels that leave nothing, or the same as another, also get their index: "A" and "a" become `a_index_0` and
+    `a_index_1`.
+    """
+    stems = [_stem(str(label)) for label in labels]
+    counts = Counter(stems)
+    taken, names = set(stems), []
+    for index, stem in enumerate(stems):
+        name = stem
+        if not stem or counts[stem] > 1:
+            while name in taken:
+                name = f"{name}_index_{index}".lstrip("_")
+            taken.add(name)
+        names.append(name)
+    return names
+
+
+def _stem(label: str) -> str:
+    plain = unicodedata.normalize("NFKD", label.casefold()).encode("ascii", "ignore").decode().lower()
+    plain = re.sub(r"^-(?=[\d.])", "minus ", plain)
+    return "_".join(re.findall(r"[a-z0-9]+", plain))[:MAX_LENGTH].rstrip("_")
 
 
 def check_name(name: str) -> None:

@@ -4,7 +4,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from amaranth import Elaboratable, Signal
@@ -31,8 +31,17 @@ _LONGEST_LOOP = 5000  # Quartus unrolls no more.
 _STREAM_MEMORIES, _BLOCK_WORDS = ("taps", "stored_steps"), 256
 
 
-def to_verilog(top: Elaboratable, name: str, ports: Sequence[Signal], comments: Sequence[str] = ()) -> str:
-    """Verilog-2005 whose top module is `name`, and whose other modules are `name__*`. `comments` head the file."""
+def to_verilog(
+    top: Elaboratable,
+    name: str,
+    ports: Sequence[Signal],
+    comments: Sequence[str] = (),
+    attributes: Mapping[str, Mapping[str, str]] | None = None,
+) -> str:
+    """Verilog-2005 whose top module is `name`, and whose other modules are `name__*`.
+
+    `comments` head the file, and `attributes` are those of the top module's ports, by the port's name.
+    """
     text = _export(rtlil.convert(top, name=name, ports=ports, emit_src=False))
     text = re.sub(r"\A/\*.*\*/\s*", "", text)
     # No core's name has two underscores in a row, so the modules of two cores cannot clash.
@@ -46,6 +55,7 @@ def to_verilog(top: Elaboratable, name: str, ports: Sequence[Signal], comments: 
         r'(?m)^(  \(\* ram_style = "huge" \*\)\n  reg .*\n)  initial begin\n(?:    .*\n)+  end\n', r"\1", text
     )
     text = re.sub(r"(?m)^  initial begin\n((?:    (\w+)\[\d+\] = .*\n)+)", _without_zero_words, text)
+    text = _with_attributes(text, name, attributes or {})
     return "\n".join(
         [
             *(f"// {comment}".rstrip() for comment in comments),
@@ -57,6 +67,18 @@ def to_verilog(top: Elaboratable, name: str, ports: Sequence[Signal], comments: 
             "/* verilator lint_restore */\n",
         ]
     )
+
+
+def _with_attributes(text: str, module: str, attributes: Mapping[str, Mapping[str, str]]) -> str:
+    """Amaranth would repeat a signal's own attributes in every module that the signal enters."""
+
+    def declaration(port: re.Match[str]) -> str:
+        lines = (f'  (* {key} = "{value}" *)\n' for key, value in attributes.get(port[1], {}).items())
+        return "".join(lines) + port[0]
+
+    start = text.index(f"module {module}(")
+    end = text.index("\nendmodule", start)
+    return text[:start] + re.sub(r"(?m)^  (?:in|out)put .*?(\w+);$", declaration, text[start:end]) + text[end:]
 
 
 def _without_zero_words(memory: re.Match[str]) -> str:

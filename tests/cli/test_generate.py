@@ -32,6 +32,7 @@ def test_generate_writes_the_files_and_leaves_the_users_alone(ramnet, model, tmp
     assert (figures["latency"], figures["interval"], figures["hash"]) == (manifest.latency, 3, NETWORK.hash)
     assert len(manifest.sample.fields) == len(NETWORK.used_bits)
     names = {"digits.ramnet", "top.v", "top.json", "top.veo", "top_pkg.vhd", "top.core", "top_ooc.tcl"}
+    names |= {"top_constants.sv", "top_selftest.v"}
     assert {file.name for file in tmp_path.iterdir()} == names
 
 

@@ -116,11 +116,12 @@ def test_r8_another_process_with_another_yosys_writes_the_same_bytes(tmp_path):
     assert written == render(network, Options(bus_width=16))[1]
 
 
-def test_users_text_reaches_only_the_manifest(tmp_path):
+def test_users_text_reaches_only_the_manifest_except_as_identifiers(tmp_path):
     text = 'oops */ \n`include "é" [exec x] \\'
     schema = Schema([Input(text, kind="category", categories=(text,))], ["a", text])
     network = Network.from_arrays(schema, [[0]], [[0, 1]], votes=[1]).replace(notes={"method": text})
     manifest = generate(network, tmp_path, scores=True)
     assert manifest == manifest.find(tmp_path)
     assert manifest.classes[1] == manifest.sample.fields[0].name == text
-    assert [file.suffix for file in tmp_path.iterdir() if "oops" in file.read_text()] == [".json"]
+    for file in set(tmp_path.iterdir()) - {tmp_path / "ramnet_core.json"}:
+        assert "oops" not in re.sub(r"\w+_oops_include_e_exec_x\w*", "", file.read_text().lower())

@@ -46,4 +46,5 @@ def generate(
 
 def core_files(name: str) -> list[str]:
     """The files of every core, to check before it is generated. Any others are checked before they are written."""
-    return [name + ending for ending in (".v", ".json", ".veo", "_pkg.vhd", ".core", "_ooc.tcl")]
+    endings = ".v", ".json", ".veo", "_pkg.vhd", "_constants.sv", ".core", "_ooc.tcl", "_selftest.v"
+    return [name + ending for ending in endings]

@@ -68,7 +68,7 @@ class MappedEdge(Edge):
         return super().details() | {"registers": {name: block.base for name, block in self.registers.blocks.items()}}
 
     def _widths(self) -> dict[str, int]:
-        members = type(self)._signature(self.registers.address_bits).members
+        members = self._signature(self.registers.address_bits).members
         return super()._widths() | {name: member.shape for name, member in members.items()}
 
     def elaborate(self, platform: object) -> Module:
@@ -98,7 +98,10 @@ class AxiLiteEdge(MappedEdge):
     """
 
     title = "AXI4-Lite"
-    _adapter, _signature, _prefix, _refusal = AxiLiteAdapter, axi_lite, "s_axil_", "gets SLVERR"
+    _adapter = AxiLiteAdapter
+    _signature = staticmethod(axi_lite)
+    _prefix = "s_axil_"
+    _refusal = "gets SLVERR"
     _clock_and_reset: ClassVar = {"clock": "aclk", "reset": "aresetn", "reset_level": 0}
 
 
@@ -117,5 +120,8 @@ class WishboneEdge(MappedEdge):
     """
 
     title = "Wishbone"
-    _adapter, _signature, _prefix, _refusal = WishboneAdapter, wishbone, "wb_", "gets ACK like any other"
+    _adapter = WishboneAdapter
+    _signature = staticmethod(wishbone)
+    _prefix = "wb_"
+    _refusal = "gets ACK like any other"
     _clock_and_reset: ClassVar = {"clock": "clk", "reset": "rst", "reset_level": 1}

@@ -8,11 +8,11 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ramnet.errors import InputError
-from ramnet_hdl.core import REGISTER_BITS, USER_BITS, Core, register_port, score_words
+from ramnet_hdl.core import REGISTER_BITS, USER_BITS, Core, register_port
 from ramnet_hdl.edges import beats
 from ramnet_hdl.mapped.registers import ControlBit, RegisterMap, StatusBit
 from ramnet_hdl.registers import ID, hash_words
-from ramnet_hdl.signals import pick, pieces
+from ramnet_hdl.signals import delayed, pick, pieces
 
 LANES = REGISTER_BITS // 8
 _INTERRUPTS = StatusBit.DONE | StatusBit.ERROR
@@ -92,10 +92,7 @@ class Peripheral(wiring.Component):
             m.d.comb += [ready.eq(sample.ready), core.results.ready.eq(next_result | sample.drops_result)]
             writable, copying = writable | sample.accepts, sample.copying
 
-        # Only these are wide, so they are picked a clock later, by an address that comes from a register.
-        address = Signal.like(request.address, reset_less=True)
-        m.d.sync += address.eq(request.address)
-        value = self._read(address, status, irq_enable)
+        value = self._constant(m, request.address) | self._variable(m, request.address, status, irq_enable)
         self._serve(m, Mux(request.write, writable, Cat(at.values()).any()), value, copying)
         return m
 
@@ -138,24 +135,29 @@ class Peripheral(wiring.Component):
                 with m.If(responses.ready):
                     m.next = "idle"
 
-    def _read(self, address: Value, status: Value, irq_enable: Value) -> Value:
-        core, own, result = self.core, self.map.own, self.core.results.payload
-        is_good = core.results.valid & ~result.error
-        words = {
-            "id": [Const(ID)],
-            "status": [status],
-            "irq_enable": [irq_enable],
-            "result": [Mux(is_good, result.decision, 1 << core.result_layout.error.offset)],
-            "loader_base": [Const(self.map.loader_base)],
-        }
+    def _constant(self, m: Module, address: Value) -> Value:
+        """A clock after its address, a register that never changes, and 0 for any other.
+
+        They are one table of at most 32 words, so that each bit fits a LUT6 together with a score's sign.
+        """
+        own, words = self.map.own, {"id": [ID], "loader_base": [self.map.loader_base]}
         if not self.map.capacity:
-            words["schema_hash"] = [Const(word) for word in hash_words(self.map.schema_hash)]
-            words["model_hash"] = [Const(word) for word in hash_words(self.map.model_hash)]
-        chosen = {name: own[name].holds(address) for name in words}
+            words |= {"schema_hash": hash_words(self.map.schema_hash), "model_hash": hash_words(self.map.model_hash)}
+        table = {own[name].base // 4 + index: word for name in words for index, word in enumerate(words[name])}
+        row, zero_row = Signal(range(max(table) + 1), reset_less=True), own["control"].base // 4
+        m.d.sync += row.eq(Mux(address[2 + len(row) :].any(), zero_row, address[2:]))
+        return pick([Const(table.get(index, 0)) for index in range(1 << len(row))], row)
+
+    def _variable(self, m: Module, address: Value, status: Value, irq_enable: Value) -> Value:
+        """The same for the registers that change."""
+        core, own, result = self.core, self.map.own, self.core.results.payload
+        is_good, flagged = core.results.valid & ~result.error, 1 << core.result_layout.error.offset
+        values = {"status": status, "irq_enable": irq_enable, "result": Mux(is_good, result.decision, flagged)}
+        chosen = {name: own[name].holds(address) for name in values}
         if core.options.scores:
-            words["score"] = pieces(score_words(result.scores), REGISTER_BITS)
-            chosen["score"] = own["score"].holds(address) & is_good
-        return reduce(or_, (Mux(chosen[name], pick(words[name], own[name].fields(address)[1]), 0) for name in words))
+            index = delayed(m, own["score"].fields(address)[1], 1, "score_index")
+            values["score"], chosen["score"] = pick(list(result.scores), index), own["score"].holds(address) & is_good
+        return reduce(or_, (Mux(delayed(m, chosen[name], 1, f"at_{name}"), values[name], 0) for name in values))
 
 
 class _SampleRegister(Elaboratable):

@@ -32,7 +32,7 @@ def register_files(registers: RegisterMap, options: Options, refusal: str) -> di
     identity: Macros = {
         "ID": f"0x{ID:08X}u",
         "SCHEMA_HASH": c_array(hash_words(registers.schema_hash)),
-        "MODEL_HASH": c_array(hash_words(registers.model_hash)),
+        "INITIAL_MODEL_HASH": c_array(hash_words(registers.model_hash)),
     }
     macros = [identity, enum_macros("STATUS", StatusBit), enum_macros("CONTROL", ControlBit)]
     if capacity:
