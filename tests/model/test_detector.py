@@ -128,6 +128,15 @@ def test_an_unseen_category_or_a_first_missing_value_raises_the_alarm(watching, 
     assert (watching.predict(machine(40).assign(**change)) == -1).all()
 
 
+def test_it_finds_categories_that_do_not_go_together():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(8, size=1000)
+    rows = pd.DataFrame({"recipe": codes, "tool": codes, "line": rng.integers(30, size=1000)}).map("c{}".format)
+    model = NTupleDetector(48).fit(rows[:600], X_val=rows[600:800])
+    wrong = rows[800:].assign(tool=[f"c{(code + 3) % 8}" for code in codes[800:]])
+    assert roc_auc_score(np.arange(400) < 200, model.score_samples(pd.concat([rows[800:], wrong]))) > 0.95
+
+
 def test_missing_values_that_are_usual_raise_no_alarm(watching):
     rows = machine()
     assert np.mean(watching.predict(rows[rows.gaps.isna() | rows.kind.isna()]) < 0) < 0.03
@@ -206,6 +215,32 @@ def test_parts_add_to_the_counts_and_make_new_rows_normal():
     assert not hasattr(NTupleDetector(), "partial_fit")
 
 
+def test_a_part_leaves_out_its_rows_of_weight_zero():
+    weighted, plain = NTupleDetector(32, entry_bits=1), NTupleDetector(32, entry_bits=1)
+    for seed, n_rows in enumerate([200, 120, 60]):
+        rows, groups = pd.DataFrame(ring(n_rows, seed), columns=["x", "y"]), np.arange(n_rows) // 4 + 100 * seed
+        weights = np.resize([0, 1, 2.5], n_rows)
+        rows[weights == 0] *= 5
+        weighted.partial_fit(rows, sample_weight=weights if seed < 2 else weights > 0, groups=groups)
+        plain.partial_fit(rows[weights > 0], groups=groups[weights > 0])
+    assert_array_equal(np.vstack(weighted.counts_), np.vstack(plain.counts_))
+    assert (weighted.offset_, weighted.feature_names_in_.tolist()) == (plain.offset_, ["x", "y"])
+    with pytest.raises(InputError, match="Give each row one weight"):
+        weighted.partial_fit(rows, sample_weight=[1, 2], groups=groups)
+
+
+def test_a_part_may_follow_a_fit_with_weights():
+    model = NTupleDetector(32, entry_bits=1).fit(ring(200), sample_weight=np.resize([1, 2.5], 200))
+    assert model.partial_fit(ring(90, 1)).counts_[0].sum() == 290
+
+
+@pytest.mark.parametrize(("tuple_size", "entry_bits", "least_auc"), [(3, 2, 0.75), (10, 16, 0.98)])
+def test_small_and_large_nodes_learn(tuple_size, entry_bits, least_auc):
+    model = NTupleDetector(32, tuple_size=tuple_size, entry_bits=entry_bits).fit(ring(200), X_val=ring(100, 1))
+    rows = np.vstack([ring(100, 2), ring(100, 3, radius=0.3)])
+    assert roc_auc_score(np.arange(200) < 100, model.decision_function(rows)) > least_auc
+
+
 @both_kinds
 def test_neither_threads_nor_the_order_of_columns_change_a_score(entry_bits):
     rows = machine(100)
@@ -219,7 +254,7 @@ def test_neither_threads_nor_the_order_of_columns_change_a_score(entry_bits):
     [
         ({"max_false_alarm": 1}, "from 0 to below 1"),
         ({"max_false_alarm": "1%"}, "Give a fraction"),
-        ({"n_nodes": 3}, "9 columns needs at least 4 nodes"),
+        ({"n_nodes": 3}, "9 columns needs at least 4 nodes.*--window"),
         ({"n_nodes": 6, "entry_bits": 1}, "9 columns needs at least 7 nodes"),
         ({"entry_bits": 0}, "entry bits is 0"),
         ({"tuple_size": 30}, "tuple size is 30"),

@@ -44,6 +44,8 @@ class Proof:
         Why it is not proved.
     counterexample : Path or None
         An .npy file with the port integers of a sample that the core gets wrong.
+    sample : dict or None
+        That sample's `name`, its port `integers`, and the `file`, as `verify` reports them.
 
     Examples
     --------
@@ -57,6 +59,7 @@ class Proof:
     seconds: float
     reason: str | None = None
     counterexample: Path | None = None
+    sample: dict[str, Any] | None = None
 
     def figures(self) -> dict[str, Any]:
         """The fields as JSON can hold them, and `passed`."""
@@ -138,6 +141,11 @@ def prove(
         attempt.begin(core)
         if core.manifest.options.arch != "parallel":
             raise InputError("only a parallel core can be proved for all inputs. Use `ramnet verify` on a folded one.")
+        if core.manifest.options.memory_mapped:
+            raise InputError(
+                f"the proof knows the rules of streams, not those of --interface {core.manifest.options.interface}. "
+                "Use `ramnet verify` on this core. Without that option, `ramnet prove` covers the logic behind the bus."
+            )
         try:
             _prove(core, deadline, progress)
             outcome: dict[str, Any] = {"status": "proved"}
@@ -145,6 +153,7 @@ def prove(
             path = Path(output or tools.work_folder("prove"), COUNTEREXAMPLE)
             save_integers(path, error.integers)
             outcome = {"status": "refuted", "reason": str(error), "counterexample": path}
+            outcome["sample"] = {"name": "counterexample", "integers": error.integers[0].tolist(), "file": str(path)}
         except Unproved as error:
             outcome = {"status": "unfinished", "reason": str(error)}
         seconds = round(deadline.seconds - deadline.left, 1)
