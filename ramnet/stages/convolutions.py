@@ -115,13 +115,17 @@ class Convolution:
 
     def apply(self, maps: Array) -> Array:
         """The reference: (samples, height, width, channels) to the same of the next map."""
+        return self.levels.apply(self.maxima(maps))
+
+    def maxima(self, maps: Array) -> Array:
+        """The greatest sum of each block, before it becomes a level."""
         height, width = (POOL * self.output_side(side) for side in maps.shape[1:3])
         # Floats hold these sums exactly, and NumPy multiplies them far faster than integers.
         sums, maps = np.zeros((len(maps), height, width, len(self))), maps.astype(np.float64)
         for i, j in np.ndindex(self.size, self.size):
             sums += np.tensordot(maps[:, i : i + height, j : j + width], self.taps[:, i, j].astype(np.float64), (3, 1))
         blocks = sums.reshape(len(maps), height // POOL, POOL, width // POOL, POOL, len(self))
-        return self.levels.apply(blocks.max(axis=(2, 4)))
+        return np.asarray(blocks.max(axis=(2, 4)))
 
 
 @final

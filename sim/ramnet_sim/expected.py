@@ -75,7 +75,7 @@ def with_answers(network: Network, steps: Array, due: DueResults) -> ExpectedRes
     """The reference's answers for the windows of these steps that are due."""
     front_end = network.front_end
     assert front_end is not None
-    values = np.zeros((len(due.ends), len(front_end.pools)), dtype=np.int64)
+    values = np.zeros((len(due.ends), len(network.ranges[1])), dtype=np.int64)
     scores = np.zeros((len(due.ends), network.n_scores), dtype=np.int32)
     if (answered := ~due.flagged).any():
         values[answered] = front_end.apply(Windows(steps, due.ends[answered] - front_end.window + 1, front_end.window))

@@ -31,6 +31,8 @@ def port_recordings(model: Network, X: Table | Recordings) -> list[PortRecording
         return list(map(PortRecording, (f"recording {name}" for name in X.names), stretches, X.firsts.tolist()))
     windows = schema.cut(X)
     signal = schema.convert_rows(windows.signal).integers
+    if schema.image_shape:
+        return numbered("image", (signal[start : start + windows.length] for start in windows.starts))
     if isinstance(X, Windows):
         breaks = np.flatnonzero(np.diff(windows.starts) != windowing_of(schema).hop) + 1
         runs = [(windows.starts[a], windows.starts[b - 1]) for a, b in pairwise([0, *breaks, len(windows)]) if b > a]

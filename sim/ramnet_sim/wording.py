@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ramnet.network import Network
-from ramnet.stages import Alarm, ClearLead, Value
+from ramnet.stages import Alarm, AnyFrontEnd, ClearLead, Convolutions, Value
 
 
 def describe_result(network: Network, decision: int | None, scores: Sequence[int] | None, error: bool = False) -> str:
@@ -43,3 +43,11 @@ def describe_scores(network: Network, scores: Sequence[int]) -> str:
         if isinstance(output, ClearLead):
             return f"scores {scores[:-1]}, margin {scores[-1]}"
     return f"scores {scores}"
+
+
+def describe_value(front_end: AnyFrontEnd, index: int) -> str:
+    if isinstance(front_end, Convolutions):
+        row, column, channel = np.unravel_index(index, front_end.shapes[-1])
+        return f"filter {channel} of layer {len(front_end.layers)}, at row {row}, column {column}"
+    pool = front_end.pools[index]
+    return f"{pool.statistic.name.lower().replace('_', ' ')} of map {pool.source}, channel {pool.channel}"

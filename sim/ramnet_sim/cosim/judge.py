@@ -11,7 +11,7 @@ from ramnet_sim.cosim.plan import Episode, StimulusPlan
 from ramnet_sim.cosim.protocol import Recording
 from ramnet_sim.cosim.timing import Clocks, exact_timing_faults, stated_latency_faults, stream_timing_faults
 from ramnet_sim.expected import ExpectedResults
-from ramnet_sim.wording import describe_result, describe_scores
+from ramnet_sim.wording import describe_result, describe_scores, describe_value
 
 SHOWN_VALUES = 4
 
@@ -166,9 +166,7 @@ class _EpisodeCheck:
         wrong = np.flatnonzero(found != right)
         yield f"{len(wrong):,} of the front end's {len(right):,} values differ"
         for index in wrong[:SHOWN_VALUES]:
-            pool = front_end.pools[index]
-            what = f"{pool.statistic.name.lower().replace('_', ' ')} of map {pool.source}, channel {pool.channel}"
-            yield f"value {index} ({what}): model {right[index]}, core {found[index]}"
+            yield f"value {index} ({describe_value(front_end, index)}): model {right[index]}, core {found[index]}"
 
     def steadiness_faults(self) -> Iterator[Fault]:
         """A beat that the sink does not take is there again on the next clock."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ramnet.network import Array, Network
+from ramnet.stages import Convolutions
 from ramnet_sim.vectors import limits
 from ramnet_sim.vectors.space import Space
 
@@ -133,8 +134,9 @@ def _climb(network: Network, wanted: list[Aim], starts: Array, vary: Callable[[A
     known = _costs(network, aims, np.tile(network.engine.scores(starts), (len(aims), 1, 1)))
     best, least = starts[known.argmin(axis=1)], known.min(axis=1)
     work = starts[0].size + sum(node.table.n_columns + len(node.wires) for layer in network.layers for node in layer)
-    if network.front_end:
-        work += network.front_end.operations + MIXING_WORK * starts[0].size
+    if stage := network.front_end:
+        operations = stage.n_taps * stage.window // 4 if isinstance(stage, Convolutions) else stage.operations
+        work += operations + MIXING_WORK * starts[0].size
     for _ in range(min(steps, WORK // (work * len(aims) * CHILDREN))):
         children = vary(best.repeat(CHILDREN, axis=0))
         tried = _costs(network, aims, network.engine.scores(children).reshape(len(aims), CHILDREN, -1))

@@ -6,12 +6,25 @@ import numpy as np
 
 from ramnet.errors import InputError
 from ramnet.network import Array, Model, Network, as_network
-from ramnet.stages import BackEnd, BloomTable, DenseTable, Encoder, FrontEnd, HiddenLayer, Output, Projection, Votes
+from ramnet.stages import (
+    AnyFrontEnd,
+    BackEnd,
+    BloomTable,
+    Convolutions,
+    DenseTable,
+    Encoder,
+    FrontEnd,
+    HiddenLayer,
+    Output,
+    Projection,
+    Votes,
+)
 from ramnet_sim.vectors.climbing import climb, climb_windows
 from ramnet_sim.vectors.coverage import Coverage, Covered
 from ramnet_sim.vectors.entries import entry_goals, outcome_goals
 from ramnet_sim.vectors.front_end_coverage import front_end_coverage
 from ramnet_sim.vectors.hidden import hidden_goals
+from ramnet_sim.vectors.images import directed_images, image_coverage
 from ramnet_sim.vectors.signals import directed_windows
 from ramnet_sim.vectors.space import Goals, Space
 from ramnet_sim.vectors.thresholds import near_misses
@@ -23,7 +36,7 @@ MOST_OUTCOMES = 4096
 """A model whose encoder has no more outcomes than this gets every one."""
 DIRECTED = BackEnd(
     "the search for directed vectors",
-    [FrontEnd, Projection, Encoder, HiddenLayer, Votes, Output, DenseTable, BloomTable],
+    [FrontEnd, Convolutions, Projection, Encoder, HiddenLayer, Votes, Output, DenseTable, BloomTable],
 )
 """It takes any output, since it steers by the output's `merits`. `limits.py` adds to those for two outputs."""
 
@@ -81,7 +94,7 @@ def directed(network: Model, seed: int = 0, limit: int = DEFAULT_LIMIT) -> Direc
 
     A model with a front end gets windows: extremes that fill its accumulators, full-scale constants, alternations,
     steps and impulses, random signals of every loudness, and mixtures that aim at a threshold, a margin or
-    the extremes of a value.
+    the extremes of a value. One that convolves gets images: each filter's extremes, test patterns and random pictures.
 
     Parameters
     ----------
@@ -136,20 +149,28 @@ def _first_layer_goals(coverage: Coverage, limit: int) -> tuple[list[Goals], int
     return goals, unreachable
 
 
-def _directed_signals(network: Network, front_end: FrontEnd, rng: np.random.Generator, limit: int) -> Directed:
+def _directed_signals(network: Network, front_end: AnyFrontEnd, rng: np.random.Generator, limit: int) -> Directed:
     """The values behind a front end cannot be solved for, so what these reach of the tables is only counted."""
-    windows, voting = directed_windows(front_end, network.schema, rng, limit), network.after_front_end()
+    schema, voting = network.schema, network.after_front_end()
+    if isinstance(front_end, Convolutions):
+        windows = directed_images(front_end, schema, rng, limit)
+    else:
+        windows = directed_windows(front_end, schema, rng, limit)
     aimed = climb_windows(network, windows, rng, limit // 4)
     windows = np.concatenate([windows[: limit - len(aimed)], aimed])
     coverage = Coverage(Space(voting, rng))
     coverage.add(front_end.apply(windows))
     bits = voting.trace_integers(coverage.integers).bits[:, voting.used_bits].astype(bool)
     counts = coverage.report(_first_layer_goals(coverage, DEFAULT_LIMIT)[1])
+    if isinstance(front_end, Convolutions):
+        corners = image_coverage(front_end, schema, windows)
+    else:
+        corners = front_end_coverage(front_end, schema, windows)
     return Directed(
         windows,
         coverage.scores,
         {
-            **front_end_coverage(front_end, network.schema, windows),
+            **corners,
             "encoder bits both ways": Covered(int((bits.any(axis=0) & ~bits.all(axis=0)).sum()), bits.shape[1]),
             **{name: count for name, count in counts.items() if name not in ("threshold sides", "tied pairs")},
         },
