@@ -8,6 +8,7 @@ import numpy as np
 
 from ramnet import limits
 from ramnet.data.dataset import Dataset, Placement
+from ramnet.data.formats.arrays import MOST_COLOURS
 from ramnet.data.sheet import Matrix
 from ramnet.errors import InputError, LimitError
 from ramnet.integers import smallest_dtype
@@ -23,8 +24,13 @@ def wanted_shape(given: Sequence[int] | None, schema: Schema | None) -> Shape | 
     """The shape that the user or a fixed schema asks for."""
     if given is not None and len(given) not in (2, 3):
         raise InputError(f"the images' shape is {given}. Give (height, width) or (height, width, channels).")
-    shape = given and tuple(limits.check_whole("a side of the image", side, 1) for side in given)
+    shape = tuple(limits.check_whole("a side of the image", side, 1) for side in given or ())
     if schema is None:
+        if len(shape) == 3 and shape[0] < MOST_COLOURS < shape[2]:
+            raise InputError(
+                f"--image-shape is {_flag(shape)}, but the channels come last: {_flag((*shape[1:], shape[0]))}. "
+                f"If a row holds one channel after another, save the images as X.reshape{(-1, *shape)} instead."
+            )
         return shape or None
     if (own := schema.image_shape) is None:
         raise InputError("the fixed schema is not for images that are convolved. Leave out it or --convolve.")
@@ -54,8 +60,8 @@ def pixels_of(name: str, frame: Table, schema: Schema | None) -> Array:
         frame = frame.iloc[:, list(schema.flat.locate(frame))]
     for key, dtype in frame.dtypes.items():
         if dtype.kind == "O":
-            title = repr(key) if isinstance(key, str) else "of the table"
-            raise InputError(f"{name}: a column {title} holds text or huge numbers, not pixels. Give it to --drop.")
+            title = f"column {key!r}" if isinstance(key, str) else "a column"
+            raise InputError(f"{name}: {title} holds text or huge numbers, not pixels. Give it to --drop.")
     if any(dtype.kind == "f" or not isinstance(dtype, np.dtype) for dtype in frame.dtypes):
         return np.ascontiguousarray(frame.to_numpy(np.float64, na_value=np.nan))
     array = frame.to_numpy()

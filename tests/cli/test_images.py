@@ -16,11 +16,14 @@ from PIL import Image
 from ramnet import BayesClassifier, Encoder, Network, Node, Schema, Windowing
 from ramnet.explaining.regions import passed_back, regions
 from ramnet.front_ends.images.front_end import FilterTraining
+from ramnet.front_ends.images.plans import default_taps
 from ramnet.learn.base import Rows
 from ramnet.stages import Convolution, Convolutions, Levels
-from ramnet_hdl.explore import Task, Trial
+from ramnet_hdl import estimate
+from ramnet_hdl.explore import Trial
 from ramnet_hdl.explore.made_up import with_made_up_anomalies
 from ramnet_hdl.explore.space import SearchSpace
+from tests.cli.test_explore import in_a_thread
 from tests.cli.test_interrupts import in_a_folder_with_ctrl_c, interrupt_at  # noqa: F401
 from tests.networks import random_image_network, random_integers
 
@@ -90,6 +93,7 @@ def test_other_tasks_and_methods_convolve(ramnet, options):
     ramnet("train", "a.npz", "-o", "m", *SMALL, *options.split())
     network, lines = Network.load("m"), ramnet("predict", "m", "a.npz").out.splitlines()[1:]
     assert [line.split(",")[0] for line in lines] == list(map(str, network.predict(images).tolist()))
+    assert network.schema.ranges == [(0, 255)]
     assert "filter 1." in ramnet("explain", "m", "a.npz").out
 
 
@@ -125,6 +129,13 @@ def test_bad_input_gets_its_remedy(ramnet, options, message):
     write_pictures("sizes", images[:2], labels[:2])
     Image.new("L", (9, 9)).save("sizes/standing/odd.png")
     assert message in " ".join(ramnet("train", *options.split(), "-o", "m", status=2).err.split())
+
+
+def test_a_board_that_is_too_small_gets_fewer_taps(ramnet, monkeypatch):
+    monkeypatch.setattr("ramnet_cli.training.board.fullness", lambda network, board: network.front_end.n_taps / 70)
+    np.savez("a.npz", **dict(zip("Xy", bars(60), strict=True)))
+    printed = ramnet("train", "a.npz", "-o", "m", "--convolve", "--nodes", 40, "--board", "icebreaker")
+    assert re.search(r"training again with \d+ taps", printed.err) and Network.load("m").front_end.n_taps <= 70
 
 
 def test_photographs_without_convolve_get_a_note(ramnet):
@@ -182,18 +193,27 @@ def test_importances_are_a_picture_of_where_the_model_looks():
     assert shares[2, 4] == pytest.approx(1)
 
 
-def test_the_trials_of_a_search_share_their_filters(monkeypatch):
+def test_explore_finds_stream_cores_whose_trials_share_their_filters(ramnet, monkeypatch):
+    monkeypatch.setattr("ramnet_hdl.explore.processes", lambda count=None: in_a_thread)
     monkeypatch.setattr("ramnet_hdl.explore.task._front_ends", {})
+    monkeypatch.setattr("ramnet_hdl.explore.space.default_taps", lambda n_channels: 64)
     trainings, train = [], FilterTraining.train
     monkeypatch.setattr(FilterTraining, "train", lambda *given: trainings.append(train(*given)))
-    schema, held = corner_model().schema, bars(40, 1, channels=3)
-    rows = Rows.of(schema, *bars(100, channels=3))
-    space, task = SearchSpace(rows.integers, schema), Task(schema, rows, Rows.of(schema, *held))
-    assert {each.max_taps for each in space.neighbours(space.first()[0])} == {5000, 10_000, 20_000}
-    for trial in Trial("bayes", max_taps=64), Trial("learned", 10, 4, max_taps=64):
-        network, score = task.train(trial)
-        assert Trial.is_name(trial.name) and score == (network.predict(held[0]) == held[1]).mean() > 0.8
-    assert len(trainings) == 1
+    np.savez("a.npz", **dict(zip("Xy", bars(300), strict=True)))
+    printed = ramnet("explore", "a.npz", "--convolve", "--interval", 4, "--method", "learned", "--trials", 2, "--json")
+    found = json.loads(printed.out)
+    best, network = found["best"], Network.load(found["best"]["model"])
+    assert (found["trials"], len(trainings), best["arch"]) == (2, 1, "stream")
+    assert best["score"] > 0.8 and best["interval"] <= 4 and network.front_end.n_taps <= 64
+    assert best["luts"] == estimate(network, interval=4, voting=best["voting"], lanes=best["lanes"] or 1).luts
 
+
+def test_a_search_tries_other_taps_and_makes_up_anomalous_patches():
+    schema = corner_model().schema
+    rows = Rows.of(schema, *bars(100, channels=3))
+    space = SearchSpace(rows.integers, schema)
+    usual, neighbours = default_taps(3), list(space.neighbours(space.first()[0]))
+    assert {each.max_taps for each in neighbours} == {usual // 2, usual, 2 * usual}
+    assert all(Trial.is_name(each.name) for each in neighbours)
     originals, altered = with_made_up_anomalies(schema, rows, 0).integers.reshape(2, 100, 80, 3)
     assert 0.01 < (originals != altered).any(axis=2).mean() < 0.25

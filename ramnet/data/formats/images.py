@@ -14,6 +14,8 @@ from ramnet.network import Array, Schema
 _SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 SENSOR_LEVELS = 1 << 12
 """A 16-bit picture that stays below this may hold a sensor's 10 or 12 bits, and so have no known white."""
+FOR_8_BITS, FOR_16_BITS = {8, 9}, {16, 17}
+"""The widths of a model's inputs that show which pictures it learned. A detector's may have a bit to spare."""
 
 
 def is_picture(file: Path) -> bool:
@@ -25,7 +27,8 @@ def read_pictures(path: Path, files: list[Path], schema: Schema | None, *, convo
 
     `files` are relative to the folder `path`, or are the name of the one picture `path`.
     """
-    folder, X = path if path.is_dir() else path.parent, np.empty(0)
+    folder = path if path.is_dir() else path.parent
+    X: Array = np.empty(0)
     is_16_bit = np.zeros(len(files), dtype=bool)
     for index, file in enumerate(files):
         picture = _pixels(folder / file, schema, convolve=convolve)
@@ -59,12 +62,13 @@ def _check_sides(path: Path, picture: Array, first: Path, sides: tuple[int, ...]
 def _of_one_depth(X: Array, is_16_bit: Array, folder: Path, files: list[Path], schema: Schema | None) -> Array:
     """16-bit pictures become 8-bit ones among such, and for a model of 8 bits. White stays white."""
     bits = {rule.bits if rule.kind == "integer" else None for rule in schema.inputs} if schema else set()
-    if schema and schema.image_shape and bits <= set(range(9, 17)) and X.dtype.kind == "u" and not is_16_bit.all():
+    needs_16_bits = schema and schema.image_shape and bits <= FOR_16_BITS
+    if needs_16_bits and X.dtype.kind == "u" and not is_16_bit.all():
         raise InputError(
             f"{folder / files[is_16_bit.argmin()]} has 8 bits a pixel, but the model takes {bits.pop()}. Give 16-bit "
             "grey pictures, as in training, or an array."
         )
-    if X.dtype != np.uint16 or (is_16_bit.all() and bits != {8}):
+    if X.dtype != np.uint16 or (is_16_bit.all() and not (bits and bits <= FOR_8_BITS)):
         return X
     deep = np.flatnonzero(is_16_bit)
     if 0 < (brightest := max(int(X[index].max()) for index in deep)) < SENSOR_LEVELS:

@@ -111,6 +111,7 @@ def test_the_limit_on_columns_does_not_hold_for_images_to_convolve(tmp_path):
     [
         (np.zeros((12, 48)), None, "needs the images' shape.*Give --image-shape.*it is 4x4x3"),
         (np.zeros((12, 48)), (4, 4), "have 16 values.*For colour, give 4x4x3"),
+        (np.zeros((12, 90)), (3, 5, 6), "the channels come last: 5x6x3"),
         (GREY, (6, 5), "--image-shape is 6x5, but the images in .* are 5x6"),
         (np.where(np.arange(12)[:, None, None] == 4, np.nan, np.ones((5, 6))), None, "sample 5 has a pixel with no"),
     ],
