@@ -86,7 +86,7 @@ class FrontEndSummary:
         return "Hz" if self.windowing.rate else "cycles a step"
 
     def to_json(self) -> dict[str, Any]:
-        return {"frequency_unit": self.frequency_unit, **asdict(self)}
+        return {"frequency_unit": self.frequency_unit, **asdict(self), "windowing": self.windowing.to_dict()}
 
     def seconds(self, steps: int) -> str:
         """The time that these steps take, or nothing if the rate is unknown."""
