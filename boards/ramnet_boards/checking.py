@@ -17,6 +17,7 @@ from ramnet.threads import chunks
 from ramnet.windows import Windows
 from ramnet_boards.host import Connection, learned_labels
 from ramnet_boards.monitor import Monitor, Report
+from ramnet_boards.samples import sample_noun
 from ramnet_boards.simulation.playback import Playback
 from ramnet_sim.folded import Counters
 from ramnet_sim.wording import describe_result
@@ -56,7 +57,7 @@ def compare(network: Network, integers: Array | Windows, results: Results, secon
         at = int(wrong.argmax())
         given = None if results.scores is None else results.scores[at].tolist()
         first = (
-            f"{'window' if network.front_end else 'sample'} {at} differs.\n"
+            f"{sample_noun(network.schema)} {at} differs.\n"
             f"model: {describe_result(network, decisions[at], right[at].tolist())}\n"
             f"board: {describe_result(network, results.decisions[at], given, results.errors[at])}"
         )
@@ -67,11 +68,11 @@ def check_reports(
     reports: Monitor, playing: Playback, on_report: Callable[[Report], object] = lambda _: None
 ) -> AnswerCheck:
     """Compare what a virtual board that listens reports with the reference's results for the steps that it must get."""
-    start, heard = time.perf_counter(), []
+    start, heard, noun = time.perf_counter(), [], sample_noun(reports.network.schema)
     for window in range(len(playing.windows)):
         on_report(report := next(reports))
         if report.window != window:
-            raise CheckFailed(f"the board reported window {report.window} where {window} was due.")
+            raise CheckFailed(f"the board reported {noun} {report.window} where {window} was due.")
         heard.append((report.decision, report.flagged, report.scores))
     results = Results(*map(np.array, zip(*heard, strict=True)))
     return compare(reports.network, playing.windows, results, time.perf_counter() - start)

@@ -67,12 +67,14 @@ class Choice:
         """The pace of a stream core and of its source. Other cores have none."""
         if (windowing := self.network.schema.windowing) is None:
             return {}
-        figures: dict[str, Any] = {
-            "voting": self.options.voting,
-            "clocks_for_a_step": StreamDesign(self.network, self.options).interval,
-            "clocks_between_steps": windowing.rate and int(self.board.clock_hz / windowing.rate),
-            "source": self.source and self.source.name,
-        }
+        interval = StreamDesign(self.network, self.options).interval
+        figures: dict[str, Any] = {"voting": self.options.voting}
+        if windowing.image:
+            figures["clocks_for_a_pixel"] = interval
+        else:
+            figures["clocks_for_a_step"] = interval
+            figures["clocks_between_steps"] = windowing.rate and int(self.board.clock_hz / windowing.rate)
+        figures["source"] = self.source and self.source.name
         if isinstance(source := self.source, Microphone):
             figures |= {"microphone_hz": source.frame_rate, "rate_hz": source.rate}
             figures |= {"rate_error": source.rate_error, "gain": source.gain}

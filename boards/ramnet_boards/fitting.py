@@ -9,7 +9,7 @@ from typing import Any
 
 from ramnet.errors import CheckFailed, InputError, LimitError
 from ramnet.network import Model, Network, Node, as_network
-from ramnet.stages import DenseTable
+from ramnet.stages import Convolutions, DenseTable
 from ramnet_boards.catalogue import BOARDS, Board, find_board
 from ramnet_boards.choice import LINK, Choice, overhead
 from ramnet_boards.gateware.listener import step_clocks
@@ -24,6 +24,8 @@ __all__ = ["LINK", "Choice", "DoesNotFit", "best_fit", "choose", "fullness"]
 
 RATE_MARGIN = 0.05
 """A stream core keeps up with steps that come this much too soon, since a sensor has a clock of its own."""
+PIXEL_INTERVALS = 2, 4, 16, 64
+"""The paces that are tried for a model of images that does not fit at the pace of its source."""
 
 
 class DoesNotFit(CheckFailed):
@@ -55,6 +57,7 @@ def choose(
 
     The link is slower than any parallel core, so a folded one comes first: it is far smaller, and quicker to build.
     A model of a signal gets a stream core that keeps up with its sampling rate, with folded voting if that fits.
+    A model of images gets the smallest stream core or, behind a `source`, one that takes a pixel a clock.
 
     Parameters
     ----------
@@ -178,6 +181,8 @@ def _cores(
     must_fold = fields.get("arch") == "folded" or any(name not in (*common, "arch") for name in fields)
     may_fold = must_fold or ("arch" not in fields and can_fold(voting))
     lane_counts = (fields["lanes"],) if "lanes" in fields else LANES
+    if network.schema.image_shape and (common | fields)["interval"] == MAX_INTERVAL:
+        lane_counts = lane_counts[:1]  # There is no pace to keep, so more lanes would only be larger.
     folded: list[Choice] = []
     for lanes in lane_counts if may_fold else ():
         try:
@@ -205,6 +210,14 @@ def _stream_fields(
     if board.size and board.family:
         others = overhead(network, Options(family=board.family), source)
         fields["max_block_rams"] = max(board.size.block_rams - others.block_rams, 1)
+    if source:
+        for name in ("reloadable", "trainable"):
+            if asked.get(name):
+                raise InputError(f"a board that listens takes no requests, so its model is fixed. Drop {flag(name)}.")
+        fields |= {"interface": "plain", "bus_width": None, "scores": board.has_uart}
+    if windowing.image:
+        # The link waits for the core. A source does not, and only the user knows if it is slower than the clock.
+        return fields | {"interval": 1 if source else MAX_INTERVAL}
     if windowing.rate is None:
         return fields
     clocks = board.clock_hz / windowing.rate
@@ -215,15 +228,12 @@ def _stream_fields(
         return fields
     if asked.get("interval", 0) > clocks * (1 - RATE_MARGIN):
         raise InputError(f"--interval {asked['interval']} is too slow for the source. Give {interval:,} or less.")
-    for name in ("reloadable", "trainable"):
-        if asked.get(name):
-            raise InputError(f"a board that listens takes no requests, so its model is fixed. Drop {flag(name)}.")
     if board.has_uart and (needed := step_clocks(network, board.clock_hz / baud)) > interval:
         raise InputError(
             f"at {baud:,} baud, the serial port is too slow for a result every {windowing.hop:,} steps. "
             f"Train with --hop {-(-windowing.hop * needed // interval)} or more, or give a higher --baud."
         )
-    return fields | {"interface": "plain", "bus_width": None, "scores": board.has_uart}
+    return fields
 
 
 def _may_fit_as_logic(network: Network, board: Board) -> bool:
@@ -255,6 +265,13 @@ def _remedies(smallest: Choice, fields: dict[str, Any]) -> Iterator[str]:
         except InputError:
             return False
 
+    def fits_with_interval(interval: int) -> bool:
+        return best_fit(network, board, source=smallest.source, **fields | {"interval": interval}) is not None
+
+    if network.schema.image_shape and smallest.source:
+        slower = (interval for interval in PIXEL_INTERVALS if interval > (options.interval or 1))
+        if interval := next(filter(fits_with_interval, slower), None):
+            yield f"with --interval {interval}, if the source's pixels are that many clocks apart"
     if options.max_nodes:
         least = len(network.nodes)
         if most := _largest(range(least, options.max_nodes), lambda n: fits(options=replace(options, max_nodes=n))):
@@ -288,6 +305,8 @@ def _front_end_advice(network: Network) -> str:
     """What a smaller front end takes cannot be known without training one."""
     if network.front_end is None or network.schema.windowing is None:
         return ""
+    if isinstance(network.front_end, Convolutions):
+        return f"\nIts filters have {network.front_end.n_taps:,} taps. For smaller ones, train with a lower --max-taps."
     operations = -(-network.front_end.operations // network.schema.windowing.hop)
     return (
         f"\nIts front end makes {len(network.front_end.pools):,} values with {operations:,} operations for each step. "

@@ -17,10 +17,12 @@ from ramnet_boards.protocol import NUMBERS, REPORT_HEAD, REPORT_KIND, unframe
 POLL_SECONDS = 0.05
 SPARE_SECONDS = 2.0
 """How long a board may be silent, beyond the time that its first window takes."""
+IMAGE_SECONDS = 10.0
+"""The time that is allowed for an image, since a model does not know the rate of its source."""
 
 
 class Report(NamedTuple):
-    """What a board that listens says of one window."""
+    """What a board that listens says of one window or image."""
 
     window: int
     """Its number since the board started, if it has been heard from since; and else that number modulo 65,536."""
@@ -65,9 +67,14 @@ class Monitor:
     def __init__(self, network: Model, port: str, *, baud: int | None = None, slowness: float = 1.0) -> None:
         self.network = as_network(network)
         windowing = self.network.schema.windowing
-        if windowing is None or windowing.rate is None:
-            raise InputError("only a model of a signal with a known rate can listen. For this one, give DATA.")
-        self._patience = SPARE_SECONDS + slowness * (1 + max(windowing.window, windowing.hop) / windowing.rate)
+        if windowing and windowing.image:
+            self._patience = IMAGE_SECONDS + slowness
+        elif windowing and windowing.rate:
+            self._patience = SPARE_SECONDS + slowness * (1 + max(windowing.window, windowing.hop) / windowing.rate)
+        else:
+            raise InputError(
+                "only a model of images, or of a signal with a known rate, can listen. For this one, give DATA."
+            )
         self._bauds = usual_bauds() if baud is None else [baud]
         self._port = open_port(port)
         self._frames, self._packets = Frames(self._port), deque[bytes]()

@@ -1,5 +1,6 @@
 """The packets of docs/protocol.md. The host and the board are both built from these definitions."""
 
+import math
 import struct
 import zlib
 from dataclasses import dataclass
@@ -79,9 +80,11 @@ class Identity:
 
 
 def block_steps(schema: Schema) -> int:
-    """The time steps that every FEED has room for."""
+    """The time steps that every FEED has room for. An image is cut evenly, so that little padding is sent."""
     assert schema.windowing
-    return max(min(BLOCK_BYTES // sample_bytes(schema), schema.windowing.hop), 1)
+    hop = schema.windowing.hop
+    most = max(min(BLOCK_BYTES // sample_bytes(schema), hop), 1)
+    return math.ceil(hop / math.ceil(hop / most)) if schema.image_shape else most
 
 
 def reply_bytes(kind: Kind, n_scores: int) -> int:

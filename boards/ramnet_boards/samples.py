@@ -18,9 +18,14 @@ from ramnet.stages import ClearLead
 from ramnet.windows import Windows
 
 
+def sample_noun(schema: Schema) -> str:
+    """What a board gives one result for."""
+    return "image" if schema.image_shape else "window" if schema.is_signal else "sample"
+
+
 @dataclass(frozen=True)
 class Samples:
-    """A table's rows, or every window of a signal's recordings, also those of mixed labels."""
+    """A table's rows, images, or every window of a signal's recordings, also those of mixed labels."""
 
     schema: Schema
     X: Table
@@ -47,7 +52,7 @@ class Samples:
         return cls(schema, windows, data.y[is_kept], labelled, np.append(bounds[bounds < end], end))
 
     def recordings(self) -> list[Array]:
-        """Each recording's (steps, channels) integers."""
+        """Each recording's (steps, channels) integers. Images make one recording of their pixels."""
         return np.split(self.schema.convert_rows(self.schema.cut(self.X).signal).integers, self.bounds[1:-1])
 
     def normal(self) -> Table:

@@ -19,7 +19,7 @@ I2S = Microphone.name
 
 @dataclass(frozen=True)
 class OwnSource:
-    """A component that takes no arguments, and gives a model's time steps on its stream `steps`. See docs/boards.md."""
+    """A component that takes no arguments, and gives time steps or pixels on its stream `steps`. See docs/boards.md."""
 
     name: str
     component: type[Elaboratable]
@@ -81,8 +81,16 @@ def find_source(name: str | None, schema: Schema, board: Board, gain: int | None
     if name != I2S and ":" not in name:
         raise InputError(f"there is no source {name!r}. Use i2s, or module:Component.")
     if schema.windowing is None:
-        raise InputError("--source is for a model of a signal, and this one takes rows. Train with --window.")
-    if schema.windowing.rate is None:
+        raise InputError(
+            "--source is for a model of a signal or of images, and this one takes rows. "
+            "Train with --window or --convolve."
+        )
+    if schema.image_shape and name == I2S:
+        raise InputError(
+            "--source i2s is a microphone, and this model takes images. Give a source of pixels as module:Component, "
+            "or leave out --source to send images over the serial port."
+        )
+    if schema.is_signal and schema.windowing.rate is None:
         raise InputError("the model does not know its sampling rate, which a source must keep to. Train with --rate.")
     if name == I2S:
         board.microphone()

@@ -27,13 +27,15 @@ Gain = Annotated[int | None, option(LISTENING, "--gain", "G", "A microphone's ga
 def listen(network: "Network", port: str, baud: int | None, most: int | None, as_json: bool) -> None:
     """Show a real board's reports as they come, until there were `most` or the user interrupts."""
     from ramnet_boards import Monitor
+    from ramnet_boards.samples import sample_noun
 
     with Monitor(network, port, baud=baud) as reports:
         say(f"listening on {port}. Stop with Ctrl-C.")
         lost = 0
         for count, report in enumerate(islice(reports, most)):
             if reports.lost > lost:
-                say(f"note: {reports.lost - lost:,} of the reports before window {report.window} did not arrive.")
+                latest = f"{sample_noun(network.schema)} {report.window}"
+                say(f"note: {reports.lost - lost:,} of the reports before {latest} did not arrive.")
                 lost = reports.lost
             if as_json:
                 print(json.dumps(_fields(network, report)), flush=True)
@@ -42,19 +44,21 @@ def listen(network: "Network", port: str, baud: int | None, most: int | None, as
 
 
 def play(network: "Network", gateware: "Gateware", cells: "Board | None", samples: "Samples", as_json: bool) -> None:
-    """Play recordings to a virtual board, show its reports, and check them all."""
+    """Play recordings or images to a virtual board, show its reports, and check them all."""
     from ramnet_boards import Playback, virtual_board
     from ramnet_boards.checking import check_reports
+    from ramnet_boards.samples import sample_noun
     from ramnet_boards.sources import I2S
 
     assert gateware.listening
     if not gateware.options.scores:
         raise InputError(f"{gateware.board} has no UART, so it reports nothing to check. Use --virtual icebreaker.")
     playing = Playback.of(network, gateware, samples.recordings())
-    count = len(playing.windows)
+    count, noun = len(playing.windows), sample_noun(network.schema)
     if gateware.listening.source != I2S:
-        say(f"note: {gateware.listening.source} is not simulated. The recordings' steps take its place.")
-    say(f"playing {count:,} {'window' if count == 1 else 'windows'}, clock by clock. For fewer, give --rows.")
+        steps = "The images' pixels" if network.schema.image_shape else "The recordings' steps"
+        say(f"note: {gateware.listening.source} is not simulated. {steps} take its place.")
+    say(f"playing {count:,} {noun}{'' if count == 1 else 's'}, clock by clock. For fewer, give --rows.")
     with ExitStack() as stack:
         with progress_bar() as progress:
             progress("Building the simulation", 0, None)
@@ -91,9 +95,12 @@ def _answer(network: "Network", report: "Report") -> dict[str, Any]:
 
 
 def _fields(network: "Network", report: "Report") -> dict[str, Any]:
+    if network.schema.image_shape:
+        place: dict[str, Any] = {"image": report.window}
+    else:
+        place = {"window": report.window, "seconds": _seconds(network, report)}
     return {
-        "window": report.window,
-        "seconds": _seconds(network, report),
+        **place,
         "peak": report.peak,
         **_answer(network, report),
         "scores": None if report.flagged else report.scores.tolist(),
@@ -106,8 +113,13 @@ def _print(network: "Network", report: "Report", is_first: bool) -> None:
     def line(cells: Iterable[object]) -> str:
         return "  ".join(f"{printable(cell):<{max(len(name), 12)}}" for name, cell in zip(answer, cells, strict=True))
 
+    if network.schema.image_shape:
+        title, place, steps = f"{'image':>6}", f"{report.window:>6}", "pixels"
+    else:
+        title, steps = f"{'window':>6}  {'seconds':>8}", "steps"
+        place = f"{report.window:>6}  {_seconds(network, report):>8.2f}"
     if is_first:
-        print(f"{'window':>6}  {'seconds':>8}  {'peak':>6}  {line(answer).rstrip()}")
+        print(f"{title}  {'peak':>6}  {line(answer).rstrip()}")
     cells = (f"{cell:.7g}" if network.task == "regression" else cell for cell in answer.values())
-    text = "(flagged: the source's steps came too fast)" if report.flagged else line(cells).rstrip()
-    print(f"{report.window:>6}  {_seconds(network, report):>8.2f}  {report.peak:>6.1%}  {text}", flush=True)
+    text = f"(flagged: the source's {steps} came too fast)" if report.flagged else line(cells).rstrip()
+    print(f"{place}  {report.peak:>6.1%}  {text}", flush=True)

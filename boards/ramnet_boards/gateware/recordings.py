@@ -22,7 +22,7 @@ class RecordingServer(Server):
     """Keeps a FEED's steps from a stream core until its CRC and its turn are known to be right.
 
     So a recording never loses or repeats a step. A window's result stays in the core until the next FEED is carried
-    out, and a repeated request gets it again.
+    out, and a repeated request gets it again. An image is a window of pixels, and its last one is marked as such.
     """
 
     SAMPLE_KINDS = (Kind.FEED,)
@@ -88,6 +88,8 @@ class RecordingServer(Server):
                 m.next = "await result"
         with m.State("feed"):
             m.d.comb += bus["in_valid"].eq(1)
+            if schema.image_shape:
+                m.d.comb += bus["in_last"].eq((in_window == 1) & (byte == sample_bytes(schema) - 1))
             with m.If(bus["in_ready"]):
                 m.d.sync += [place.eq(place + 1), byte.eq(byte + 1)]
                 with m.If(byte == sample_bytes(schema) - 1):

@@ -31,7 +31,8 @@ def build(
     arch: Annotated[Arch | None, _core("By default, whichever fits.")] = None,
     lanes: Annotated[int | None, _core("By default, the fewest that keep up with the UART.", metavar="L")] = None,
     interval: Annotated[
-        int | None, _core("For a signal: the clocks for a time step. By default, what its rate allows.", metavar="N")
+        int | None,
+        _core("The clocks for a time step or a pixel. By default, what a signal's rate allows.", metavar="N"),
     ] = None,
     reloadable: Annotated[bool, _core("Let `ramnet run` load other models.", "--reloadable")] = False,
     trainable: Annotated[bool, _core("Let it learn on the chip, too.", "--trainable")] = False,

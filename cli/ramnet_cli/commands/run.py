@@ -27,13 +27,13 @@ def run(
     model: Model,
     data: Annotated[
         Path | None,
-        typer.Argument(metavar="[DATA]", help="Samples or recordings to send. Leave it out for a board that listens."),
+        typer.Argument(metavar="[DATA]", help="Samples, images or recordings. Leave it out for a board that listens."),
     ] = None,
     port: Annotated[
         str | None, typer.Option(metavar="P", help="The board's serial port, such as /dev/ttyUSB1.")
     ] = None,
     baud: Annotated[int | None, typer.Option(help="Needed only if `ramnet build` was given it.")] = None,
-    rows: Annotated[int | None, typer.Option(metavar="N", min=1, help="Use only the first N rows or windows.")] = None,
+    rows: Annotated[int | None, typer.Option(metavar="N", min=1, help="Use only the first N samples.")] = None,
     scores: Annotated[bool, typer.Option(help="Fetch and check a classifier's scores, not only its class.")] = True,
     replace: Annotated[bool, typer.Option("--replace", help="Load the model over what a board has learned.")] = False,
     label: LabelColumn = None,
@@ -92,7 +92,7 @@ def run(
     from ramnet.network import Network
     from ramnet_boards import Connection, find_board, virtual_board
     from ramnet_boards.checking import check_answers, check_learning
-    from ramnet_boards.samples import Samples
+    from ramnet_boards.samples import Samples, sample_noun
 
     network = Network.load(model)
     held = Network.load(holding) if holding else network if sets_limit else None
@@ -141,10 +141,8 @@ def run(
             board.network.save(output)
         checked = check_answers(board, X, scores=scores, progress=progress)
         figures |= samples.figures(board.network, checked.decisions, checked.scores)
-        if network.front_end:
-            figures["windows_per_second"] = len(X) / checked.seconds
-        else:
-            figures["samples_per_second"] = len(X) / checked.seconds
+        figures[f"{sample_noun(schema)}s_per_second"] = len(X) / checked.seconds
+        if not network.front_end:
             figures["link_limit"] = board.top_rate(board.request_kind(scores=scores))
         figures |= {"retries": board.link.retries, "vectors": len(X), "mismatches": checked.mismatches}
     show(figures, as_json)

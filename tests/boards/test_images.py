@@ -1,0 +1,121 @@
+"""Models of images on virtual boards: over the link, and behind a source of pixels."""
+
+import json
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from amaranth import unsigned
+from amaranth.lib import data
+
+from ramnet import Encoder, Network, Node, Schema, Windowing
+from ramnet.errors import InputError
+from ramnet.files import write_files
+from ramnet.stages import Convolution, Convolutions, Levels, Test
+from ramnet_boards import BOARDS, Connection, DoesNotFit, choose, fullness, virtual_board
+from ramnet_boards.blocks import blocks
+from ramnet_boards.checking import check_answers
+from ramnet_boards.protocol import FIRST_BLOCK, Kind
+from ramnet_hdl import Resources
+from tests.boards.links import FilteredPort, Noise
+from tests.boards.test_listening import report, source_of
+from tests.cli.test_images import write_pictures
+
+Camera = source_of(data.ArrayLayout(unsigned(8), 3))
+CAMERA = f"{__name__}:Camera"
+
+
+def telltale_network(height=13, width=15, channels=3, order=1, seed=0):
+    """Its scores add up the bits of every value, so a wrong or misplaced pixel soon shows."""
+    schema = replace(Schema.uniform(channels, "abc"), named=False, windowing=Windowing.of_image(height, width))
+    taps = np.random.default_rng(seed).choice([-1, 1], (1, 2, 2, channels))
+    layer = Convolution(taps, Levels([-4 * int(taps.sum())], [1], 3))
+    stage = Convolutions(height, width, Levels([0] * channels, [5] * channels, 3), [layer])
+    count = len(ranges := stage.output_ranges(schema.ranges))
+    encoder = Encoder(np.repeat(range(count), 3), [Test.BIT] * 3 * count, [0, 1, 2] * count)
+    nodes = [Node(range(3 * value, 3 * value + 3), range(-4, 4)[::order], vote=value % 3) for value in range(count)]
+    return Network(Schema.of_ranges(ranges, schema.classes), encoder, nodes).behind(stage, schema)
+
+
+NETWORK = telltale_network()
+
+
+def images(count, seed=0):
+    return np.random.default_rng(seed).integers(0, 256, (count, 13, 15, 3), dtype=np.uint8)
+
+
+@cache
+def gateware():
+    return choose(NETWORK, "icebreaker", reloadable=True).gateware()
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    NETWORK.save("model.ramnet")
+    write_pictures("pictures", images(6), list("aabbcc"))
+
+
+def test_an_image_is_cut_into_even_blocks():
+    grey = telltale_network(28, 28, 1).schema
+    sent = blocks(grey, grey.convert(np.zeros((2, 28, 28), dtype=np.uint8)).integers)
+    assert [(len(block.request[1]), block.ends_window) for block in sent] == [(392, False), (392, True)] * 2
+
+
+def test_images_cross_a_faulty_link_after_one_was_broken_off():
+    sending, receiving = Noise(1, 1500), Noise(2, 200)
+    with virtual_board(gateware()) as board:
+        with board.connect(NETWORK) as host:
+            list(host.link.exchange(Kind.FEED, 1, lambda _: (FIRST_BLOCK | 50, bytes(3 * 98))))
+        with Connection(NETWORK, FilteredPort(board, sending, receiving), timeout=120, retry=0.01) as host:
+            checked = check_answers(host, images(20))
+            assert (checked.mismatches, board.leds()) == (0, checked.decisions[-1])
+            assert (host.predict(images(3, 1)) == NETWORK.predict(images(3, 1))).all()
+    assert len(np.unique(checked.scores, axis=0)) == 20
+    assert min(sending.faults.total(), receiving.faults.total()) > 3
+
+
+def test_a_model_is_loaded_only_if_it_has_the_same_filters():
+    with virtual_board(gateware()) as board:
+        with board.connect(telltale_network(order=-1)) as host:
+            assert host.loaded and check_answers(host, images(3)).mismatches == 0
+        with pytest.raises(InputError, match="front end"):
+            board.connect(telltale_network(seed=1))
+
+
+def test_run_gives_the_figures_of_evaluate(ramnet, here):
+    write_files("built", gateware().files())
+    figures = json.loads(ramnet("run", "model.ramnet", "pictures", "--virtual", "built", "--json").out)
+    accuracy = json.loads(ramnet("evaluate", "model.ramnet", "pictures", "--json").out)["accuracy"]
+    assert (figures["vectors"], figures["mismatches"], figures["accuracy"]) == (6, 0, accuracy)
+    assert figures["images_per_second"] > 0
+
+
+def test_a_source_of_pixels_gets_a_line_for_each_image(ramnet, here):
+    printed = ramnet("run", "model.ramnet", "pictures", "--virtual", "icebreaker", "--source", CAMERA, "--rows", 4)
+    header, *lines = (line.split() for line in printed.out.splitlines())
+    assert header == ["image", "peak", "label"]
+    assert [(int(line[0]), line[2]) for line in lines[:4]] == list(enumerate(NETWORK.predict(images(6))[:4]))
+    assert lines[-2:] == [["vectors", "4"], ["mismatches", "0"]]
+
+
+def test_a_real_boards_reports_are_numbered_as_images(ramnet, here, saying):
+    port = saying(report(7, 2, network=NETWORK))
+    fields = json.loads(ramnet("run", "model.ramnet", "--port", port, "--rows", 1, "--json").out)
+    assert (list(fields), fields["image"], fields["label"]) == (["image", "peak", "label", "scores"], 7, "c")
+
+
+def test_the_link_gets_the_smallest_core_and_a_source_one_that_keeps_up():
+    linked, listening = choose(NETWORK, "ulx3s"), choose(NETWORK, "ulx3s", source=CAMERA)
+    assert str(linked) == "stream core with folded voting in 1 lane"
+    assert linked.stream_figures()["clocks_for_a_pixel"] > listening.stream_figures()["clocks_for_a_pixel"] == 1
+    assert fullness(NETWORK, "ulx3s") == linked.fullness < 1
+
+
+def test_refusals_name_the_way_out():
+    with pytest.raises(InputError, match=r"microphone, and this model takes images.*module:Component"):
+        choose(NETWORK, "icebreaker", source="i2s")
+    tiny = replace(BOARDS["ulx3s"], size=Resources(luts=900, flip_flops=900, block_rams=32))
+    with pytest.raises(DoesNotFit, match=r"(?s)LUTs where there is room.*12 taps.*--max-taps"):
+        choose(NETWORK, tiny)
