@@ -15,6 +15,11 @@ from ramnet_hdl.parallel.encoder import Number, encoded_bit
 from ramnet_hdl.resources import Resources
 
 
+def can_gather(network: Network) -> bool:
+    """Whether its nodes read bits that each test one input."""
+    return network.encoder.projection is None and len(network.used_bits) > 0
+
+
 class Gathering:
     """Tests each beat's values as they pass, and keeps the bits that nodes read.
 
@@ -24,7 +29,7 @@ class Gathering:
     Parameters
     ----------
     network : Network
-        What follows the front end. It has no projection, and no input lies in two beats.
+        What follows the front end. `can_gather` holds, its inputs are unsigned, and none lies in two beats.
     """
 
     latency = 2

@@ -17,7 +17,7 @@ from ramnet_hdl.options import Options
 from ramnet_hdl.parallel.core import ParallelCore
 from ramnet_hdl.parallel.datapath import PARALLEL, NetworkCircuit
 from ramnet_hdl.resources import Resources
-from ramnet_hdl.stream.gathering import Gathering
+from ramnet_hdl.stream.gathering import Gathering, can_gather
 
 STREAM = BackEnd("the stream core", [FrontEnd, Convolutions, *PARALLEL.known])
 
@@ -54,8 +54,8 @@ class VotingDesign:
             self._options = replace(options, arch="parallel", interface="plain", bus_width=None, **shared)
             self.interval, self.pause = max(n_out, self._n_beats), 0
             self.latency, self.resources = 0, Resources()
-            if isinstance(network.front_end, Convolutions) and voting.encoder.projection is None:
-                self._gathering = Gathering(voting, self._options, beat_bits)
+            if isinstance(network.front_end, Convolutions) and can_gather(lowered := voting.lowered(PARALLEL)):
+                self._gathering = Gathering(lowered, self._options, beat_bits)
                 self.latency, self.resources = self._gathering.latency, self._gathering.resources
             elif self._n_beats > 1:
                 self.latency, self.resources = 1, Resources(flip_flops=sample_bits)
@@ -92,7 +92,8 @@ class VotingDesign:
 
 
 def _voting_network(network: Network, with_encoder: bool) -> Network:
-    return network.after_front_end() if with_encoder else network.without_encoder()
+    voting = network.after_front_end()
+    return voting if with_encoder else voting.lowered(PARALLEL).without_encoder()
 
 
 @lru_cache(maxsize=1)

@@ -72,6 +72,7 @@ class Inventory:
         for tree, clip in zip(trees.filters, layer.clips, strict=True):
             sum_bits = layer.sum_bits(tree, clip) if schedule.clocks > 1 else 0
             self.parts["add"] += sum_bits
+            self.parts["invert"] += 0 if sum_bits else clip.start.bit_count()  # Adding a constant inverts its ones.
             self.parts["shift"] += sum_bits if schedule.n_turns > 1 else 0
             self.parts["compare"] += 2 * (clip.upper_bits + clip.bits)
             self._flip_flops += sum_bits + clip.upper_bits + 3 * clip.bits + 1

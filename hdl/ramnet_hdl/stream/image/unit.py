@@ -6,10 +6,11 @@ from functools import cache, cached_property
 import numpy as np
 from amaranth import Cat, Module, Mux, Signal, Value
 
+from ramnet.errors import LimitError
 from ramnet.network import Network
 from ramnet.stages.convolutions import POOL, Convolutions
 from ramnet_hdl.families import FABRICS
-from ramnet_hdl.options import MAX_SIGNAL_BITS, Options
+from ramnet_hdl.options import Options
 from ramnet_hdl.resources import Resources
 from ramnet_hdl.stream.framing import Countdown
 from ramnet_hdl.stream.image import inventory
@@ -20,6 +21,10 @@ from ramnet_hdl.stream.image.schedule import LayerShape
 from ramnet_hdl.stream.image.values import ValueBuffer, Words
 from ramnet_hdl.stream.unit import AnyUnitDesign, Unit, unpacked
 
+MAX_FILTERS = 2048
+"""Of one layer. Their sums lie side by side in one wire."""
+MAX_TAPS = 200_000
+
 
 class ImagePlanner:
     """Makes the designs of a network's image unit. They share the work of planning their layers."""
@@ -27,6 +32,10 @@ class ImagePlanner:
     def __init__(self, network: Network, options: Options) -> None:
         assert isinstance(network.front_end, Convolutions)
         self._network, self._options, self._stage = network, options, network.front_end
+        if (n_filters := max(map(len, self._stage.layers))) > MAX_FILTERS:
+            raise LimitError(f"a layer has {n_filters:,} filters; a core's limit is {MAX_FILTERS:,}. Use fewer.")
+        if (n_taps := self._stage.n_taps) > MAX_TAPS:
+            raise LimitError(f"the filters have {n_taps:,} taps; a core's limit is {MAX_TAPS:,}. Train with fewer.")
         self._shapes = [LayerShape(self._stage, number) for number in range(len(self._stage.layers))]
         self._layer = cache(lambda shape, schedule: LayerDesign(shape, schedule, options))
 
@@ -43,7 +52,7 @@ class ImagePlanner:
         shape, bits = self._stage.shapes[-1], self._stage.levels[-1].bits
         for per_word in range(1, shape[2] + 1):
             words = Words(shape, bits, per_word)
-            if not shape[2] % per_word and words.per_position <= position_clocks and words.beat_bits <= MAX_SIGNAL_BITS:
+            if not shape[2] % per_word and words.per_position <= position_clocks:
                 yield ImageDesign(self._network, self._options, layers, words, pause(words.beat_bits))
 
 
