@@ -3,7 +3,10 @@
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
+from cocotb.types import Logic, LogicArray
+from cocotbext.axi import AxiStreamFrame
 
 from ramnet import CheckFailed, InputError, pack_results
 from ramnet.stages import Alarm, ClearLead, Value
@@ -13,6 +16,7 @@ from ramnet_sim.signoff import faults
 from ramnet_sim.signoff.cores import small_network, tiny_network
 from ramnet_sim.simulators import Design, run_cocotb
 from tests.networks import random_integers, tanimoto_network, with_output
+from tests.sim.test_verify_signals import MODEL as PUMP
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SMALL = small_network()
@@ -130,6 +134,42 @@ def test_the_decision_is_the_output_stages():
         board.check(scores=scores[-1] + 1)
 
 
+def test_cocotbs_values_and_integers(board):
+    network = SMALL.replace(bias=[-40, -50, -60])
+    board, scores = Scoreboard(network), network.reference_scores(X)
+    samples, results = Scoreboard(network).expect(X), network.pack_results(scores, with_scores=True)
+    decisions = scores.argmax(axis=1).tolist()
+    assert scores.max() < 0
+    board.expect_packed(LogicArray.from_bytes(samples[0], byteorder="little"), last=Logic("1"))
+    board.expect_packed(AxiStreamFrame(samples[1]))
+    board.expect_packed(int.from_bytes(samples[2], "little"))
+    board.check_packed(int.from_bytes(results[0], "little"))
+    board.check_packed(LogicArray.from_bytes(results[1].tobytes(), byteorder="little"))
+    board.check_packed(AxiStreamFrame(results[2].tobytes()))
+    board.expect([*X, *X])
+    words = [[LogicArray.from_signed(score, 9) for score in row] for row in scores.tolist()]
+    board.check(LogicArray(decisions[0], 2), words[0], error=Logic("0"))
+    board.check(scores=LogicArray("".join(map(str, reversed(words[1])))))
+    board.check_packed(np.uint32(decisions[2]))
+    assert board.checked == 6
+    with pytest.raises(Mismatch, match="the decision has X or Z: 0X"):
+        board.check(LogicArray("0X"))
+    with pytest.raises(Mismatch, match="sample 6 differs"):
+        board.check_packed(int.from_bytes(results[0], "little") + (1 << 64))
+
+
+def test_frames_of_several_samples_and_results(tmp_path):
+    manifest = generate(SMALL, tmp_path, bus_width=96, scores=True)
+    board, results = Scoreboard(SMALL, manifest), np.pad(pack_results(SCORES, with_scores=True), [(0, 0), (0, 8)])
+    for _ in range(2):
+        board.expect_packed(AxiStreamFrame(manifest.pack(X)))
+    board.check_packed(AxiStreamFrame(results.tobytes()))
+    assert (board.checked, board.pending) == (3, 3)
+    results[2, 4] ^= 1
+    with pytest.raises(Mismatch, match="sample 5 differs"):
+        board.check_packed(results.tobytes())
+
+
 BENCH = """
 import cocotb
 from ramnet_sim import CoreDriver, Scoreboard
@@ -170,6 +210,52 @@ def drive(tmp_path, monkeypatch):
 @pytest.mark.parametrize("options", [{"interface": "plain"}, {"arch": "folded", "bus_width": 24, "reloadable": True}])
 def test_the_driver_carries_samples_through_a_core(drive, options):
     drive(SMALL, **options)
+
+
+SYSTEM_BENCH = """
+import cocotb, pytest
+from cocotb.clock import Clock
+from ramnet import InputError, Network
+from ramnet_sim import CoreDriver, Scoreboard
+from tests.networks import random_integers, random_signal
+
+@cocotb.test()
+async def each_core(dut):
+    Clock(dut.system_clock, 2, "us").start()
+    with pytest.raises(InputError, match="has no signal s_axis_tdata"):
+        CoreDriver(dut, "axis.json", clock=dut.system_clock)
+    for name in "axis", "lite", "wishbone", "stream":
+        network, manifest = Network.load(f"{name}.ramnet"), f"{name}.json"
+        driver = CoreDriver(dut, manifest, prefix=f"{name}_", clock=dut.system_clock, idle=0.3, stall=0.3)
+        board = Scoreboard(network, manifest)
+        await driver.start()
+        samples = board.expect(random_signal(network.schema, 30) if network.front_end else random_integers(network, 5))
+        board.check_packed(b"".join(await driver.run(samples)))
+        board.finish()
+        assert board.checked >= 3
+"""
+
+
+def test_the_driver_finds_cores_on_any_bus_inside_a_larger_design(tmp_path, monkeypatch):
+    cores = {
+        "axis": (SMALL, {}),
+        "lite": (SMALL, {"interface": "axi-lite"}),
+        "wishbone": (PUMP, {"interface": "wishbone", "interval": 2}),
+        "stream": (PUMP, {"interface": "axi-lite", "interval": 2, "stream_input": True}),
+    }
+    sources, ports, instances = {}, ["input system_clock"], []
+    for name, (network, options) in cores.items():
+        network.save(tmp_path / f"{name}.ramnet")
+        manifest = generate(network, tmp_path, name=name, scores=True, **options)
+        sources[f"{name}.v"] = (tmp_path / f"{name}.v").read_text()
+        own = [port for port in manifest.ports if port.name != manifest.pins.clock]
+        ports += [f"{port.direction} [{port.width - 1}:0] {name}_{port.name}" for port in own]
+        joints = "".join(f", .{port.name}({name}_{port.name})" for port in own)
+        instances.append(f"{name} the_{name} (.{manifest.pins.clock}(system_clock){joints});")
+    sources["system.v"] = f"module system({', '.join(ports)}); {' '.join(instances)} endmodule"
+    (tmp_path / "system_bench.py").write_text(SYSTEM_BENCH)
+    monkeypatch.syspath_prepend(tmp_path)
+    run_cocotb(Design("system", sources), "system_bench", folder=tmp_path, simulator="icarus", timeout=120)
 
 
 def test_the_driver_and_the_scoreboard_fail_a_wrong_core_and_a_dead_one(drive):

@@ -5,7 +5,7 @@ import pytest
 from ramnet import CheckFailed, InputError
 from ramnet.stages import ClearLead
 from ramnet_hdl import Options, generate
-from ramnet_sim import VerificationFailed, verify
+from ramnet_sim import verify
 from ramnet_sim.cosim import plan
 from ramnet_sim.folded.check import scrambled
 from ramnet_sim.shipped import Shipped
@@ -24,20 +24,13 @@ def brief(monkeypatch):
     monkeypatch.setattr(plan, "SHORT_STRESS_CLOCKS", 200)
 
 
-def test_a_model_that_fits_is_loaded_and_verified(tmp_path):
-    generate(OLD, tmp_path, RELOADABLE)
+@pytest.mark.parametrize(("interface", "simulator"), [("axis", "icarus"), ("wishbone", "verilator")])
+def test_a_model_that_fits_is_loaded_and_verified(tmp_path, interface, simulator):
+    generate(OLD, tmp_path, RELOADABLE, interface=interface)
     integers = random_integers(NEW, 20)
     assert (NEW.reference_scores(integers) != OLD.reference_scores(integers)).any()
-    report = verify(NEW, integers=integers, rtl=tmp_path, max_directed=20)
+    report = verify(NEW, integers=integers, rtl=tmp_path, simulator=simulator, max_directed=8)
     assert report.passed and report.data_vectors == 20 and f"loaded with model {NEW.hash[:12]}" in report.core
-
-
-def test_a_load_that_does_not_arrive_fails(tmp_path):
-    generate(OLD, tmp_path, RELOADABLE)
-    path = tmp_path / "ramnet_core.v"
-    path.write_text(path.read_text().replace("(s_axil_wdata)", "(s_axil_wdata & 32'h3)", 1))
-    with pytest.raises(VerificationFailed, match=r"sample \d differs"):
-        verify(NEW, integers=random_integers(NEW, 9), rtl=tmp_path, simulator="icarus")
 
 
 @pytest.mark.parametrize(

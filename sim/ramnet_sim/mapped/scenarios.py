@@ -14,6 +14,7 @@ from ramnet_hdl.folded.registers import Command, State
 from ramnet_hdl.mapped import ID, ControlBit, StatusBit
 from ramnet_hdl.registers import hash_words
 from ramnet_sim.folded.addresses import register_bits, unmapped_addresses
+from ramnet_sim.folded.check import scrambled
 from ramnet_sim.folded.counters import Counters
 from ramnet_sim.mapped.cpu import INTERRUPTS, Cpu
 from ramnet_sim.mapped.script import ALL_BITS, ALL_BYTES, Kind
@@ -23,6 +24,22 @@ SLOW_LATENCY = 100
 """With this latency, a few accesses are sure to come before the result."""
 WHOLE_MAP_BITS = 12
 """A map with no more address bits has each of its gaps tried."""
+
+
+def play_all(cpu: Cpu, samples: Array, most_writes: int, *, may_load: bool = True) -> None:
+    cpu.disturbs = True
+    identity(cpu)
+    impatience(cpu, samples)
+    cpu.add(Kind.PACE, clocks=2)
+    refusals(cpu, samples, most_writes)
+    interrupts(cpu)
+    lateness(cpu, most_writes)
+    if cpu.options.writable and may_load:
+        other = scrambled(cpu.core.network)
+        cut_off_loads(cpu, other, samples, most_writes)
+        loading(cpu, other, samples, most_writes)
+        cutoffs(cpu, other, samples)
+        learning(cpu, other, samples, most_writes)
 
 
 def identity(cpu: Cpu) -> None:

@@ -12,11 +12,9 @@ from ramnet_sim.cosim.plan import StimulusPlan
 from ramnet_sim.cosim.report import Report
 from ramnet_sim.cosim.session import RELOADED_SAMPLES, Session
 from ramnet_sim.cosim.stream_session import StreamSession
-from ramnet_sim.folded.check import scrambled
 from ramnet_sim.mapped import playing, scenarios
 from ramnet_sim.mapped.benches import BusCocotb, BusHarness, perform
 from ramnet_sim.mapped.cpu import Cpu
-from ramnet_sim.mapped.script import Kind
 from ramnet_sim.shipped import Shipped
 
 ACCESS_CLOCKS = 8
@@ -66,19 +64,7 @@ class MappedSession(Session):
 
     def _play_scenarios(self, bench: Bench, samples: Array, most_writes: int, may_load: bool) -> None:
         cpu = self._cpu(bench, self._report.seed)
-        cpu.disturbs = True
-        scenarios.identity(cpu)
-        scenarios.impatience(cpu, samples)
-        cpu.add(Kind.PACE, clocks=2)
-        scenarios.refusals(cpu, samples, most_writes)
-        scenarios.interrupts(cpu)
-        scenarios.lateness(cpu, most_writes)
-        if cpu.options.writable and may_load:
-            other = scrambled(cpu.core.network)
-            scenarios.cut_off_loads(cpu, other, samples, most_writes)
-            scenarios.loading(cpu, other, samples, most_writes)
-            scenarios.cutoffs(cpu, other, samples)
-            scenarios.learning(cpu, other, samples, most_writes)
+        scenarios.play_all(cpu, samples, most_writes, may_load=may_load)
         self._count(bench, cpu.script.seed, perform(bench, cpu))
         self._stop_at_a_fault()
 
