@@ -2,15 +2,18 @@
 
 import os
 import re
+import runpy
 import shlex
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from ramnet import Input, Network, Node, Schema
 from ramnet.stages import Value
-from ramnet_hdl import tools
+from ramnet_hdl import Manifest, tools
 from ramnet_sim.cosim import plan
+from ramnet_sim.foreign import port_map
 from ramnet_sim.simulators import Design, build_harness, run_cocotb
 from tests.networks import random_signal, random_signal_network
 from tests.pages import ROOT, blocks
@@ -67,6 +70,27 @@ def follow(ramnet, tmp_path, monkeypatch, capsys):
 def test_the_page_on_verification(follow):
     printed = "".join(follow("verification.md"))
     assert len(re.findall(r"mismatches +0\n", printed)) == 4 and " 0 4 of 4\n" in printed
+
+
+def test_the_page_on_your_own_rtl(ramnet, tmp_path, monkeypatch):
+    """The command itself is run by the tests of `verify`."""
+    example, (_, bench) = ROOT / "examples/plain_verilog", blocks("your-rtl.md", "python")[0]
+    maps = [text for _, text in blocks("your-rtl.md", "toml")]
+    assert maps[0] in (example / "stripes.toml").read_text()
+    for keys in map(tomllib.loads, maps):
+        port_map.check_keys(keys)
+        port_map.parse(keys, port_map.PortMap)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    runpy.run_path(str(example / "stripes_model.py"), run_name="__main__")
+    ramnet("generate", "stripes.ramnet", "-o", "rtl")
+    own = [port for port in Manifest.find("rtl").ports if port.name != "aclk"]
+    ports = "".join(f", {port.direction} [{port.width - 1}:0] fan_{port.name}" for port in own)
+    joints = "".join(f", .{port.name}(fan_{port.name})" for port in own)
+    system = f"module system(input system_clock{ports}); ramnet_core fan(.aclk(system_clock){joints}); endmodule"
+    Path("system_page.py").write_text(bench)
+    design = Design("system", {"core.v": Path("rtl/ramnet_core.v").read_text(), "system.v": system})
+    run_cocotb(design, "system_page", folder=tmp_path, simulator="icarus")
 
 
 def test_the_page_on_proof(follow):

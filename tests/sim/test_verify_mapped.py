@@ -87,30 +87,31 @@ SHARED_FAULTS = [
 ]
 FAULTS = {
     "wishbone": [
-        ("wb_sel", "4'hf", "STATUS|differs|reads"),
-        ("wb_sel", "{wb_sel[0], wb_sel[2:1], wb_sel[3]}", "differs|STATUS"),
-        ("wb_cyc", "1'b1", "STATUS|ACK is high|reads"),
-        ("wb_stb", "1'b1", "STATUS|ACK is high|reads"),
-        ("wb_adr", "wb_adr & ~6'h08", "STATUS|reads|differs"),
+        ("wb_sel", "4'hf", ""),
+        ("wb_sel", "{wb_sel[0], wb_sel[2:1], wb_sel[3]}", ""),
+        ("wb_cyc", "1'b1", ""),
+        ("wb_stb", "1'b1", ""),
+        ("wb_adr", "wb_adr & ~6'h08", ""),
         ("wb_dat_r", "wb_adr == 4 ? wb_dat_r[15:0] : wb_dat_r", "RESULT at 0x10 reads 0x0, not 0x10000"),
-        ("wb_dat_r", "wb_dat_r & ~32'h4", "STATUS at 0x4|differs"),
+        ("wb_dat_r", "wb_dat_r & ~32'h4", ""),
         ("wb_ack", "wb_ack & wb_adr != 6'h7", "an access gets no response"),
-        ("rst", "1'b0", "STATUS|IRQ_ENABLE|differs|irq"),
+        ("rst", "1'b0", ""),
         *SHARED_FAULTS,
     ],
     "axi-lite": [
         ("s_axil_wstrb", "4'hf", "without their lowest byte"),
-        ("s_axil_wvalid", "s_axil_awvalid", "no response|no access is waiting"),
-        ("s_axil_awvalid", "s_axil_wvalid", "no response|no access is waiting"),
+        ("s_axil_wvalid", "s_axil_awvalid", ""),
+        ("s_axil_awvalid", "s_axil_wvalid", ""),
         ("s_axil_bready", "1'b1", "BVALID falls before the response is taken"),
         ("s_axil_rready", "1'b1", "RVALID falls before the response is taken"),
         ("s_axil_bresp", "2'h0", "gets OKAY, not SLVERR"),
         ("s_axil_rresp", "2'h0", "gets OKAY, not SLVERR"),
-        ("s_axil_araddr", "s_axil_awvalid ? s_axil_awaddr : s_axil_araddr", "reads|differs|SLVERR|refused|still 0"),
-        ("s_axil_wdata", "s_axil_wdata | {32{s_axil_awaddr > 400}} & 32'h4", "reads|differs|SLVERR"),
+        ("s_axil_araddr", "s_axil_awvalid ? s_axil_awaddr : s_axil_araddr", ""),
+        ("s_axil_wdata", "s_axil_wdata | {32{s_axil_awaddr > 400}} & 32'h4", ""),
         *SHARED_FAULTS,
     ],
 }
+"""A port, what it is miswired to, and the message if that does not depend on the random delays."""
 
 
 def with_faults(core, faults):
