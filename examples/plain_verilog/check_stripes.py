@@ -10,7 +10,7 @@ from typing import Any
 import cocotb
 from cocotb.clock import Clock
 from cocotb.triggers import FallingEdge
-from stripes_model import MODEL
+from stripes_model import MODEL  # type: ignore[import-not-found]
 
 from ramnet_sim import Scoreboard
 from ramnet_sim.simulators import Design, run_cocotb

@@ -1,6 +1,6 @@
 """The outcome of a check as JUnit XML, which CI servers read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 from xml.etree import ElementTree
 
@@ -12,7 +12,7 @@ class Case(NamedTuple):
     text: str = ""
 
 
-def junit_xml(suite: str, cases: Sequence[Case], properties: dict[str, object], seconds: float) -> str:
+def junit_xml(suite: str, cases: Sequence[Case], properties: Mapping[str, object], seconds: float) -> str:
     outcomes = [case.outcome for case in cases]
     counts = {
         "tests": str(len(cases)),

@@ -29,7 +29,7 @@ def verify(
         Path | None,
         typer.Argument(metavar="[DATA]", help="Samples or recordings to simulate, besides the directed vectors."),
     ] = None,
-    more_files: Annotated[list[Path] | None, typer.Argument(metavar="", hidden=True)] = None,
+    more_files: Annotated[list[Path] | None, typer.Argument(metavar="FILE", hidden=True)] = None,
     rtl: Annotated[
         list[Path] | None,
         typer.Option(

@@ -88,7 +88,7 @@ class ForeignCore(Shipped):
         """Each input is extended to its signal's width, by its sign if it has one."""
         schema, signals = self.network.schema, self.connections.inputs
         bits = np.unpackbits(np.pad(pack_samples(schema, integers), [(0, 0), (0, 1)]), axis=1, bitorder="little")
-        zero, sources = bits.shape[1] - 1, []
+        zero, sources = bits.shape[1] - 1, list[int]()
         for index, (rule, offset) in enumerate(zip(schema.inputs, input_offsets(schema), strict=True)):
             sources += range(offset, offset + rule.bits)
             sources += [sources[-1] if rule.signed else zero] * (signals[index % len(signals)].bits - rule.bits)

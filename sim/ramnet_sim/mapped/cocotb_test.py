@@ -43,7 +43,8 @@ class Performer:
         self.wires = {name: deque[int]() for name in ("scores", "values")}
         self.outcomes = bytearray()
         Clock(self.pins["clock"], PERIOD_NS, "ns").start(start_high=False)
-        self._dut, self._names, self.source = dut, names, None
+        self._dut, self._names = dut, names
+        self.source: Any = None
 
     async def perform(self, operations: Iterator[Operation]) -> None:
         await self.edge  # The models read the core's outputs, which a clock of reset defines.
@@ -136,7 +137,6 @@ class Performer:
         self.master.stop()  # It may have taken a response in the first clock of the reset.
 
     def send(self, count: int) -> None:
-        assert self.source
         frame = []
         for data, last in islice(self.beats, count):
             frame.append(int.from_bytes(data, "little"))
