@@ -142,7 +142,8 @@ def _show(report: "Report", verdict: Verdict, as_json: bool) -> None:
     verdict.checks, verdict.not_checked, verdict.figures = report.checks, report.not_checked, figures
     if not as_json:
         names = "core", "simulator", "latency", "interval", "waves"
-        lines = {name: figures[name] for name in names if figures[name] is not None}
+        stated = figures | {"interval": report.interval or None}
+        lines = {name: stated[name] for name in names if stated[name] is not None}
         counts = {name: figures[name] for name in ("data_vectors", "vectors", "mismatches")}
         figures = lines | {name: str(covered) for name, covered in report.coverage.items()} | counts
     show(figures, as_json)

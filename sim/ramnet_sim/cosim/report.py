@@ -18,8 +18,8 @@ class Report:
         The core's name and chief options; the simulator and its version.
     verilog_hash : str
         The SHA-256 of the Verilog that was judged.
-    latency, interval : int or None
-        The manifest's or the port map's, which the core was held to.
+    latency, interval : int
+        The manifest's or the port map's, which the core was held to. They are None and 0 if the port map has none.
     seed : int
     vectors, data_vectors : int
         The results that were compared with the reference, and those of them that are of the given samples.
@@ -47,7 +47,7 @@ class Report:
     verilog_hash: str = ""
     simulator: str
     latency: int | None
-    interval: int | None
+    interval: int
     seed: int
     vectors: int = 0
     data_vectors: int = 0

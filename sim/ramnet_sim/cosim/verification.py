@@ -125,7 +125,7 @@ def verify(
             raise InputError("--netlist is for generated cores. Give your own netlist and its cells as --rtl files.")
         foreign = ForeignCore.read(network, paths, top, Path(ports), options or Options(), simulator)
         port_map = foreign.connections.map
-        report = _report(foreign, simulator, seed, port_map.latency, port_map.sample.interval)
+        report = _report(foreign, simulator, seed, port_map.latency, port_map.sample.interval or 0)
         report.not_checked += foreign.not_checked(simulator)
         check(foreign, ForeignStreamSession if foreign.manifest.windowing else ForeignSession, report)
         return report
@@ -149,7 +149,7 @@ def verify(
     return report
 
 
-def _report(core: Shipped, simulator: Simulator, seed: int, latency: int | None, interval: int | None) -> Report:
+def _report(core: Shipped, simulator: Simulator, seed: int, latency: int | None, interval: int) -> Report:
     tool = str(tools.find("iverilog" if simulator == "icarus" else simulator))
     return Report(
         core=str(core), verilog_hash=core.verilog_hash, simulator=tool, latency=latency, interval=interval, seed=seed

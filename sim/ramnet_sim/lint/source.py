@@ -10,7 +10,8 @@ _HARMLESS_DIRECTIVE = (
     r"`timescale[ \t]+10{0,2} ?[munpf]?s ?/ ?10{0,2} ?[munpf]?s\b|`default_nettype[ \t]+(?:none|wire)\b|`resetall\b"
 )
 _ESCAPED_NAME = r"\\[\w$.\[\]]+(?=\s)"
-_NOT_CODE = re.compile(rf'({_COMMENT})|({_HARMLESS_DIRECTIVE})|{_ESCAPED_NAME}|"\w*"', re.DOTALL | re.ASCII)
+_PLAIN_STRING = r'"\w*"|(?:(?<=X_INTERFACE_INFO = )|(?<=X_INTERFACE_PARAMETER = ))"[\w:., ]*"'
+_NOT_CODE = re.compile(rf"({_COMMENT})|({_HARMLESS_DIRECTIVE})|{_ESCAPED_NAME}|{_PLAIN_STRING}", re.DOTALL | re.ASCII)
 
 _PRAGMA = re.compile(
     r"(?i:translate[ _]?o(?:ff|n)\b|synthesis(?:_|\s+)o(?:ff|n)\b|(?:full|parallel)_case|read_comments_as_hdl"
@@ -19,7 +20,8 @@ _PRAGMA = re.compile(
 )
 _ATTRIBUTE = re.compile(r"\(\*(?!\s*\))(.*?)\*\)", re.DOTALL)
 _KNOWN_ATTRIBUTE = re.compile(
-    r"\s*(?:init|full_case|no_rw_check|r[ao]m_?style|keep|dont_touch|mark_debug|max_fanout|use_dsp|shreg_extract)"
+    r"\s*(?:init|full_case|no_rw_check|r[ao]m_?style|keep|dont_touch|mark_debug|max_fanout|use_dsp|shreg_extract"
+    r"|x_interface_(?:info|parameter))"
     r"\s*(?:=\s*[\w']+\s*)?",
     re.IGNORECASE,
 )
