@@ -55,6 +55,8 @@ class Performer:
             self.source.log.setLevel("ERROR")
             self.source.set_pause_generator(iter(lambda: random.randint(0, self.pace) > 0, None))
             self.beats = struct.iter_unpack(f"{len(self.pins['in_data']) // 8}s?", Path("beats").read_bytes())
+        for payload in {"awaddr", "wdata", "wstrb", "araddr", "in_data", "in_last"} & self.pins.keys():
+            self.pins[payload].value = 0  # cocotbext-axi starts them as X, which would pass for the core's own.
         for kind, run in groupby(operations, key=lambda operation: operation.kind):
             if kind in (Kind.WRITE, Kind.READ):
                 while batch := list(islice(run, MOST_OVERLAPPED)):
