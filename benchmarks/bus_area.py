@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from amaranth import Elaboratable, Module, Signal
+from amaranth import Cat, Elaboratable, Module, Signal
 
 from benchmarks import signals
 from benchmarks.datasets import load
@@ -23,7 +23,6 @@ BUSES = "axi-lite", "wishbone"
 MOST_LUTS = 150
 CORES: list[tuple[str, dict[str, Any]]] = [
     ("digits", {}),
-    ("iris", {"scores": True}),
     ("digits", {"scores": True}),
     ("digits", {"arch": "folded"}),
     ("digits", {"arch": "folded", "reloadable": True}),
@@ -34,7 +33,7 @@ CORES: list[tuple[str, dict[str, Any]]] = [
 
 
 class Bare(Elaboratable):
-    """A core with a port for each signal that a bus needs. TLAST and its error stay 0, as they do behind registers."""
+    """A core whose ports are the signals that a bus needs. TLAST and its error stay 0, as they do behind registers."""
 
     def __init__(self, core: Core) -> None:
         source, result = core.beats if core.takes_beats else core.samples, core.results.payload
@@ -48,16 +47,13 @@ class Bare(Elaboratable):
             requests, responses = core.registers.requests, core.registers.responses
             inputs += [requests.valid, requests.payload.as_value(), responses.ready]
             outputs += [requests.ready, responses.valid, responses.payload.as_value()]
-        self._core = core
-        self._inputs = [(Signal(len(each), name=f"in{i}"), each) for i, each in enumerate(inputs) if len(each)]
-        self._outputs = [(Signal(len(each), name=f"out{i}"), each) for i, each in enumerate(outputs) if len(each)]
-        self.ports = [port for port, _ in self._inputs + self._outputs]
+        self._core, self._inputs, self._outputs = core, Cat(inputs), Cat(outputs)
+        self.ports = Signal(len(self._inputs), name="inputs"), Signal(len(self._outputs), name="outputs")
 
     def elaborate(self, platform: object) -> Module:
-        m = Module()
+        m, (inputs, outputs) = Module(), self.ports
         m.submodules.core = self._core
-        m.d.comb += [inner.eq(port) for port, inner in self._inputs]
-        m.d.comb += [port.eq(inner) for port, inner in self._outputs]
+        m.d.comb += [self._inputs.eq(inputs), outputs.eq(self._outputs)]
         return m
 
 

@@ -128,6 +128,26 @@ def result_words(network, integers):
     return packed.view("<u4").tolist()
 
 
+class Replay:
+    """A blocking bus for host code. Each call plays all accesses so far on a new core."""
+
+    def __init__(self, network, **fields):
+        self._network, self._fields, self._accesses = network, fields, []
+
+    def write(self, writes):
+        self._accesses += writes
+
+    def read(self, addresses):
+        self._accesses += [(address,) for address in addresses]
+        words = []
+
+        async def script(cpu):
+            words.extend([await cpu.access(*access) for access in self._accesses])
+
+        simulate(self._network, script, **self._fields)
+        return words[-len(addresses) :]
+
+
 def simulate(network, script, **fields):
     """Run `async def script(cpu)` on a new core."""
     edge = build_edge(network, Options().for_network(network, scores=True, **fields))

@@ -1,5 +1,7 @@
 """Memory-mapped cores on both buses, in Amaranth's simulator."""
 
+import re
+import shlex
 from itertools import count
 
 import numpy as np
@@ -9,11 +11,12 @@ from ramnet import Network, Schema, pack_samples
 from ramnet.errors import InputError
 from ramnet.stages import Alarm, ClearLead, Value
 from ramnet_hdl import Options
-from ramnet_hdl.folded import load_writes
+from ramnet_hdl.folded import Device, load_writes
 from ramnet_hdl.mapped import ID, ControlBit, RegisterMap, StatusBit
 from tests.hdl.benches import beats, lut_network
-from tests.hdl.mapped_bench import BUSES, FLAGGED, result_words, simulate
+from tests.hdl.mapped_bench import BUSES, FLAGGED, Replay, result_words, simulate
 from tests.networks import random_integers, random_signal, random_signal_network, with_output
+from tests.pages import blocks
 
 READY, DONE, ERROR, LATE, LAST = StatusBit
 NETWORK = lut_network(7, 3, n_inputs=9, wires=3)
@@ -204,6 +207,27 @@ def test_a_label_has_one_sample_learned(interface):
         assert await cpu.classify(ones) == await cpu.classify(ones) == [0, 0, 0, 0]
 
     simulate(blank, script, interface=interface, arch="folded", trainable=True)
+
+
+def test_a_device_finds_the_loader_from_the_cores_base():
+    first, second = (lut_network(2, 2, n_inputs=3, wires=2, seed=seed) for seed in (1, 2))
+    device = Device(Replay(first, interface="wishbone", **RELOADABLE), first.schema)
+    device.load(second)
+    assert device.status().model_hash == second.hash
+    with pytest.raises(InputError, match="generate with --reloadable"):
+        Device(Replay(first, interface="wishbone"), first.schema)
+
+
+def test_the_page_runs(ramnet, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    NETWORK.save("net.ramnet")
+    [(_, command), (_, program)] = blocks("memory-mapped.md")
+    ramnet(*shlex.split(command)[1:])
+    exec(program, {"bus": Replay(NETWORK, interface="wishbone"), "X": SAMPLES})
+    for name, block in RegisterMap.of(NETWORK, Options(interface="wishbone", scores=True)).blocks.items():
+        assert f"| {name.upper()} | `0x{block.base:X}" in (tmp_path / "rtl/net_registers.md").read_text()
+        macro = rf"#define NET_REG_{name.upper()}(\(word\))? \(0x{block.base:X}\b"
+        assert re.search(macro, (tmp_path / "rtl/net_registers.h").read_text())
 
 
 def test_options_that_do_not_go_with_a_cpus_bus_are_refused():
