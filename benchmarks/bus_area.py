@@ -24,11 +24,10 @@ MOST_LUTS = 150
 CORES: list[tuple[str, dict[str, Any]]] = [
     ("digits", {}),
     ("digits", {"scores": True}),
-    ("digits", {"arch": "folded"}),
+    ("iris", {"arch": "folded"}),
     ("digits", {"arch": "folded", "reloadable": True}),
     ("iris", {"arch": "folded", "trainable": True}),
     ("bearings", {}),
-    ("bearings", {"stream_input": True}),
 ]
 
 
@@ -40,9 +39,6 @@ class Bare(Elaboratable):
         fields = [name for name, _ in source.payload.shape() if name not in ("last", "error")]
         inputs = [source.valid, core.results.ready, *(source.payload[name] for name in fields)]
         outputs = [source.ready, core.results.valid, result.decision, result.error, result.scores.as_value()]
-        if core.options.stream_input:
-            inputs.append(source.payload.last)
-            outputs.append(result.last)
         if core.options.writable:
             requests, responses = core.registers.requests, core.registers.responses
             inputs += [requests.valid, requests.payload.as_value(), responses.ready]

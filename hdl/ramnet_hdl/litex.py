@@ -14,7 +14,7 @@ from ramnet.files import PathLike
 from ramnet_hdl.manifest import Manifest
 
 
-class LiteXCore(LiteXModule):  # type: ignore[misc]
+class LiteXCore(LiteXModule):
     """An instance of a generated core, in the clock domain `sys`. `add_core` also puts it on a system's bus.
 
     Parameters

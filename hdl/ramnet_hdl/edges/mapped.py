@@ -1,6 +1,5 @@
 """The buses of a CPU: each is a thin adapter in front of one `Peripheral`."""
 
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 from amaranth import Module
@@ -35,8 +34,7 @@ class MappedEdge(Edge):
     (True, 'irq')
     """
 
-    _adapter: ClassVar[Callable[[wiring.PureInterface], wiring.Component]]
-    _signature: ClassVar[Callable[[int], wiring.Signature]]
+    _adapter: ClassVar[type[AxiLiteAdapter | WishboneAdapter]]
     _prefix: ClassVar[str]
     _clock_and_reset: ClassVar[dict[str, Any]]
     _refusal: ClassVar[str]
@@ -48,6 +46,10 @@ class MappedEdge(Edge):
         self.latency, self.interval = beats.latency(core), beats.interval(core)
         if not core.schema.windowing:  # Samples do not overlap.
             self.interval = max(self.interval, self.latency + core.sample_beats)
+
+    @staticmethod
+    def _signature(address_bits: int) -> wiring.Signature:
+        raise NotImplementedError
 
     @classmethod
     def pins_for(cls, options: Options) -> Pins:
@@ -74,7 +76,7 @@ class MappedEdge(Edge):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.peripheral = peripheral = self._peripheral
-        m.submodules.adapter = adapter = type(self)._adapter(peripheral.registers)
+        m.submodules.adapter = adapter = self._adapter(peripheral.registers)
         self._join(m, adapter.bus)
         m.d.comb += self.irq.eq(peripheral.irq)
         for role, outer in self.streams.items():
