@@ -18,10 +18,10 @@ from ramnet.stages import Field, ResultLayout, Value
 from ramnet_hdl.core import USER_BITS
 from ramnet_hdl.folded import Capacity, load_writes
 from ramnet_hdl.folded.capacity import check_schema, signal_hash
-from ramnet_hdl.folded.registers import Write
 from ramnet_hdl.folded.support import output_hash
 from ramnet_hdl.manifest import Manifest, Port
 from ramnet_hdl.options import Options, flag
+from ramnet_hdl.registers import Write
 
 BENCH_WIRES = "scores", "scores_valid"
 """The wires of the top module that benches read besides its ports."""

@@ -10,15 +10,8 @@ from ramnet_hdl.core import REGISTER_BITS, register_port
 from ramnet_hdl.folded.capacity import Capacity
 from ramnet_hdl.folded.image import MemoryImage
 from ramnet_hdl.folded.memories import Ram
-from ramnet_hdl.folded.registers import (
-    IDENTITY_WORDS,
-    Command,
-    RegisterBlock,
-    address_width,
-    constant_words,
-    hash_words,
-    register_map,
-)
+from ramnet_hdl.folded.registers import IDENTITY_WORDS, Command, constant_words, register_map
+from ramnet_hdl.registers import RegisterBlock, address_width, hash_words
 from ramnet_hdl.signals import pick, pieces
 
 

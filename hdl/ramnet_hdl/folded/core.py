@@ -16,9 +16,10 @@ from ramnet_hdl.folded.image import MemoryImage
 from ramnet_hdl.folded.intake import Intake
 from ramnet_hdl.folded.lane import Lane
 from ramnet_hdl.folded.memories import Ram, Rom
-from ramnet_hdl.folded.registers import CAPACITY_FIELDS, SET_FIELDS, address_width, register_map
+from ramnet_hdl.folded.registers import CAPACITY_FIELDS, SET_FIELDS, register_map
 from ramnet_hdl.folded.sequencer import Sequencer
 from ramnet_hdl.options import Options
+from ramnet_hdl.registers import address_width
 
 
 class FoldedCore(Core):

@@ -21,11 +21,10 @@ from ramnet_hdl.folded.registers import (
     SETS_MAGIC,
     Command,
     State,
-    Write,
     register_map,
 )
 from ramnet_hdl.folded.support import check_trainable
-from ramnet_hdl.registers import ID, LOADER_BASE_ADDRESS
+from ramnet_hdl.registers import ID, LOADER_BASE_ADDRESS, Write
 
 if TYPE_CHECKING:
     from ramnet_hdl.driver import Update

@@ -14,8 +14,9 @@ from ramnet_hdl.folded.design import FoldedDesign
 from ramnet_hdl.folded.image import MemoryImage
 from ramnet_hdl.folded.lane import table_stage
 from ramnet_hdl.folded.memories import varying_columns
-from ramnet_hdl.folded.registers import HASH_WORDS, MEMORY_BLOCKS, address_width
+from ramnet_hdl.folded.registers import MEMORY_BLOCKS
 from ramnet_hdl.options import Family, Options
+from ramnet_hdl.registers import HASH_WORDS, address_width
 from ramnet_hdl.resources import Resources
 
 LUTS: dict[str, tuple[float, float, float, float]] = {

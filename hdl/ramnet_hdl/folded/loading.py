@@ -11,8 +11,9 @@ from ramnet.network import Array, Model, Network, as_network
 from ramnet_hdl.core import REGISTER_BITS
 from ramnet_hdl.folded.capacity import Capacity
 from ramnet_hdl.folded.image import MemoryImage, to_bits
-from ramnet_hdl.folded.registers import Command, Write, hash_words, register_map
+from ramnet_hdl.folded.registers import Command, register_map
 from ramnet_hdl.folded.support import check_trainable
+from ramnet_hdl.registers import Write, hash_words
 
 
 def load_writes(

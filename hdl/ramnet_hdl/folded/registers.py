@@ -5,12 +5,7 @@ from functools import partial
 
 from ramnet.integers import width
 from ramnet_hdl.folded.capacity import Capacity
-from ramnet_hdl.registers import HASH_WORDS as HASH_WORDS
-from ramnet_hdl.registers import Blocks
-from ramnet_hdl.registers import RegisterBlock as RegisterBlock
-from ramnet_hdl.registers import Write as Write
-from ramnet_hdl.registers import address_width as address_width
-from ramnet_hdl.registers import hash_words as hash_words
+from ramnet_hdl.registers import HASH_WORDS, Blocks, RegisterBlock, hash_words
 
 MAGIC = int.from_bytes(b"RAM1", "big")
 """The first register. Its last byte is the version of the map."""

@@ -9,7 +9,8 @@ import cocotb
 
 from ramnet.network import Network
 from ramnet_hdl.folded import register_map
-from ramnet_hdl.folded.registers import Command, hash_words
+from ramnet_hdl.folded.registers import Command
+from ramnet_hdl.registers import hash_words
 from ramnet_sim.driver import CoreDriver
 from ramnet_sim.folded.addresses import register_bits, unmapped_addresses
 from ramnet_sim.folded.axi_lite import ALL_BYTES, OKAY, REQUESTS, RESPONSES, SLVERR, AxiLiteManager, Write
