@@ -26,6 +26,7 @@ from .network.packing import pack_results as pack_results
 from .network.packing import pack_samples as pack_samples
 from .network.packing import unpack_results as unpack_results
 from .network.packing import unpack_samples as unpack_samples
+from .scaling import downscale as downscale
 from .search import Library as Library
 from .windows import Windowing as Windowing
 from .windows import Windows as Windows

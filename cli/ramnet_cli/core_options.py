@@ -9,9 +9,10 @@ from typing import Annotated, Any
 import typer
 
 from ramnet.errors import InputError
-from ramnet_hdl.options import Arch, Family, Interface, Options, Voting, flag
+from ramnet_hdl.options import Arch, Family, Framing, Interface, Options, Voting, flag
 
-_CORE, _FOLDED, _STREAM = "The core", "The folded core", "The stream core, for signals"
+_CORE, _FOLDED, _STREAM = "The core", "The folded core", "The stream core, for signals and images"
+_FRAMES = "Frames, for a model that convolves"
 _DECLARED: dict[str, tuple[Any, str, str]] = {
     "name": (str, _CORE, "The name of the top module and of its files."),
     "arch": (
@@ -36,11 +37,19 @@ _DECLARED: dict[str, tuple[Any, str, str]] = {
     "interval": (
         int | None,
         _STREAM,
-        "The clocks that it may take for a time step. By default, the sensor's at 12 MHz.",
+        "The clocks that it may take for a time step or a pixel. By default, the sensor's at 12 MHz; for pixels, 1.",
     ),
     "voting": (Voting | None, _STREAM, "What follows the front end. Parallel, unless a folded core's option is given."),
     "stream_input": (bool, _STREAM, "With a CPU's bus, take time steps from AXI4-Stream and not from a register."),
     "ultraplus": (bool, _STREAM, "With --family ice40, use the multipliers and large RAMs of the UltraPlus parts."),
+    "framing": (
+        Framing | None,
+        _FRAMES,
+        "tlast (the default): TLAST ends an image. video: TUSER starts it, TLAST ends a line. count: no marks needed.",
+    ),
+    "downscale": (int | None, _FRAMES, "Take the mean of each N x N pixels. By default, the most that fit the frame."),
+    "frame_width": (int | None, _FRAMES, "The pixels of a camera's line. The centre of its frame is used."),
+    "frame_height": (int | None, _FRAMES, "The lines of a camera's frame."),
 }
 
 

@@ -45,9 +45,10 @@ def _beats(n_bytes: int, beat_bits: int | None) -> Beats:
     return Beats(bits, -(-8 * n_bytes // bits))
 
 
-def sample_layout(schema: Schema) -> data.StructLayout:
-    """A whole packed sample. `last` and `error` pass through to its result."""
-    return data.StructLayout({"data": 8 * sample_bytes(schema), "last": 1, "error": 1})
+def sample_layout(schema: Schema, *, video: bool = False) -> data.StructLayout:
+    """A whole packed sample. `last` and `error` pass through to its result. In `video`, `first` starts a frame."""
+    members = {"data": 8 * sample_bytes(schema), "last": 1, "error": 1}
+    return data.StructLayout(members | {"first": 1} if video else members)
 
 
 def beat_layout(schema: Schema, options: Options) -> data.StructLayout:
@@ -159,7 +160,7 @@ class Core(wiring.Component):
         self.sample_beat_bits, self.sample_beats = sample_beats(schema, options)
         self.result_beat_bits, self.result_beats = result_beats(network, options)
         check_sample_bits(self.sample_beat_bits if beats else 8 * sample_bytes(schema))
-        source = beat_layout(schema, options) if beats else sample_layout(schema)
+        source = beat_layout(schema, options) if beats else sample_layout(schema, video=options.framing == "video")
         super().__init__(
             {
                 "beats" if beats else "samples": In(stream.Signature(source)),

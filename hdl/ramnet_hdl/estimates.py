@@ -11,7 +11,7 @@ from ramnet_hdl.options import Options
 from ramnet_hdl.parallel.core import queue_depth
 from ramnet_hdl.parallel.datapath import NetworkCircuit
 from ramnet_hdl.resources import Resources
-from ramnet_hdl.stream.design import StreamDesign
+from ramnet_hdl.stream.frame_design import stream_design
 
 
 def estimate(network: Model, options: Options | None = None, **fields: Any) -> Resources:
@@ -43,7 +43,7 @@ def estimate(network: Model, options: Options | None = None, **fields: Any) -> R
     network = options.core_network(network)
     result_bits = varying_result_bits(network, options)
     if options.arch == "stream":
-        return StreamDesign(network, options).resources + _edge(network, options, result_bits)
+        return stream_design(network, options).resources + _edge(network, options, result_bits)
     if options.arch == "folded":
         return folded.estimate(network, options) + _edge(network, options, result_bits)
     logic = NetworkCircuit(network, options)

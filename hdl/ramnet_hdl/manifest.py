@@ -19,6 +19,7 @@ from ramnet.stages import ResultLayout, Results, Value
 from ramnet.stages.output import Task
 from ramnet.windows import Windowing
 from ramnet_hdl.edges import Pins, edge_type
+from ramnet_hdl.frames import Frames
 from ramnet_hdl.options import Options
 
 FORMAT = "ramnet core 1"
@@ -130,6 +131,11 @@ class Manifest:
         """Which port is the clock, which the reset and at what level, and the role of each of the others."""
         return edge_type(self.options).pins_for(self.options)
 
+    @cached_property
+    def frames(self) -> Frames | None:
+        """For images: the `framing`, `height` and `width` of the frames on the bus, and their `scaling`, if any."""
+        return Frames.of(self.windowing, self.options)
+
     @property
     def sample_stride(self) -> int:
         """The bytes that a sample takes on the bus, with the padding of its last beat."""
@@ -155,6 +161,7 @@ class Manifest:
         integers : array of shape (samples, inputs), or (inputs,) for one sample
             The port's integers, as `network.integers(X)` gives them. A core without an encoder takes bits.
             A stream core takes a recording of (steps, channels), as `network.schema.convert_rows(X)` gives it.
+            Images may also be (..., height, width, channels).
 
         Returns
         -------
@@ -167,6 +174,8 @@ class Manifest:
             If the number of inputs is wrong, or a value is no integer that its input can carry.
         """
         rows, count = _as_rows(integers), len(self.inputs)
+        if self.frames and rows.ndim > 2 and rows.shape[-1] == count:
+            rows = rows.reshape(-1, count)
         if rows.ndim != 2 or rows.shape[1] != count:
             what = "integers" if self.options.encoder else "bits"
             source = "network.integers(X)" if self.options.encoder else "network.trace(X).bits[:, network.used_bits]"

@@ -1,4 +1,4 @@
-"""The choices that shape a core. None of them changes an answer."""
+"""The choices that shape a core. None of them changes the answer for a sample."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 Arch = Literal["parallel", "folded", "stream"]
 Voting = Literal["parallel", "folded"]
 Interface = Literal["axis", "plain", "axi-lite", "wishbone"]
+Framing = Literal["tlast", "video", "count"]
 Family = Literal["xilinx", "ice40", "ecp5", "gowin"]
 
 WORD_BITS = 32
@@ -23,8 +24,11 @@ MAX_INTERVAL = 10**9
 ROOM_FIELDS = ("max_nodes", "max_tuple_size", "max_entry_bits", "max_sets")
 """The options that size a reloadable core."""
 _FOLDED_ONLY = ("lanes", "reloadable", "trainable", *ROOM_FIELDS, "counter_bits")
-_STREAM_ONLY = ("interval", "voting", "max_block_rams", "stream_input")
-_COUNTS = ("max_block_rams", "levels", "bus_width", "lanes", *ROOM_FIELDS, "counter_bits", "interval")
+_SCALING = ("downscale", "frame_width", "frame_height")
+FRAME_FIELDS = ("framing", *_SCALING)
+"""The options that say how an image comes to the core."""
+_STREAM_ONLY = (*FRAME_FIELDS, "interval", "voting", "max_block_rams", "stream_input")
+_COUNTS = ("max_block_rams", "levels", "bus_width", "lanes", *ROOM_FIELDS, "counter_bits", "interval", *_SCALING)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +76,14 @@ class Options:
         the default is the UP5K's 30.
     stream_input : bool, default False
         A memory-mapped stream core takes its time steps from an AXI4-Stream port, and not from a register.
+    framing : {"tlast", "video", "count"}, optional
+        How images are marked on AXI4-Stream. By default TLAST ends each. With "video", TUSER starts a frame and TLAST
+        ends a line. With "count", TLAST may be tied low; a core that has no TLAST always counts.
+    downscale : int, optional
+        Each pixel of the model's image is the mean of so many by so many of the frame's, as in `ramnet.downscale`.
+        By default it is the greatest that fits the frame.
+    frame_width, frame_height : int, optional
+        The size of the frames on the bus, whose centre is used. By default it is `downscale` times the image's.
 
     Examples
     --------
@@ -103,10 +115,15 @@ class Options:
     ultraplus: bool = True
     max_block_rams: int | None = None
     stream_input: bool = False
+    framing: Framing | None = None
+    downscale: int | None = None
+    frame_width: int | None = None
+    frame_height: int | None = None
 
     def __post_init__(self) -> None:
         check_name(self.name)
-        for field, choices in (("arch", Arch), ("interface", Interface), ("family", Family), ("voting", Voting)):
+        kinds = {"arch": Arch, "interface": Interface, "family": Family, "voting": Voting, "framing": Framing}
+        for field, choices in kinds.items():
             if getattr(self, field) not in (getattr(Options, field), *get_args(choices)):
                 raise InputError(f"{flag(field)} is {getattr(self, field)!r}. Use {' or '.join(get_args(choices))}.")
         for field in _COUNTS:
@@ -145,11 +162,22 @@ class Options:
             raise InputError("--interface plain takes a whole time step at once. Drop --bus-width.")
         if self.interface == "plain" and self.writable:
             raise InputError("--interface plain has no registers to load a model through. Use --interface axis.")
+        self._check_frames()
         if not self.encoder:
             raise InputError(
                 "--no-encoder leaves out the front end too, so the core takes each window's bits and no time steps. "
                 "Drop --no-encoder, or drop --arch stream, --interval and --voting."
             )
+
+    def _check_frames(self) -> None:
+        scales = self._given(_SCALING)
+        if (self.frame_width is None) != (self.frame_height is None):
+            raise InputError("a frame's size takes both --frame-width and --frame-height. Give the other too.")
+        if scales and self.framing == "count":
+            raise InputError(f"{scales} needs frames that are marked. Use --framing tlast or video.")
+        if not self.takes_axis and (scales or self.framing in ("tlast", "video")):
+            remedy = "Add --stream-input" if self.memory_mapped else "Use --interface axis"
+            raise InputError(f"{scales or f'--framing {self.framing}'} needs pixels from AXI4-Stream. {remedy}.")
 
     def for_network(self, network: "Network", **fields: Any) -> Self:
         """These options with some fields changed, as they apply to a model. This is what a manifest holds.
@@ -158,6 +186,10 @@ class Options:
         """
         if network.output.always_gives_scores:
             fields["scores"] = True
+        if not network.schema.image_shape:
+            for name in FRAME_FIELDS:
+                if fields.get(name, getattr(self, name)) is not None:
+                    raise InputError(f"{flag(name)} is for a model that convolves. Drop it, or train with --convolve.")
         if network.front_end is None or not fields.get("encoder", self.encoder):
             options = replace(self, **fields)
             if given := options.stream_flag:
@@ -195,6 +227,11 @@ class Options:
     def memory_mapped(self) -> bool:
         """Whether a CPU reads the results from registers."""
         return self.interface in ("axi-lite", "wishbone")
+
+    @property
+    def takes_axis(self) -> bool:
+        """Whether samples come by AXI4-Stream."""
+        return self.interface == "axis" or self.stream_input
 
     @property
     def sample_width(self) -> int | None:

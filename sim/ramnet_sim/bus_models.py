@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple, Protocol
 
 import cocotb
-from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
+from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
 
 from ramnet_hdl.manifest import Manifest
 from ramnet_hdl.mapped import ControlBit, StatusBit
@@ -57,8 +57,7 @@ class AxisModel:
         return bool(self._source.idle())
 
     def exchange(self, samples: Sequence[bytes], n_results: int) -> Iterator[list[bytes]]:
-        for sample in samples:
-            self._source.send_nowait(sample)
+        _send(self._source, self._manifest, samples)
         while True:
             frames = [bytes(self._sink.recv_nowait().tdata) for _ in range(self._sink.count())]
             # A stream core ends only a recording's last result with TLAST.
@@ -106,8 +105,7 @@ class MappedModel:
 
     def exchange(self, samples: Sequence[bytes], n_results: int) -> Iterator[list[bytes]]:
         if self._source:
-            for sample in samples:
-                self._source.send_nowait(sample)
+            _send(self._source, self._manifest, samples)
         stride, arrived, self._is_done = self._manifest.sample_stride, list[bytes](), False
         waiting = deque(() if self._source else (each.ljust(stride, b"\0") for each in _split(samples, stride)))
         cocotb.start_soon(self._serve(waiting, n_results, arrived))
@@ -130,6 +128,17 @@ class MappedModel:
                 sample = [int.from_bytes(word, "little") for word in _split([waiting.popleft()], 4)]
                 await transfer([Access(at["sample"] + 4 * index, word, 0b1111) for index, word in enumerate(sample)])
         self._is_done = True
+
+
+def _send(source: AxiStreamSource, manifest: Manifest, samples: Sequence[bytes]) -> None:
+    """Each is a packet or, for video, a packet for each line, with TUSER on the first pixel."""
+    frames, stride = manifest.frames, manifest.sample_stride
+    for sample in samples:
+        if frames and frames.framing == "video":
+            for index, line in enumerate(_split([bytes(sample)], frames.width * stride)):
+                source.send_nowait(AxiStreamFrame(line, tuser=[int(index == 0)] * stride + [0] * (len(line) - stride)))
+        else:
+            source.send_nowait(sample)
 
 
 def _split(frames: Sequence[bytes], size: int) -> list[bytes]:

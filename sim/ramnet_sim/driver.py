@@ -17,6 +17,7 @@ from ramnet_hdl.manifest import Manifest
 from ramnet_sim.bus_models import BUS_MODELS, CorePorts, Pauses
 from ramnet_sim.cosim.protocol import PERIOD_NS
 from ramnet_sim.expected import due_results
+from ramnet_sim.frames import marks_of, tracker_for
 from ramnet_sim.scoreboard import Mismatch
 
 ACCESS_CLOCKS = 50
@@ -86,6 +87,7 @@ class CoreDriver:
         )
         self._random = random.Random(seed)
         self._idle, self._stall, self._steps_sent = idle, stall, 0
+        self._frames = tracker_for(self.manifest)
 
     async def start(self) -> None:
         """Start the clock and reset the core. Inputs that are not driven here, such as a register bus's, become 0."""
@@ -106,6 +108,7 @@ class CoreDriver:
     async def reset(self) -> None:
         """Hold the reset for two clocks. If resetting is up to you, call this after you have."""
         reset, level, self._steps_sent = self._ports.reset, self._ports.reset_level, 0
+        self._frames = tracker_for(self.manifest)
         if reset is not None:
             reset.value = level
             await ClockCycles(self.clock, 2)
@@ -115,10 +118,11 @@ class CoreDriver:
     async def classify(self, integers: ArrayLike) -> Results:
         """The core's results for (samples, inputs) port integers, by `Manifest.pack` and `Manifest.unpack`.
 
-        A stream core takes one recording of (steps, channels), or (recordings, steps, channels).
+        A stream core takes one recording of (steps, channels), or (recordings, steps, channels). One for images takes
+        (frames, pixels, channels) or (frames, height, width, channels).
         """
         pack = self.manifest.pack
-        is_several = self.manifest.windowing and np.ndim(integers) == 3
+        is_several = self.manifest.windowing and np.ndim(integers) >= 3
         results = await self.run([pack(each) for each in np.asarray(integers)] if is_several else pack(integers))
         try:
             return self.manifest.unpack(b"".join(results))
@@ -130,6 +134,7 @@ class CoreDriver:
 
         `samples` is what `Scoreboard.expect` or `Manifest.pack` gives. For a stream core each is a recording, and every
         result that falls due is returned. Where the core has TLAST, that ends each; else they run on until a `reset`.
+        For images each is a frame, and is marked as the core's framing asks.
         """
         manifest = self.manifest
         if manifest.windowing:
@@ -176,6 +181,9 @@ class CoreDriver:
             raise InputError(
                 f"a recording must be steps of {stride} bytes. Use `Scoreboard.expect` or `Manifest.pack`."
             )
+        if self._frames:
+            marks = (marks_of(self.manifest.frames, len(each) // stride) for each in recordings)
+            return sum(len(self._frames.feed(each).ends) for each in marks)
         for recording in recordings:
             lasts = np.zeros(len(recording) // stride, dtype=bool)
             lasts[-1] = has_last = "in_last" in self.manifest.pins.streams

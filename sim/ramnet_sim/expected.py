@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ramnet.errors import InputError
 from ramnet.network import Array, Network, Schema
+from ramnet.scaling import Scaling
 from ramnet.stages import ResultLayout
 from ramnet.windows import Windowing, Windows
 
@@ -71,14 +72,16 @@ def expected_results(
     return with_answers(network, steps, due_results(windowing_of(network.schema), lasts, early))
 
 
-def with_answers(network: Network, steps: Array, due: DueResults) -> ExpectedResults:
-    """The reference's answers for the windows of these steps that are due."""
+def with_answers(network: Network, steps: Array, due: DueResults, scaling: Scaling | None = None) -> ExpectedResults:
+    """The reference's answers for the windows of these steps that are due. With `scaling` they are frames."""
     front_end = network.front_end
     assert front_end is not None
     values = np.zeros((len(due.ends), len(network.ranges[1])), dtype=np.int64)
     scores = np.zeros((len(due.ends), network.n_scores), dtype=np.int32)
     if (answered := ~due.flagged).any():
-        values[answered] = front_end.apply(Windows(steps, due.ends[answered] - front_end.window + 1, front_end.window))
+        length = scaling.frame[0] * scaling.frame[1] if scaling else front_end.window
+        windows = Windows(steps, due.ends[answered] - length + 1, length)
+        values[answered] = front_end.apply(scaling.apply_to_pixels(np.asarray(windows)) if scaling else windows)
         scores[answered] = network.after_front_end().reference_scores(values[answered])
     return ExpectedResults(*due, values, scores)
 

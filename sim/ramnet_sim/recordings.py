@@ -44,13 +44,15 @@ def port_recordings(model: Network, X: Table | Recordings) -> list[PortRecording
 def from_integers(schema: Schema, integers: Array) -> list[PortRecording]:
     """(steps, channels) or (recordings, steps, channels) port integers. What the port cannot carry is refused."""
     integers = np.asarray(integers)
+    if schema.image_shape and integers.ndim == 4:
+        integers = integers.reshape(len(integers), -1, integers.shape[-1])
     if integers.ndim not in (2, 3) or integers.shape[-1] != len(schema.inputs):
         raise InputError(
             f"a signal's integers must be (steps, {len(schema.inputs)}) or (recordings, steps, {len(schema.inputs)}), "
             f"not {integers.shape}. Use `network.schema.convert_rows(X).integers`."
         )
     steps = unpack_samples(schema, pack_samples(schema, integers.reshape(-1, integers.shape[-1])))
-    return numbered("recording", steps.reshape(-1, *integers.shape[-2:]))
+    return numbered("image" if schema.image_shape else "recording", steps.reshape(-1, *integers.shape[-2:]))
 
 
 def windows_of(recordings: Recordings, windowing: Windowing) -> Windows:

@@ -18,6 +18,7 @@ from ramnet.stages.result import WORD_BITS
 from ramnet.windows import Windows
 from ramnet_hdl.manifest import Manifest
 from ramnet_sim.expected import due_results, windowing_of
+from ramnet_sim.frames import Marks, as_frame, marks_of, port_images, tracker_for
 from ramnet_sim.port_values import Mismatch as Mismatch
 from ramnet_sim.port_values import as_bytes_or_integer, as_integer, bits_of, from_bits, is_frame, is_logic, value_of
 from ramnet_sim.recordings import from_integers, port_recordings, windows_of
@@ -41,6 +42,7 @@ class Scoreboard:
     The answers come from the plain reference. A wrong result raises `Mismatch`, with the sample's trace.
 
     For a signal, tell it recordings or single time steps, and it expects every result that they make due.
+    For images, tell it frames or single pixels. With a manifest, it follows the core's framing and scaling.
 
     Parameters
     ----------
@@ -86,6 +88,7 @@ class Scoreboard:
         self._queue: deque[_Expected] = deque()
         self._recording = self._steps_seen = 0
         self._recent_steps = np.zeros((0, len(self.network.schema.inputs)), dtype=self.network.schema.dtype)
+        self._frames, self._recent_pixels = tracker_for(self._manifest), list[Array]()
 
     @property
     def pending(self) -> int:
@@ -96,8 +99,13 @@ class Scoreboard:
         """Expect rows of raw columns. Returns each as the port carries it, lowest byte first.
 
         For a signal it takes and returns recordings. Each ends with TLAST, but on a `plain` core they run on until a
-        `reset`.
+        `reset`. For a model that convolves it takes images, and returns frames. If the core scales, give its frames,
+        or else images, for which it makes up frames.
         """
+        if self._manifest and self._manifest.frames:
+            images = port_images(self._model, self._manifest.frames, cast(Table, X))
+            rng = np.random.default_rng(self._sent)
+            return [self._expect_recording(as_frame(self._manifest, each.steps, rng)) for each in images]
         if self.network.front_end:
             return [self._expect_recording(each.steps) for each in port_recordings(self._model, X)]
         if isinstance(X, Recordings):
@@ -123,11 +131,12 @@ class Scoreboard:
             return np.frombuffer(self._manifest.pack(integers), np.uint8).reshape(-1, self._manifest.sample_stride)
         return pack_samples(self.network.schema, integers)
 
-    def expect_packed(self, sample: Any, *, last: Any = None) -> None:
+    def expect_packed(self, sample: Any, *, last: Any = None, first: Any = None) -> None:
         """Expect one sample, or one time step and its TLAST, as a monitor saw it on the port. Padding is ignored.
 
         It may be bytes, an integer, or cocotb's signal, value or `AxiStreamFrame`. A frame has TLAST unless `last`
-        says otherwise. With a manifest, it may hold several samples or steps.
+        says otherwise. With a manifest, it may hold several samples or steps. For video, `first` is the TUSER of its
+        first pixel; an `AxiStreamFrame` brings its own.
         """
         size = sample_bytes(self.network.schema)
         last = is_frame(sample) if last is None else bool(as_integer(last, "TLAST"))
@@ -142,13 +151,24 @@ class Scoreboard:
                 f"{len(data)} bytes are not whole samples of {stride}. Use `expect_error` for the short end of a frame."
             )
         integers = unpack_samples(self.network.schema, np.frombuffer(data, np.uint8).reshape(-1, stride)[:, :size])
-        if self.network.front_end:
+        if self._frames:
+            marks = Marks(np.zeros(len(integers), dtype=bool), np.zeros(len(integers), dtype=bool))
+            marks.lasts[-1] = last
+            if first is not None:
+                marks.firsts[0] = as_integer(first, "TUSER")
+            elif is_frame(sample):
+                marks.firsts[:] = np.resize(np.asarray(sample.tuser or 0), len(data))[::stride]
+            self._expect_pixels(integers, marks)
+        elif self.network.front_end:
             self._expect_steps(integers, last)
         else:
             self._expect(integers)
 
     def expect_error(self) -> None:
         """Expect the flagged result of a frame that ended inside a sample, or inside a time step."""
+        if self._frames:
+            self._expect_pixels(np.zeros((1, len(self.network.schema.inputs)), dtype=int), marks_of(None, 1), [0])
+            return
         name = f"the end of recording {self._recording}" if self.network.front_end else f"sample {self._sent}"
         self._queue.append(_Expected(name, None, 0, [0] * self.network.n_scores))
         self._sent += 1
@@ -159,8 +179,29 @@ class Scoreboard:
         self._push(names, integers, self.network.reference_scores(integers))
 
     def _expect_recording(self, steps: Array) -> bytes:
-        self._expect_steps(steps, last=self._manifest is None or "in_last" in self._manifest.pins.streams)
+        if self._manifest and self._frames:
+            self._expect_pixels(steps, marks_of(self._manifest.frames, len(steps)))
+        else:
+            self._expect_steps(steps, last=self._manifest is None or "in_last" in self._manifest.pins.streams)
         return self._pack(steps).tobytes()
+
+    def _expect_pixels(self, pixels: Array, marks: Marks, cut_short: Sequence[int] = ()) -> None:
+        """More pixels for a core whose frames are marked."""
+        assert self._frames and self._manifest and self._manifest.frames
+        frames, due = self._manifest.frames, self._frames.feed(marks, cut_short)
+        self._recent_pixels.append(pixels)
+        if not len(due.ends):
+            return
+        seen = np.concatenate(self._recent_pixels)
+        self._recent_pixels = [seen[-frames.n_pixels :]]
+        for stop, flagged in zip(due.ends + 1 + len(seen) - len(pixels), due.flagged, strict=True):
+            if flagged:
+                self._queue.append(_Expected(f"image {self._sent}", None, 0, [0] * self.network.n_scores))
+                self._sent += 1
+                continue
+            frame = seen[None, stop - frames.n_pixels : stop]
+            image = frames.scaling.apply_to_pixels(frame) if frames.scaling else frame
+            self._push([f"image {self._sent}"], image, self.network.reference_scores(image))
 
     def _expect_steps(self, steps: Array, last: bool) -> None:
         """More steps of the current recording. `last` says whether they end it."""
@@ -172,6 +213,8 @@ class Scoreboard:
             names = [
                 f"the window at step {self._steps_seen + start} of recording {self._recording}" for start in starts
             ]
+            if windowing.image:
+                names = [f"image {self._sent + index}" for index in range(len(starts))]
             windows = Windows(signal, starts + len(self._recent_steps), window)
             scores = self.network.reference_scores(cast(Array, windows))
             self._push(names, [signal[start : start + window] for start in windows.starts], scores)
@@ -256,11 +299,12 @@ class Scoreboard:
         right_error = integers is None
         if decision not in (None, right_decision) or scores not in (None, right_scores) or error != right_error:
             sample = "window" if self.network.front_end else "sample"
+            fault = "The frame has the wrong size." if self._frames else f"The frame ended inside this {sample}."
             lines = [
                 f"{name} differs.",
                 f"model:     {describe_result(self.network, right_decision, right_scores, right_error)}",
                 f"core:      {describe_result(self.network, decision, scores, error)}",
-                f"The frame ended inside this {sample}." if integers is None else explain(self.network, integers),
+                fault if integers is None else explain(self.network, integers),
             ]
             raise Mismatch("\n".join(lines))
         self.checked += 1
@@ -268,6 +312,7 @@ class Scoreboard:
     def reset(self) -> None:
         """Forget the samples in flight, and the steps of an unfinished window, as a core does at reset."""
         self._queue.clear()
+        self._frames, self._recent_pixels = tracker_for(self._manifest), []
         if self._steps_seen:
             self._end_recording()
 

@@ -14,6 +14,7 @@ from ramnet.errors import CheckFailed, InputError
 from ramnet.files import PathLike
 from ramnet.network import Array, Network, Schema
 from ramnet.network.packing import input_offsets, sample_bytes
+from ramnet.scaling import Scaling
 from ramnet.stages import Field, ResultLayout, Value
 from ramnet_hdl.core import USER_BITS
 from ramnet_hdl.folded import Capacity, load_writes
@@ -217,8 +218,14 @@ class Shipped:
 
     @property
     def sample_steps(self) -> int:
-        """The time steps of a window, or 1 for a core that takes rows."""
+        """The time steps of a window, the pixels of a frame, or 1 for a core that takes rows."""
+        if self.manifest.frames:
+            return self.manifest.frames.n_pixels
         return self.manifest.windowing.window if self.manifest.windowing else 1
+
+    @property
+    def scaling(self) -> Scaling | None:
+        return self.manifest.frames.scaling if self.manifest.frames else None
 
     @property
     def sample_clocks(self) -> int:
@@ -232,7 +239,7 @@ class Shipped:
     @property
     def is_axis(self) -> bool:
         """Whether samples come by AXI4-Stream."""
-        return self.manifest.options.interface == "axis" or self.manifest.options.stream_input
+        return self.manifest.options.takes_axis
 
     @property
     def pins(self) -> dict[str, str]:
@@ -249,6 +256,10 @@ class Shipped:
             facts.append(f"{options.bus_width}-bit bus")
         if options.stream_input:
             facts.append("stream input")
+        if options.framing:
+            facts.append(f"{options.framing} framing")
+        if scaling := self.scaling:
+            facts.append(f"frames {scaling.frame[1]} wide and {scaling.frame[0]} high, scaled down by {scaling.factor}")
         if not options.encoder:
             facts.append("no encoder")
         facts += [name for name in ("scores", "reloadable", "trainable") if getattr(options, name)]

@@ -115,6 +115,7 @@ def check_core(seed):
     rng = random.Random(seed)
     network = random_image_network(seed, n_layers=rng.choice([1, 1, 2]))
     fields = {"interface": rng.choice(["axis", "axis", "plain"]), "voting": ["parallel", "folded"][seed % 2]}
+    fields["framing"] = "count"
     if fields["interface"] == "axis" and rng.random() < 0.3:
         fields["bus_width"] = 8
     try:
@@ -183,7 +184,7 @@ def sparse_network(side, n_channels, layers, n_nodes=20, seed=0):
 
 def check_verilog(folder, network, images, **fields):
     """An image that TLAST cuts short, and then the images, in Icarus with stalls on both sides."""
-    manifest = generate(network, folder, name="dut", scores=True, **fields)
+    manifest = generate(network, folder, name="dut", scores=True, framing="count", **fields)
     n_in, n_out = manifest.port("s_axis_tdata").width, manifest.port("m_axis_tdata").width
     pixels = as_numbers(pack_samples(network.schema, np.concatenate([images[-1][:-1], *images])))
     (folder / "pixels.hex").write_text("\n".join(f"{pixel:x}" for pixel in pixels))

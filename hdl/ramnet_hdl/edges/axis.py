@@ -14,6 +14,7 @@ class AxisEdge(Edge):
     """`s_axis_*` takes samples and `m_axis_*` gives results, as docs/hardware.md describes.
 
     A reloadable core also gets the AXI4-Lite port `s_axil_*`, and a trainable folded one `s_axis_tuser`.
+    So does one for video, where it starts a frame.
 
     Parameters
     ----------
@@ -41,6 +42,8 @@ class AxisEdge(Edge):
         signals = ["data", "valid", "ready", "last"]
         sample_signals = [*signals, "user"] if options.labelled else signals
         streams = {f"in_{signal}": f"s_axis_t{signal}" for signal in sample_signals}
+        if options.framing == "video":
+            streams["in_first"] = "s_axis_tuser"
         streams |= {f"out_{signal}": f"m_axis_t{signal}" for signal in [*signals, "keep"]}
         members = axi_lite(address_bits=1).members if options.writable else {}
         return Pins(

@@ -25,7 +25,7 @@ def interval(core: Core) -> int:
 
 
 def take_samples(m: Module, core: Core, bus: Mapping[str, Signal]) -> stream.Interface:
-    """Feed the core from `in_data`, `in_valid`, `in_ready`, `in_last` and, if it is there, `in_user`.
+    """Feed the core from `in_data`, `in_valid`, `in_ready`, `in_last` and, if it is there, `in_user` or `in_first`.
 
     Returns the bus's beats with their numbers, a stream of `beat_layout`.
     """
@@ -35,6 +35,8 @@ def take_samples(m: Module, core: Core, bus: Mapping[str, Signal]) -> stream.Int
     beats = stream.Signature(beat_layout(core.schema, core.options)).create(path=("beats",))
     _number(m, core, bus, beats)
     _gather(m, core, beats)
+    if "in_first" in bus:  # A pixel is then one beat.
+        m.d.comb += core.samples.payload.first.eq(bus["in_first"])
     return beats
 
 

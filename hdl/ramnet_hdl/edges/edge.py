@@ -29,7 +29,8 @@ class Pins:
     streams : mapping of str to str
         The port for each role in the streams. Samples come in through `in_data` and `in_valid`, and results leave
         through `out_data` and `out_valid`. A bus may add `in_ready`, `in_last`, `in_user`, `out_ready`, `out_last`
-        and `out_keep`. A memory-mapped core has none of them or, with `stream_input`, only those of the samples.
+        and `out_keep`, and for video `in_first`. A memory-mapped core has none of them or, with `stream_input`, only
+        those of the samples.
     registers : mapping of str to str
         The port for each signal of the register bus, under that bus's own name for it. Empty if there is none.
     register_outputs : frozenset of str

@@ -55,9 +55,12 @@ class MappedEdge(Edge):
     def pins_for(cls, options: Options) -> Pins:
         members = cls._signature(8).members
         steps = ("data", "valid", "ready", "last") if options.stream_input else ()
+        streams = {f"in_{signal}": f"s_axis_t{signal}" for signal in steps}
+        if options.framing == "video":
+            streams["in_first"] = "s_axis_tuser"
         return Pins(
             **cls._clock_and_reset,
-            streams={f"in_{signal}": f"s_axis_t{signal}" for signal in steps},
+            streams=streams,
             registers={name: cls._prefix + name for name in members},
             register_outputs=frozenset(name for name, member in members.items() if member.flow == In),
             interrupt="irq",

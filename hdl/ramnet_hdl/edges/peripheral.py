@@ -34,7 +34,7 @@ class Peripheral(wiring.Component):
     registers : register port, in
     irq : signal, out
     in_data, in_valid, in_ready, in_last : signals
-        The time steps, only with `stream_input`.
+        The time steps, only with `stream_input`. Video also has `in_first`.
     map : RegisterMap
 
     Examples
@@ -52,6 +52,9 @@ class Peripheral(wiring.Component):
             raise InputError(f"the core was built for {options.interface}. Give it interface='axi-lite' or 'wishbone'.")
         self.map = RegisterMap.of_part(core.network, options, core.capacity if options.writable else None)
         steps = {"in_data": In(core.sample_beat_bits), "in_valid": In(1), "in_ready": Out(1), "in_last": In(1)}
+        if options.framing == "video":
+            steps["in_first"] = In(1)
+        self._step_roles = list(steps)
         ports = {"registers": In(register_port(self.map.address_bits)), "irq": Out(1)}
         super().__init__(ports | steps if options.stream_input else ports)
 
@@ -81,7 +84,7 @@ class Peripheral(wiring.Component):
 
         if core.options.stream_input:
             # RESET leaves the count of a step's beats alone, since it does not stop the source.
-            steps = {role: getattr(self, role) for role in ("in_data", "in_valid", "in_ready", "in_last")}
+            steps = {role: getattr(self, role) for role in self._step_roles}
             beats.take_samples(m, core, steps)
             m.d.sync += late.eq(late & ~clear | self.in_valid & ~self.in_ready & done)
             m.d.comb += [last.eq(done & core.results.payload.last), core.results.ready.eq(next_result)]

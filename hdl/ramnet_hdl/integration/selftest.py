@@ -47,7 +47,10 @@ def selftest(network: Network, manifest: Manifest) -> str:
     name, pins, windowing = manifest.name, manifest.pins, manifest.windowing
     packed = np.frombuffer(manifest.pack(_samples(network)), np.uint8).reshape(-1, manifest.sample_stride)
     integers, n_sent = unpack_samples(network.schema, packed[:, : manifest.sample.bytes]), len(packed)
-    if windowing:
+    if (frames := manifest.frames) and frames.scaling:
+        n_sent = 2 * frames.n_pixels
+        integers = frames.scaling.apply_to_pixels(integers[np.arange(n_sent).reshape(2, -1) % len(packed)])
+    elif windowing:
         starts = windowing.hop * np.arange(min(windowing.window // windowing.hop + 1, MOST_WINDOWS))
         n_sent = int(starts[-1]) + windowing.window
         integers = integers[(starts[:, None] + np.arange(windowing.window)) % len(packed)]
@@ -147,12 +150,17 @@ def _source(manifest: Manifest) -> str:
         wait = f"while (!{pins['in_ready']}) @(posedge clock);\n        {pins['in_valid']} <= 0;"
     else:
         wait = f"{pins['in_valid']} <= 0;\n        repeat ({manifest.interval - 1}) @(posedge clock);"
+    marks = ""
+    if (frames := manifest.frames) and frames.framing != "count":
+        marks = f"\n        {pins['in_last']} <= (n_sent + 1) % {frames.packet} == 0 && in_beat == IN_BEATS - 1;"
+        if "in_first" in pins:
+            marks += f"\n        {pins['in_first']} <= n_sent % {frames.n_pixels} == 0;"
     return f"""
   initial begin
     wait (!reset);
     for (n_sent = 0; n_sent < N_SENT; n_sent = n_sent + 1)
       for (in_beat = 0; in_beat < IN_BEATS; in_beat = in_beat + 1) begin
-        {pins["in_data"]} <= {_BEAT};
+        {pins["in_data"]} <= {_BEAT};{marks}
         {pins["in_valid"]} <= 1;
         @(posedge clock) {wait}
       end

@@ -11,7 +11,7 @@ from ramnet.network import Model, as_network
 from ramnet_hdl.core import Core
 from ramnet_hdl.options import Options
 from ramnet_hdl.signals import pick, pieces
-from ramnet_hdl.stream.design import StreamDesign
+from ramnet_hdl.stream.frame_design import FrameDesign, stream_design
 from ramnet_hdl.stream.framing import Framer
 from ramnet_hdl.stream.ordering import Order
 from ramnet_hdl.stream.ring import Ring
@@ -34,7 +34,8 @@ class StreamCore(Core):
     ----------
     samples : stream, in
         Its payload has `data`, one packed step; `last`, which ends a recording; and with that `error`, if the step is
-        cut short. With `interface="plain"`, `ready` is always high, and `last` and `error` are ignored.
+        cut short. With `interface="plain"`, `ready` is always high, and `last` and `error` are ignored. For images,
+        `last` is what `options.framing` says of TLAST, and with "video" `first` starts a frame.
     results : stream, out
         As for `ParallelCore`. With `interface="plain"`, its `ready` is ignored.
     registers : register port, in
@@ -60,7 +61,7 @@ class StreamCore(Core):
     def __init__(self, network: Model, options: Options | None = None, **fields: Any) -> None:
         network = as_network(network)
         options = (options or Options()).for_network(network, **fields)
-        self.design = design = StreamDesign(network, options)
+        self.design = design = stream_design(network, options)
         self.latency, self.interval = design.latency, design.interval
         self._voting = voting = design.voting.build()
         self._values = stream.Signature(design.unit.beat_bits).create(path=("pooled",))
@@ -86,23 +87,27 @@ class StreamCore(Core):
             "window_clocks": design.window_clocks,
             "values_bits": design.unit.beat_bits,
             "voting": self._voting.details(),
+            **({"frame": design.frames.details()} if isinstance(design, FrameDesign) else {}),
         }
 
     def elaborate(self, platform: object) -> Module:
-        m, design, step, can_wait = Module(), self.design, self.samples.payload, self.options.back_pressure
+        m, design, steps, can_wait = Module(), self.design, self.samples, self.options.back_pressure
+        if isinstance(design, FrameDesign):
+            steps = design.take_frames(m, steps, self._voting.settled if self.options.trainable else 1)
+        step = steps.payload
         m.submodules.framer = framer = Framer(design.windowing, design.n_units, None if can_wait else design.interval)
         m.submodules.order = order = Order(design.queue_depth, 0 if can_wait else design.latency + 1)
         m.submodules.voting = self._voting
         units = [design.unit.build() for _ in framer.feeds]
-        have_room = [self._feed(m, index, feed, units[index]) for index, feed in enumerate(framer.feeds)]
+        have_room = [self._feed(m, index, feed, units[index], step.data) for index, feed in enumerate(framer.feeds)]
         has_room = Cat(order.ready, *have_room).all() if can_wait else 1
         # The edge gathers a step's beats only while `ready` is high, so an empty register must not hold them up.
-        is_ready = has_room | ~self.samples.valid if self.sample_beats > 1 else has_room
+        is_ready = has_room | ~steps.valid if self.sample_beats > 1 else has_room
         if self.options.trainable:
             # A walk outlasts a reset. If steps were taken meanwhile, their window could be later than the latency.
             has_room, is_ready = has_room & self._voting.settled, is_ready & self._voting.settled
-        m.d.comb += self.samples.ready.eq(is_ready)
-        m.d.comb += framer.take.eq(self.samples.valid & has_room)
+        m.d.comb += steps.ready.eq(is_ready)
+        m.d.comb += framer.take.eq(steps.valid & has_room)
         if can_wait:
             m.d.comb += [framer.last.eq(step.last), framer.error.eq(step.error), order.last.eq(step.last)]
         m.d.comb += [order.due.eq(framer.due), order.good.eq(framer.good)]
@@ -114,9 +119,9 @@ class StreamCore(Core):
         self._deliver(m, order.next)
         return m
 
-    def _feed(self, m: Module, index: int, feed: Any, unit: Unit) -> Value:
+    def _feed(self, m: Module, index: int, feed: Any, unit: Unit, data: Value) -> Value:
         """Give a unit its steps, through a ring if it needs one. Returns whether the next step can be taken."""
-        m.submodules[f"unit{index}"], data = unit, self.samples.payload.data
+        m.submodules[f"unit{index}"] = unit
         if not self.design.ring:
             m.d.comb += [unit.steps.payload.eq(data), unit.steps.valid.eq(feed.step), unit.abort.eq(feed.abort)]
             return unit.steps.ready | ~feed.would_step

@@ -17,12 +17,11 @@ import cocotb
 from cocotb.clock import Clock
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import FallingEdge, Timer, with_timeout
-from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
+from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiStreamBus, AxiStreamSink, AxiStreamSource
 
+from ramnet_sim.cosim.packets import Beat, send_beats
 from ramnet_sim.cosim.protocol import IDLE, PERIOD_NS, STALL, WAIT, Header, Recording
 
-Beat = tuple[int, bool]
-"""Data and TLAST."""
 WRITE_PATIENCE = 1000
 
 
@@ -46,12 +45,7 @@ class AxisPorts:
             end.assert_reset(active)
 
     def send(self, beats: list[Beat]) -> None:
-        frame = []
-        for data, last in beats:
-            frame.append(data)
-            if last:
-                self.source.send_nowait(AxiStreamFrame(frame))
-                frame = []
+        send_beats(self.source, beats)
 
     def next_beat(self, sent: int, age: int) -> tuple[int, int]:
         """The beat that the source would offer next, and when. It drives its pins at the coming edge."""
@@ -202,9 +196,9 @@ async def plan(dut: Any) -> None:
     bench = PortRecorder(dut, **setup)
     if registers:
         await bench.load(AxiLiteBus.from_prefix(dut, registers["awaddr"].removesuffix("_awaddr")))
-    layout = f"{len(bench.pins['in_data']) // 8}s?"
+    layout = f"{len(bench.pins['in_data']) // 8}sB"
     rows = struct.iter_unpack(layout, Path("beats").read_bytes())
-    beats = ((int.from_bytes(data, "little"), last) for data, last in rows)
+    beats = ((int.from_bytes(data, "little"), flags) for data, flags in rows)
     pauses = iter(Path("pauses").read_bytes())
     schedule = (clock for (clock,) in struct.iter_unpack("<q", Path("schedule").read_bytes()))
     for numbers in struct.iter_unpack(f"<{len(Header._fields)}q", Path("episodes").read_bytes()):

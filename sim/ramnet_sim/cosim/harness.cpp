@@ -49,7 +49,7 @@ int main(int argc, char** argv) {
     uint8_t &out_valid = *part("out_valid").bytes, &out_ready = *part("out_ready").bytes;
     uint8_t &out_last = *part("out_last").bytes, &scores_valid = *part("scores_valid").bytes;
     const Wire values = part("values");
-    uint8_t& values_valid = *part("values_valid").bytes;
+    uint8_t &values_valid = *part("values_valid").bytes, &in_first = *part("in_first").bytes;
 
     int64_t& clock = simulation.clock;
 
@@ -86,7 +86,7 @@ int main(int argc, char** argv) {
         for (int at = 0; at < size; at += 8) {
             const uint64_t junk = random();
             memcpy(in_data.bytes + at, &junk, std::min(size - at, 8));
-            in_last = junk >> 63;
+            in_last = junk >> 63, in_first = junk >> 62 & 1;
         }
     };
 
@@ -103,7 +103,8 @@ int main(int argc, char** argv) {
             if (!offering && age >= 0 && sent < episode.beats && age >= schedule[sent] && !(pause & IDLE)) {
                 offering = true;
                 memcpy(in_data.bytes, beats + sent * (size + 1), size);
-                in_last = beats[sent * (size + 1) + size];
+                const uint8_t flags = beats[sent * (size + 1) + size];
+                in_last = bool(flags & LAST), in_first = bool(flags & FIRST);
             }
             if (!offering) drive_junk();
             in_valid = age < 0 ? random() & 1 : offering;  // A core in reset must ignore what it is offered.

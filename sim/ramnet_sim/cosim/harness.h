@@ -19,6 +19,7 @@
 #endif
 
 enum { WRONG_PORTS = 3 };
+enum { LAST = 1, FIRST = 2 };  // The flags of a beat.
 constexpr int64_t PERIOD_PS = 10000;
 
 // A signal's bytes, lowest first.

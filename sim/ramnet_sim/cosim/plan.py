@@ -9,7 +9,7 @@ import numpy as np
 
 from ramnet.network import Array
 from ramnet.threads import chunks
-from ramnet_sim.cosim.protocol import IDLE, STALL, WAIT, Header
+from ramnet_sim.cosim.protocol import IDLE, STALL, WAIT, Header, beat_flags
 from ramnet_sim.expected import ExpectedResults
 from ramnet_sim.samples import Vectors
 from ramnet_sim.shipped import Shipped
@@ -44,6 +44,13 @@ class Episode:
     """For each sample, the clocks after the reset before which it is not offered."""
     hold: int = 0
     """The clocks after the reset for which the sink is not ready."""
+    firsts: Array | None = None
+    """For video, whether each starts a frame."""
+
+    @property
+    def flags(self) -> Array:
+        """Those of each sample's last beat."""
+        return beat_flags(self.lasts, self.firsts)
 
 
 @dataclass(frozen=True)
@@ -80,14 +87,14 @@ class StimulusPlan:
         """Write the files that a bench reads."""
         np.array(list(map(self._header, self.episodes, self.expected)), dtype="<i8").tofile(folder / "episodes")
         np.concatenate([episode.pauses for episode in self.episodes]).tofile(folder / "pauses")
-        vectors, lengths, lasts = (
+        vectors, lengths, flags = (
             np.concatenate([getattr(episode, name) for episode in self.episodes])
-            for name in ("vectors", "lengths", "lasts")
+            for name in ("vectors", "lengths", "flags")
         )
         samples = self.core.beats(self.vectors.integers[vectors], self.seed)
         beats = np.zeros((*samples.shape[:2], samples.shape[2] + 1), dtype=np.uint8)
         beats[:, :, :-1] = samples
-        beats[np.arange(len(beats)), lengths - 1, -1] = lasts
+        beats[np.arange(len(beats)), lengths - 1, -1] = flags
         beats[np.arange(samples.shape[1]) < lengths[:, None]].tofile(folder / "beats")
         schedules = [np.zeros(len(each.vectors)) if each.schedule is None else each.schedule for each in self.episodes]
         np.concatenate(schedules).astype("<i8").repeat(lengths).tofile(folder / "schedule")

@@ -1,7 +1,7 @@
 """The files between a plan and a bench. harness.cpp reads and writes the same ones. Numbers are little-endian.
 
 To the bench go `episodes`, a `Header` of 64-bit numbers for each; `pauses`, every episode's pattern; `beats`, each a
-beat's data and then a byte for its TLAST; and `schedule`, for each beat the first clock after its episode's reset on
+beat's data and then a byte of flags; and `schedule`, for each beat the first clock after its episode's reset on
 which it may be offered.
 
 Back come `spans`, the first clock of each episode and the one after its last; `taken`, the clock of each beat that
@@ -21,6 +21,13 @@ PERIOD_NS = 10
 
 IDLE, STALL, WAIT = 1, 2, 4
 """Flags of a pause pattern: the source starts no beat; the sink is not ready; the sink is ready only after TVALID."""
+LAST, FIRST = 1, 2
+"""Flags of a beat: it has TLAST; it starts a frame of video."""
+
+
+def beat_flags(lasts: Array, firsts: Array | None) -> Array:
+    flags = LAST * lasts.astype(np.uint8)
+    return flags if firsts is None else flags | FIRST * firsts.astype(np.uint8)
 
 
 class Header(NamedTuple):

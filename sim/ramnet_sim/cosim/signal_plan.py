@@ -50,7 +50,9 @@ class SignalPlan(StimulusPlan):
         dues = [self._due(episode) for episode in self.episodes]
         ends = np.concatenate([episode.vectors[due.ends] for episode, due in zip(self.episodes, dues, strict=True)])
         _, flagged, lasts = map(np.concatenate, zip(*dues, strict=True))
-        whole = with_answers(self.core.network, self.vectors.integers, DueResults(ends, flagged, lasts))
+        whole = with_answers(
+            self.core.network, self.vectors.integers, DueResults(ends, flagged, lasts), self.core.scaling
+        )
         bounds = np.cumsum([len(due.ends) for due in dues[:-1]], dtype=int)
         answers = zip(dues, np.split(whole.values, bounds), np.split(whole.scores, bounds), strict=True)
         return [ExpectedResults(*due, values, scores) for due, values, scores in answers]
@@ -111,38 +113,28 @@ def whole_recordings(
 
 def stresses(core: Shipped, steps: Array, seed: int) -> list[SignalPlan]:
     """A long stress plan for the harness, and a short one for cocotb, both made of stretches of these steps."""
-    long = min(plan.LONG_STRESS_CLOCKS * core.manifest.interval, MOST_STRESS_CLOCKS)
-    short = plan.SHORT_STRESS_CLOCKS
+    long, short = long_stress_clocks(core), plan.SHORT_STRESS_CLOCKS
     return [stress(core, steps, seed, long), stress(core, steps, seed + 2**32, short, most_clocks=10 * short)]
 
 
 def stress(core: Shipped, steps: Array, seed: int, clocks: int, most_clocks: float = np.inf) -> SignalPlan:
-    """An episode of each kind, and then random ones until about so many `clocks` are spent.
-
-    Those that would end after `most_clocks` are broken off early, since a long window can take millions.
-    """
-    maker = _StressMaker(core, steps, np.random.default_rng(seed))
-    takes, spent = list[Take](), 0
-    for recordings, episode in maker.takes():
-        cost = episode.cut or duration(core, episode)
-        if spent + cost > most_clocks:
-            episode = replace(episode, cut=(cost := min(cost, clocks // 4)))
-        takes.append((recordings, episode))
-        spent += cost
-        if maker.has_made_each_kind and (spent >= clocks or len(takes) >= MOST_EPISODES):
-            break
-    return SignalPlan.of(core, takes, seed)
+    return SignalPlan.of(core, StressMaker(core, steps, np.random.default_rng(seed)).spend(clocks, most_clocks), seed)
 
 
-def steady_gaps(core: Shipped, lasts: Array) -> Array:
-    """The clocks from each step to the next at the pace that the manifest promises to keep up with."""
-    return np.asarray(core.manifest.interval + core.manifest.latency * lasts[:-1].astype(np.int64))
+def long_stress_clocks(core: Shipped) -> int:
+    return min(plan.LONG_STRESS_CLOCKS * core.manifest.interval, MOST_STRESS_CLOCKS)
+
+
+def steady_gaps(core: Shipped, rests: Array) -> Array:
+    """The clocks from each step to the next at the manifest's pace. The core may pause after the steps in `rests`."""
+    return np.asarray(core.manifest.interval + core.manifest.latency * rests[:-1].astype(np.int64))
 
 
 def duration(core: Shipped, episode: Episode) -> int:
     """About the clocks that a whole episode takes, without its random pauses."""
     playing = len(episode.vectors) * core.manifest.interval if episode.schedule is None else int(episode.schedule[-1])
-    return playing + episode.hold + core.manifest.latency * (2 + int(episode.lasts.sum()))
+    n_recordings = int((episode.lasts if episode.firsts is None else episode.firsts).sum())
+    return playing + episode.hold + core.manifest.latency * (2 + n_recordings)
 
 
 def _episode(core: Shipped, recordings: Sequence[PortRecording], *, paced: bool) -> Episode:
@@ -155,7 +147,7 @@ def _episode(core: Shipped, recordings: Sequence[PortRecording], *, paced: bool)
     return Episode(np.arange(len(lasts)), lengths, lasts, NO_PAUSES, schedule=schedule)
 
 
-class _StressMaker:
+class StressMaker:
     def __init__(self, core: Shipped, steps: Array, rng: np.random.Generator) -> None:
         self.core, self.steps, self.rng = core, steps, rng
         self.interval, self.latency = core.manifest.interval, core.manifest.latency
@@ -166,6 +158,22 @@ class _StressMaker:
         self._lengths = cycle([length for length in (*near_an_end, *every_length.tolist()) if length])
         self._numbers = count()
         self.has_made_each_kind = False
+
+    def spend(self, clocks: int, most_clocks: float = np.inf) -> list[Take]:
+        """An episode of each kind, and then random ones until about so many `clocks` are spent.
+
+        Those that would end after `most_clocks` are broken off early, since a long window can take millions.
+        """
+        takes, spent = list[Take](), 0
+        for recordings, episode in self.takes():
+            cost = episode.cut or duration(self.core, episode)
+            if spent + cost > most_clocks:
+                episode = replace(episode, cut=(cost := min(cost, clocks // 4)))
+            takes.append((recordings, episode))
+            spent += cost
+            if self.has_made_each_kind and (spent >= clocks or len(takes) >= MOST_EPISODES):
+                break
+        return takes
 
     def takes(self) -> Iterator[Take]:
         """Whatever follows a TLAST or a reset starts with a whole window, which shows any state that survived."""
@@ -204,6 +212,10 @@ class _StressMaker:
         recordings, episode = self._take(lengths, paced=not self.core.is_axis or index % 4 == 3)
         if not self.core.is_axis:
             return recordings, replace(episode, schedule=self._uneven_schedule(len(episode.vectors), index))
+        return recordings, self._with_pauses(episode, index)
+
+    def _with_pauses(self, episode: Episode, index: int) -> Episode:
+        """Idles, stalls, and TLASTs inside a step."""
         long = min(self.latency + self.interval * self.hop, LONGEST_PAUSE)
         brief = min(self.interval, long)
         sources = [(1, 0), (3, 1), (1, 1), (1, brief), (long, long)]
@@ -215,7 +227,7 @@ class _StressMaker:
         beats = self.core.manifest.sample.beats
         inside_a_step = episode.lasts & (self.rng.random(len(episode.lasts)) < 0.3)
         lengths_in_beats = np.where(inside_a_step, self.rng.integers(1, max(beats, 2), len(inside_a_step)), beats)
-        return recordings, replace(episode, pauses=pauses, lengths=lengths_in_beats)
+        return replace(episode, pauses=pauses, lengths=lengths_in_beats)
 
     def _uneven_schedule(self, n_steps: int, index: int) -> Array:
         """For a source that cannot wait: some steps come late, one by a clock too early, and at times a burst."""

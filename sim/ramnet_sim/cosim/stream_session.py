@@ -38,12 +38,14 @@ class StreamSession(Session):
             return
         windowing = windowing_of(self._model.schema)
         windowing.starts_or_refuse(max(len(each.steps) for each in given))
+        self._play_recordings(given, recordings.count_windows(given, windowing))
+        self._steps = max(given, key=lambda each: len(each.steps)).steps
+
+    def _play_recordings(self, given: Sequence[recordings.PortRecording], total: int) -> None:
         self._report.checks.append("data")
-        total = recordings.count_windows(given, windowing)
         for verdict in self._play_side_by_side(self._whole(self._core, given)):
             self._report.data_vectors += verdict.answers
             self._progress("simulating the data", self._report.data_vectors, total)
-        self._steps = max(given, key=lambda each: len(each.steps)).steps
         self._stop_at_a_fault()
 
     def _play_all(self, plans: Sequence[StimulusPlan]) -> None:
@@ -67,8 +69,12 @@ class StreamSession(Session):
             limit = max_directed or min(max(affordable, LEAST_WINDOWS[simulator]), DEFAULT_LIMIT)
             windows = self._directed(limit).integers
             self._steps = windows.reshape(-1, windows.shape[2])
-            plans += self._whole(core, recordings.numbered("directed signal", windows))
-        return [*plans, *signal_plan.stresses(core, self._steps, self._report.seed)]
+            kind = "directed image" if core.manifest.frames else "directed signal"
+            plans += self._whole(core, recordings.numbered(kind, windows))
+        return [*plans, *self._stresses()]
+
+    def _stresses(self) -> Sequence[StimulusPlan]:
+        return signal_plan.stresses(self._core, self._steps, self._report.seed)
 
     def _whole(self, core: Shipped, given: Sequence[recordings.PortRecording]) -> Iterator[StimulusPlan]:
         return signal_plan.whole_recordings(core, given, self._report.seed, BATCH_CLOCKS[self._cocotb.simulator])

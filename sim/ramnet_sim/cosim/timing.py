@@ -55,7 +55,11 @@ def stream_timing_faults(
     manifest, (began, arrived, offered, _) = plan.core.manifest, clocks
     if episode.hold or (episode.pauses & (STALL | WAIT)).any() or not len(arrived):
         return
-    gaps = steady_gaps(plan.core, episode.lasts)
+    rests = episode.lasts
+    if manifest.frames:  # Only a faulty frame lets an image core pause.
+        rests = np.zeros(len(rests), dtype=bool)
+        rests[expected.ends[expected.flagged & expected.lasts]] = True
+    gaps = steady_gaps(plan.core, rests)
     if not episode.pauses.any():
         slower_gaps = gaps if episode.schedule is None else np.maximum(gaps, np.diff(episode.schedule))
         deadlines = np.cumsum(np.append(began[0], slower_gaps))[: len(arrived)]
@@ -70,6 +74,8 @@ def stream_timing_faults(
     took = offered[: len(ends)] - arrived_at_that_pace[ends]
     # The extra result of a TLAST can fall due a step after a window's, and then waits for that one's beats.
     allowed = manifest.latency + (manifest.result.beats - 1) * (expected.flagged & expected.lasts)[: len(ends)]
+    # One pixel of video can end two frames, and the second result then follows the first.
+    allowed += (np.diff(ends, prepend=-1) == 0) * (manifest.result.beats + manifest.interval)
     for result in np.flatnonzero(took > allowed)[:1]:
         name = plan.name(episode, ends[result], expected.flagged[result])
         yield offered[result], f"{name} takes {took[result]} clocks, but the manifest's latency is {manifest.latency}"

@@ -14,13 +14,14 @@ from ramnet.progress import Progress, silent
 from ramnet_hdl import tools
 from ramnet_hdl.options import Family, Options
 from ramnet_sim import records
+from ramnet_sim.cosim.image_session import ImageSession
 from ramnet_sim.cosim.netlist import netlist_options
 from ramnet_sim.cosim.report import Report, VerificationFailed
 from ramnet_sim.cosim.session import Session
 from ramnet_sim.cosim.stream_session import StreamSession
 from ramnet_sim.foreign.core import ForeignCore
 from ramnet_sim.foreign.session import ForeignSession, ForeignStreamSession
-from ramnet_sim.mapped.session import MappedSession, MappedStreamSession
+from ramnet_sim.mapped.session import MappedImageSession, MappedSession, MappedStreamSession
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.simulators import WAVES, Simulator
 from ramnet_sim.vectors import check_settings
@@ -50,7 +51,7 @@ def verify(
     network : Network, or a fitted estimator
     X : table, optional
         Raw columns to simulate before the directed vectors. For a signal they are whole recordings: `Recordings`,
-        or whatever `Schema.cut` takes.
+        or whatever `Schema.cut` takes. For a model that convolves they are images, or the frames of a core that scales.
     rtl : path or list of paths, optional
         The folder that holds the core's Verilog and manifest. Without it, a core is generated. A reloadable core that
         was made from another model is loaded with this one. With `ports`, the files of your own RTL.
@@ -137,16 +138,22 @@ def verify(
         report = _report(core, simulator, seed, core.manifest.latency, core.manifest.interval)
         if netlist:
             report.core += f", {netlist} netlist"
-        for_rows, for_signals = (
-            (MappedSession, MappedStreamSession) if core.manifest.options.memory_mapped else (Session, StreamSession)
-        )
         try:
-            check(core, for_signals if core.manifest.windowing else for_rows, report)
+            check(core, _session_for(core), report)
         except VerificationFailed:
             attempt.save(report.figures())
             raise
         attempt.save(report.figures())
     return report
+
+
+def _session_for(core: Shipped) -> type[Session]:
+    manifest, is_mapped = core.manifest, core.manifest.options.memory_mapped
+    if manifest.frames:
+        return MappedImageSession if is_mapped else ImageSession
+    if manifest.windowing:
+        return MappedStreamSession if is_mapped else StreamSession
+    return MappedSession if is_mapped else Session
 
 
 def _report(core: Shipped, simulator: Simulator, seed: int, latency: int | None, interval: int) -> Report:

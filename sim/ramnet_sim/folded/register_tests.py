@@ -15,6 +15,7 @@ from ramnet.network.packing import unpack_samples
 from ramnet_hdl.folded import USER_BITS, Device, Status, learn_user, load_writes, register_map
 from ramnet_sim.folded.counters import Counters
 from ramnet_sim.folded.driver import BusError, FoldedDriver
+from ramnet_sim.frames import as_frame
 from ramnet_sim.scoreboard import Mismatch
 
 SAMPLES_A_STEP = 16
@@ -59,7 +60,7 @@ class RegisterBench:
         """TUSER counts on a sample's last beat, so the others carry junk."""
         manifest = self.driver.manifest
         if manifest.windowing:
-            return AxiStreamFrame(manifest.pack(self.integers[row]))
+            return AxiStreamFrame(manifest.pack(as_frame(manifest, self.integers[row], self.random)))
         beats = manifest.sample.beats
         users = np.append(self.random.integers(1 << USER_BITS, size=beats - 1), user)
         sample = manifest.pack(self.integers[row])

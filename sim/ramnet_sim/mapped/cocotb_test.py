@@ -16,9 +16,10 @@ from typing import Any
 import cocotb
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, Event, RisingEdge
-from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSource
+from cocotbext.axi import AxiStreamBus, AxiStreamSource
 
 from ramnet_sim.cosim.cocotb_test import check_widths
+from ramnet_sim.cosim.packets import send_beats
 from ramnet_sim.cosim.protocol import PERIOD_NS
 from ramnet_sim.mapped.masters import Access, Response, master_for
 from ramnet_sim.mapped.script import Kind, Operation
@@ -54,7 +55,7 @@ class Performer:
             self.source = AxiStreamSource(bus, self.pins["clock"], byte_lanes=1)
             self.source.log.setLevel("ERROR")
             self.source.set_pause_generator(iter(lambda: random.randint(0, self.pace) > 0, None))
-            self.beats = struct.iter_unpack(f"{len(self.pins['in_data']) // 8}s?", Path("beats").read_bytes())
+            self.beats = struct.iter_unpack(f"{len(self.pins['in_data']) // 8}sB", Path("beats").read_bytes())
         for payload in {"awaddr", "wdata", "wstrb", "araddr", "in_data", "in_last"} & self.pins.keys():
             self.pins[payload].value = 0  # cocotbext-axi starts them as X, which would pass for the core's own.
         for kind, run in groupby(operations, key=lambda operation: operation.kind):
@@ -139,12 +140,7 @@ class Performer:
         self.master.stop()  # It may have taken a response in the first clock of the reset.
 
     def send(self, count: int) -> None:
-        frame = []
-        for data, last in islice(self.beats, count):
-            frame.append(int.from_bytes(data, "little"))
-            if last:
-                self.source.send_nowait(AxiStreamFrame(frame))
-                frame = []
+        send_beats(self.source, ((int.from_bytes(data, "little"), flags) for data, flags in islice(self.beats, count)))
 
     async def watch(self) -> None:
         """Count the clocks, keep what the wires show, and notice X and an access that hangs."""

@@ -10,6 +10,8 @@ from ramnet.network import Array
 from ramnet.network.packing import pack_samples
 from ramnet_hdl.mapped import ControlBit, RegisterMap, StatusBit
 from ramnet_hdl.registers import Write
+from ramnet_sim.cosim.protocol import beat_flags
+from ramnet_sim.frames import as_frame, marks_of
 from ramnet_sim.mapped.script import ALL_BITS, ALL_BYTES, Kind, Operation, Script
 from ramnet_sim.shipped import Shipped
 
@@ -142,11 +144,11 @@ class Cpu:
             mask = sum(0xFF << 8 * lane for lane in part)
             self.write(address, word & mask | self.random.getrandbits(32) & ~mask, sum(1 << lane for lane in part))
 
-    def send(self, steps: Array, lengths: Array, lasts: Array) -> None:
-        """Give the stream input so many beats of each time step."""
+    def send(self, steps: Array, lengths: Array, flags: Array) -> None:
+        """Give the stream input so many beats of each time step, with these flags on its last."""
         data = self.core.beats(steps, self.script.seed)
         beats = np.pad(data, [(0, 0), (0, 0), (0, 1)])
-        beats[np.arange(len(beats)), lengths - 1, -1] = lasts
+        beats[np.arange(len(beats)), lengths - 1, -1] = flags
         self.script.beats += beats[np.arange(beats.shape[1]) < lengths[:, None]].tobytes()
         self.add(Kind.SEND, data=int(lengths.sum()))
 
@@ -203,8 +205,10 @@ class Cpu:
         network = self.core.network
         self.script.begin(f"sending {name}", integers)
         if self.options.stream_input:
-            lasts = np.arange(len(integers)) == len(integers) - 1
-            self.send(integers, np.full(len(integers), self.core.manifest.sample.beats), lasts)
+            manifest = self.core.manifest
+            steps = as_frame(manifest, integers, np.random.default_rng(self.script.seed))
+            flags = beat_flags(*marks_of(manifest.frames, len(steps)))
+            self.send(steps, np.full(len(steps), manifest.sample.beats), flags)
         else:
             for words in self.words(np.atleast_2d(integers)):
                 self.write_sample(words)

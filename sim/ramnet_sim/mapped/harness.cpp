@@ -35,7 +35,7 @@ struct Board {
     const int64_t patience = load<int64_t>("patience")[0];
     const std::vector<uint8_t> beats = load<uint8_t>("beats");
     const Wire in_data = part("in_data"), in_valid = part("in_valid"), in_ready = part("in_ready");
-    const Wire in_last = part("in_last"), reset = part("reset"), irq = part("irq");
+    const Wire in_last = part("in_last"), in_first = part("in_first"), reset = part("reset"), irq = part("irq");
     const Wire wires[2] = {part("scores"), part("values")}, valids[2] = {part("scores_valid"), part("values_valid")};
     std::deque<uint32_t> words[2];
     size_t sent = 0, sendable = 0;
@@ -51,9 +51,10 @@ struct Board {
         if (!offering && sent < sendable && !delay()) {
             const uint8_t* beat = &beats[sent * (in_data.size() + 1)];
             memcpy(in_data.bytes, beat, in_data.size());
-            in_last.set(beat[in_data.size()]), offering = true;
+            const uint8_t flags = beat[in_data.size()];
+            in_last.set(bool(flags & LAST)), in_first.set(bool(flags & FIRST)), offering = true;
         }
-        if (!offering) in_data.set(random()), in_last.set(random());
+        if (!offering) in_data.set(random()), in_last.set(random()), in_first.set(random());
         in_valid.set(offering);
         simulation.settle(0);
     }

@@ -73,7 +73,7 @@ def _play_steps(cpu: Cpu, plan: StimulusPlan, episode: Episode, expected: Expect
 
     cpu.script.begin(f"sending the steps from {plan.name(episode, 0)} on")
     if cpu.options.stream_input:
-        cpu.send(steps, episode.lengths, episode.lasts)
+        cpu.send(steps, episode.lengths, episode.flags)
         cpu.add(Kind.IDLE, clocks=0 if episode.cut else min(episode.hold, MOST_IDLE_CLOCKS))
     for index in np.flatnonzero(expected.ends < count - bool(episode.cut)).tolist():
         end, flagged, last = int(expected.ends[index]), bool(expected.flagged[index]), bool(expected.lasts[index])

@@ -13,6 +13,7 @@ from ramnet_hdl.folded.image import MemoryImage
 from ramnet_hdl.folded.registers import Command, State
 from ramnet_hdl.mapped import ID, ControlBit, StatusBit
 from ramnet_hdl.registers import hash_words
+from ramnet_sim.cosim.protocol import FIRST, LAST
 from ramnet_sim.folded.addresses import register_bits, unmapped_addresses
 from ramnet_sim.folded.check import scrambled
 from ramnet_sim.folded.counters import Counters
@@ -135,7 +136,7 @@ def lateness(cpu: Cpu, most_writes: int) -> None:
         return
     cpu.script.begin("a CPU that is late")
     steps = np.zeros((count, len(manifest.inputs)), dtype=np.int64)
-    cpu.send(steps, np.full(count, manifest.sample.beats), np.ones(count, dtype=bool))
+    cpu.send(steps, np.full(count, manifest.sample.beats), np.full(count, LAST | FIRST))
     cpu.poll(StatusBit.LATE)
     for _ in range(count):
         cpu.poll(StatusBit.DONE)

@@ -1,6 +1,6 @@
 """A list of operations on a bus, each with the outcome that it must have. harness.cpp reads the same files.
 
-To the bench go `operations`, and the `beats` of a stream input, each its data and then a byte for its TLAST. Back come
+To the bench go `operations`, and the `beats` of a stream input, each its data and then a byte of flags. Back come
 `outcomes`, one for each operation that ended, and in `fault` the reason if the bench could not go on.
 """
 

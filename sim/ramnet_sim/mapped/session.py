@@ -7,6 +7,7 @@ from ramnet.network import Array, Network
 from ramnet.progress import Progress
 from ramnet_sim.cosim import plan as plans
 from ramnet_sim.cosim.benches import Bench
+from ramnet_sim.cosim.image_session import ImageSession
 from ramnet_sim.cosim.judge import Verdict
 from ramnet_sim.cosim.plan import StimulusPlan
 from ramnet_sim.cosim.report import Report
@@ -72,3 +73,7 @@ class MappedSession(Session):
 class MappedStreamSession(MappedSession, StreamSession):
     def _few_samples(self) -> Array:
         return self._few_windows()
+
+
+class MappedImageSession(MappedStreamSession, ImageSession):
+    """Both sets of differences."""
