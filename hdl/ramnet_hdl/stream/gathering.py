@@ -3,7 +3,7 @@
 from collections import defaultdict
 from functools import cache
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream
 
 from ramnet.network import Network, Test
@@ -76,7 +76,7 @@ class Gathering:
         tested, in_beat = dict(zip(self._tests, tests, strict=True)), defaultdict(list)
         for index, bit in dict.fromkeys(self._bits):
             in_beat[index].append(bit)
-        kept = {}
+        kept: dict[tuple[int, Bit], Value] = {}
         for index, bits in in_beat.items():
             register = Signal(len(bits), name=f"bits_of_beat{index}", reset_less=True)
             m.d.sync += register.eq(Mux(token[index], Cat(tested[bit] for bit in bits), register))

@@ -55,7 +55,9 @@ class Lines(Elaboratable):
         self.digits = [Signal(line_ram(shape, schedule).width, name=f"digits{i}") for i in range(shape.size)]
         self.sweep = Sweep(
             Signal(range(schedule.n_turns), name="turn"),
-            *(Signal(name=name) for name in ("ends_response", "is_first_response", "ends_block")),
+            Signal(name="ends_response"),
+            Signal(name="is_first_response"),
+            Signal(name="ends_block"),
             Signal(range(shape.output_shape[0]), name="block_row", reset_less=True),
             Signal(range(shape.output_shape[1]), name="block_column"),
         )

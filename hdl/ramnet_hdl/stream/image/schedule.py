@@ -40,7 +40,7 @@ class LayerShape:
         self.height, self.width, self.n_channels = stage.shapes[number]
         self.output_shape = stage.shapes[number + 1]
         self.swept_columns = POOL * self.output_shape[1] + self.size - 1
-        self.row_pixels = POOL**number * stage.width
+        self.row_pixels: int = POOL**number * stage.width
         """The fewest pixels that come between the ends of two rows of the map that it reads."""
 
     def least_pace(self, schedule: Schedule) -> int:

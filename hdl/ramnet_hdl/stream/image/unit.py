@@ -49,10 +49,10 @@ class ImagePlanner:
             schedule = shape.smallest(interval, position_clocks, FABRICS[self._options.family])
             layers.append(self._layer(shape, schedule))
             position_clocks = POOL * POOL * schedule.clocks
-        shape, bits = self._stage.shapes[-1], self._stage.levels[-1].bits
-        for per_word in range(1, shape[2] + 1):
-            words = Words(shape, bits, per_word)
-            if not shape[2] % per_word and words.per_position <= position_clocks:
+        n_filters, bits = len(self._stage.layers[-1]), self._stage.levels[-1].bits
+        for per_word in range(1, n_filters + 1):
+            words = Words(self._stage.shapes[-1], bits, per_word)
+            if not n_filters % per_word and words.per_position <= position_clocks:
                 yield ImageDesign(self._network, self._options, layers, words, pause(words.beat_bits))
 
 
