@@ -20,11 +20,14 @@ from ramnet.stages import (
     Alarm,
     BloomTable,
     ClearLead,
+    Convolution,
+    Convolutions,
     DenseTable,
     FilterBank,
     FrontEnd,
     HiddenLayer,
     HighestScore,
+    Levels,
     NodeTable,
     Pool,
     Stage,
@@ -64,10 +67,19 @@ def behind_a_front_end(network):
     return network.behind(front_end, replace(network.schema, windowing=Windowing(3, 2)))
 
 
+def behind_convolutions(network):
+    """Each input becomes the brightest pixel of a channel, in an image of 2 × 2."""
+    count = len(network.schema.inputs)
+    levels = Levels([0] * count, [0] * count, bits=4)
+    stage = Convolutions(2, 2, levels, [Convolution(np.eye(count, dtype=int)[:, None, None], levels)])
+    return network.behind(stage, replace(network.schema, windowing=Windowing.of_image(2, 2)))
+
+
 PLAIN = chain(ENCODER, VOTES)
 EVERY_TEST = Encoder([0, 0, 1, 1], [Test.MEMBER, Test.EQUAL, Test.BIT, Test.ABOVE], [set_operand([1, 2, 9]), 4, 1, 7])
 EXAMPLES = {
     FrontEnd: behind_a_front_end(PLAIN),
+    Convolutions: behind_convolutions(PLAIN),
     Projection: chain(Projection([[3, -1], [-2, 5]], [1, 0], 1), ENCODER, VOTES),
     Encoder: chain(EVERY_TEST, Votes([*VOTES.nodes, Node([3], [0, 2], vote=2)], VOTES.bias)),
     HiddenLayer: chain(ENCODER, HIDDEN, VOTES),

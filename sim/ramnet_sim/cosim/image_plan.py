@@ -148,7 +148,7 @@ class _FrameStressMaker(StressMaker):
             [frame([*lines[: n_lines - 1], width - 1, *lines[n_lines:]])],
             [frame([*lines[: n_lines - 1], width + 1, *lines[n_lines:]])],
             [frame([*lines[1:], width + int(self.rng.choice([-1, 1]))])],
-            [frame(lines[1:])],
+            [frame(lines[1:]), frame(lines[:n_lines])],
             [frame(lines + lines[:n_lines])],
             [unfinished, *[frame([1])] * int(self.rng.integers(2))],
         ]
