@@ -19,13 +19,12 @@ from ramnet_hdl import Options
 from ramnet_hdl.folded import can_fold
 from ramnet_hdl.options import MAX_INTERVAL, flag
 from ramnet_hdl.parts import LANES
+from ramnet_hdl.stream import StreamDesign
 
 __all__ = ["LINK", "Choice", "DoesNotFit", "best_fit", "choose", "fullness"]
 
 RATE_MARGIN = 0.05
 """A stream core keeps up with steps that come this much too soon, since a sensor has a clock of its own."""
-PIXEL_INTERVALS = 2, 4, 16, 64
-"""The paces that are tried for a model of images that does not fit at the pace of its source."""
 
 
 class DoesNotFit(CheckFailed):
@@ -265,13 +264,11 @@ def _remedies(smallest: Choice, fields: dict[str, Any]) -> Iterator[str]:
         except InputError:
             return False
 
-    def fits_with_interval(interval: int) -> bool:
-        return best_fit(network, board, source=smallest.source, **fields | {"interval": interval}) is not None
-
     if network.schema.image_shape and smallest.source:
-        slower = (interval for interval in PIXEL_INTERVALS if interval > (options.interval or 1))
-        if interval := next(filter(fits_with_interval, slower), None):
-            yield f"with --interval {interval}, if the source's pixels are that many clocks apart"
+        if slowest := best_fit(network, board, source=smallest.source, **fields | {"interval": MAX_INTERVAL}):
+            interval = StreamDesign(network, slowest.options).interval
+            yield f"with --interval {interval}, and perhaps less, if the source's pixels are that many clocks apart"
+        return  # A quick image core's estimates would take minutes for the other remedies.
     if options.max_nodes:
         least = len(network.nodes)
         if most := _largest(range(least, options.max_nodes), lambda n: fits(options=replace(options, max_nodes=n))):

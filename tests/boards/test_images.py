@@ -1,6 +1,7 @@
 """Models of images on virtual boards: over the link, and behind a source of pixels."""
 
 import json
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -9,33 +10,21 @@ import pytest
 from amaranth import unsigned
 from amaranth.lib import data
 
-from ramnet import Encoder, Network, Node, Schema, Windowing
 from ramnet.errors import InputError
 from ramnet.files import write_files
-from ramnet.stages import Convolution, Convolutions, Levels, Test
 from ramnet_boards import BOARDS, Connection, DoesNotFit, choose, fullness, virtual_board
 from ramnet_boards.blocks import blocks
-from ramnet_boards.checking import check_answers
+from ramnet_boards.checking import check_answers, check_learning
+from ramnet_boards.choice import USABLE
 from ramnet_boards.protocol import FIRST_BLOCK, Kind
 from ramnet_hdl import Resources
+from tests.boards.images import telltale_detector, telltale_network
 from tests.boards.links import FilteredPort, Noise
 from tests.boards.test_listening import report, source_of
 from tests.cli.test_images import write_pictures
 
 Camera = source_of(data.ArrayLayout(unsigned(8), 3))
 CAMERA = f"{__name__}:Camera"
-
-
-def telltale_network(height=13, width=15, channels=3, order=1, seed=0):
-    """Its scores add up the bits of every value, so a wrong or misplaced pixel soon shows."""
-    schema = replace(Schema.uniform(channels, "abc"), named=False, windowing=Windowing.of_image(height, width))
-    taps = np.random.default_rng(seed).choice([-1, 1], (1, 2, 2, channels))
-    layer = Convolution(taps, Levels([-4 * int(taps.sum())], [1], 3))
-    stage = Convolutions(height, width, Levels([0] * channels, [5] * channels, 3), [layer])
-    count = len(ranges := stage.output_ranges(schema.ranges))
-    encoder = Encoder(np.repeat(range(count), 3), [Test.BIT] * 3 * count, [0, 1, 2] * count)
-    nodes = [Node(range(3 * value, 3 * value + 3), range(-4, 4)[::order], vote=value % 3) for value in range(count)]
-    return Network(Schema.of_ranges(ranges, schema.classes), encoder, nodes).behind(stage, schema)
 
 
 NETWORK = telltale_network()
@@ -84,6 +73,16 @@ def test_a_model_is_loaded_only_if_it_has_the_same_filters():
             board.connect(telltale_network(seed=1))
 
 
+def test_a_detector_learns_normal_images_on_the_chip():
+    detector, normal = telltale_detector(5, 5, 3), images(3)[:, :5, :5]
+    with (
+        virtual_board(choose(detector, "icebreaker", trainable=True).gateware()) as board,
+        board.connect(detector) as host,
+    ):
+        learned = check_learning(host, normal)
+        assert learned.mismatches == 0 and set(host.predict(normal)) == {"normal"} != set(detector.predict(normal))
+
+
 def test_run_gives_the_figures_of_evaluate(ramnet, here):
     write_files("built", gateware().files())
     figures = json.loads(ramnet("run", "model.ramnet", "pictures", "--virtual", "built", "--json").out)
@@ -119,3 +118,12 @@ def test_refusals_name_the_way_out():
     tiny = replace(BOARDS["ulx3s"], size=Resources(luts=900, flip_flops=900, block_rams=32))
     with pytest.raises(DoesNotFit, match=r"(?s)LUTs where there is room.*12 taps.*--max-taps"):
         choose(NETWORK, tiny)
+
+
+def test_a_source_that_is_too_quick_for_the_board_is_told_an_interval_that_fits():
+    room = round(choose(NETWORK, "ulx3s", source=CAMERA, interval=1000).resources.luts / USABLE) + 2
+    small = replace(BOARDS["ulx3s"], size=Resources(luts=room, flip_flops=9000, block_rams=32))
+    with pytest.raises(DoesNotFit, match="would fit with --interval") as refusal:
+        choose(NETWORK, small, source=CAMERA, arch="folded")
+    interval = int(re.search(r"--interval (\d+)", str(refusal.value))[1])
+    assert choose(NETWORK, small, source=CAMERA, interval=interval).fullness <= 1
