@@ -14,6 +14,7 @@ from ramnet_hdl import Options, tools
 from ramnet_hdl.driver import Update
 from ramnet_hdl.driver.update import HEADER, HEADER_OFFSETS
 from ramnet_hdl.folded import Capacity, Device
+from tests.boards.images import telltale_detector, telltale_network
 from tests.hdl.driver_bench import (
     BUSY,
     DAMAGED,
@@ -249,6 +250,27 @@ def test_results_of_steps_that_come_from_a_stream(tmp_path):
         for index, step in enumerate(steps):
             core.simulate(4, int.from_bytes(core.manifest.pack(step), "little"), int(index == 4))
         assert core.call("wait") == [*expected(SIGNAL, SIGNAL.integers(steps))[0], 1, 0]
+
+
+def test_a_whole_picture_is_classified_whatever_came_before(tmp_path):
+    network = telltale_network(4, 5, 3, bits=7)
+    pictures = np.random.default_rng(0).integers(0, 128, (4, 20, 3))
+    due = expected(network, pictures)
+    with driven(network, tmp_path, interface="axi-lite", scores=True, interval=4) as core:
+        assert core.code("open") == core.code("start", *pictures[3].flat) == core.code("step", 1, 2, 3) == OK
+        assert [core.call("classify", *each.flat) for each in pictures] == due != due[::-1]
+        assert {core.code("step", *pixel) for pixel in pictures[1]} == {OK} and core.call("wait") == due[1]
+        core.accesses.clear()
+        assert core.code("classify", *pictures[0].flat[:-1], 128) == OUT_OF_RANGE and not core.accesses
+
+
+def test_a_detector_goes_on_learning_from_picture_to_picture(tmp_path):
+    network = telltale_detector(3, 3, 1)
+    dark, bright = [0] * 9, [255, 0, 0] * 3
+    with driven(network, tmp_path, interface="wishbone", trainable=True) as core:
+        assert core.code("open") == OK and core.call("classify", *dark)[1] == 1
+        assert core.code("set_learning", 1) == core.code("classify", *dark) == core.code("set_learning", 0) == OK
+        assert [core.call("classify", *each)[1] for each in (dark, bright, bright)] == [0, 1, 1]
 
 
 def test_the_same_image_loads_an_axi_stream_core(tmp_path):

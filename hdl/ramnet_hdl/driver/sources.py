@@ -82,6 +82,7 @@ def _samples_and_results(network: Network, manifest: Manifest) -> dict[str, Any]
         "schema_words": hash_words(registers.schema_hash),
         "model_words": hash_words(registers.model_hash),
         "layout": layout,
+        "image": manifest.windowing and manifest.windowing.image,
         "n_decisions": max(len(network.answers), 1),
         # A read takes at least three clocks, so this is several times the longest wait of a core that works.
         "polls": min(2 * (manifest.latency + window * manifest.interval) + 1000, 2**32 - 1),
