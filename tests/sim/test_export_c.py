@@ -109,6 +109,28 @@ static void m_run(void) {
 }
 """
 
+IMAGES = """
+static void m_run(void) {
+    static m_input image[M_HEIGHT * M_WIDTH * M_INPUTS];
+    FILE *file = fopen("m_samples", "rb");
+    uint8_t sample[M_SAMPLE_BYTES];
+    m_pooled pooled[M_POOLS];
+    int32_t scores[M_SCORES];
+    for (size_t pixel = 0; fread(sample, sizeof sample, 1, file);) {
+        m_unpack_sample(sample, &image[pixel++ * M_INPUTS]);
+        if ((pixel %= M_PIXELS) != 0) continue;
+        SHOW(sizeof(m_rows) == M_ROWS_BYTES);
+        m_front_end(image, pooled);
+        SHOW_ALL(M_POOLS, pooled[i]);
+        m_scores(image, scores);
+        SHOW_ALL(M_SCORES, scores[i]);
+        SHOW(m_classify(image));
+        puts("");
+    }
+    fclose(file);
+}
+"""
+
 
 def run_c(folder, source):
     (folder / "main.c").write_text(PRINT + source)
@@ -175,10 +197,20 @@ def signal_check(network):
     return pack_samples(network.schema, steps), source, [[1, *whole.ravel().tolist()], stepwise.ravel().tolist()]
 
 
+def image_check(network):
+    """The same for whole images."""
+    schema = network.schema
+    pixels = random_signal(schema, 12 * schema.windowing.window)
+    t = network.trace_integers(pixels.reshape(12, -1, pixels.shape[1]))
+    lines = np.column_stack([[1] * 12, t.steps[0].outputs, t.scores, t.decisions])
+    return pack_samples(schema, pixels), IMAGES, lines.tolist()
+
+
 def assert_c_equals_the_reference(tmp_path, networks):
     source, expected = "", []
     for index, network in enumerate(networks):
-        packed, run, lines = (signal_check if network.front_end else table_check)(network)
+        check = image_check if network.schema.image_shape else signal_check if network.front_end else table_check
+        packed, run, lines = check(network)
         (tmp_path / f"m{index}_samples").write_bytes(packed.tobytes())
         source += included(tmp_path, network, f"m{index}") + re.sub(r"\b([mM])_", rf"\g<1>{index}_", run)
         expected += lines
@@ -409,6 +441,25 @@ def pooled_from_json(front_end, window):
     return [pooled(pool) for pool in front_end["pools"]]
 
 
+def convolved_from_json(convolutions, pixels):
+    def level(x, part, c):
+        return max(0, min(x + part["offsets"][c] >> part["shifts"][c], 2 ** part["bits"] - 1))
+
+    def value(layer, f, y, x):
+        taps = list(np.ndenumerate(layer["taps"][f]))
+        corners = product((2 * y, 2 * y + 1), (2 * x, 2 * x + 1))
+        sums = (sum(int(tap) * rows[top + i][left + j][c] for (i, j, c), tap in taps) for top, left in corners)
+        return level(max(sums), layer, f)
+
+    levels = [[level(x, convolutions["pixels"], c) for c, x in enumerate(pixel)] for pixel in pixels]
+    rows = [levels[y * convolutions["width"] :][: convolutions["width"]] for y in range(convolutions["height"])]
+    for layer in convolutions["layers"]:
+        filters, size = range(len(layer["taps"])), len(layer["taps"][0])
+        ys, xs = (range((side - size + 1) // 2) for side in (len(rows), len(rows[0])))
+        rows = [[[value(layer, f, y, x) for f in filters] for x in xs] for y in ys]
+    return np.ravel(rows).tolist()
+
+
 def scores_from_json(model, *samples):
     """What docs/export.md tells a reader of the JSON to do, with nothing of ramnet. A window is several samples."""
 
@@ -425,6 +476,8 @@ def scores_from_json(model, *samples):
 
     rows = [[field(rule, sample) for rule in model["inputs"]] for sample in samples]
     values = pooled_from_json(model["front_end"], rows) if model["front_end"] else rows[0]
+    if model["convolutions"]:
+        values = convolved_from_json(model["convolutions"], rows)
     if p := model["projection"]:
         sums = [sum(w * x for w, x in zip(row, values, strict=True)) for row in p["matrix"]]
         values = [total + offset >> p["shift"] for total, offset in zip(sums, p["offset"], strict=True)]

@@ -15,6 +15,7 @@ from ramnet.stages import (
     BackEnd,
     BloomTable,
     ClearLead,
+    Convolutions,
     DenseTable,
     Encoder,
     FrontEnd,
@@ -31,6 +32,7 @@ from ramnet.stages.layer import hash_words
 from ramnet_hdl.core import result_beats, sample_beats
 from ramnet_hdl.driver.text import input_type
 from ramnet_hdl.options import Options
+from ramnet_sim.export.c_convolutions import convolution_values
 from ramnet_sim.export.c_front_end import front_end_values
 from ramnet_sim.templates import render
 
@@ -65,7 +67,8 @@ _OUTPUT_TEMPLATES: dict[type[Output], str] = {
 }
 """Its .c.jinja defines NAME_decide, and its .h.jinja, if any, adds to the header. Other stages are in model.c.jinja."""
 C_EXPORT = BackEnd(
-    "the C export", [FrontEnd, Projection, Encoder, HiddenLayer, Votes, *_OUTPUT_TEMPLATES, DenseTable, BloomTable]
+    "the C export",
+    [FrontEnd, Convolutions, Projection, Encoder, HiddenLayer, Votes, *_OUTPUT_TEMPLATES, DenseTable, BloomTable],
 )
 
 
@@ -106,6 +109,7 @@ def _interface(model: Network, options: Options) -> dict[str, Any]:
         "value_type": "int64_t" if projection else input_type(schema),
         "front_end": network.front_end,
         # What NAME_scores takes, and the row of integers that the projection or the encoder takes.
+        "whole": "inputs",
         "whole_sample": f"inputs[{name.upper()}_INPUTS]",
         "row_type": f"{name}_input",
         "row_size": f"{name.upper()}_INPUTS",
@@ -118,10 +122,17 @@ def _interface(model: Network, options: Options) -> dict[str, Any]:
         "field_mask": network.result_layout(with_scores=options.scores).mask(result_stride),
     }
     if network.front_end and schema.windowing:
-        values |= front_end_values(network.front_end, schema, schema.windowing)
+        if isinstance(network.front_end, Convolutions):
+            values |= convolution_values(network.front_end)
+            whole, length = "image", f"{name.upper()}_PIXELS"
+        else:
+            values |= front_end_values(network.front_end, schema, schema.windowing)
+            whole, length = "window", f"{name.upper()}_WINDOW"
         values |= {
+            "whole": whole,
+            "whole_steps": length,
             "value_type": "int64_t" if projection else values["pooled_type"],
-            "whole_sample": f"window[{name.upper()}_WINDOW * {name.upper()}_INPUTS]",
+            "whole_sample": f"{whole}[{length} * {name.upper()}_INPUTS]",
             "row_type": f"{name}_pooled",
             "row_size": f"{name.upper()}_POOLS",
         }

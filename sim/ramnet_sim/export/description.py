@@ -9,7 +9,7 @@ from ramnet.network.file import Contents
 from ramnet.network.packing import input_offsets, sample_bytes
 from ramnet_hdl.options import Options
 
-ALWAYS_THERE: dict[str, Any] = {"front_end": None, "projection": None, "hidden": []}
+ALWAYS_THERE: dict[str, Any] = {"front_end": None, "convolutions": None, "projection": None, "hidden": []}
 """Keys that readers are promised, even for a model without the stages that give them."""
 
 

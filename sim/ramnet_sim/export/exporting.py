@@ -38,7 +38,8 @@ def export_model(
     folder : path
     format : "c", "dpi", "vectors", "json" or "update"
     X : array or DataFrame, optional
-        For "vectors", raw columns to put before the directed vectors. For a signal they are recordings.
+        For "vectors", raw columns to put before the directed vectors. For a signal they are recordings, and for a
+        model that convolves they are images.
     **settings
         `rtl`, the folder of the core that the files go with, or else `options`, the `Options` of that core; and for
         "vectors", `max_directed` and `seed`. "update" needs `rtl`. A reloadable core there may have been made from
@@ -83,6 +84,8 @@ def exported_files(
         if X is None and max_directed == 0:
             raise InputError("there are no vectors, so the bench could not fail. Give DATA, or drop --max-directed 0.")
         core = Shipped.of(network, rtl, options, may_load=True)
+        if core.network.schema.image_shape:
+            return _image_files(network, core, X, max_directed, seed)
         return (_recording_files if core.network.front_end else _vector_files)(network, core, X, max_directed, seed)
     if X is not None or max_directed is not None:
         raise InputError(
@@ -115,11 +118,25 @@ def _vector_files(model: Network, core: Shipped, X: Table | None, limit: int | N
 def _recording_files(model: Network, core: Shipped, X: Table | None, limit: int | None, seed: int) -> dict[str, str]:
     """The user's recordings; each directed window as a recording; and one of several hops, made from those windows."""
     recordings = [] if X is None else [each.steps for each in port_recordings(model, X)]
-    if limit is None:
-        limit = max(min(DIRECTED_CLOCKS // core.sample_clocks, samples.batch_size(model, core), DEFAULT_LIMIT), 4)
-    if limit:
+    if limit := _directed_windows(model, core, limit):
         windows = directed(model, seed, limit).integers
         _, window, n_channels = windows.shape
         hop = min(windowing_of(model.schema).hop, 4 * window)
         recordings += [*windows, np.resize(windows, (window + 2 * hop + 1, n_channels))]
     return recording_files(core, recordings)
+
+
+def _image_files(model: Network, core: Shipped, X: Table | None, limit: int | None, seed: int) -> dict[str, str]:
+    """The user's images and the directed ones. Each is a recording, which TLAST ends, but `plain` has no TLAST."""
+    images = [] if X is None else list(np.asarray(model.schema.convert(X).integers))
+    if limit := _directed_windows(model, core, limit):
+        images += list(np.asarray(directed(model, seed, limit).integers))
+    if not images:
+        raise InputError("the data has no images, so the bench could not fail. Give some, or drop --max-directed 0.")
+    return recording_files(core, images if core.manifest.options.back_pressure else [np.concatenate(images)])
+
+
+def _directed_windows(model: Network, core: Shipped, asked: int | None) -> int:
+    if asked is not None:
+        return asked
+    return max(min(DIRECTED_CLOCKS // core.sample_clocks, samples.batch_size(model, core), DEFAULT_LIMIT), 4)
