@@ -14,7 +14,7 @@ from ramnet_boards.sources import Source
 from ramnet_hdl import Options, Resources, estimate
 from ramnet_hdl.core import score_shape
 from ramnet_hdl.folded import FoldedDesign
-from ramnet_hdl.stream import StreamDesign
+from ramnet_hdl.stream import stream_design
 
 LINK = Resources(luts=850, flip_flops=420)
 """What the link adds to a core, at most."""
@@ -67,7 +67,7 @@ class Choice:
         """The pace of a stream core and of its source. Other cores have none."""
         if (windowing := self.network.schema.windowing) is None:
             return {}
-        interval = StreamDesign(self.network, self.options).interval
+        interval = stream_design(self.network, self.options).interval
         figures: dict[str, Any] = {"voting": self.options.voting}
         if windowing.image:
             figures["clocks_for_a_pixel"] = interval

@@ -17,9 +17,9 @@ from ramnet_boards.microphone import Microphone
 from ramnet_boards.sources import Source, find_source
 from ramnet_hdl import Options
 from ramnet_hdl.folded import can_fold
-from ramnet_hdl.options import MAX_INTERVAL, flag
+from ramnet_hdl.options import FRAME_FIELDS, MAX_INTERVAL, flag
 from ramnet_hdl.parts import LANES
-from ramnet_hdl.stream import StreamDesign
+from ramnet_hdl.stream import stream_design
 
 __all__ = ["LINK", "Choice", "DoesNotFit", "best_fit", "choose", "fullness"]
 
@@ -215,6 +215,10 @@ def _stream_fields(
                 raise InputError(f"a board that listens takes no requests, so its model is fixed. Drop {flag(name)}.")
         fields |= {"interface": "plain", "bus_width": None, "scores": board.has_uart}
     if windowing.image:
+        if given := next((name for name in FRAME_FIELDS if asked.get(name)), None):
+            raise InputError(
+                f"a board takes images of the model's own size, and frames them itself. Drop {flag(given)}."
+            )
         # The link waits for the core. A source does not, and only the user knows if it is slower than the clock.
         return fields | {"interval": 1 if source else MAX_INTERVAL}
     if windowing.rate is None:
@@ -266,7 +270,7 @@ def _remedies(smallest: Choice, fields: dict[str, Any]) -> Iterator[str]:
 
     if network.schema.image_shape and smallest.source:
         if slowest := best_fit(network, board, source=smallest.source, **fields | {"interval": MAX_INTERVAL}):
-            interval = StreamDesign(network, slowest.options).interval
+            interval = stream_design(network, slowest.options).interval
             yield f"with --interval {interval}, and perhaps less, if the source's pixels are that many clocks apart"
         return  # A quick image core's estimates would take minutes for the other remedies.
     if options.max_nodes:

@@ -115,6 +115,8 @@ def test_the_link_gets_the_smallest_core_and_a_source_one_that_keeps_up():
 def test_refusals_name_the_way_out():
     with pytest.raises(InputError, match=r"microphone, and this model takes images.*module:Component"):
         choose(NETWORK, "icebreaker", source="i2s")
+    with pytest.raises(InputError, match="Drop --downscale"):
+        choose(NETWORK, "icebreaker", downscale=2)
     tiny = replace(BOARDS["ulx3s"], size=Resources(luts=900, flip_flops=900, block_rams=32))
     with pytest.raises(DoesNotFit, match=r"(?s)LUTs where there is room.*12 taps.*--max-taps"):
         choose(NETWORK, tiny)

@@ -70,6 +70,7 @@ def test_the_json_is_enough_to_compute_every_score(seed):
         {"interface": "plain", "interval": 3},
         {"interface": "wishbone"},
         {"interface": "axi-lite", "stream_input": True, "bus_width": 16},
+        {"framing": "count"},
         {"encoder": False},
     ],
 )
@@ -77,6 +78,12 @@ def test_the_bench_passes_the_core(tmp_path, options):
     generate(SMALL, tmp_path, **options)
     export_model(SMALL, tmp_path, "vectors", IMAGES, rtl=tmp_path, max_directed=3)
     assert re.search(r"PASS.* 6 (results|vectors)", (finished := run_bench(tmp_path)).output), finished.output
+
+
+@pytest.mark.parametrize(("options", "cause"), [({"framing": "video"}, "video"), ({"downscale": 2}, "larger frames")])
+def test_there_is_no_bench_for_other_frames(options, cause):
+    with pytest.raises(InputError, match=rf"{cause}\. Check it with `ramnet verify`"):
+        exported_files(SMALL, "vectors", IMAGES, options=Options(**options))
 
 
 def test_the_command_writes_a_line_for_each_pixel_of_the_pictures(ramnet, tmp_path):

@@ -128,6 +128,13 @@ def _recording_files(model: Network, core: Shipped, X: Table | None, limit: int 
 
 def _image_files(model: Network, core: Shipped, X: Table | None, limit: int | None, seed: int) -> dict[str, str]:
     """The user's images and the directed ones. Each is a recording, which TLAST ends, but `plain` has no TLAST."""
+    frames = core.manifest.frames
+    if frames and (frames.framing == "video" or frames.scaling):
+        cause = "takes larger frames" if frames.scaling else "has --framing video"
+        raise InputError(
+            f"the exported bench sends images of the model's size, each ended by TLAST, but this core {cause}. "
+            "Check it with `ramnet verify`, or use a core without --framing video, --downscale and --frame-width."
+        )
     images = [] if X is None else list(np.asarray(model.schema.convert(X).integers))
     if limit := _directed_windows(model, core, limit):
         images += list(np.asarray(directed(model, seed, limit).integers))
