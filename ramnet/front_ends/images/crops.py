@@ -8,6 +8,9 @@ from ramnet.engine.simd import kernel
 from ramnet.integers import Array
 from ramnet.windows import Windows
 
+MOVED_SHARE = 0.35
+"""The other copies stay in place, since many sets of pictures are centred, and where a thing lies then says something."""
+
 
 class Crops(NamedTuple):
     """How copies may differ. The edge pixels go on outside an image."""
@@ -22,6 +25,7 @@ class Crops(NamedTuple):
     def __call__(self, images: Windows, rng: np.random.Generator) -> Array:
         """(images, pixels, channels): a random copy of each."""
         moves = rng.integers(-self.most_pixels, self.most_pixels + 1, (len(images), 2))
+        moves *= rng.random((len(images), 1)) < MOVED_SHARE
         return self.moved(images, moves, rng.integers(1 + self.mirrored, size=len(images)))
 
     def moved(self, images: Windows, moves: Array, is_mirrored: Array) -> Array:
