@@ -20,6 +20,11 @@ WORD_BITS = 32
 MAX_SIGNAL_BITS = 65_000
 """Amaranth and Verilator both stop just above this width."""
 MAX_INTERVAL = 10**9
+MAX_LANES = 64
+MOST_PARALLEL_BITS = 4000
+"""An image model whose nodes give more bits than this to add up gets a folded voting part, unless it is told not to."""
+WALK_MARGIN = 24
+"""The clocks of an image that are left for a folded voting part to turn over."""
 
 ROOM_FIELDS = ("max_nodes", "max_tuple_size", "max_entry_bits", "max_sets")
 """The options that size a reloadable core."""
@@ -68,7 +73,8 @@ class Options:
         The clocks that a stream core may take for a time step. By default, nine tenths of those between the model's
         steps at 12 MHz; if its sampling rate is unknown, as many as the smallest core takes.
     voting : {"parallel", "folded"}, optional
-        What follows a stream core's front end. It is parallel unless an option of the folded core is given.
+        What follows a stream core's front end. It is parallel unless an option of the folded core is given, or an
+        image model has wide tables; that gets as many lanes as keep up with `interval`.
     ultraplus : bool, default True
         With `family="ice40"`, whether a stream core may use the multipliers and large RAMs of the UltraPlus parts.
     max_block_rams : int, optional
@@ -205,6 +211,8 @@ class Options:
                 "Use --reloadable, and load models that are trained with --like."
             )
         asks_folded = fields["arch"] == "folded" or any(fields[name] != getattr(Options, name) for name in _FOLDED_ONLY)
+        if not (asks_folded or fields["voting"]) and (lanes := _lanes_for_wide_tables(network, fields["interval"])):
+            asks_folded, fields["lanes"] = True, lanes
         fields["voting"] = fields["voting"] or ("folded" if asks_folded else "parallel")
         return replace(type(self)(**fields), arch="stream")
 
@@ -258,6 +266,17 @@ class Options:
             return integers
         values = network.front_end.apply(integers) if network.front_end else integers
         return network.encoder.take(network.used_bits).apply(values)
+
+
+def _lanes_for_wide_tables(network: "Network", interval: int | None) -> int | None:
+    """The lanes that keep up with an image model's pixels, if its tables belong in block RAM and not in logic."""
+    windowing, nodes = network.schema.windowing, network.nodes
+    is_wide = sum(len(node.classes) * node.table.entry_bits for node in nodes) > MOST_PARALLEL_BITS
+    if not (windowing and windowing.image and is_wide) or network.hidden or network.encoder.projection:
+        return None
+    clocks = max((interval or 1) * windowing.window - WALK_MARGIN, 1)
+    rounds = max(clocks // max(len(node.wires) for node in nodes), 1)
+    return min(-(-len(nodes) // rounds), MAX_LANES)
 
 
 def flag(field: str) -> str:

@@ -36,7 +36,7 @@ from ramnet.threads import chunks, map_threads
 from ramnet.windows import Windows
 
 FRONT_END_FOLDS = 3
-MakeCopies = Callable[[slice, np.random.Generator], Array]
+MakeCopies = Callable[[slice | Array, np.random.Generator], Array]
 Thresholds = int | Sequence[ArrayLike] | Encoder | None
 FrontEndSetting = SignalFrontEnd | ImageFrontEnd | AnyFrontEnd | None
 

@@ -13,9 +13,8 @@ from ramnet.network import Array, Model, Network, Schema, as_network
 from ramnet_hdl.folded.comparisons import unread_bits
 from ramnet_hdl.folded.needs import Needs, count_sums, room_for_codes
 from ramnet_hdl.folded.support import CUTOFFS, FOLDED, check_trainable, output_hash
-from ramnet_hdl.options import ROOM_FIELDS, Options, flag
+from ramnet_hdl.options import MAX_LANES, ROOM_FIELDS, Options, flag
 
-MAX_LANES = 64
 MAX_COUNTER_BITS = 16
 DEFAULT_COUNTER_BITS = 8
 MAX_MEMORY_BITS = 1 << 26

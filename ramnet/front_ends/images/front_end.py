@@ -29,7 +29,7 @@ class ImageFrontEnd(BaseEstimator):
     """Makes a learner take images through layers of small filters, which are part of the model and of its core.
 
     Given to an estimator as `front_end`, it trains the filters on the CPU, and keeps a few thousand taps that are
-    powers of two, so that each takes about one LUT. The estimator's nodes read the last layer. See docs/images.md.
+    powers of two, so that each takes less than a LUT. The estimator's nodes read the last layer. See docs/images.md.
 
     The estimator's `X` is then (images, height, width) or (images, height, width, channels). With `shape`, each row may
     also be a flattened image.
@@ -42,7 +42,7 @@ class ImageFrontEnd(BaseEstimator):
         Also learn copies of the images that are moved by a few pixels; and mirrored ones, if held-back images show that
         a mirror image has the same answer.
     max_taps : int, optional
-        The most taps in all layers: 3,200 for grey images and 10,000 for others by default.
+        The most taps in all layers: 6,800 for grey images and 10,000 for others by default.
 
     Examples
     --------

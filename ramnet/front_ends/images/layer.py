@@ -12,9 +12,8 @@ from ramnet.front_ends.images import kernels
 from ramnet.integers import Array
 from ramnet.stages import Convolution, Levels
 
-LEVEL_BITS = 4
-SPREAD = 5.0
-"""Responses start with about this standard deviation, in levels."""
+SPREAD = 0.3
+"""Responses start with a standard deviation of about this share of the levels."""
 FIRST_TAPS = 3
 """A layer starts with this many times the taps that it keeps."""
 OCTAVES, HIGHEST_POWER = 4, 6
@@ -29,6 +28,8 @@ class Plan(NamedTuple):
     size: int
     taps: int
     """That are not 0, in all its filters."""
+    bits: int = 4
+    """Of its levels."""
 
 
 class Gradients(NamedTuple):
@@ -45,7 +46,8 @@ class Layer:
     def __init__(self, plan: Plan, maps: Array, rng: np.random.Generator) -> None:
         self._plan, self._shape = plan, maps.shape[1:4]
         self._tap_shape = plan.filters, plan.size, plan.size, self._shape[2]
-        self._means, self._gain = maps.mean(axis=(0, 1, 2, 4)), np.float32(SPREAD / max(float(maps.std()), 0.5))
+        self._means, self.spread = maps.mean(axis=(0, 1, 2, 4)), SPREAD * 2**plan.bits
+        self._gain = np.float32(self.spread / max(float(maps.std()), 0.5))
         self._n_first = min(FIRST_TAPS * plan.taps, math.prod(self._tap_shape))
         self._set_taps(np.sort(rng.permutation(math.prod(self._tap_shape))[: self._n_first]))
         self.weights = Weights(rng.normal(0, math.sqrt(plan.filters / self._n_first), self._n_first), WEIGHT_DECAY)
@@ -62,7 +64,7 @@ class Layer:
         """Work out the taps and offsets, in levels, from the weights and biases."""
         self._taps = np.where(np.isnan(self._rounded), self.weights.values * self._gain, self._rounded)
         mean_sums = np.bincount(self._filters, self._taps * self._means[self._channels], self._plan.filters)
-        self._offsets = (self.biases.values * SPREAD - mean_sums).astype(np.float32)
+        self._offsets = (self.biases.values * self.spread - mean_sums).astype(np.float32)
 
     def prune(self, share: float, maps: Array, outputs: Array) -> None:
         """Drop the taps that move the responses least on this sample, until this share of the surplus is gone."""
@@ -91,7 +93,9 @@ class Layer:
         height, width = ((side - self._plan.size + 1) // 2 for side in self._shape[:2])
         outputs = aligned((len(maps), height, width, self._plan.filters, LANES), np.float32)
         routes = np.empty(outputs.shape[:-1], dtype=np.uint64)
-        kernels.forward(maps, self._ends, self._places, self._taps, self._offsets, 2.0**LEVEL_BITS - 1, outputs, routes)
+        kernels.forward(
+            maps, self._ends, self._places, self._taps, self._offsets, 2.0**self._plan.bits - 1, outputs, routes
+        )
         return outputs, routes
 
     def backward(self, maps: Array, routes: Array, by_output: Array, *, to_maps: bool) -> tuple[Gradients, Array]:
@@ -109,4 +113,4 @@ class Layer:
         np.minimum.at(least, self._filters, np.where(self._taps == 0, 1, np.abs(self._taps)))
         taps, shifts = np.zeros(self._tap_shape, dtype=np.int64), 1 - np.frexp(least)[1]
         taps.flat[self._indices] = self._taps / least[self._filters]
-        return Convolution(taps, Levels(np.floor(self._offsets / least).astype(np.int64), shifts, LEVEL_BITS))
+        return Convolution(taps, Levels(np.floor(self._offsets / least).astype(np.int64), shifts, self._plan.bits))

@@ -11,7 +11,7 @@ from ramnet.engine.convolutions import LANES
 from ramnet.engine.simd import aligned
 from ramnet.front_ends.convolution import Weights
 from ramnet.front_ends.images.crops import Crops
-from ramnet.front_ends.images.layer import SPREAD, WEIGHT_DECAY, Layer, Plan
+from ramnet.front_ends.images.layer import WEIGHT_DECAY, Layer, Plan
 from ramnet.integers import Array
 from ramnet.progress import Progress
 from ramnet.stages import Convolution
@@ -20,7 +20,7 @@ from ramnet.windows import Windows
 
 BATCH, PART = 128, 64
 """A step learns a batch of images, in parts that threads may share. The result does not depend on the threads."""
-RATE, LINEAR_RATE = 0.006, 0.0018
+RATE, LINEAR_RATE = 0.0055, 0.0018
 DROPOUT, SMOOTHING = 0.15, 0.1
 PRUNING, ROUNDING, MIRROR_TEST = (0.1, 0.5), (0.55, 0.85), 0.2
 """When in training, as shares of it, taps are dropped, taps are rounded, and mirrored images are tried."""
@@ -56,7 +56,7 @@ class Trainer:
         for plan in plans:
             self._layers.append(Layer(plan, maps, rng))
             maps = self._layers[-1].forward(maps)[0]
-        self._means = maps.mean(axis=(0, 4)).reshape(-1, 1)
+        self._means, self._scale = maps.mean(axis=(0, 4)).reshape(-1, 1), np.float32(1.4 / self._layers[-1].spread)
         n_outputs = pictures.wanted.shape[1] if pictures.wanted.ndim == 2 else int(pictures.wanted.max()) + 1
         self._linear = Weights(
             rng.normal(0, 0.3 / math.sqrt(len(self._means)), (n_outputs, len(self._means))), WEIGHT_DECAY
@@ -64,7 +64,7 @@ class Trainer:
         self._linear_biases = Weights(np.zeros((n_outputs, 1)), 0)
         # Drawn once, and read from a random place at each step. It also scales the levels to a spread of about 1.
         is_kept = rng.random(2 * maps.size, dtype=np.float32) >= DROPOUT
-        self._dropout = is_kept / np.float32((1 - DROPOUT) * 0.7 * SPREAD)
+        self._dropout = is_kept * self._scale / (1 - DROPOUT)
 
     def train(self, n_steps: int, mirror_test: Pictures | None, n_jobs: int | None, progress: Progress) -> None:
         rng, n_images = self._rng, len(self._pictures)
@@ -112,7 +112,7 @@ class Trainer:
             part = held[rows]
             for is_mirrored in 0, 1:
                 images = self.crops.moved(part.images, np.zeros((PART, 2), np.int64), np.full(PART, is_mirrored))
-                inputs = self._inputs(self._maps(images)[0][-1]) / np.float32(0.7 * SPREAD)
+                inputs = self._inputs(self._maps(images)[0][-1]) * self._scale
                 losses[is_mirrored] += (self._errors(inputs, part) ** 2).sum()
         self.crops = self.crops._replace(mirrored=bool(losses[1] < MIRROR_LOSS * losses[0]))
 

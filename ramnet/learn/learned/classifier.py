@@ -40,6 +40,7 @@ from ramnet.learn.learned.estimator import (
     unused_bits,
     with_validation,
 )
+from ramnet.learn.learned.linear import ENTRY_BITS, LinearNodes
 from ramnet.learn.learned.one_bit import OneBitSearch
 from ramnet.learn.learned.schedule import Schedule
 from ramnet.learn.learned.settings import SearchSettings
@@ -212,6 +213,9 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
 
     def _learn(self, rows: Rows, validation: Rows | None, groups: Array | None, progress: Progress) -> None:
         rng, sizes = np.random.default_rng(self._seed), self._sizes(rows.targets)
+        if self._kind_of_inputs == "convolved" and self.entry_bits != 1:
+            self._learn_linear(rows, validation, rng, progress)
+            return
         varying = self._varying_bits(rows, rng)
         folds = self._folds(rows, validation, groups, rng)
         targets = np.concatenate([rows.targets, validation.targets]) if validation else rows.targets
@@ -243,6 +247,20 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
             chosen = preferred(found) if found else boosting.unjudged
             self._build(chosen.so_far(), chosen.settings, chosen.verdict, sizes)
             raise
+
+    def _learn_linear(self, rows: Rows, validation: Rows | None, rng: np.random.Generator, progress: Progress) -> None:
+        sizes = self._sizes(rows.targets)
+        weights = self._class_weights(sizes)[rows.targets]
+        linear = LinearNodes(rows, weights / weights.mean(), len(sizes), self.n_nodes)
+        try:
+            linear.train(self._image_copies, rng, progress)
+        finally:
+            (self.encoder_, nodes, bias), temperature = linear.parts(self.entry_bits or ENTRY_BITS, self.tuple_size)
+            self._finish(nodes, bias, sizes)
+            self.validation_score_, self.held_back_by_ = None, "validation" if validation else None
+            self._set_temperature(temperature)
+            if validation:
+                self._measure(validation)
 
     def _try_both(
         self, one_bit: OneBitSearch, boosting: Boosting, found: list[Candidate], rng: np.random.Generator

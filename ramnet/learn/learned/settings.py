@@ -132,8 +132,8 @@ def taught(settings: SearchSettings) -> SearchSettings:
 
 
 def convolved(settings: SearchSettings) -> SearchSettings:
-    """Settings for an image's values. They were trained to be told apart, so the search is soon done."""
-    return replace(settings, encoder_luts=1.0 * sum(settings.nodes), sweeps=12, patience=6, last_sweeps=6)
+    """Settings for an image's values. The search is soon done, and a place's values share their comparators."""
+    return replace(settings, encoder_luts=3 * sum(settings.nodes), sweeps=12, patience=6, last_sweeps=6)
 
 
 def softened(settings: SearchSettings, overfit: float) -> SearchSettings:
