@@ -11,7 +11,7 @@ from ramnet.network.packing import sample_bytes
 from ramnet_hdl.core import sample_beats
 from ramnet_hdl.families import FABRICS
 from ramnet_hdl.frames import Frames
-from ramnet_hdl.options import FRAME_FIELDS, MAX_INTERVAL, Options
+from ramnet_hdl.options import MAX_INTERVAL, Options
 from ramnet_hdl.resources import Resources
 from ramnet_hdl.stream.design import StreamDesign
 from ramnet_hdl.stream.frame_checker import FrameChecker
@@ -29,7 +29,15 @@ def stream_design(network: Model, options: Options) -> StreamDesign:
 
     Examples
     --------
-    >>> stream_design(network, Options(downscale=4)).latency  # doctest: +SKIP
+    >>> from dataclasses import replace
+    >>> from ramnet import Network, Schema, Windowing
+    >>> from ramnet.stages import Convolution, Convolutions, Levels
+    >>> voting = Network.from_arrays(Schema.uniform(1, ["dark", "light"]), [[0]], [[0, 1]], votes=[1])
+    >>> levels = Levels([0], [0], bits=8)
+    >>> brightest = Convolutions(2, 2, levels, [Convolution([[[[1]]]], levels)])
+    >>> network = voting.behind(brightest, replace(voting.schema, windowing=Windowing.of_image(2, 2)))
+    >>> stream_design(network, Options(downscale=4)).describe()
+    'a scaler, an image unit and parallel voting'
     """
     network = as_network(network)
     options = options.for_network(network)
@@ -46,7 +54,7 @@ class FrameDesign(StreamDesign):
             bits = 8 * sample_bytes(network.schema)
             raise InputError(f"--framing video takes a pixel a beat, and a pixel has {bits} bits. Drop --bus-width.")
         self._scaler = scaler = frames.scaling and ScalerDesign(frames.scaling, network.schema)
-        behind = replace(options, **dict.fromkeys(FRAME_FIELDS))
+        behind = replace(options, framing=None, downscale=None, frame_width=None, frame_height=None)
         if scaler:
             self._design_behind(scaler, network, behind, max(n_beats, scaler.interval(1)))
             pace, self.interval = self.interval, max(n_beats, scaler.interval(self.interval))

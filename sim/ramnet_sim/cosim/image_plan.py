@@ -145,6 +145,7 @@ class _FrameStressMaker(StressMaker):
         headless.marks.firsts[0] = False
         return [
             [headless],
+            [frame([width - 1, width + 1, *lines[2:]])],  # Only the lines' ends tell this from a whole frame.
             [frame([*lines[: n_lines - 1], width - 1, *lines[n_lines:]])],
             [frame([*lines[: n_lines - 1], width + 1, *lines[n_lines:]])],
             [frame([*lines[1:], width + int(self.rng.choice([-1, 1]))])],
