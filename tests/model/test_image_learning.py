@@ -102,10 +102,17 @@ def test_layers_fit_any_image_and_keep_to_their_taps(height, width, n_channels, 
     assert min(height, width) >= 1 and sum(plan.taps for plan in plans) <= n_taps
 
 
-def test_strokes_anywhere_are_told_apart_far_better_than_by_flat_nodes():
-    (images, labels, _), (others, wanted, _) = strokes(500, kinds="-|/\\"), strokes(500, 1, "-|/\\")
-    convolved = LearnedNTupleClassifier(64, front_end=small()).fit(images, labels)
-    flat = LearnedNTupleClassifier(64, entry_bits=1).fit(images.reshape(500, -1), labels)
+@pytest.mark.parametrize(("entry_bits", "tuple_size"), [(None, 6), (4, 2), (1, 6)])
+def test_strokes_anywhere_are_told_apart_far_better_than_by_flat_nodes(entry_bits, tuple_size):
+    (images, labels, _), (others, wanted, _) = strokes(2000, side=16), strokes(500, 1, side=16)
+    convolved = LearnedNTupleClassifier(32, tuple_size=tuple_size, entry_bits=entry_bits, front_end=small()).fit(
+        images, labels
+    )
+    nodes = convolved.network_.nodes
+    assert len(nodes) <= 32 and all(
+        n.table.entry_bits <= (entry_bits or 7) and len(n.wires) <= tuple_size for n in nodes
+    )
+    flat = LearnedNTupleClassifier(32, entry_bits=1).fit(images.reshape(2000, -1), labels)
     assert convolved.score(others, wanted) > max(0.9, flat.score(others.reshape(500, -1), wanted) + 0.2)
     assert abs(convolved.validation_score_ - convolved.score(others, wanted)) < 0.1
     assert convolved.held_back_by_ == "rows" and convolved.network_.front_end.n_taps <= 300
@@ -113,9 +120,9 @@ def test_strokes_anywhere_are_told_apart_far_better_than_by_flat_nodes():
 
 @pytest.mark.parametrize(("kinds", "is_fair"), [("-|", True), ("/\\", False)])
 def test_images_are_mirrored_only_if_that_keeps_their_answers(kinds, is_fair):
-    images, labels, _ = strokes(1000, kinds=kinds)
+    images, labels, _ = strokes(1000, kinds=kinds, side=16)
     learner = LearnedNTupleClassifier(32, front_end=small(augment=True)).fit(images, labels)
-    assert learner.network_.notes["mirrored"] is is_fair and learner.score(*strokes(300, 1, kinds)[:2]) > 0.9
+    assert learner.network_.notes["mirrored"] is is_fair and learner.score(*strokes(300, 1, kinds, 16)[:2]) > 0.9
 
 
 def test_digits_are_never_mirrored_and_threads_change_nothing():
@@ -138,13 +145,9 @@ def test_a_regressor_finds_where_a_stroke_is_and_a_detector_finds_a_blot():
     "convert", [lambda x: x / 255, lambda x: x * np.uint16(16), lambda x: x - 3000.0, lambda x: x > 99]
 )
 def test_pixels_of_any_scale_are_learned(convert):
-    images, labels, _ = strokes(600)
-    assert (
-        BayesClassifier(front_end=small())
-        .fit(convert(images[:400]), labels[:400])
-        .score(convert(images[400:]), labels[400:])
-        > 0.85
-    )
+    images = convert(DIGITS * np.uint8(15))
+    learner = LearnedNTupleClassifier(front_end=small()).fit(images[::2], LABELS[::2])
+    assert learner.score(images[1::2], LABELS[1::2]) > 0.9
 
 
 def test_an_earlier_front_end_is_kept_and_an_interrupt_leaves_a_model():

@@ -33,7 +33,6 @@ from ramnet.learn.estimator import NetworkEstimator, Rows
 from ramnet.network import Array
 from ramnet.network.columns import find_columns
 from ramnet.network.normal import normal_labels
-from ramnet.schema_fitting import fit_schema
 from ramnet.stages.output import Task
 from ramnet_cli.console import progress_bar, say, say_changes
 
@@ -265,8 +264,6 @@ def _name_new_classes(schema: Schema, data: Dataset) -> Schema:
 
 
 def _fit_schema(source: TrainingFile, data: Dataset, learner: NetworkEstimator) -> Schema:
-    if source.convolves and source.goal.task == "anomaly":  # Pixels cannot pass their range, so they need no room.
-        return fit_schema(data.X, input_bits=source.input_bits, signed=source.signed)
     if data.windowing:  # The reader has chosen the channels.
         return learner.fit_schema(data.X, data.y, input_bits=source.input_bits, signed=source.signed)
     schema = learner.fit_schema(data.X, data.y)

@@ -9,7 +9,7 @@ from ramnet.integers import Array
 from ramnet.windows import Windows
 
 MOVED_SHARE = 0.35
-"""The other copies stay in place, since many sets of pictures are centred, and where a thing lies then says something."""
+"""The other copies stay in place, since many sets of pictures are centred, and a place then says something."""
 
 
 class Crops(NamedTuple):

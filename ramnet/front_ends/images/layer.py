@@ -69,7 +69,7 @@ class Layer:
     def prune(self, share: float, maps: Array, outputs: Array) -> None:
         """Drop the taps that move the responses least on this sample, until this share of the surplus is gone."""
         count = round(self._n_first - share * max(self._n_first - self._plan.taps, 0))
-        is_alive = outputs.any(axis=(0, 1, 2, 4))
+        is_alive = outputs.max(axis=(0, 1, 2, 4)) > 0
         effects = np.abs(self._taps) * maps.std(axis=(0, 1, 2, 4))[self._channels] * is_alive[self._filters]
         kept = np.sort(np.argsort(-effects, kind="stable")[:count])
         self._set_taps(self._indices[kept])

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -71,10 +72,10 @@ class Trainer:
         order = np.concatenate([rng.permutation(n_images) for _ in range(n_steps * BATCH // n_images + 1)])
         events: list[tuple[float, Callable[[], None]]] = []
         for change in (np.arange(CHANGES) + 1) / CHANGES:
-            events.append((np.interp(change, (0, 1), PRUNING), lambda at=change: self._prune(1 - (1 - at) ** 3)))
-            events.append((np.interp(change, (0, 1), ROUNDING), lambda at=change: self._round(1 - (1 - at) ** 2)))
+            events.append((np.interp(change, (0, 1), PRUNING), partial(self._prune, 1 - (1 - change) ** 3)))
+            events.append((np.interp(change, (0, 1), ROUNDING), partial(self._round, 1 - (1 - change) ** 2)))
         if mirror_test:
-            events.append((MIRROR_TEST, lambda: self._try_mirroring(mirror_test)))
+            events.append((MIRROR_TEST, partial(self._try_mirroring, mirror_test)))
         events.sort(key=lambda event: event[0], reverse=True)
         with ThreadPoolExecutor(min(thread_count(n_jobs), BATCH // PART)) as pool:
             for step in range(n_steps):

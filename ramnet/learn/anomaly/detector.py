@@ -13,6 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from ramnet import limits
 from ramnet.errors import InputError
 from ramnet.front_ends.examples import Examples
+from ramnet.front_ends.images.front_end import ImageFrontEnd
 from ramnet.front_ends.signal import Choice, SignalFrontEnd
 from ramnet.learn import row_weights
 from ramnet.learn.anomaly.distance import fit_distance
@@ -29,7 +30,8 @@ from ramnet.learn.split import Split, number_groups
 from ramnet.network import Array, Encoder, Network, Node, Schema
 from ramnet.network.columns import Table, take_rows
 from ramnet.progress import Progress
-from ramnet.stages import Alarm
+from ramnet.schema_fitting import fit_schema
+from ramnet.stages import Alarm, Convolutions
 
 DEFAULT_TUPLE_SIZE, MOST_WIRES, MOST_COUNTED_WIRES = 6, 10, 20
 DEFAULT_ENTRY_BITS = 4
@@ -128,6 +130,8 @@ class NTupleDetector(OutlierMixin, NetworkEstimator):
 
     def fit_schema(self, X: Table, y: Any = None, *, input_bits: int | None = None, signed: bool = False) -> Schema:
         """The schema that `fit` would use if it were given none. Its types leave room beyond the values in `X`."""
+        if isinstance(self.front_end, ImageFrontEnd | Convolutions):  # A camera's pixels have no more bits to give.
+            return fit_schema(X, input_bits=input_bits, signed=signed)
         return fit_roomy_schema(X, input_bits=input_bits, signed=signed)
 
     @available_if(lambda self: self.entry_bits == 1)

@@ -75,7 +75,7 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
         The most wires of a node, from 2 to 8. A node of six is one LUT6.
     entry_bits : int, optional
         1 for 1-bit tables, with no choice of size; or from 2 to 16, for signed entries of at most that width. By
-        default held-back rows choose between 1 and 8, but images and signals get 1.
+        default held-back rows choose between 1 and 8, but flat images and signals get 1, and convolved ones 7.
     max_sets : int, optional
         The most sets of categories that nodes with signed entries may test. With 0 they test for single categories.
     beam_width : int, default 1
@@ -121,7 +121,8 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
     temperature_ : float
         What `predict_proba` divides the scores by. It is the one that suited the held-back rows.
     settings_ : SearchSettings or BoostSettings
-        Those of the search for 1-bit nodes, or of boosting, as they followed from the data.
+        Those of the search for 1-bit nodes, or of boosting, as they followed from the data. The default nodes behind
+        convolutions are neither, and have no `settings_` and no `n_iter_`.
     n_iter_ : int
         The passes that were made over 1-bit nodes, or the rounds of boosting.
 
@@ -137,6 +138,7 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
     """
 
     held_share, default_entry_bits = 0.1, 8
+    validation_score_: float | None
 
     def __init__(
         self,

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from ramnet.front_ends.convolution import Weights
 from ramnet.learn.choice import Parts
-from ramnet.learn.estimator import MakeCopies, Rows
+from ramnet.learn.rows import MakeCopies, Rows
 from ramnet.network import Array, Encoder, Node, Test
 from ramnet.progress import Progress
 

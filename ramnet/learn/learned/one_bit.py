@@ -9,13 +9,13 @@ import numpy as np
 
 from ramnet.features.cost import comparator_luts
 from ramnet.learn.choice import Candidate, Fold, Judge, Parts, compact, excess, node_luts
-from ramnet.learn.estimator import MakeCopies, Rows
 from ramnet.learn.learned import copies
 from ramnet.learn.learned import settings as defaults
 from ramnet.learn.learned.backfit import Backfit
 from ramnet.learn.learned.loss import SoftmaxLoss
 from ramnet.learn.learned.pool import Pool
 from ramnet.learn.learned.schedule import Schedule
+from ramnet.learn.rows import MakeCopies, Rows
 from ramnet.network import Array, Encoder, Node, Schema
 from ramnet.progress import Progress
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from ramnet.engine.planes import BLOCK, PlaneEncoder, new_planes
 from ramnet.engine.voting import Voting
-from ramnet.learn.estimator import MakeCopies, Rows
 from ramnet.learn.learned import copies
 from ramnet.learn.learned.transposing import patterns_of
+from ramnet.learn.rows import MakeCopies, Rows
 from ramnet.network import Array, Encoder, Node, Schema
 from ramnet.progress import Progress
 from ramnet.threads import chunks, map_threads
