@@ -4,10 +4,11 @@ import json
 import re
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
-from amaranth import unsigned
+from amaranth import Module, unsigned
 from amaranth.lib import data
 
 from ramnet.errors import InputError
@@ -23,7 +24,14 @@ from tests.boards.links import FilteredPort, Noise
 from tests.boards.test_listening import report, source_of
 from tests.cli.test_images import write_pictures
 
-Camera = source_of(data.ArrayLayout(unsigned(8), 3))
+
+class Camera(source_of(data.ArrayLayout(unsigned(8), 3))):
+    def elaborate(self, platform):
+        m = Module()
+        m.d.comb += self.steps.valid.eq(1)
+        return m
+
+
 CAMERA = f"{__name__}:Camera"
 
 
@@ -129,3 +137,10 @@ def test_a_source_that_is_too_quick_for_the_board_is_told_an_interval_that_fits(
         choose(NETWORK, small, source=CAMERA, arch="folded")
     interval = int(re.search(r"--interval (\d+)", str(refusal.value))[1])
     assert choose(NETWORK, small, source=CAMERA, interval=interval).fullness <= 1
+
+
+def test_build_writes_the_project_around_a_source_of_pixels(ramnet, here, install):
+    arguments = "--board", "arty-a7", "--source", CAMERA, "--interval", 4, "--json"
+    figures = json.loads(ramnet("build", "model.ramnet", *arguments).out)
+    assert figures["source"] == CAMERA and 1 <= figures["clocks_for_a_pixel"] <= 4
+    assert ".step_valid(" in Path("bitstream/ramnet.v").read_text()
