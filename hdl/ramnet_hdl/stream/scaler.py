@@ -88,7 +88,7 @@ class ScalerDesign:
         n_channels, width, factor = len(self.schema.inputs), self.scaling.image[1], self.scaling.factor
         is_lut6, sums = FABRICS[family].lut_inputs == 6, n_channels * self.sum_bits
         counted = 2 * (factor - 1).bit_length() + 4 * width.bit_length()
-        used = Resources(round((1.3 if is_lut6 else 2.2) * counted) + 15, counted + 2 * width.bit_length() + 12)
+        used = Resources(round((0.7 if is_lut6 else 2.2) * counted) + 15, counted + 2 * width.bit_length() + 12)
         used += Resources(flip_flops=n_channels * self.bits + sums)
         used += _memory(self.queue_depth - 1, n_channels * self.queued_bits + 2, family)
         if factor > 1:
