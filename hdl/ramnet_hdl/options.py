@@ -30,8 +30,9 @@ ROOM_FIELDS = ("max_nodes", "max_tuple_size", "max_entry_bits", "max_sets")
 """The options that size a reloadable core."""
 _FOLDED_ONLY = ("lanes", "reloadable", "trainable", *ROOM_FIELDS, "counter_bits")
 _SCALING = ("downscale", "frame_width", "frame_height")
-_IMAGES_ONLY = ("framing", *_SCALING)
-_STREAM_ONLY = (*_IMAGES_ONLY, "interval", "voting", "max_block_rams", "stream_input")
+FRAME_FIELDS = ("framing", *_SCALING)
+"""The options that say how an image comes to the core."""
+_STREAM_ONLY = (*FRAME_FIELDS, "interval", "voting", "max_block_rams", "stream_input")
 _COUNTS = ("max_block_rams", "levels", "bus_width", "lanes", *ROOM_FIELDS, "counter_bits", "interval", *_SCALING)
 
 
@@ -192,7 +193,7 @@ class Options:
         if network.output.always_gives_scores:
             fields["scores"] = True
         if not network.schema.image_shape:
-            for name in _IMAGES_ONLY:
+            for name in FRAME_FIELDS:
                 if fields.get(name, getattr(self, name)) is not None:
                     raise InputError(f"{flag(name)} is for a model that convolves. Drop it, or train with --convolve.")
         if network.front_end is None or not fields.get("encoder", self.encoder):
