@@ -19,7 +19,9 @@ from ramnet.windows import Windows
 
 PIXEL_BITS = 5
 FEWEST_TAPS, MOST_TAPS = 32, 100_000
-EPOCHS, AUGMENTED_EPOCHS, FEWEST_STEPS, MOST_STEPS = 8, 20, 100, 12_000
+EPOCHS, AUGMENTED_EPOCHS, FEWEST_STEPS, MOST_STEPS = 8, 20, 100, 15_000
+GREY_PASSES = 1.6
+"""Grey images take about half as long, so they get this many times the passes."""
 UNTRAINED_TAPS = 400
 """Without targets there is nothing to train on, so the filters are few, and stay random."""
 SAMPLED_PIXELS = 1 << 18
@@ -42,7 +44,7 @@ class ImageFrontEnd(BaseEstimator):
         Also learn copies of the images that are moved by a few pixels; and mirrored ones, if held-back images show that
         a mirror image has the same answer.
     max_taps : int, optional
-        The most taps in all layers: 6,800 for grey images and 10,000 for others by default.
+        The most taps in all layers: 8,000 for grey images and 10,000 for others by default.
 
     Examples
     --------
@@ -84,7 +86,8 @@ class FilterTraining:
 
     def train(self, held: Pictures, n_jobs: int | None, progress: Progress) -> None:
         is_augmented = self.crops.most_pixels > 0
-        n_steps = (AUGMENTED_EPOCHS if is_augmented else EPOCHS) * self._n_images // BATCH
+        passes = (AUGMENTED_EPOCHS if is_augmented else EPOCHS) * (GREY_PASSES if len(self._pixels) == 1 else 1)
+        n_steps = int(passes * self._n_images / BATCH)
         n_steps = min(max(n_steps, FEWEST_STEPS), MOST_STEPS) if self._n_images else 0
         # One thread for each product of matrices, so that the model does not depend on the number of cores.
         with threadpool_limits(1):

@@ -6,7 +6,7 @@ from ramnet.errors import InputError
 from ramnet.front_ends.images.layer import Plan
 
 SMALLEST_SIDE, ROOMY_SIDE = 4, 24
-GREY_TAPS, COLOUR_TAPS = 6800, 10_000
+GREY_TAPS, COLOUR_TAPS = 8000, 10_000
 MOST_PLACES = 36
 """Layers are added until the last map has no more places than this."""
 MOST_FILTERS_ALONE = 48
