@@ -47,6 +47,7 @@ class Problem:
     our_sizes: tuple[int, ...]
     peer_sizes: tuple[int, ...]
     figure_name: ClassVar[str] = "accuracy, %"
+    entry_bits: ClassVar[int | None] = 1
     better: ClassVar[int] = 1
     """Whether a higher or a lower figure is."""
     grid: ClassVar[boosted_trees.Grid] = boosted_trees.Grid()
@@ -63,7 +64,7 @@ class Problem:
 
     def learner(self, n_nodes: int, thresholds: int | None, X: Array, y: Array) -> Any:
         schema = Schema.uniform(X.shape[1], range(y.max() + 1), bits=input_bits(X))
-        return LearnedNTupleClassifier(n_nodes, thresholds=thresholds, schema=schema)
+        return LearnedNTupleClassifier(n_nodes, entry_bits=self.entry_bits, thresholds=thresholds, schema=schema)
 
     def our_figure(self, learner: Any, X: Array, y: Array) -> float:
         return float(100 * learner.score(X, y))
@@ -73,7 +74,7 @@ class Problem:
 
 
 class NoisyProblem(Problem):
-    figure_name = "AUC, %"
+    figure_name, entry_bits = "AUC, %", None
     grid = boosted_trees.Grid(bins=(32, 256), leaf_bits=(3, 4, 6), most_rounds=64, objective="binary:logistic")
 
     def prepared(self, data: TrainTest) -> TrainTest:
