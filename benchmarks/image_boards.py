@@ -5,13 +5,13 @@ import tempfile
 
 import numpy as np
 
-from benchmarks.images import load, model
+from benchmarks.images import CASES, load, model
 from benchmarks.measuring import table
 from ramnet.network import Array, Network
 from ramnet_boards import build, choose, virtual_board
 from ramnet_boards.checking import check_answers
 
-NAME, BOARD = "fashion-mnist", "ulx3s"
+NAME, BOARD = "fashion-mnist-small", "ulx3s"
 SIMULATED_IMAGES = 200
 HEADER = "Model", "Board", "Accuracy", "Logic cells", "Block RAMs", "Fmax, MHz", "Clocks for a pixel", "Mismatches"
 
@@ -36,7 +36,7 @@ def measure(network: Network, images: Array, labels: Array) -> list[object]:
 
 
 def main(folder: str) -> None:
-    data = load(NAME, folder)
+    data = load(CASES[NAME].data, folder)
     table(HEADER, [[NAME, BOARD, *measure(model(NAME, folder), data.X_test, data.y_test)]])
 
 

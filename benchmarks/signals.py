@@ -17,6 +17,7 @@ from benchmarks.measuring import in_own_process, table
 from benchmarks.models import path
 from ramnet import LearnedNTupleClassifier, Network, SignalFrontEnd, Windowing, Windows
 from ramnet.data import read_recordings, read_samples
+from ramnet.stages import FrontEnd
 
 SETS = "activity", "bearings", "spoken-digits", "keywords", "heartbeats"
 SEEDS = 0, 1, 2
@@ -115,7 +116,7 @@ def _row(name: str, folder: str) -> list[object]:
     accuracies = [float(np.mean(network.predict(test.X) == test.y)) for network in networks]
     seconds, megabytes = json.loads(path(name).with_suffix(".json").read_text())
     stage = networks[0].front_end
-    assert stage
+    assert isinstance(stage, FrontEnd)
     validation = f"{np.mean([network.notes['validation'] for network in networks]):.1%}"
     sizes = len(stage.pools), sum(map(len, stage.banks)), round(stage.operations / stage.window), networks[0].n_nodes
     return [name, mean_and_each(accuracies), validation, *sizes, f"{seconds:.0f} s, {megabytes / 1000:.1f} GB"]

@@ -49,7 +49,9 @@ class Target(Budget):
             if self.family not in (None, self.board.logic_family):
                 raise InputError(f"the {self.board.name} decides the family. Leave out --family.")
             if self.interval:
-                raise InputError(f"the {self.board.name}'s clock sets the interval. Give --rate, and no --interval.")
+                raise InputError(
+                    f"the {self.board.name}'s clock sets the interval. Give --rate for a signal, and no --interval."
+                )
             object.__setattr__(self, "family", self.board.logic_family)
         super().__post_init__()
 
