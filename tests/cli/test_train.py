@@ -90,7 +90,7 @@ def test_it_says_what_it_understood_and_learns_by_default(ramnet):
 def test_the_seed_alone_decides_the_file(train):
     for name, options in {"a": ["--threads", 1], "b": ["--threads", 2], "c": ["--seed", 1]}.items():
         train(table(), "--method", "learned", "--nodes", 9, *options, output=name)
-        train(table(), "--entry-bits", 1, "--nodes", 9, *options, output=f"{name}1")
+        train(table(), "--method", "learned", "--entry-bits", 1, "--nodes", 9, *options, output=f"{name}1")
     assert Path("a").read_bytes() == Path("b").read_bytes()  # Boosting on so easy a table may not use the seed.
     assert Path("a1").read_bytes() == Path("b1").read_bytes() != Path("c1").read_bytes()
 
