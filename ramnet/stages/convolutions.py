@@ -228,10 +228,15 @@ class Convolutions(Stage):
         return values.reshape(len(inputs), int(np.prod(self.shapes[-1])))
 
     def narrowed_to(self, values: Array) -> tuple[Self, Array]:
-        """The stage without the filters that these values do not need, and where the values then are."""
+        """The stage without the filters that these values do not need, and where the values then are.
+
+        The last layer keeps a multiple of four if it can, since a core sends its values in beats that divide them.
+        """
         places, filters = np.divmod(values, len(self.layers[-1]))
-        kept, ranks = np.unique(filters, return_inverse=True)
-        moved, layers = places * len(kept) + ranks, list[Convolution]()
+        needed = np.unique(filters)
+        spare = np.setdiff1d(np.arange(len(self.layers[-1])), needed)
+        kept = np.union1d(needed, spare[: -len(needed) % 4])
+        moved, layers = places * len(kept) + kept.searchsorted(filters), list[Convolution]()
         for layer in reversed(self.layers):
             taps = layer.taps[kept]
             read = np.flatnonzero(taps.any(axis=(0, 1, 2))) if taps.any() else np.arange(1)
