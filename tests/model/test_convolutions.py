@@ -53,7 +53,7 @@ def test_narrowing_keeps_the_values_and_a_value_depends_on_its_field_alone(seed)
     values = stage.apply(images)
     chosen = rng.integers(values.shape[1], size=2)
     narrow, moved = stage.narrowed_to(chosen)
-    assert len(narrow.layers[-1]) <= 2
+    assert len(narrow.layers[-1]) == min(len(stage.layers[-1]), 4)
     assert_array_equal(narrow.apply(images)[:, moved], values[:, chosen])
     (stride, side), (y, x, _) = stage.field(len(stage.layers)), np.unravel_index(chosen[0], stage.shapes[-1])
     square = np.s_[:, y * stride : y * stride + side, x * stride : x * stride + side]
