@@ -34,6 +34,11 @@ class Fabric:
 
     It is 2 where DSP blocks are few, and where Yosys leaves their registers unused, so that they limit the clock.
     """
+    most_turns: int
+    """How many of an image filter's terms may take turns at one input of its adder tree.
+
+    Each turn needs flip-flops with a set or reset of their own. With thousands of those, nextpnr cannot route an ECP5.
+    """
 
 
 _LUT4 = Fabric(
@@ -47,6 +52,7 @@ _LUT4 = Fabric(
     lut_ram=True,
     multiplier_bits=18,
     digits_in_logic=2,
+    most_turns=4,
 )
 FABRICS: dict[Family, Fabric] = {
     "xilinx": Fabric(
@@ -60,6 +66,7 @@ FABRICS: dict[Family, Fabric] = {
         lut_ram=True,
         multiplier_bits=25,
         digits_in_logic=1,
+        most_turns=32,
     ),
     "ice40": replace(
         _LUT4, chain_ends=1, select_luts=1.0, compare_luts=1.7, mapping_loss=1.0, lut_ram=False, multiplier_bits=16

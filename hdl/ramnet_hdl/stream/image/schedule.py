@@ -11,8 +11,6 @@ from ramnet.stages.convolutions import POOL, Convolutions
 from ramnet_hdl.families import Fabric
 from ramnet_hdl.parallel.encoder import signed_digits
 
-MOST_TURNS = 32
-
 
 @dataclass(frozen=True)
 class Schedule:
@@ -49,12 +47,13 @@ class LayerShape:
 
     def smallest(self, pace: int, most_digits: int, fabric: Fabric) -> Schedule:
         """The schedule that keeps up in the fewest LUTs."""
-        fitting = (each for each in self._schedules() if each.n_digits <= most_digits and self.least_pace(each) <= pace)
+        schedules = self._schedules(fabric.most_turns)
+        fitting = (each for each in schedules if each.n_digits <= most_digits and self.least_pace(each) <= pace)
         return min(fitting, key=lambda each: (self._rough_luts(each, fabric), each.clocks))
 
-    def _schedules(self) -> Iterator[Schedule]:
+    def _schedules(self, most_turns: int) -> Iterator[Schedule]:
         for digit_bits in sorted({-(-self.bits // n_digits) for n_digits in range(1, self.bits + 1)}):
-            for n_turns in range(1, MOST_TURNS + 1):
+            for n_turns in range(1, most_turns + 1):
                 yield Schedule(digit_bits, -(-self.bits // digit_bits), n_turns)
 
     @cached_property
