@@ -36,7 +36,7 @@ class Case(NamedTuple):
 
 CASES = {
     "fashion-mnist": Case("fashion-mnist", n_verified=10_000),
-    "fashion-mnist-small": Case("fashion-mnist", max_taps=4500, n_nodes=600, entry_bits=6, n_seeds=1),
+    "fashion-mnist-small": Case("fashion-mnist", max_taps=3000, n_nodes=600, entry_bits=6, n_seeds=1),
     "mnist": Case("mnist", max_taps=2400),
     "cifar10": Case("cifar10", interval=19, n_verified=1000),
     "cifar10-large": Case("cifar10", max_taps=20_000, interval=19, n_seeds=1),
