@@ -37,7 +37,7 @@ class Fabric:
     most_turns: int
     """How many of an image filter's terms may take turns at one input of its adder tree.
 
-    Each turn needs flip-flops with a set or reset of their own. With thousands of those, nextpnr cannot route an ECP5.
+    Each turn needs flip-flops with a set or reset of their own. Many kinds of those lengthen an ECP5's wires.
     """
 
 
