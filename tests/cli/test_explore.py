@@ -299,8 +299,13 @@ def test_the_front_is_every_point_that_nothing_beats(points):
     assert [design.costs for design in pareto_front(designs)] == sorted(unbeaten)
 
 
+def trial_files(folder):
+    """Those that are whole. A running search writes each in a hidden folder first."""
+    return [path for path in Path(folder).glob("trials/*/*") if not path.name.startswith(".")]
+
+
 def outcomes(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).glob("trials/*/*")}
+    return {path.name: path.read_bytes() for path in trial_files(folder)}
 
 
 def has_worker(pid):
@@ -366,7 +371,7 @@ def test_a_signal_to_the_whole_group_ends_the_workers_and_keeps_the_front(number
     )
     command = [sys.executable, "-c", start, "explore", "data.csv", "--jobs", "1", "--time", "1h"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, process_group=0) as run:
-        while run.poll() is None and not (has_worker(run.pid) and len(outcomes("explore")) >= n_files):
+        while run.poll() is None and not (has_worker(run.pid) and len(trial_files("explore")) >= n_files):
             time.sleep(0.02)
         os.killpg(run.pid, number)
         out, err = run.communicate(timeout=120)  # It returns only when no worker holds the pipes.
