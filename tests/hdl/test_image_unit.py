@@ -244,6 +244,13 @@ def test_a_slow_voting_part_sets_the_default_interval_and_a_shorter_one_is_refus
         StreamDesign(network, Options(voting="folded", interval=4))
 
 
+def test_more_lanes_are_not_advised_where_the_values_come_too_slowly():
+    options = Options(voting="folded", interval=1, lanes=4)
+    with pytest.raises(LimitError, match=r"to hand over, .* a multiple of four filters"):
+        StreamDesign(sparse_network(12, 1, [(7, 3)], n_nodes=8), options)
+    assert StreamDesign(sparse_network(12, 1, [(8, 3)], n_nodes=8), options).interval == 1
+
+
 @pytest.mark.parametrize("limit, message", [("MAX_TAPS", r"have \d+ taps"), ("MAX_FILTERS", "has 4 filters")])
 def test_too_many_taps_or_filters_are_refused(monkeypatch, limit, message):
     monkeypatch.setattr(f"ramnet_hdl.stream.image.unit.{limit}", 3)

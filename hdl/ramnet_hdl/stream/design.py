@@ -170,6 +170,9 @@ class StreamDesign:
             cause, remedy = f"a step takes {n_in} beats", "a wider --bus-width"
         elif allowed < n_out:
             cause, remedy = f"a result takes {n_out} beats, and is due every {allowed:,} clocks", "a wider --bus-width"
+        elif self._images and fastest.voting.is_bound_by_intake:
+            cause = f"the last map takes {voting_clocks:,} clocks to hand over, and an image comes every {allowed:,}"
+            remedy = "--voting parallel, or a model whose last layer has a multiple of four filters"
         elif self._images:
             cause = f"the folded voting part takes {voting_clocks:,} clocks, and an image comes every {allowed:,}"
             remedy = "more --lanes, or --voting parallel"

@@ -33,6 +33,8 @@ class VotingDesign:
         The most clocks for which it keeps the values of a window waiting, at that interval.
     latency : int
         Clocks from the edge that takes the values' last beat, to the edge that can take its result.
+    is_bound_by_intake : bool
+        Whether taking the values in sets a folded part's interval, so that more lanes would not shorten it.
     """
 
     def __init__(self, network: Network, options: Options, beat_bits: int) -> None:
@@ -40,6 +42,7 @@ class VotingDesign:
         n_out, sample_bits = result_beats(network, options).n_beats, 8 * sample_bytes(voting.schema)
         self._n_beats = -(-sample_bits // beat_bits)
         self._gathering: Gathering | None = None
+        self.is_bound_by_intake = False
         shared: dict[str, Any] = {"interval": None, "voting": None, "scores": False, "stream_input": False}
         if options.folded:
             self._options = replace(options, arch="folded", interface="axis", bus_width=None, **shared)
@@ -47,6 +50,7 @@ class VotingDesign:
                 self._options = replace(self._options, bus_width=beat_bits)
             design = folded.FoldedDesign(voting, self._options)
             self.interval, self.latency = design.interval + n_out + 1, design.latency
+            self.is_bound_by_intake = design.interval == design.chunking.chunks + 1
             # It takes a chunk a clock, and none until the walk before has begun.
             self.pause = design.chunking.chunks - sample_beats(voting.schema, self._options).n_beats + 2
             self.resources = folded.estimate(voting, self._options)
