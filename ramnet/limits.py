@@ -9,6 +9,8 @@ MAX_CLASSES = 1024
 MAX_COLUMNS = 65_536
 MAX_NODES = 1_000_000
 MAX_WIRES = 64
+MAX_SCORES = 2**20
+"""Of a model that has several for each class."""
 MAX_SET_CODES = 4096
 """A set test can hold the numbers below this."""
 MAX_TARGETS = 64
@@ -27,6 +29,11 @@ def check_classes(count: int) -> None:
         raise LimitError(
             f"there are {count:,} classes; the limit is {MAX_CLASSES:,}. Check the label column, or merge rare classes."
         )
+
+
+def check_levels(levels: object, n_classes: int = 2) -> int:
+    """The levels of bleaching for each sample."""
+    return check_whole("the number of bleaching levels", levels, 1, MAX_SCORES // n_classes)
 
 
 def check_columns(count: int) -> None:

@@ -330,7 +330,7 @@ class Network:
 
     @property
     def table_bits(self) -> int:
-        return sum(node.table.size * node.table.entry_bits for layer in self.layers for node in layer)
+        return sum(node.table_bits for layer in self.layers for node in layer)
 
     @property
     def wiring_bits(self) -> int:

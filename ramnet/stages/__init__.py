@@ -2,6 +2,8 @@
 
 from ramnet.stages.alarm import Alarm
 from ramnet.stages.back_end import BackEnd, Unsupported
+from ramnet.stages.best_cluster import BestCluster
+from ramnet.stages.bleaching import Bleaching
 from ramnet.stages.clear_lead import ClearLead
 from ramnet.stages.convolutions import Convolution, Convolutions, Levels
 from ramnet.stages.encoder import Encoder, Test
@@ -15,13 +17,14 @@ from ramnet.stages.pooling import Pool, Statistic
 from ramnet.stages.projection import Projection
 from ramnet.stages.result import Field, ResultLayout, Results
 from ramnet.stages.stage import Stage
-from ramnet.stages.tables import BloomTable, DenseTable, NodeTable
+from ramnet.stages.tables import BloomTable, DenseTable, NodeTable, SparseTable
 from ramnet.stages.tanimoto import Tanimoto
 from ramnet.stages.value import Value
 from ramnet.stages.votes import Votes
 
 STAGES: tuple[type[Stage], ...] = (
-    FrontEnd, Convolutions, Projection, Encoder, HiddenLayer, Votes, HighestScore, Tanimoto, ClearLead, Value, Alarm,
+    FrontEnd, Convolutions, Projection, Encoder, HiddenLayer, Votes,
+    HighestScore, Tanimoto, ClearLead, Bleaching, BestCluster, Value, Alarm,
 )  # fmt: skip
 """Every stage that a model file can hold."""
 AnyFrontEnd = FrontEnd | Convolutions
@@ -33,6 +36,8 @@ __all__ = [
     "Alarm",
     "AnyFrontEnd",
     "BackEnd",
+    "BestCluster",
+    "Bleaching",
     "BloomTable",
     "ClearLead",
     "Convolution",
@@ -52,6 +57,7 @@ __all__ = [
     "Projection",
     "ResultLayout",
     "Results",
+    "SparseTable",
     "Stage",
     "Statistic",
     "Tanimoto",

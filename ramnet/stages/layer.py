@@ -12,7 +12,7 @@ from ramnet.integers import Array
 from ramnet.stages.back_end import BackEnd
 from ramnet.stages.node import Node
 from ramnet.stages.stage import Stage
-from ramnet.stages.tables import BloomTable, DenseTable, NodeTable
+from ramnet.stages.tables import BloomTable, DenseTable, NodeTable, SparseTable
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -41,12 +41,14 @@ class Layer(Stage):
         kinds = " and ".join(sorted({table.kind for table in tables}))
         wires, bits = _span(len(node.wires) for node in self.nodes), _span(table.entry_bits for table in tables)
         noun = "wire" if wires == "1" else "wires"
-        return f"{len(self.nodes):,} nodes of {wires} {noun}, with {kinds} tables of {bits}-bit entries"
+        n_keys = sum(len(table.keys) for table in tables if isinstance(table, SparseTable))
+        keys = f" and {n_keys:,} keys in all" if n_keys else ""
+        return f"{len(self.nodes):,} nodes of {wires} {noun}, with {kinds} tables of {bits}-bit entries{keys}"
 
     def _saved_nodes(self) -> dict[str, Array]:
         """The tensors that docs/model-file.md lists for a layer."""
         self._check_tables("the model file")
-        tables = [node.table for node in self.nodes]
+        tables = [node.table.kept for node in self.nodes]
         rows = [
             (
                 len(node.wires),
@@ -58,13 +60,19 @@ class Layer(Stage):
             )
             for node, table in zip(self.nodes, tables, strict=True)
         ]
-        return {
+        tensors = {
             "nodes": np.array(rows, dtype=np.int64),
             "wires": np.array([wire for node in self.nodes for wire in node.wires]),
             "hashes": _joined([hash_words(table).ravel() for table in tables]),
             "bits": _joined([table.stored for table in tables if table.one_bit]),
             "entries": _joined([table.stored for table in tables if not table.one_bit]),
         }
+        # These are left out where they are not needed, so that such a layer fits format 1.
+        if keys := [table.keys for table in tables if isinstance(table, SparseTable)]:
+            tensors |= {"sparse": np.array([isinstance(table, SparseTable) for table in tables]), "keys": _joined(keys)}
+        if any(levels := [node.table.levels for node in self.nodes]):
+            tensors["levels"] = np.array(levels)
+        return tensors
 
     @staticmethod
     def _loaded_nodes(tensors: dict[str, Array]) -> list[Node]:
@@ -77,21 +85,24 @@ class Layer(Stage):
             part, rest[name] = rest[name][:count], rest[name][count:]
             return part
 
-        nodes = []
-        for n_wires, n_rows, n_columns, vote, n_hashes, one_bit in tensors["nodes"].tolist():
+        nodes, zeros = [], np.zeros(len(tensors["nodes"]), dtype=np.uint8)
+        rows = np.column_stack([tensors["nodes"], tensors.get("sparse", zeros), tensors.get("levels", zeros)])
+        for n_wires, n_rows, n_columns, vote, n_hashes, one_bit, is_sparse, levels in rows.tolist():
             size = n_rows * max(n_columns, 1)
             if one_bit:
                 entries = np.unpackbits(take("bits", (size + 7) // 8), count=size, bitorder="little")
             else:
                 entries = take("entries", size)
-            nodes.append(
-                Node(
-                    take("wires", n_wires),
-                    entries.reshape(n_rows, n_columns) if n_columns else entries,
-                    vote=None if vote < 0 else vote,
-                    hashes=take("hashes", n_hashes * n_wires).reshape(n_hashes, n_wires) if n_hashes else None,
-                )
-            )
+            entries = entries.reshape(n_rows, n_columns) if n_columns else entries
+            table: NodeTable
+            if is_sparse:
+                table = SparseTable(take("keys", n_rows - 1), entries)
+            elif n_hashes:
+                table = BloomTable(entries, take("hashes", n_hashes * n_wires).reshape(n_hashes, n_wires))
+            else:
+                table = DenseTable(entries)
+            table = table.bleached(levels) if levels else table
+            nodes.append(Node(take("wires", n_wires), table, vote=None if vote < 0 else vote))
         return nodes
 
     def _json_nodes(self) -> list[dict[str, Any]]:
@@ -100,14 +111,14 @@ class Layer(Stage):
         return [{"wires": node.wires} | _json_table(node.table) for node in self.nodes]
 
     def _check_tables(self, name: str) -> None:
-        BackEnd(name, [Layer, DenseTable, BloomTable]).accept([self])
+        BackEnd(name, [Layer, DenseTable, BloomTable, SparseTable]).accept([self])
 
 
 _NO_HASHES = np.zeros((0, 0), dtype=np.int64)
 
 
 def hash_words(table: NodeTable) -> Array:
-    """(k, wires) for a Bloom table, and no words for a dense one."""
+    """(k, wires) for a Bloom table, and no words for any other."""
     return table.hashes if isinstance(table, BloomTable) else _NO_HASHES
 
 
@@ -121,7 +132,11 @@ def _span(numbers: Iterable[int]) -> str:
 
 
 def _json_table(table: NodeTable) -> dict[str, Any]:
-    return {
+    if table.counts is not None:
+        return _json_table(table.counts) | {"levels": table.levels}
+    # Keys are text, since many readers of JSON keep only 53 bits of a number.
+    keys = {"keys": [f"{key:x}" for key in table.keys.tolist()]} if isinstance(table, SparseTable) else {}
+    return keys | {
         "hashes": hash_words(table).tolist() or None,
         "entries": table.n_rows,
         "entry_bits": table.entry_bits,

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ramnet import limits
 from ramnet.errors import InputError
 from ramnet.integers import Array, exact
-from ramnet.stages.tables import BloomTable, DenseTable, NodeTable
+from ramnet.stages.tables import BloomTable, DenseTable, NodeTable, SparseTable
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -20,7 +20,7 @@ class Node:
     ----------
     wires : sequence of int
         From 1 to 64 indices among the bits of the stage before. The first wire is the lowest address bit.
-    table : DenseTable, BloomTable or array
+    table : DenseTable, BloomTable, SparseTable or array
         An array gives the entries. They are (rows,) for a hidden node and for one with a `vote`, and (rows, classes)
         for a node that holds an entry for every class.
     vote : int, optional
@@ -64,6 +64,13 @@ class Node:
     def classes(self) -> range:
         """For a voting node, the index of the score that each of its table's columns adds to."""
         return range(self.table.n_columns) if self.vote is None else range(self.vote, self.vote + 1)
+
+    @property
+    def table_bits(self) -> int:
+        """The bits of its entries, or of a bleached table's counts, and of a sparse table's keys."""
+        table = self.table.kept
+        n_keys = len(table.keys) if isinstance(table, SparseTable) else 0
+        return table.size * table.entry_bits + n_keys * len(self.wires)
 
     def addresses(self, bits: Array) -> Array:
         """The reference: the address that each row of (samples, bits) presents."""

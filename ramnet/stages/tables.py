@@ -1,6 +1,7 @@
 """R3: the types of table that a node can read."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 from dataclasses import dataclass
 from typing import ClassVar, Self, final
 
@@ -36,6 +37,8 @@ class NodeTable(ABC):
         1 if so, and else the width of the entries in two's complement.
     stored : array
         The entries in row order. Those of one bit are packed eight to a byte, lowest bit first.
+    counts : NodeTable or None
+        For a table that `bleached` made, the counts that it keeps in place of its entries.
 
     Examples
     --------
@@ -50,7 +53,8 @@ class NodeTable(ABC):
     highest: Array
     one_bit: bool
     entry_bits: int
-    stored: Array
+    counts: "NodeTable | None"
+    _stored: Array | None
 
     def __init__(self, entries: ArrayLike) -> None:
         array = (
@@ -78,7 +82,41 @@ class NodeTable(ABC):
 
     def _store(self, stored: Array) -> None:
         stored.flags.writeable = False
-        vars(self).update(stored=stored)
+        vars(self).update(_stored=stored, counts=None)
+
+    def bleached(self, levels: int) -> Self:
+        """From this (rows, classes) table of counts, the (rows, levels × classes) table of 0 and 1 for `Bleaching`.
+
+        Column `(b - 1) * classes + c` says whether class c's count is b or more. Only the counts are kept, so
+        hundreds of levels take little memory.
+
+        Examples
+        --------
+        >>> DenseTable([[0, 1], [7, 2]]).bleached(3).entries.tolist()
+        [[0, 1, 0, 0, 0, 0], [1, 1, 1, 1, 1, 0]]
+        """
+        levels = limits.check_levels(levels, self.n_columns)
+        if len(self.shape) != 2 or self.lowest.min() < 0 or self.counts is not None:
+            raise InputError("only a table of (rows, classes) counts of 0 or more can be bleached.")
+        counts = self if self.highest.max() <= levels else self.with_entries(self.entries.clip(max=levels))
+        table = copy(counts)
+        table._measure((self.n_rows, levels * self.n_columns), _passed(np.stack([self.lowest, self.highest]), levels))
+        vars(table).update(_stored=None, counts=counts)
+        return table
+
+    @property
+    def levels(self) -> int:
+        """The levels of a table that `bleached` made, and else 0."""
+        return 0 if self.counts is None else self.n_columns // self.counts.n_columns
+
+    @property
+    def kept(self) -> "NodeTable":
+        """What memory and the model file hold: the `counts` if there are any, and else the table itself."""
+        return self.counts or self
+
+    @property
+    def stored(self) -> Array:
+        return np.packbits(self.entries.ravel(), bitorder="little") if self._stored is None else self._stored
 
     @property
     def n_rows(self) -> int:
@@ -96,6 +134,9 @@ class NodeTable(ABC):
     @property
     def entries(self) -> Array:
         """The entries, in the table's `shape`. Those of one bit are unpacked at each call, so keep the result."""
+        if self.counts is not None:
+            limits.check_table_bits(8 * self.size, f"spelling out {self.levels:,} levels", "Use fewer levels")
+            return _passed(self.counts.entries, self.levels)
         flat = np.unpackbits(self.stored, count=self.size, bitorder="little") if self.one_bit else self.stored
         return flat.reshape(self.shape)
 
@@ -103,6 +144,11 @@ class NodeTable(ABC):
     def matrix(self) -> Array:
         """The entries as (rows, columns), also for a 1-D table."""
         return self.entries.reshape(self.n_rows, -1)
+
+    def rows(self, indices: Array) -> Array:
+        """`matrix[indices]`, without spelling out the other rows of a bleached table."""
+        rows = np.asarray(self.kept.matrix[indices])
+        return rows if self.counts is None else _passed(rows, self.levels)
 
     @abstractmethod
     def check_wires(self, n_wires: int) -> None:
@@ -159,7 +205,7 @@ class DenseTable(NodeTable):
         return addresses.astype(np.int64)[:, None]
 
     def read(self, addresses: Array) -> Array:
-        return np.asarray(self.matrix[addresses])
+        return self.rows(addresses)
 
     def with_entries(self, entries: ArrayLike) -> Self:
         return DenseTable(entries)
@@ -211,6 +257,63 @@ class BloomTable(NodeTable):
 
     def with_entries(self, entries: ArrayLike) -> Self:
         return BloomTable(entries, self.hashes)
+
+
+@final
+@dataclass(frozen=True, eq=False, init=False)
+class SparseTable(NodeTable):
+    """A row for each of some addresses, its keys, and a last row for all others. So a node can have 64 wires.
+
+    Parameters
+    ----------
+    keys : array of shape (keys,)
+        Rising addresses, from 0 to 2**64 - 1. There may be none.
+    entries : array of shape (keys + 1,) or (keys + 1, classes)
+        0 and 1, or else signed integers of up to 32 bits.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> SparseTable([5, 2**63], [7, 9, -1]).read(np.array([2**63, 4, 5], dtype=np.uint64)).tolist()
+    [[9], [-1], [7]]
+    """
+
+    kind: ClassVar[str] = "sparse"
+    keys: Array
+
+    def __init__(self, keys: ArrayLike, entries: ArrayLike) -> None:
+        super().__init__(entries)
+        given = keys if isinstance(keys, np.ndarray) and keys.dtype.kind in "iu" else exact(keys, "a table's keys")
+        if given.shape != (self.n_rows - 1,):
+            raise InputError(
+                f"a sparse table has {given.size:,} keys and {self.n_rows:,} rows. "
+                "Give a row for each key, and a last one for all other addresses."
+            )
+        if len(given) and ((given[1:] <= given[:-1]).any() or given[0] < 0 or int(given[-1]) >> 64):
+            raise InputError("a sparse table's keys must rise, without repeats, from 0 to 2**64 - 1.")
+        vars(self).update(keys=given.astype(np.uint64))
+        self.keys.flags.writeable = False
+
+    def check_wires(self, n_wires: int) -> None:
+        if len(self.keys) and int(self.keys[-1]) >> n_wires:
+            raise InputError(f"a node with {n_wires} wires has no address {self.keys[-1]}, but its table has that key.")
+
+    def rows_read(self, addresses: Array) -> Array:
+        addresses = addresses.astype(np.uint64)
+        first, after = self.keys.searchsorted(addresses), self.keys.searchsorted(addresses, side="right")
+        return np.asarray(np.where(first < after, first, len(self.keys))[:, None])
+
+    def read(self, addresses: Array) -> Array:
+        return self.rows(self.rows_read(addresses)[:, 0])
+
+    def with_entries(self, entries: ArrayLike) -> Self:
+        return SparseTable(self.keys, entries)
+
+
+def _passed(counts: Array, levels: int) -> Array:
+    """From (rows, classes) counts to (rows, levels × classes) bits."""
+    passed = counts[:, None, :] > np.arange(levels)[:, None]
+    return passed.reshape(len(counts), levels * counts.shape[1]).view(np.uint8)
 
 
 def _column_ranges(matrix: Array) -> tuple[Array, Array]:
