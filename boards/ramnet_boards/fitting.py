@@ -9,7 +9,7 @@ from typing import Any
 
 from ramnet.errors import CheckFailed, InputError, LimitError
 from ramnet.network import Model, Network, Node, as_network
-from ramnet.stages import Convolutions, DenseTable
+from ramnet.stages import Bleaching, Convolutions, DenseTable, SparseTable
 from ramnet_boards.catalogue import BOARDS, Board, find_board
 from ramnet_boards.choice import LINK, Choice, overhead
 from ramnet_boards.gateware.listener import step_clocks
@@ -101,12 +101,14 @@ def choose(
         if fields:
             raise
         raise DoesNotFit(f"the model does not fit the {board.name}: {error}{_front_end_advice(network)}") from error
-    advice = "" if network.front_end else "\nUse fewer inputs or classes."
+    smaller = "fewer nodes in its hidden layers" if network.hidden else "fewer inputs or classes"
+    advice = "" if network.front_end else f"\nUse {smaller}."
     if remedies := list(_remedies(smallest, fields)):
         advice = f"\nIt would fit {', or '.join(remedies)}."
     raise DoesNotFit(
         f"the model does not fit the {board.name}: a {smallest} needs {' and '.join(smallest.overflows)}."
         + advice
+        + _table_advice(network)
         + _front_end_advice(network)
     )
 
@@ -277,9 +279,9 @@ def _remedies(smallest: Choice, fields: dict[str, Any]) -> Iterator[str]:
         least = len(network.nodes)
         if most := _largest(range(least, options.max_nodes), lambda n: fits(options=replace(options, max_nodes=n))):
             yield f"with --max-nodes {most}"
-    elif most := _largest(range(1, len(network.nodes)), lambda n: fits(network.nodes[:n])):
+    elif not network.hidden and (most := _largest(range(1, len(network.nodes)), lambda n: fits(network.nodes[:n]))):
         yield f"trained with --nodes {most}"
-    if all(isinstance(node.table, DenseTable) for node in network.nodes):
+    if not network.hidden and all(isinstance(node.table, DenseTable) for node in network.nodes):
         sizes = range(2, max(len(node.wires) for node in network.nodes))
         if most := _largest(sizes, lambda n: fits([_cut(node, n) for node in network.nodes])):
             yield f"trained with --tuple-size {most} and no more than its {len(network.nodes):,} nodes"
@@ -302,6 +304,18 @@ def _remedies(smallest: Choice, fields: dict[str, Any]) -> Iterator[str]:
             return
 
 
+def _table_advice(network: Network) -> str:
+    """How many keys or levels another training would leave cannot be known without it."""
+    advice = ""
+    if keys := sum(len(node.table.keys) for node in network.nodes if isinstance(node.table, SparseTable)):
+        advice += f"\nIts sparse tables have {keys:,} keys. A smaller --tuple-size or --method bloom takes less RAM."
+    if isinstance(network.output, Bleaching):
+        advice += (
+            f"\nIt adds up {network.n_scores:,} scores, one for each class and level. A fixed --bleach needs fewer."
+        )
+    return advice
+
+
 def _front_end_advice(network: Network) -> str:
     """What a smaller front end takes cannot be known without training one."""
     if network.front_end is None or network.schema.windowing is None:
@@ -322,4 +336,5 @@ def _largest(values: range, fits: Callable[[int], bool]) -> int | None:
 
 
 def _cut(node: Node, n_wires: int) -> Node:
-    return Node(node.wires[:n_wires], node.table.entries[: 1 << n_wires], vote=node.vote)
+    table = DenseTable(node.table.kept.entries[: 1 << n_wires])
+    return Node(node.wires[:n_wires], table.bleached(node.table.levels) if node.table.levels else table, vote=node.vote)

@@ -4,21 +4,25 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ramnet.errors import InputError
 from ramnet_hdl.options import Arch, Family, Framing, Interface, Options, Voting, flag
 
+if TYPE_CHECKING:
+    from ramnet.network import Network
+
 _CORE, _FOLDED, _STREAM = "The core", "The folded core", "The stream core, for signals and images"
 _FRAMES = "Frames, for a model that convolves"
 _DECLARED: dict[str, tuple[Any, str, str]] = {
     "name": (str, _CORE, "The name of the top module and of its files."),
     "arch": (
-        Arch,
+        Arch | None,
         _CORE,
-        "All nodes as logic, or tables in block RAM that a few lanes read in turn. Signals get a stream core.",
+        "All nodes as logic (the default), or tables in block RAM that a few lanes read in turn. "
+        "Sparse tables get a folded core, and signals a stream core.",
     ),
     "interface": (Interface, _CORE, "AXI4-Stream, a fixed latency with no back-pressure, or registers for a CPU."),
     "encoder": (bool, _CORE, "With --no-encoder, the port takes the encoder's bits."),
@@ -33,6 +37,9 @@ _DECLARED: dict[str, tuple[Any, str, str]] = {
     "max_tuple_size": (int | None, _FOLDED, "The most wires that a loaded node can have."),
     "max_entry_bits": (int | None, _FOLDED, "The widest table entries that can be loaded."),
     "max_sets": (int | None, _FOLDED, "The most sets of categories that a loaded model can test."),
+    "max_hidden_nodes": (int | None, _FOLDED, "The most nodes in all the hidden layers of a loaded model."),
+    "max_hidden_layers": (int | None, _FOLDED, "The most hidden layers that a loaded model can have."),
+    "max_keys": (int | None, _FOLDED, "The most keys that a loaded sparse table can have."),
     "counter_bits": (int | None, _FOLDED, "The width of a trainable core's counters."),
     "interval": (
         int | None,
@@ -69,21 +76,32 @@ def with_core_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _options(fields: dict[str, Any], model: Path) -> Options:
-    """Some options go together only in a stream core, so the model is read before they are refused."""
+    """Some options go together only in the core that a model gets, so the model is read before they are refused."""
+    if fields["arch"] is None:
+        del fields["arch"]
     try:
-        return Options(**fields)
-    except InputError as refusal:
-        from ramnet.network import Network
+        options = Options(**fields)
+    except InputError:
+        if network := _read(model):
+            return Options().for_network(network, **fields)
+        raise
+    if fields.get("arch") == "parallel" and (network := _read(model)):
+        Options().for_network(network, **fields)  # `options` alone cannot say that this core was asked for.
+    return options
 
-        try:
-            network = Network.load(model)
-        except InputError:
-            raise refusal from None
-        return Options().for_network(network, **fields)
+
+def _read(model: Path) -> "Network | None":
+    """None if the file is at fault, which the command itself will say."""
+    from ramnet.network import Network
+
+    try:
+        return Network.load(model)
+    except InputError:
+        return None
 
 
 def _parameter(field: str, kind: Any, panel: str, text: str) -> inspect.Parameter:
-    default = getattr(Options, field)
+    default = None if field == "arch" else getattr(Options, field)
     spelling = f"{flag(field)}/--no-{field}" if default is True else flag(field)
     annotation = Annotated[kind, typer.Option(spelling, help=text, rich_help_panel=panel)]
     return inspect.Parameter(field, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

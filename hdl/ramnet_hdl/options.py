@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
-from ramnet.errors import InputError
+from ramnet.errors import InputError, LimitError
 from ramnet_hdl.names import check_name
 
 if TYPE_CHECKING:
@@ -26,7 +26,9 @@ MOST_PARALLEL_BITS = 4000
 WALK_MARGIN = 24
 """The clocks of an image that are left for a folded voting part to turn over."""
 
-ROOM_FIELDS = ("max_nodes", "max_tuple_size", "max_entry_bits", "max_sets")
+ROOM_FIELDS = (
+    "max_nodes", "max_tuple_size", "max_entry_bits", "max_sets", "max_hidden_nodes", "max_hidden_layers", "max_keys",
+)  # fmt: skip
 """The options that size a reloadable core."""
 _FOLDED_ONLY = ("lanes", "reloadable", "trainable", *ROOM_FIELDS, "counter_bits")
 _SCALING = ("downscale", "frame_width", "frame_height")
@@ -46,7 +48,7 @@ class Options:
         The name of the top module and of its files.
     arch : {"parallel", "folded", "stream"}, default "parallel"
         All nodes as logic, or tables in block RAM that a few lanes read in turn. A model with a front end always gets
-        a stream core, and the first two then name its voting part.
+        a stream core, and the first two then name its voting part. Sparse tables are always folded.
     interface : {"axis", "plain", "axi-lite", "wishbone"}, default "axis"
         AXI4-Stream, a fixed latency with no back-pressure, or registers on one of two buses of a CPU.
     encoder : bool, default True
@@ -67,6 +69,8 @@ class Options:
         Make it reloadable, and let it learn: a classifier from labelled samples, an anomaly detector from normal ones.
     max_nodes, max_tuple_size, max_entry_bits, max_sets : int, optional
         A reloadable core's capacity. By default it is the model's own size. `max_sets` counts sets of categories.
+    max_hidden_nodes, max_hidden_layers, max_keys : int, optional
+        Likewise: the nodes of all hidden layers together, those layers, and the keys of one sparse table.
     counter_bits : int, optional
         The width of a trainable core's counters; 8 by default.
     interval : int, optional
@@ -115,6 +119,9 @@ class Options:
     max_tuple_size: int | None = None
     max_entry_bits: int | None = None
     max_sets: int | None = None
+    max_hidden_nodes: int | None = None
+    max_hidden_layers: int | None = None
+    max_keys: int | None = None
     counter_bits: int | None = None
     interval: int | None = None
     voting: Voting | None = None
@@ -188,8 +195,12 @@ class Options:
     def for_network(self, network: "Network", **fields: Any) -> Self:
         """These options with some fields changed, as they apply to a model. This is what a manifest holds.
 
-        For a model with a front end, `arch` becomes "stream" and `voting` is filled in.
+        For a model with a front end, `arch` becomes "stream" and `voting` is filled in. A model with sparse
+        tables gets a folded core or voting part, and is refused if `fields` ask for a parallel one.
         """
+        is_sparse = any(node.table.kind == "sparse" for layer in network.layers for node in layer)
+        if is_sparse and "parallel" in (fields.get("arch"), fields.get("voting", self.voting)):
+            raise LimitError("a parallel core cannot hold the model's sparse tables. Use --arch folded.")
         if network.output.always_gives_scores:
             fields["scores"] = True
         if not network.schema.image_shape:
@@ -197,6 +208,10 @@ class Options:
                 if fields.get(name, getattr(self, name)) is not None:
                     raise InputError(f"{flag(name)} is for a model that convolves. Drop it, or train with --convolve.")
         if network.front_end is None or not fields.get("encoder", self.encoder):
+            if is_sparse and fields.get("interface", self.interface) == "plain":
+                raise LimitError("sparse tables need the folded core, which has no --interface plain. Use axis.")
+            if is_sparse and self.arch == "parallel":
+                fields.setdefault("arch", "folded")
             options = replace(self, **fields)
             if given := options.stream_flag:
                 raise InputError(
@@ -211,8 +226,8 @@ class Options:
                 "Use --reloadable, and load models that are trained with --like."
             )
         asks_folded = fields["arch"] == "folded" or any(fields[name] != getattr(Options, name) for name in _FOLDED_ONLY)
-        if not (asks_folded or fields["voting"]) and (lanes := _lanes_for_wide_tables(network, fields["interval"])):
-            asks_folded, fields["lanes"] = True, lanes
+        if not (asks_folded or fields["voting"]) and (is_sparse or _has_wide_tables(network)):
+            asks_folded, fields["lanes"] = True, _lanes_for_pixels(network, fields["interval"])
         fields["voting"] = fields["voting"] or ("folded" if asks_folded else "parallel")
         return replace(type(self)(**fields), arch="stream")
 
@@ -268,12 +283,17 @@ class Options:
         return network.encoder.take(network.used_bits).apply(values)
 
 
-def _lanes_for_wide_tables(network: "Network", interval: int | None) -> int | None:
-    """The lanes that keep up with an image model's pixels, if its tables belong in block RAM and not in logic."""
+def _has_wide_tables(network: "Network") -> bool:
+    """Whether it is an image model whose tables belong in block RAM and not in logic."""
+    is_wide = sum(len(node.classes) * node.table.entry_bits for node in network.nodes) > MOST_PARALLEL_BITS
+    return bool(network.schema.image_shape) and is_wide and not (network.hidden or network.encoder.projection)
+
+
+def _lanes_for_pixels(network: "Network", interval: int | None) -> int:
+    """The lanes that keep up with an image model's pixels. A model of a signal gets one."""
     windowing, nodes = network.schema.windowing, network.nodes
-    is_wide = sum(len(node.classes) * node.table.entry_bits for node in nodes) > MOST_PARALLEL_BITS
-    if not (windowing and windowing.image and is_wide) or network.hidden or network.encoder.projection:
-        return None
+    if not (windowing and windowing.image):
+        return 1
     clocks = max((interval or 1) * windowing.window - WALK_MARGIN, 1)
     rounds = max(clocks // max(len(node.wires) for node in nodes), 1)
     return min(-(-len(nodes) // rounds), MAX_LANES)

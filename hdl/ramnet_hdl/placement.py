@@ -55,8 +55,11 @@ def place(synthesis: Synthesis, seed: int = 1) -> PlacedCore:
     part = next((package for package in packages if used.fits(PARTS[package.device].size)), None)
     if part is None:
         largest = packages[-1].device
-        is_stream = synthesis.manifest.options.arch == "stream"
-        remedy = "a longer --interval, the other --voting, or a smaller model" if is_stream else "--arch folded"
+        remedy = {
+            "parallel": "--arch folded",
+            "folded": "fewer --lanes, or a smaller model",
+            "stream": "a longer --interval, the other --voting, or a smaller model",
+        }[synthesis.manifest.options.arch]
         raise LimitError(f"the core takes {used}, and the {largest} has {PARTS[largest].size}. Try {remedy}.")
     placer = tools.find(f"nextpnr-{family}")
     script = f"read_verilog netlist.v harness.v; {synthesis.recipe.replace(' -noiopads', '')} -top __harness"

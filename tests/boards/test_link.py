@@ -164,7 +164,7 @@ def test_a_wrong_answer_is_a_mismatch(board):
 @pytest.mark.parametrize(
     ("shape", "arch", "board_name"),
     [
-        ({"n_inputs": 1, "widths": [8], "n_hidden": 1, "n_classes": 2}, "parallel", "icebreaker"),
+        ({"n_inputs": 1, "widths": [8], "n_hidden": 1, "n_classes": 2}, "folded", "icebreaker"),
         ({"n_inputs": 13, "widths": [1], "n_hidden": 0, "n_classes": 11, "signed": True}, "folded", "arty-a7"),
         ({"n_inputs": 5, "widths": [3, 12, 16], "n_hidden": 0, "projection": True}, "parallel", "tang-nano-9k"),
     ],

@@ -163,7 +163,6 @@ def test_without_the_encoder_a_projection_can_stay_outside():
 @pytest.mark.parametrize(
     ("features", "options", "message"),
     [
-        ({"n_hidden": 1}, {}, "hidden layer stage.*--arch parallel"),
         ({"projection": True}, {}, "projection.*--arch parallel"),
         ({}, {"lanes": 65}, "--lanes is 65; the limit is 64"),
         ({}, {"max_nodes": 9}, "Add --reloadable"),

@@ -180,7 +180,7 @@ def test_a_model_in_use_cannot_be_written():
         (model(2, signed=True), LimitError, "bits an entry, but the core holds 1.*--max-entry-bits"),
         (model(2, hashed=True), LimitError, "hashes a node, but the core holds 0"),
         (model(2).replace(bias=[0, 999, 0]), LimitError, "needs 11 bits a score"),
-        (model(2).replace(hidden=[[Node([0], [0, 1])] * 30]), InputError, "hidden layer stage"),
+        (model(2).replace(hidden=[[Node([0], [0, 1])] * 30]), LimitError, "--max-hidden-nodes 30"),
         (model(2).replace(schema=Schema.uniform(4, range(3))), InputError, "schema.*--like"),
     ],
 )

@@ -40,6 +40,9 @@ def build(
     max_tuple_size: Annotated[int | None, _core("Room for their wires.", metavar="n")] = None,
     max_entry_bits: Annotated[int | None, _core("Room for their entries.", metavar="B")] = None,
     max_sets: Annotated[int | None, _core("Room for their sets of categories.", metavar="N")] = None,
+    max_hidden_nodes: Annotated[int | None, _core("Room for the nodes of their hidden layers.", metavar="N")] = None,
+    max_hidden_layers: Annotated[int | None, _core("Room for those layers.", metavar="N")] = None,
+    max_keys: Annotated[int | None, _core("Room for the keys of each of their sparse tables.", metavar="N")] = None,
     counter_bits: Annotated[int | None, _core("The width of the counters that learn.", metavar="B")] = None,
 ) -> None:
     """Build a bitstream that answers over a board's serial port, or listens to a sensor.
@@ -64,7 +67,8 @@ def build(
     choice = ramnet_boards.choose(
         network, target, baud=baud, arch=arch, lanes=lanes, reloadable=reloadable, trainable=trainable,
         max_nodes=max_nodes, max_tuple_size=max_tuple_size, max_entry_bits=max_entry_bits, counter_bits=counter_bits,
-        max_sets=max_sets, source=source, gain=gain, interval=interval,
+        max_sets=max_sets, max_hidden_nodes=max_hidden_nodes, max_hidden_layers=max_hidden_layers, max_keys=max_keys,
+        source=source, gain=gain, interval=interval,
     )  # fmt: skip
     say(f"picked a {choice}: about {choice.resources}")
     if isinstance(choice.source, OwnSource):

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from amaranth import Elaboratable, Module, Mux, Signal, Value, signed
 from amaranth.lib import data
 
+from ramnet.integers import width
 from ramnet_hdl.folded.capacity import Capacity
-from ramnet_hdl.folded.lane import entry_stage
 from ramnet_hdl.folded.memories import Ram, Rom
+from ramnet_hdl.folded.pipeline import entry_stage
 from ramnet_hdl.signals import delayed, pieces
 
 FAN_IN = 4
@@ -19,14 +20,14 @@ def sum_stage(capacity: Capacity) -> int:
     levels = 0
     while FAN_IN**levels < capacity.lanes:
         levels += 1
-    return entry_stage(capacity) + levels
+    return entry_stage(capacity.hashes) + levels
 
 
 class Accumulators(Elaboratable):
     """`sums` start from the `bias` a clock before a walk's first votes, and are its scores a clock after its last.
 
     `votes` says which score each lane's entry is for; it is None if the lanes have an entry for every score.
-    Sums wrap on the way, which does no harm, since the scores fit.
+    Sums wrap on the way, which does no harm, since the scores fit. What hidden nodes add is lost to the bias.
     """
 
     def __init__(
@@ -49,7 +50,7 @@ class Accumulators(Elaboratable):
             rows = [pieces(row, capacity.entry_bits) for row in self._entries]
         else:
             m.submodules.votes = self._votes
-            m.d.comb += self._votes.address.eq(self._stages[entry_stage(capacity) - 2].round)
+            m.d.comb += self._votes.address.eq(self._voting_round(m, entry_stage(capacity.hashes) - 2))
             votes = pieces(delayed(m, self._votes.data, 1, "votes"), capacity.vote_bits)
             rows = [
                 [Mux(vote == index, entry, 0) for index in range(capacity.n_sums)]
@@ -67,6 +68,15 @@ class Accumulators(Elaboratable):
             with m.If(self._stages[stage - 1].ends_first_round):
                 m.d.sync += self.sums[-1].eq(self._bias[-1])
         return m
+
+    def _voting_round(self, m: Module, stage: int) -> Value:
+        """The round at a stage, counted from the first of the voting nodes."""
+        if not (hidden := self._capacity.hidden_rounds):
+            return self._stages[stage].round
+        turn = self._stages[stage - 1].round
+        return delayed(
+            m, Mux(turn < hidden, 0, turn - hidden)[: width(0, self._capacity.voting_rounds - 1)], 1, "voting_round"
+        )
 
 
 def _add(m: Module, terms: Sequence[Value], name: str) -> Value:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -10,8 +10,10 @@ from ramnet import limits
 from ramnet.errors import InputError, LimitError
 from ramnet.integers import width
 from ramnet.network import Array, Model, Network, Schema, as_network
+from ramnet_hdl.folded import cuckoo
 from ramnet_hdl.folded.comparisons import unread_bits
 from ramnet_hdl.folded.needs import Needs, count_sums, room_for_codes
+from ramnet_hdl.folded.pipeline import idle_rounds
 from ramnet_hdl.folded.support import CUTOFFS, FOLDED, check_trainable, output_hash
 from ramnet_hdl.options import MAX_LANES, ROOM_FIELDS, Options, flag
 
@@ -40,7 +42,8 @@ class Capacity:
     schema : Schema
         The inputs, and the classes or the targets.
     lanes, nodes : int
-        There are `nodes` slots, all alike, each for one node. Lane i % lanes evaluates slot i, in round i // lanes.
+        There are `nodes` slots, all alike, each for one voting node. Lane i % lanes evaluates slot i, in round
+        `hidden_rounds` + i // lanes.
     tuple_size : int
         The wires of a slot.
     address_bits : int
@@ -59,6 +62,12 @@ class Capacity:
         Identifies the output stage, which is logic and cannot be reloaded. None if the highest score wins.
     sets, code_bits : int, default 0
         Each lane holds so many sets of categories, each with a bit for every code of this width.
+    hidden_rounds : int, default 0
+        The rounds that come first, in which each lane evaluates a hidden node or waits for a layer to end.
+    key_bits : int, default 0
+        Each row has a key of this width beside its entries, so that a slot can hold a sparse table.
+    bleach_levels : int, default 0
+        If this is not 0, a row holds a count for each class. That stands for its entries at so many levels.
     unread_bits : int, default 0
         The inputs' low bits that are not stored, because the core's thresholds are fixed and ignore them.
     signal_hash : str or None, default None
@@ -88,6 +97,9 @@ class Capacity:
     output_hash: str | None
     sets: int = 0
     code_bits: int = 0
+    hidden_rounds: int = 0
+    key_bits: int = 0
+    bleach_levels: int = 0
     unread_bits: int = 0
     signal_hash: str | None = None
 
@@ -103,6 +115,10 @@ class Capacity:
         entry_bits = options.max_entry_bits or need.entry_bits
         n_sets = need.sets if options.max_sets is None else options.max_sets
         code_bits = need.code_bits
+        hashes, address_bits = need.hashes, need.address_bits
+        if options.max_keys:
+            hashes = max(hashes, cuckoo.READS)
+            address_bits = max(address_bits, cuckoo.address_bits_for(options.max_keys))
         lowest, highest = network.score_range
         if options.writable:
             # Room for whatever the tables may come to hold, and for a bias as great as their sum.
@@ -116,8 +132,8 @@ class Capacity:
             lanes=options.lanes,
             nodes=n_nodes,
             tuple_size=tuple_size,
-            address_bits=need.address_bits if need.hashes else tuple_size,
-            hashes=need.hashes,
+            address_bits=address_bits if hashes else tuple_size,
+            hashes=hashes,
             entry_bits=entry_bits,
             shared=count_sums(network) == 1 or any(node.vote is None for node in nodes),
             counter_bits=(options.counter_bits or DEFAULT_COUNTER_BITS) if options.trainable else 0,
@@ -126,9 +142,12 @@ class Capacity:
             output_hash=output_hash(network.output),
             sets=n_sets,
             code_bits=code_bits if n_sets else 0,
+            key_bits=tuple_size if need.keys or options.max_keys else 0,
+            bleach_levels=need.bleach_levels if entry_bits == 1 else 0,
             unread_bits=0 if options.writable else unread_bits(network),
             signal_hash=signal_hash(whole),
         )
+        capacity = replace(capacity, hidden_rounds=_hidden_rounds(capacity, need.hidden, options))
         capacity.check(whole)
         if capacity.memory_bits > MAX_MEMORY_BITS:
             raise LimitError(
@@ -152,17 +171,25 @@ class Capacity:
                 f"some of the model's nodes add to its {self.cutoff}, which the folded core holds as a bias alone. "
                 "Use --arch parallel."
             )
-        if self.learns_normal:
-            check_trainable(network)
         need = Needs.of(network)
+        if self.learns_normal or (self.counter_bits and (need.hidden or need.keys)):
+            check_trainable(network)
+        if self.bleach_levels not in (0, need.bleach_levels):
+            raise InputError(
+                "the core holds counts, so it takes only dense or sparse tables that were bleached from counts, and "
+                "the model has others. Generate a core from this model."
+            )
         slots = sum(1 if self.shared else min(len(node.classes), self.n_sums) for node in network.nodes)
         lowest, highest = network.score_range
         if self.counter_bits:
             lowest = int(network.bias.min())
             highest = max(int(network.bias[: self.n_sums].max(initial=0)) + slots, int(network.bias[-1]))
         regenerate = "Generate a core from this model"
+        more_hidden = f"Generate with --max-hidden-nodes {sum(need.hidden)} --max-hidden-layers {len(need.hidden)}"
         for what, needed, held, remedy in (
             ("nodes", slots, self.nodes, f"Train with fewer --nodes, or generate with --max-nodes {slots}"),
+            ("rounds for hidden layers", sum(map(self.layer_rounds, need.hidden)), self.hidden_rounds, more_hidden),
+            ("keys in a sparse table", need.keys, self.keys, f"Generate with --max-keys {need.keys}"),
             ("hashes a node", need.hashes, self.hashes, regenerate),
             ("wires a node", need.tuple_size, self.tuple_size, f"Generate with --max-tuple-size {need.tuple_size}"),
             ("address bits a table", need.address_bits, self.address_bits, regenerate),
@@ -199,8 +226,26 @@ class Capacity:
         return counts < bleach if self.learns_normal else counts >= bleach
 
     @property
-    def rounds(self) -> int:
+    def voting_rounds(self) -> int:
         return -(-self.nodes // self.lanes)
+
+    @property
+    def rounds(self) -> int:
+        return self.hidden_rounds + self.voting_rounds
+
+    def layer_rounds(self, nodes: int) -> int:
+        """The rounds that a hidden layer takes, with those in which the lanes wait for its last bits."""
+        return -(-nodes // self.lanes) + idle_rounds(self.hashes, self.steps)
+
+    @property
+    def lane_bits(self) -> int:
+        """The bit that lane i gives in hidden round r has the number `r << lane_bits | i`."""
+        return (self.lanes - 1).bit_length()
+
+    @property
+    def keys(self) -> int:
+        """The most keys of a sparse table."""
+        return cuckoo.most_keys(self.address_bits) if self.key_bits else 0
 
     @property
     def steps(self) -> int:
@@ -214,13 +259,23 @@ class Capacity:
 
     @property
     def cell_bits(self) -> int:
-        """The width of an entry as it is stored."""
-        return self.counter_bits or self.entry_bits
+        """The width of a cell: an entry as it is stored, a counter or a count."""
+        return self.counter_bits or self.bleach_levels.bit_length() or self.entry_bits
+
+    @property
+    def cells(self) -> int:
+        """The cells in a row."""
+        return self.columns // (self.bleach_levels or 1)
+
+    @property
+    def row_bits(self) -> int:
+        """The cells, and above them the key."""
+        return self.cells * self.cell_bits + self.key_bits
 
     @property
     def rows_per_word(self) -> int:
         """A power of two. A word never holds rows of two nodes, and a row that learns has a word to itself."""
-        fitting = 1 if self.counter_bits else max(PACKED_BITS // (self.columns * self.cell_bits), 1)
+        fitting = 1 if self.counter_bits else max(PACKED_BITS // self.row_bits, 1)
         return 1 << min(fitting.bit_length() - 1, self.address_bits)
 
     @cached_property
@@ -234,6 +289,12 @@ class Capacity:
         fields = {"source": width(0, len(self.schema.inputs) - 1), "test": 2, "operand": self.value_bits}
         if self.sets:
             fields |= {"test": 3, "set": width(0, self.sets - 1)}
+        if self.hidden_rounds:
+            # A hidden bit needs no operand, so its number goes on from `source` into that field.
+            number_bits = width(0, self.hidden_rounds - 1) + self.lane_bits
+            fields |= {"source": max(fields["source"], number_bits - self.value_bits), "hidden": 1}
+        if self.key_bits:
+            fields["sparse"] = 1
         return fields | {f"hash{index}": self.address_bits for index in range(self.hashes)}
 
     @property
@@ -245,7 +306,7 @@ class Capacity:
     def tables(self) -> Size:
         """A lane's tables, round after round."""
         rows = self.rows_per_word
-        return Size((self.rounds << self.address_bits) // rows, rows * self.columns * self.cell_bits)
+        return Size((self.rounds << self.address_bits) // rows, rows * self.row_bits)
 
     @property
     def members(self) -> Size:
@@ -259,14 +320,28 @@ class Capacity:
 
     @property
     def votes(self) -> Size:
-        """The score that each lane's node votes for: a word for each round."""
-        return Size(self.rounds, self.lanes * self.vote_bits)
+        """The score that each lane's node votes for: a word for each voting round."""
+        return Size(self.voting_rounds, self.lanes * self.vote_bits)
+
+    @property
+    def hidden(self) -> Size:
+        """A lane's copy of the hidden nodes' bits: a word for each of their rounds."""
+        return Size(self.hidden_rounds, self.lanes)
 
     @property
     def memory_bits(self) -> int:
         samples = Size(2 * len(self.schema.inputs), self.value_bits)
-        lane = [samples, self.members, self.wiring, self.tables]
+        lane = [samples, self.hidden, self.members, self.wiring, self.tables]
         return sum(depth * bits for depth, bits in [self.votes, *lane * self.lanes])
+
+
+def _hidden_rounds(capacity: Capacity, layers: tuple[int, ...], options: Options) -> int:
+    """A reloadable core has room for its hidden nodes however they are shared among the layers."""
+    if not options.writable:
+        return sum(map(capacity.layer_rounds, layers))
+    nodes = options.max_hidden_nodes or sum(layers)
+    n_layers = min(options.max_hidden_layers or len(layers) or 1, nodes)
+    return n_layers * capacity.layer_rounds(1) + (nodes - n_layers) // capacity.lanes
 
 
 def _check_options(network: Network, options: Options) -> None:
@@ -281,10 +356,17 @@ def _check_options(network: Network, options: Options) -> None:
     for name in ROOM_FIELDS:
         if getattr(options, name) is not None and not options.writable:
             raise InputError(f"{flag(name)} sizes a reloadable core. Add --reloadable.")
+    if options.max_hidden_layers and not (options.max_hidden_nodes or network.hidden):
+        raise InputError("--max-hidden-layers leaves no room for nodes in those layers. Add --max-hidden-nodes.")
     if options.counter_bits and not options.trainable:
         raise InputError("--counter-bits sizes a core that learns. Add --trainable.")
     if options.trainable:
         check_trainable(network)
+        if options.max_hidden_nodes or options.max_keys:
+            raise InputError(
+                "a trainable core has no hidden layers and no sparse tables. "
+                "Drop --max-hidden-nodes and --max-keys, or use --reloadable in place of --trainable."
+            )
         if (options.max_entry_bits or 1) > 1:
             raise InputError("a trainable core's entries have 1 bit. Drop --max-entry-bits, and set --counter-bits.")
 

@@ -16,7 +16,7 @@ from ramnet_hdl.folded.image import MemoryImage
 from ramnet_hdl.folded.intake import Intake
 from ramnet_hdl.folded.lane import Lane
 from ramnet_hdl.folded.memories import Ram, Rom
-from ramnet_hdl.folded.registers import CAPACITY_FIELDS, SET_FIELDS, register_map
+from ramnet_hdl.folded.registers import ALL_FIELDS, register_map
 from ramnet_hdl.folded.sequencer import Sequencer
 from ramnet_hdl.options import Options
 from ramnet_hdl.registers import address_width
@@ -77,7 +77,7 @@ class FoldedCore(Core):
 
     def details(self) -> dict[str, Any]:
         return {
-            "capacity": {name: getattr(self.capacity, name) for name in CAPACITY_FIELDS | SET_FIELDS},
+            "capacity": {name: getattr(self.capacity, name) for name in ALL_FIELDS},
             "schema_hash": self.capacity.schema_hash,
             "output_hash": self.capacity.output_hash,
             "walk_clocks": self.capacity.wiring.depth,
@@ -120,7 +120,7 @@ class FoldedCore(Core):
             m.d.comb += [walk.loaded.eq(1), walk.nodes.eq(image.nodes)]
             hold, bias, bleach = Const(0), [Const(each) for each in image.bias.tolist()], []
 
-        entries = []
+        lanes = []
         for index, (wires, tables) in enumerate(zip(memories["wiring"], memories["tables"], strict=True)):
             m.submodules[f"lane{index}"] = lane = Lane(
                 index,
@@ -134,7 +134,10 @@ class FoldedCore(Core):
                 bleach=bleach,
             )
             m.d.comb += wires.address.eq(walk.wire)
-            entries.append(lane.entries)
+            lanes.append(lane)
+        entries = [lane.entries for lane in lanes]
+        if capacity.hidden_rounds:
+            m.d.comb += [lane.hidden_bits.eq(Cat(row[0] for row in entries)) for lane in lanes]
         votes = None if capacity.shared else memories["votes"][0]
         m.submodules.tally = accumulators = Accumulators(
             capacity, stages=walk.stages, entries=entries, votes=votes, bias=bias

@@ -1,6 +1,6 @@
 """The host's side of a reloadable core, over any bus that reads and writes 32-bit registers."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -12,13 +12,11 @@ from ramnet.network import Array, Model, Network, Node, Schema, as_network
 from ramnet_hdl.folded.capacity import Capacity, check_schema, signal_hash
 from ramnet_hdl.folded.loading import bleach_writes, check_learns, cutoff_writes, load_writes
 from ramnet_hdl.folded.registers import (
+    ADDED_FIELDS,
     CAPACITY_FIELDS,
     IDENTITY_WORDS,
     MAGIC,
     NO_HASH,
-    OUTPUT_MAGIC,
-    SET_FIELDS,
-    SETS_MAGIC,
     Command,
     State,
     register_map,
@@ -124,7 +122,7 @@ class Device:
         if bus.read([0]) == [ID] and (base := bus.read([LOADER_BASE_ADDRESS])[0]):
             self._bus = _Window(bus, base)
         [magic] = self._bus.read([0])
-        if magic not in (MAGIC, OUTPUT_MAGIC, SETS_MAGIC):
+        if magic not in ADDED_FIELDS:
             raise InputError(
                 f"the first register reads 0x{magic:08X}, not 0x{MAGIC:08X}, so this is no reloadable core. "
                 "Check the base address, and generate with --reloadable."
@@ -134,14 +132,15 @@ class Device:
         fields["shared"] = bool(fields["shared"])
         self.capacity = Capacity(schema, **fields, n_scores=len(schema.classes), output_hash=None, signal_hash=signal)
         if magic != MAGIC:
-            self.capacity = self._extended(has_sets=magic == SETS_MAGIC)
+            self.capacity = self._extended(ADDED_FIELDS[magic])
         self._blocks = register_map(self.capacity)
         check_schema(schema, signal, self._hash("schema_hash"))
 
-    def _extended(self, *, has_sets: bool) -> Capacity:
+    def _extended(self, added: Collection[str]) -> Capacity:
         """The capacity with what the longer maps add. Those registers are at the same addresses whatever they hold."""
-        self._blocks = register_map(replace(self.capacity, n_scores=2, output_hash=NO_HASH, sets=int(has_sets)))
-        fields: dict[str, Any] = {name: self._read(name)[0] for name in SET_FIELDS if has_sets}
+        fields: dict[str, Any] = dict.fromkeys(added, 1)
+        self._blocks = register_map(replace(self.capacity, **fields, n_scores=2, output_hash=NO_HASH))
+        fields = {name: self._read(name)[0] for name in added}
         [n_scores], digest = self._read("scores"), self._hash("output_hash")
         return replace(self.capacity, **fields, n_scores=n_scores, output_hash=None if digest == NO_HASH else digest)
 

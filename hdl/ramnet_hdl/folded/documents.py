@@ -5,7 +5,8 @@ from itertools import accumulate
 from ramnet_hdl import register_documents as documents
 from ramnet_hdl.folded.capacity import Capacity
 from ramnet_hdl.folded.comparisons import Compare
-from ramnet_hdl.folded.registers import CAPACITY_FIELDS, SET_FIELDS, Command, State, constant_words, magic, register_map
+from ramnet_hdl.folded.cuckoo import FIRST_ROW
+from ramnet_hdl.folded.registers import ALL_FIELDS, Command, State, constant_words, magic, register_map
 from ramnet_hdl.register_documents import Macros, c_array, enum_macros
 from ramnet_hdl.registers import address_width, hash_words
 
@@ -29,7 +30,7 @@ An access that the table does not list is refused: it gets SLVERR and changes no
 
 def capacity_values(capacity: Capacity) -> dict[str, int]:
     """What each register of the capacity reads as."""
-    return {name: int(getattr(capacity, name)) for name in CAPACITY_FIELDS | SET_FIELDS}
+    return {name: int(getattr(capacity, name)) for name in ALL_FIELDS}
 
 
 def _wire_fields(capacity: Capacity) -> list[tuple[str, int, int]]:
@@ -69,6 +70,28 @@ and learning set MODIFIED, and COMMIT clears it. {normal if capacity.learns_norm
     return text
 
 
+def _layers_and_keys(capacity: Capacity) -> str:
+    text = ""
+    if rounds := capacity.hidden_rounds:
+        text += f"""
+## Hidden layers
+
+Rounds 0 to {rounds - 1} hold hidden nodes, whatever USED says. The slots and the words of VOTES start after them.
+A hidden node's bit is the lowest of its row. That of lane i in round r is bit `{1 << capacity.lane_bits} * r + i`, and
+can be read from round r + {capacity.layer_rounds(1)} on. A wire whose field `hidden` is 1 makes no test, and gives bit
+`{1 << capacity.wire_fields["source"]} * operand + source`.
+"""
+    if capacity.key_bits:
+        text += f"""
+## Sparse tables
+
+Above its entries, each row has a key of {capacity.key_bits} bits. A node is sparse if the field `sparse` is 1 in all
+its wiring words. Each of its hashes but the first is then XORed with {FIRST_ROW}, and its rows are not ANDed: it gives
+the entries of the last row whose key equals its address or, if there is none, those of the first row.
+"""
+    return text
+
+
 def loading_text(capacity: Capacity, hash_register: str = "MODEL_HASH") -> str:
     """The rules of these registers, and the layout of the memories."""
     fields = [f"| {field} | {lowest} | {bits} |" for field, lowest, bits in _wire_fields(capacity)]
@@ -76,6 +99,9 @@ def loading_text(capacity: Capacity, hash_register: str = "MODEL_HASH") -> str:
     score = "score" if capacity.output_hash else "class"
     summed = f"{score} but the {capacity.cutoff}" if capacity.cutoff else score
     row = f"one {cell} for each {summed}, {score} 0 lowest" if capacity.columns > 1 else f"one {cell}"
+    if capacity.bleach_levels:
+        cell = "count"
+        row = "one count for each class, class 0 lowest. A count adds 1 at each level up to its own value"
     votes = f"Word r of VOTES has {capacity.vote_bits} bits for each lane, lane 0 lowest.\n"
     hashes = f"""
 A node's table is read at {capacity.hashes} rows, which are ANDed. Row j is the XOR of the fields hash<j> of the wires
@@ -118,4 +144,4 @@ and an operand of all ones.
 A row is {row}; each {cell} has {capacity.cell_bits} bits.
 Row a of a lane's node in round r is the lane's row `{1 << capacity.address_bits} * r + a`.
 Each word holds {capacity.rows_per_word} of these rows, the first lowest.
-{"" if capacity.shared else votes}"""
+{"" if capacity.shared else votes}{_layers_and_keys(capacity)}"""

@@ -12,8 +12,8 @@ from ramnet_hdl.folded.capacity import Size
 from ramnet_hdl.folded.control import decoded_blocks
 from ramnet_hdl.folded.design import FoldedDesign
 from ramnet_hdl.folded.image import MemoryImage
-from ramnet_hdl.folded.lane import table_stage
 from ramnet_hdl.folded.memories import varying_columns
+from ramnet_hdl.folded.pipeline import table_stage
 from ramnet_hdl.folded.registers import MEMORY_BLOCKS
 from ramnet_hdl.options import Family, Options
 from ramnet_hdl.registers import HASH_WORDS, address_width
@@ -57,6 +57,8 @@ class Inventory:
             self._lane(wiring, tables)
             if capacity.sets:
                 self._sets(image.members)
+            if capacity.hidden_rounds:
+                self._hidden()
         self._accumulators(image.votes)
         if options.writable:
             self._register_file()
@@ -113,8 +115,13 @@ class Inventory:
             carried += 1 + capacity.lanes
         if capacity.counter_bits:
             carried += capacity.n_sums.bit_length()
-        bits = carried * design.n_stages + (capacity.rounds - 1).bit_length() * (table_stage(capacity) + 1)
+        bits = carried * design.n_stages + (capacity.rounds - 1).bit_length() * (table_stage(capacity.hashes) + 1)
         self.flip_flops += bits
+        if capacity.hidden_rounds:
+            # The round goes on to where the hidden bits are written, and is compared there and for the votes.
+            round_bits = (capacity.rounds - 1).bit_length()
+            self.parts["count"] += 3 * round_bits
+            self.flip_flops += 4 * round_bits
         if self._options.writable:
             self._counter(capacity.nodes)
             self.parts["compare"] += capacity.nodes.bit_length() * min(capacity.lanes, 2)
@@ -131,13 +138,19 @@ class Inventory:
         self.parts["compare"] += value_bits if writable else (value_bits + len(varying_columns(operands))) / 2
         if writable or tests.any():
             self.parts["gate"] += 0.85 * value_bits
-        row_bits = min(word_bits, capacity.columns * capacity.cell_bits)
+        row_bits = min(word_bits, capacity.row_bits)
         entry_bits, hash_bits = capacity.columns * capacity.entry_bits, capacity.hashes * capacity.address_bits
+        if capacity.bleach_levels:
+            entry_bits = capacity.cells * capacity.cell_bits
+            self.parts["gate"] += capacity.columns
         self._select(capacity.rows_per_word, row_bits)
         if hash_bits:
             self.parts["gate"] += 1.5 * hash_bits + entry_bits
         self.flip_flops += wire_bits + 2 * max(wire_bits - source_bits, 0) + value_bits + 3 * hash_bits + 1
         self.flip_flops += capacity.address_bits + row_bits + min(entry_bits, row_bits)
+        if capacity.key_bits:
+            self.parts["gate"] += capacity.key_bits * (0.4 if self._lut6 else 0.7) + entry_bits
+            self.flip_flops += capacity.steps + capacity.key_bits + 6
         if capacity.counter_bits:
             address_bits = (len(tables) - 1).bit_length()
             self.parts["learn"] += capacity.columns * capacity.counter_bits
@@ -150,6 +163,13 @@ class Inventory:
         self._select(capacity.members.width, 1)
         self.parts["gate"] += 2  # The test of the upper bits is a part of that for equality.
         self.flip_flops += capacity.members.width.bit_length()
+
+    def _hidden(self) -> None:
+        capacity = self._capacity
+        self._memory(capacity.hidden, rom=False)
+        self._select(capacity.lanes, 1)
+        self.parts["gate"] += capacity.wire_fields["source"] + capacity.hidden_rounds.bit_length() + 1
+        self.flip_flops += capacity.lane_bits + 3
 
     def _accumulators(self, votes: Array) -> None:
         capacity, n_scores = self._capacity, self._n_added

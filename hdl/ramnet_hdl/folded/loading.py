@@ -69,7 +69,9 @@ def load_writes(
         writes += blocks["members"].writes(image.members[: image.sets * len(image.members) // capacity.sets], lane)
     for name, memories in (("wiring", image.wiring), ("tables", image.tables)):
         for lane, contents in enumerate(memories):
-            writes += blocks[name].writes(contents[: rounds * len(contents) // capacity.rounds], lane)
+            writes += blocks[name].writes(
+                contents[: (capacity.hidden_rounds + rounds) * len(contents) // capacity.rounds], lane
+            )
     return [*writes, (blocks["command"].base, int(Command.COMMIT))]
 
 

@@ -16,6 +16,8 @@ A host that does not know to check those does not know this number either, and s
 """
 SETS_MAGIC = int.from_bytes(b"RAM3", "big")
 """The first register of a core that holds sets of categories. Its map adds those two, SETS, CODE_BITS and MEMBERS."""
+LAYERS_MAGIC = int.from_bytes(b"RAM4", "big")
+"""The first register of a core with hidden layers, sparse tables or counts. Its map adds `LAYER_FIELDS` too."""
 
 CAPACITY_FIELDS = {
     "lanes": "The lanes. Slot i belongs to lane i % LANES, and to round i / LANES.",
@@ -32,6 +34,14 @@ SET_FIELDS = {
     "sets": "The sets of categories that each lane holds.",
     "code_bits": "A set has a bit for each of 2 to this power codes.",
 }
+LAYER_FIELDS = {
+    "hidden_rounds": "The rounds of hidden nodes. They come first, so slot 0 is in the round of this number.",
+    "key_bits": "The width of the key in each row, or 0 if the core holds no sparse tables.",
+    "bleach_levels": "The levels that each count of a row stands for, or 0 if rows hold the entries themselves.",
+}
+ALL_FIELDS = CAPACITY_FIELDS | SET_FIELDS | LAYER_FIELDS
+ADDED_FIELDS = {MAGIC: {}, OUTPUT_MAGIC: {}, SETS_MAGIC: SET_FIELDS, LAYERS_MAGIC: SET_FIELDS | LAYER_FIELDS}
+"""The sizes that each version of the map gives beyond `CAPACITY_FIELDS`."""
 CUTOFF_TEXTS = {
     "threshold": "A score above it raises the alarm.",
     "margin": 'The least lead that is not answered with "unknown".',
@@ -57,6 +67,8 @@ class State(IntFlag):
 
 
 def magic(capacity: Capacity) -> int:
+    if capacity.hidden_rounds or capacity.key_bits or capacity.bleach_levels:
+        return LAYERS_MAGIC
     return SETS_MAGIC if capacity.sets else OUTPUT_MAGIC if capacity.output_hash else MAGIC
 
 
@@ -64,7 +76,7 @@ def constant_words(capacity: Capacity) -> dict[str, list[int]]:
     """What the registers that never change read as, for each such block of the map."""
     words = {
         "magic": [magic(capacity)],
-        **{name: [int(getattr(capacity, name))] for name in CAPACITY_FIELDS | SET_FIELDS},
+        **{name: [int(getattr(capacity, name))] for name in ALL_FIELDS},
         "schema_hash": hash_words(capacity.schema_hash),
         "output_hash": hash_words(capacity.output_hash or NO_HASH),
         "scores": [capacity.n_scores],
@@ -103,7 +115,7 @@ def register_map(capacity: Capacity) -> dict[str, RegisterBlock]:
     if magic(capacity) != MAGIC:
         add("output_hash", "read", "The hash of the output stage, which a loaded model must share.", 1, HASH_WORDS)
         add("scores", "read", "The number of scores.")
-    for name, text in SET_FIELDS.items() if capacity.sets else ():
+    for name, text in ADDED_FIELDS[magic(capacity)].items():
         add(name, "read", text)
     score = "score" if capacity.output_hash else "class"
     but = f", but for the last, which is {capacity.cutoff.upper()}" if capacity.cutoff else ""

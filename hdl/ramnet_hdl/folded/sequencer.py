@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from amaranth import Cat, Elaboratable, Module, Signal
+from amaranth import Cat, Elaboratable, Module, Mux, Signal
 from amaranth.lib import data, stream
 
 from ramnet_hdl.folded.capacity import Capacity
@@ -13,6 +13,7 @@ class Sequencer(Elaboratable):
     """Takes a job at most every `interval` clocks while `may_start`, and issues a step a clock for it, never stalling.
 
     `stages[i]` describes the step that was issued i clocks ago, and `wire` is the wiring address of `stages[0]`.
+    The rounds of hidden nodes come first, and `ends_first_round` marks the first round after them.
     A job is flagged unless the model is `loaded`. `busy` is high while a job that is not flagged is in the pipeline.
     In a core that learns a normal state, every job that starts while `learning` is high is learned.
 
@@ -54,14 +55,19 @@ class Sequencer(Elaboratable):
         turn = Signal(range(capacity.rounds), reset_less=self._learns)
         slot = Signal(range(capacity.nodes), reset_less=self._learns)
         rest = Signal(range(self._interval))
+        in_use = [slot + lane < self.nodes for lane in range(capacity.lanes)]
+        next_slot = slot + capacity.lanes
+        if capacity.hidden_rounds:
+            is_hidden = turn < capacity.hidden_rounds
+            in_use, next_slot = [is_hidden | each for each in in_use], Mux(is_hidden, 0, next_slot)
         m.d.comb += [
             now.valid.eq(running),
             now.starts_node.eq(step == 0),
             now.ends_node.eq(running & (step == capacity.steps - 1)),
-            now.ends_first_round.eq(now.ends_node & (turn == 0)),
+            now.ends_first_round.eq(now.ends_node & (turn == capacity.hidden_rounds)),
             now.ends_walk.eq(now.ends_node & (turn == capacity.rounds - 1)),
             now.round.eq(turn),
-            now.in_use.eq(Cat(slot + lane < self.nodes for lane in range(capacity.lanes))),
+            now.in_use.eq(Cat(in_use)),
             now.job.eq(job),
             self.jobs.ready.eq(self.may_start & (rest == 0)),
             self.busy.eq(Cat(stage.valid & ~stage.job.error for stage in self.stages).any()),
@@ -71,7 +77,7 @@ class Sequencer(Elaboratable):
         with m.If(running):
             m.d.sync += [self.wire.eq(self.wire + 1), step.eq(step + 1)]
         with m.If(now.ends_node):
-            m.d.sync += [step.eq(0), turn.eq(turn + 1), slot.eq(slot + capacity.lanes)]
+            m.d.sync += [step.eq(0), turn.eq(turn + 1), slot.eq(next_slot)]
         with m.If(now.ends_walk):
             m.d.sync += [running.eq(0), self.wire.eq(0), turn.eq(0), slot.eq(0)]
         with m.If(rest != 0):

@@ -2,11 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Callable
-from typing import Any
 
 from ramnet.errors import InputError
-from ramnet.network import Array, Model, Network, Node, as_network
+from ramnet.network import Model, Network, as_network
 from ramnet.stages import (
     Alarm,
     BackEnd,
@@ -14,28 +12,20 @@ from ramnet.stages import (
     ClearLead,
     DenseTable,
     Encoder,
+    HiddenLayer,
     HighestScore,
-    NodeTable,
     Output,
+    SparseTable,
     Votes,
 )
 from ramnet.stages.back_end import Unsupported
 from ramnet_hdl.outputs import OUTPUTS
 
-_HASHES: dict[type[NodeTable], Callable[[Any], Array | None]] = {
-    DenseTable: lambda table: None,
-    BloomTable: lambda table: table.hashes,
-}
 FOLDED = BackEnd(
     "the folded core",
-    [Encoder, Votes, *OUTPUTS, *_HASHES],
+    [Encoder, HiddenLayer, Votes, *OUTPUTS, DenseTable, BloomTable, SparseTable],
     "Use --arch parallel or, if it comes before the encoder, --no-encoder and make the bits outside the core",
 )
-
-
-def hashes_of(node: Node) -> Array | None:
-    """The (hashes, wires) words with which a lane finds the rows of a node's table; None if its wires are the row."""
-    return _HASHES[type(node.table)](node.table)
 
 
 def can_fold(network: Model) -> bool:
@@ -48,9 +38,10 @@ def can_fold(network: Model) -> bool:
 
     Examples
     --------
-    >>> from ramnet import Schema
+    >>> from ramnet import Projection, Schema, Test
     >>> flat = Network.from_arrays(Schema.uniform(1, ["no", "yes"]), [[0]], [[0, 1]], votes=[1])
-    >>> can_fold(flat), can_fold(flat.replace(hidden=[[Node([0], [1, 0])]]))
+    >>> projecting = Encoder([0], [Test.ABOVE], [0], Projection([[3]], [0]))
+    >>> can_fold(flat), can_fold(flat.replace(encoder=projecting))
     (True, False)
     """
     try:
@@ -79,6 +70,16 @@ def check_trainable(network: Network) -> None:
         raise InputError(
             "a core learns only where the highest score wins, or an alarm is raised, and the model has a "
             f"{network.output.kind} output. Use --reloadable in place of --trainable."
+        )
+    if network.hidden:
+        raise InputError(
+            "a core learns only in a network of one layer, and the model has hidden layers. "
+            "Use --reloadable in place of --trainable."
+        )
+    if any(isinstance(node.table, SparseTable) for node in network.nodes):
+        raise InputError(
+            "a core cannot add keys to the model's sparse tables, so it cannot learn in them. "
+            "Train with a smaller --tuple-size, or use --reloadable in place of --trainable."
         )
     is_plain = all(isinstance(node.table, DenseTable) and node.table.one_bit for node in network.nodes)
     votes = {node.vote for node in network.nodes}

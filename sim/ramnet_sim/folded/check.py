@@ -9,6 +9,7 @@ from ramnet.errors import InputError
 from ramnet.files import PathLike, write_files
 from ramnet.network import Array, Encoder, Model, Network, Node, as_network
 from ramnet.network.packing import pack_samples
+from ramnet.stages import NodeTable
 from ramnet_hdl.folded.comparisons import code_sets
 from ramnet_hdl.folded.support import CUTOFFS, output_hash
 from ramnet_hdl.manifest import Manifest
@@ -103,13 +104,19 @@ def scrambled(network: Network) -> Network:
     """Another model that fits the same core."""
     used = network.used_bits.tolist()
     mirrored = dict(zip(used, reversed(used), strict=True))
-    nodes = []
-    for node in reversed(network.nodes):
-        table = node.table.with_entries(node.table.entries[::-1])
-        nodes.append(Node([mirrored[wire] for wire in node.wires], table, vote=node.vote))
+    first = [node.rewired([mirrored[wire] for wire in node.wires]) for node in network.layers[0]]
+    *hidden, nodes = (
+        [Node(node.wires, _reversed(node.table), vote=node.vote) for node in layer[::-1]]
+        for layer in (first, *network.layers[1:])
+    )
     bias = network.bias.tolist()
     bias = [*bias[-2::-1], bias[-1] - 1] if output_hash(network.output) in CUTOFFS else bias[::-1]
-    return network.replace(encoder=_with_other_sets(network), nodes=nodes, bias=bias)
+    return network.replace(encoder=_with_other_sets(network), hidden=hidden, nodes=nodes, bias=bias)
+
+
+def _reversed(table: NodeTable) -> NodeTable:
+    flipped = table.kept.with_entries(table.kept.entries[::-1])
+    return flipped.bleached(table.levels) if table.levels else flipped
 
 
 def _with_other_sets(network: Network) -> Encoder:
