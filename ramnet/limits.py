@@ -36,6 +36,11 @@ def check_levels(levels: object, n_classes: int = 2) -> int:
     return check_whole("the number of bleaching levels", levels, 1, MAX_SCORES // n_classes)
 
 
+def check_bleached_columns(count: int) -> None:
+    """The levels times the classes of all bleached tables. Each such column has two 64-bit bounds in memory."""
+    check_table_bits(128 * count, "bleaching at so many levels", "Use fewer levels or nodes")
+
+
 def check_columns(count: int) -> None:
     if count > MAX_COLUMNS:
         raise LimitError(f"there are {count:,} input columns; the limit is {MAX_COLUMNS:,}. Drop or pool some.")

@@ -10,13 +10,17 @@ from ramnet.integers import hull
 from ramnet.stages import (
     Activation,
     Alarm,
+    BestCluster,
+    Bleaching,
     ClearLead,
     Convolution,
     Convolutions,
+    DenseTable,
     FilterBank,
     FrontEnd,
     Levels,
     Pool,
+    SparseTable,
     Statistic,
     Tanimoto,
     Value,
@@ -105,6 +109,47 @@ def with_output(network, kind, seed=0):
     if kind is Alarm:
         bias[1] = int(np.median(built().reference_scores(random_integers(network, 40, seed))[:, 0]))
     return built()
+
+
+def wisard_network(seed, output=None, *, max_wires=64, max_keys=12, n_classes=None, n_hidden=None):
+    """Sparse and dense tables behind any of the outputs None, `Bleaching` and `BestCluster`.
+
+    The keys are addresses that `random_integers(network, 40, seed)` presents, and others one bit from those.
+    """
+    rng, draw = random.Random(seed), np.random.default_rng(seed)
+    base = random_network(seed, n_nodes=1, n_hidden=0, n_classes=n_classes or rng.choice([2, 3, 3, 5, 17]))
+    bits, n_classes = base.trace_integers(random_integers(base, 40, seed)).bits, len(base.classes)
+    levels = rng.choice([1, 2, 3, 6])
+    owners = [*range(n_classes), *rng.choices(range(n_classes), k=rng.randint(0, 3) * (output is BestCluster))]
+    rng.shuffle(owners)
+
+    def node(columns, low, high, vote=None):
+        is_sparse = rng.random() < 0.7
+        sizes = [size for size in ([1, 3, 9, 28, 32, 33, 64] if is_sparse else [1, 3, 7, 9]) if size <= max_wires]
+        wires = rng.choices(range(bits.shape[1]), k=rng.choice(sizes))
+        if not is_sparse:
+            return Node(wires, DenseTable(draw.integers(low, high + 1, (1 << len(wires), *columns))), vote=vote)
+        seen = Node(wires, SparseTable([], [0])).addresses(bits).tolist()
+        count = rng.choice([0, 1, 4, max_keys, max_keys])
+        keys = sorted({rng.choice(seen) ^ (rng.random() < 0.3) << rng.randrange(len(wires)) for _ in range(count)})
+        return Node(wires, SparseTable(keys, draw.integers(low, high + 1, (len(keys) + 1, *columns))), vote=vote)
+
+    def voter():
+        if output is Bleaching:
+            counts = node([n_classes], *rng.choice([(0, 1), (0, 3), (0, 8), (2, 4)]))
+            return Node(counts.wires, counts.table.bleached(levels))
+        span = rng.choice([(0, 1), (0, 1), (-3, 2), (-300, 300)])
+        return node([len(owners)], *span) if rng.random() < 0.7 else node([], *span, rng.randrange(len(owners)))
+
+    hidden = []
+    for _ in range(rng.choice([0, 0, 0, 1]) if n_hidden is None else n_hidden):
+        hidden.append([node([], 0, 1) for _ in range(7)])
+        bits = np.hstack([each.read(bits) for each in hidden[-1]])
+    nodes, bias = [voter() for _ in range(rng.choice([1, 2, 3, 5]))], [rng.choice([0, 0, 0, -1]) for _ in owners]
+    if output is Bleaching:
+        bias = bias * levels if rng.random() < 0.8 else rng.choices([0, 0, 1], k=n_classes * levels)
+    stage = Bleaching(levels) if output is Bleaching else BestCluster(owners) if output else None
+    return Network(base.schema, base.encoder, nodes, bias, hidden, output=stage)
 
 
 def tanimoto_network(seed, *, n_classes=None, n_bits=None):

@@ -18,6 +18,8 @@ from ramnet import Encoder, Network, Node, Projection, Schema, Test, Windowing
 from ramnet.stages import (
     STAGES,
     Alarm,
+    BestCluster,
+    Bleaching,
     BloomTable,
     ClearLead,
     Convolution,
@@ -30,6 +32,7 @@ from ramnet.stages import (
     Levels,
     NodeTable,
     Pool,
+    SparseTable,
     Stage,
     Statistic,
     Tanimoto,
@@ -52,6 +55,12 @@ SCHEMA = Schema.uniform(2, "abc", bits=4)
 ENCODER = Encoder.thermometer([[3, 9], [7]])
 VOTES = Votes([Node([0, 2], [0, 3, -2, 1], vote=0), Node([1, 2], [0, 1, 1, 0], vote=1)], [0, 0, 0])
 BLOOM = Votes([Node([0, 1, 2], BloomTable([[0, 1, 1], [1, 1, 0]], [[1, 0, 1], [0, 1, 1]]))], [0, 0, 0])
+SPARSE = Votes(
+    [Node([0, 1, 2] * 3, SparseTable([0, 0o111, 0o555], [[0, 2, 1], [3, 0, 1], [1, 1, 4], [0, -1, 0]]))], [0] * 3
+)
+COUNTS = [[1, 1, 0], [2, 3, 2], [0, 1, 2], [3, 0, 3]]
+BLEACHED = Votes([Node(wires, DenseTable(COUNTS).bleached(3)) for wires in ([0, 2], [2, 1])], [0] * 9)
+CLUSTERS = Votes([Node([0, 2], [[0, 2, 2, 1], [3, 0, 1, 3], [0, 1, 0, 4], [5, 1, 0, 2]])], [0] * 4)
 HIDDEN = HiddenLayer([Node([0, 2], [0, 1, 1, 0]), Node([1], [1, 0]), Node([1, 2], [0, 0, 0, 1])])
 
 
@@ -87,8 +96,11 @@ EXAMPLES = {
     HighestScore: PLAIN,
     Tanimoto: tanimoto_network(3, n_classes=3, n_bits=9),
     **{output: with_output(PLAIN, output) for output in (ClearLead, Value, Alarm)},
+    Bleaching: Network.from_stages(SCHEMA, [ENCODER, BLEACHED, Bleaching(3)]),
+    BestCluster: Network.from_stages(SCHEMA, [ENCODER, CLUSTERS, BestCluster([2, 1, 0, 1])]),
     DenseTable: PLAIN,
     BloomTable: chain(ENCODER, BLOOM),
+    SparseTable: chain(ENCODER, SPARSE),
 }
 
 

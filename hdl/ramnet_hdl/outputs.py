@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ramnet.integers import Range
-from ramnet.stages import Alarm, ClearLead, HighestScore, Output, Tanimoto, Value
+from ramnet.stages import Alarm, BestCluster, Bleaching, ClearLead, HighestScore, Output, Tanimoto, Value
 from ramnet_hdl.logic.argmax import argmax, tournament
-from ramnet_hdl.logic.circuit import Bit, Circuit, Word, constant
+from ramnet_hdl.logic.circuit import Bit, Circuit, Word, constant, padded
 from ramnet_hdl.logic.gates import at_least_two, greater, inverted, matches
 from ramnet_hdl.logic.sums import add
 
@@ -25,6 +25,39 @@ def decide(circuit: Circuit, output: Output, scores: Scores) -> Word:
 
 def _highest_score(circuit: Circuit, output: HighestScore, scores: Scores) -> Word:
     return argmax(circuit, scores.words)
+
+
+def _best_cluster(circuit: Circuit, output: BestCluster, scores: Scores) -> Word:
+    """One tournament of all clusters. They enter in the order of their classes, so the lowest class wins a tie."""
+    words = [scores.words[index] for own in output.clusters for index in own]
+    return tournament(circuit, words, sorted(output.owners))[1]
+
+
+class _Level(NamedTuple):
+    """What one level of bleaching, or a run of them, decides."""
+
+    is_tied: Bit
+    winner: Word
+
+
+def _bleaching(circuit: Circuit, output: Bleaching, scores: Scores) -> Word:
+    """All levels are decided side by side. A tree then picks the first that is not tied, or else the very first."""
+    n_classes, levels = len(scores.words) // output.levels, []
+    for start in range(0, len(scores.words), n_classes):
+        words = scores.words[start : start + n_classes]
+        best, winner = tournament(circuit, words)
+        trails = (greater(circuit, "trails", best, padded(word, len(best)), most_luts=3) for word in words)
+        levels.append(_Level(at_least_two(circuit, "is_tied", [inverted(circuit, "leads", b) for b in trails]), winner))
+    while len(levels) > 1:
+        pairs = (levels[i : i + 2] for i in range(0, len(levels), 2))
+        levels = [_first_clear(circuit, *pair) if len(pair) == 2 else pair[0] for pair in pairs]
+    return levels[0].winner
+
+
+def _first_clear(circuit: Circuit, lower: _Level, higher: _Level) -> _Level:
+    higher_decides = matches(circuit, "higher_decides", [lower.is_tied, higher.is_tied], [1, 0])
+    both_tied = matches(circuit, "is_tied", [lower.is_tied, higher.is_tied], [1, 1])
+    return _Level(both_tied, _select(circuit, "bleached_class", higher_decides, lower.winner, higher.winner))
 
 
 def _alarm(circuit: Circuit, output: Alarm, scores: Scores) -> Word:
@@ -124,6 +157,8 @@ OUTPUTS: dict[type[Output], Callable[[Circuit, Any, Scores], Word]] = {
     HighestScore: _highest_score,
     Tanimoto: _tanimoto,
     ClearLead: _clear_lead,
+    Bleaching: _bleaching,
+    BestCluster: _best_cluster,
     Alarm: _alarm,
     Value: _value,
 }

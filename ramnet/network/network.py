@@ -1,7 +1,7 @@
 """`Network`: the one integer model that every learner makes and all hardware is built from."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from types import MappingProxyType
@@ -37,7 +37,6 @@ from ramnet.stages import (
 )
 from ramnet.stages.output import Task
 from ramnet.threads import chunks, map_threads
-from ramnet.windows import Windows
 
 if TYPE_CHECKING:
     from ramnet.engine import Engine
@@ -351,11 +350,18 @@ class Network:
 
     def scores(self, X: Table, *, n_jobs: int | None = None) -> Array:
         """The (samples, scores) scores of raw columns, on `n_jobs` threads; all cores by default."""
-        return self._evaluate(X, n_jobs, decide=False)
+        return self._evaluate(X, n_jobs, self.engine.scores, all_scores=True)
+
+    def merits(self, X: Table, *, n_jobs: int | None = None) -> Array:
+        """(samples, classes) numbers that rank the classes as the decision does: usually the scores.
+
+        For a model that bleaches each sample they are the scores of the level that decides, and far quicker than all.
+        """
+        return self._evaluate(X, n_jobs, self.engine.merits)
 
     def decide(self, X: Table, *, n_jobs: int | None = None) -> Array:
         """Each sample's index into `answers`: usually its class index."""
-        return self._evaluate(X, n_jobs, decide=True)
+        return self._evaluate(X, n_jobs, self.engine.decide)
 
     def predict(self, X: Table, *, n_jobs: int | None = None) -> Array:
         """Each sample's label, or its value in the target's own units; (samples, targets) if there are several."""
@@ -368,33 +374,33 @@ class Network:
         """The answer that each decision stands for."""
         return np.take(label_array(self.answers), np.asarray(decisions))
 
-    def _evaluate(self, X: Table, n_jobs: int | None, *, decide: bool) -> Array:
+    def _evaluate(
+        self, X: Table, n_jobs: int | None, run: Callable[[Any], Array], *, all_scores: bool = False
+    ) -> Array:
+        """What a method of the engine gives for raw columns."""
         if self.front_end:
-            return self._evaluate_windows(self.schema.convert(X).integers, n_jobs, decide=decide)
+            windows = self.schema.convert(X).integers
+            parts = chunks(len(windows), 512) or [slice(0)]
+            return np.concatenate(map_threads(lambda rows: run(windows[rows]), parts, n_jobs))
         table, engine = as_table(X), self.engine
         self.schema.locate(table)
         is_bytes = isinstance(table, np.ndarray) and table.dtype in (np.uint8, bool)
         skips_rules = is_bytes and self.schema.only_saturates_bytes and engine.saturates_inputs
 
         def evaluate(part: Table) -> Array:
-            integers = part.view(np.uint8) if skips_rules else self.integers(part)
-            return engine.decide(integers) if decide else engine.scores(integers)
+            return run(part.view(np.uint8) if skips_rules else self.integers(part))
 
-        if len(table) <= 512:
+        rows = max(CHUNK_VALUES // engine.values_per_sample(all_scores=all_scores) // 512, 1) * 512
+        if len(table) <= rows:
             return evaluate(table)
-        result = np.empty(len(table) if decide else (len(table), self.n_scores), dtype=np.int32)
+        first = evaluate(take_rows(table, slice(0, 1)))
+        result = np.empty((len(table), *first.shape[1:]), dtype=first.dtype)
 
-        def work(rows: slice) -> None:
-            result[rows] = evaluate(take_rows(table, rows))
+        def work(part: slice) -> None:
+            result[part] = evaluate(take_rows(table, part))
 
-        rows = max(CHUNK_VALUES // max(len(self.schema.inputs), self.n_scores) // 512, 1) * 512
         map_threads(work, chunks(len(table), rows), n_jobs)
         return result
-
-    def _evaluate_windows(self, windows: Array | Windows, n_jobs: int | None, *, decide: bool) -> Array:
-        evaluate: Any = self.engine.decide if decide else self.engine.scores
-        parts = chunks(len(windows), 512) or [slice(0)]
-        return np.concatenate(map_threads(lambda rows: evaluate(windows[rows]), parts, n_jobs))
 
     @cached_property
     def engine(self) -> "Engine":
@@ -408,7 +414,7 @@ class Network:
     def predict_proba(self, X: Table, *, n_jobs: int | None = None) -> Array:
         """The (samples, classes) probability of each of `classes`."""
         probabilities.check_calibrated(self)
-        return self.probabilities(self.scores(X, n_jobs=n_jobs))
+        return probabilities.of_merits(self, self.merits(X, n_jobs=n_jobs))
 
     def probabilities(self, scores: Array) -> Array:
         """`predict_proba`, from (samples, scores) scores such as a core gives."""

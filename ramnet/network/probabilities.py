@@ -28,7 +28,11 @@ TOLERANCE = 1e-5
 
 def evidence(output: Output, scores: Array) -> Array:
     """(samples, classes) floats that rank the classes as the output does: scores, or Tanimoto similarities."""
-    merits = output.merits(scores).astype(np.float64)
+    return _evidence(output, output.merits(scores))
+
+
+def _evidence(output: Output, merits: Array) -> Array:
+    merits = merits.astype(np.float64)
     if not isinstance(output, Tanimoto):
         return merits
     ratios = np.minimum(merits, 0.5)  # s / (n + t), where the similarity is s / (n + t - s).
@@ -37,7 +41,15 @@ def evidence(output: Output, scores: Array) -> Array:
 
 def probabilities(network: "Network", scores: Array) -> Array:
     check_calibrated(network)
-    logits = _as_trained(network, scores)
+    scores = np.asarray(scores)
+    if scores.ndim != 2 or scores.shape[1] != network.n_scores:
+        raise InputError(f"scores must have the shape (samples, {network.n_scores}), but have {scores.shape}.")
+    return of_merits(network, network.output.merits(scores))
+
+
+def of_merits(network: "Network", merits: Array) -> Array:
+    """A calibrated network's probabilities, from its output's (samples, classes) merits."""
+    logits = _as_trained(network, merits)
     winners = logits.argmax(axis=1)
     logits = (logits - logits.max(axis=1, keepdims=True)) / network.notes["temperature"]
     if by_winner := network.notes.get("by_winner"):
@@ -64,10 +76,10 @@ def check_calibrated(network: "Network") -> None:
 
 def calibrated(network: "Network", X: Table, y: ArrayLike) -> "Network":
     _check_task(network)
-    scores, targets = network.scores(X), network.schema.class_indices(y)
-    if len(targets) != len(scores) or not len(scores):
-        raise InputError(f"there are {len(scores):,} samples and {len(targets):,} labels. Give some, with one each.")
-    return network.with_notes(**calibration(_as_trained(network, scores), targets))
+    merits, targets = network.merits(X), network.schema.class_indices(y)
+    if len(targets) != len(merits) or not len(merits):
+        raise InputError(f"there are {len(merits):,} samples and {len(targets):,} labels. Give some, with one each.")
+    return network.with_notes(**calibration(_as_trained(network, merits), targets))
 
 
 def with_moved_bias(network: "Network", shifts: Array) -> "Network":
@@ -138,12 +150,10 @@ def _optimiser() -> tuple[Any, Any]:
     return minimize, ThreadpoolController()
 
 
-def _as_trained(network: "Network", scores: Array) -> Array:
+def _as_trained(network: "Network", merits: Array) -> Array:
     """The evidence before any bias was moved, with -inf for the classes that had no training rows."""
-    scores, notes = np.asarray(scores), network.notes
-    if scores.ndim != 2 or scores.shape[1] != network.n_scores:
-        raise InputError(f"scores must have the shape (samples, {network.n_scores}), but have {scores.shape}.")
-    result = evidence(network.output, scores) - notes.get("moved_bias", [0])[: len(network.classes)]
+    notes = network.notes
+    result = _evidence(network.output, merits) - notes.get("moved_bias", [0])[: len(network.classes)]
     result[:, notes.get("absent_classes", [])] = -np.inf
     return np.asarray(result)
 

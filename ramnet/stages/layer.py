@@ -87,8 +87,10 @@ class Layer(Stage):
 
         nodes, zeros = [], np.zeros(len(tensors["nodes"]), dtype=np.uint8)
         rows = np.column_stack([tensors["nodes"], tensors.get("sparse", zeros), tensors.get("levels", zeros)])
+        limits.check_bleached_columns(sum(abs(columns * levels) for columns, levels in rows[:, [2, 7]].tolist()))
         for n_wires, n_rows, n_columns, vote, n_hashes, one_bit, is_sparse, levels in rows.tolist():
             size = n_rows * max(n_columns, 1)
+            entries: Array
             if one_bit:
                 entries = np.unpackbits(take("bits", (size + 7) // 8), count=size, bitorder="little")
             else:

@@ -87,4 +87,5 @@ class Node:
 
 def column_classes(nodes: Sequence[Node]) -> Array:
     """The `classes` of all these voting nodes, end to end."""
-    return np.array([index for node in nodes for index in node.classes])
+    firsts, counts = np.array([(node.vote or 0, node.table.n_columns) for node in nodes]).reshape(-1, 2).T
+    return np.asarray(np.arange(counts.sum()) + np.repeat(firsts + counts - counts.cumsum(), counts))

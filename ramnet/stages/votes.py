@@ -45,6 +45,7 @@ class Votes(Layer):
 
     def output_ranges(self, inputs: Sequence[Range]) -> list[Range]:
         self._check_wires(len(inputs))
+        limits.check_bleached_columns(sum(node.table.n_columns for node in self.nodes if node.table.levels))
         count = len(self.bias)
         for index, node in enumerate(self.nodes):
             if node.table.shape[1:] != (count,) and node.vote not in range(count):
@@ -94,6 +95,7 @@ class Votes(Layer):
 
     def to_json(self) -> dict[str, Any]:
         nodes = [
-            {"classes": list(node.classes)} | rest for node, rest in zip(self.nodes, self._json_nodes(), strict=True)
+            {"classes": list(node.classes[: node.table.kept.n_columns]), "vote": node.vote} | rest
+            for node, rest in zip(self.nodes, self._json_nodes(), strict=True)
         ]
         return {"nodes": nodes, "bias": self.bias.tolist(), "score_ranges": self.score_ranges}

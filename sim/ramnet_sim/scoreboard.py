@@ -13,7 +13,7 @@ from ramnet.network import Array, Model, Network, as_network
 from ramnet.network.columns import Table
 from ramnet.network.packing import pack_samples, sample_bytes, unpack_samples
 from ramnet.network.trace import Trace
-from ramnet.stages import Results
+from ramnet.stages import BestCluster, Bleaching, Results
 from ramnet.stages.result import WORD_BITS
 from ramnet.windows import Windows
 from ramnet_hdl.manifest import Manifest
@@ -349,7 +349,8 @@ def explain(network: Network, integers: Array) -> str:
 def _explain_scores(network: Network, trace: Trace) -> Iterator[tuple[str, str]]:
     yield "addresses", _listed(trace.addresses[0].tolist())
     for index, bias in enumerate(network.bias[:SHOWN].tolist()):
-        title = f"class {index}" if index < len(network.classes) else network.score_names[index]
+        is_a_class = index < len(network.classes) and not isinstance(network.output, Bleaching | BestCluster)
+        title = f"class {index}" if is_a_class else network.score_names[index]
         votes = [f"{node}:{vote:+}" for node, vote in enumerate(trace.votes[0, :, index].tolist()) if vote]
         yield title, f"{trace.scores[0, index]} from bias {bias} and node:vote {_listed(votes) or 'none'}"
 

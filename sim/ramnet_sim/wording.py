@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ramnet.network import Network
-from ramnet.stages import Alarm, AnyFrontEnd, ClearLead, Convolutions, Value
+from ramnet.stages import Alarm, AnyFrontEnd, Bleaching, ClearLead, Convolutions, Value
 
 
 def describe_result(network: Network, decision: int | None, scores: Sequence[int] | None, error: bool = False) -> str:
@@ -42,6 +42,8 @@ def describe_scores(network: Network, scores: Sequence[int]) -> str:
             return f"score {scores[0]}, threshold {scores[1]}"
         if isinstance(output, ClearLead):
             return f"scores {scores[:-1]}, margin {scores[-1]}"
+        if isinstance(output, Bleaching):
+            return f"scores by level {np.reshape(scores, (output.levels, -1)).tolist()}"
     return f"scores {scores}"
 
 

@@ -21,6 +21,8 @@ from ramnet.network import as_network, format1
 from ramnet.stages import (
     STAGES,
     Alarm,
+    BestCluster,
+    Bleaching,
     ClearLead,
     Convolution,
     Convolutions,
@@ -62,6 +64,8 @@ CHANGED = {
     Votes: (VOTES, {"nodes": [Node([0], [0, 1], vote=1)], "bias": [0, 1]}),
     HighestScore: (HighestScore(), {}),
     ClearLead: (ClearLead(), {}),
+    Bleaching: (Bleaching(2), {"levels": 3}),
+    BestCluster: (BestCluster([0, 1, 0]), {"owners": [0, 1, 1]}),
     Value: (Value([3]), {"fraction_bits": [-3]}),
     Alarm: (Alarm(), {}),
     Tanimoto: (Tanimoto([1, 2]), {"template_sizes": [1, None]}),

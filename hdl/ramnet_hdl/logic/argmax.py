@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import combinations
 
-from ramnet_hdl.logic.circuit import Bit, Circuit, Word, constant
+from ramnet_hdl.logic.circuit import Bit, Circuit, Word, constant, padded
 from ramnet_hdl.logic.gates import greater
 
 Entrant = tuple[Word, Word]
@@ -16,11 +16,12 @@ def argmax(circuit: Circuit, scores: Sequence[Word]) -> Word:
     return tournament(circuit, scores)[1]
 
 
-def tournament(circuit: Circuit, scores: Sequence[Word]) -> Entrant:
-    """The highest of two or more unsigned words, and its index."""
-    width, index_bits = max(map(len, scores)), (len(scores) - 1).bit_length()
+def tournament(circuit: Circuit, scores: Sequence[Word], indices: Sequence[int] = ()) -> Entrant:
+    """The highest of two or more unsigned words, and its index: its place, or its own among the `indices`."""
+    indices = indices or range(len(scores))
+    width, index_bits = max(map(len, scores)), max(indices).bit_length()
     entrants: list[Entrant] = [
-        ([*score, *[0] * (width - len(score))], constant(index, index_bits)) for index, score in enumerate(scores)
+        (padded(score, width), constant(index, index_bits)) for index, score in zip(indices, scores, strict=True)
     ]
     # A LUT6 picks a bit from three entrants by their three comparisons, which takes fewer LUTs than two matches of two.
     size = 3 if circuit.fabric.lut_inputs >= 6 else 2

@@ -201,3 +201,8 @@ def pattern(inputs: Word, variables: Word) -> truth.Pattern:
 def constant(value: int, width: int) -> list[Bit]:
     """In two's complement."""
     return [value >> i & 1 for i in range(width)]
+
+
+def padded(word: Word, width: int) -> list[Bit]:
+    """An unsigned word in at least so many bits."""
+    return [*word, *[0] * (width - len(word))]

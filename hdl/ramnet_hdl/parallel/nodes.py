@@ -8,12 +8,12 @@ import numpy as np
 
 from ramnet.integers import width
 from ramnet.network import Array, Network
-from ramnet.stages import BloomTable, DenseTable, HiddenLayer, Node, NodeTable, Votes
-from ramnet_hdl.logic.circuit import Bit, Circuit, Word
-from ramnet_hdl.logic.gates import matches, parity
+from ramnet.stages import BloomTable, DenseTable, HiddenLayer, Node, NodeTable, SparseTable, Votes
+from ramnet_hdl.logic.circuit import Bit, Circuit, Word, constant
+from ramnet_hdl.logic.gates import differs, greater, matches, parity
 from ramnet_hdl.logic.sums import add
 from ramnet_hdl.outputs import Scores
-from ramnet_hdl.parallel.tables import read_table, readdressed, variables
+from ramnet_hdl.parallel.tables import LOGIC_ADDRESS_BITS, read_table, readdressed, variables
 
 Bits = Mapping[int, Bit]
 """What the stage before gives, by wire."""
@@ -71,7 +71,20 @@ def _least(table: NodeTable) -> Array:
 
 def _read(circuit: Circuit, name: str, node: Node, bits: Bits) -> list[Word]:
     """What the node gives in each column, less `_least`."""
-    return TABLE_READERS[type(node.table)](circuit, name, node.table, [bits[wire] for wire in node.wires])
+    table, address = node.table, [bits[wire] for wire in node.wires]
+    read = TABLE_READERS[type(table)]
+    if table.counts is None or len(address) <= LOGIC_ADDRESS_BITS:
+        return read(circuit, name, table, address)
+    # A count takes far fewer bits than its levels do, so a large bleached table is read first and compared after.
+    counts, least, words = read(circuit, name, table.counts, address), _least(table.counts).tolist(), list[Word]()
+    for column, (lowest, highest) in enumerate(zip(table.lowest.tolist(), table.highest.tolist(), strict=True)):
+        level, index = divmod(column, len(counts))
+        if lowest == highest:
+            words.append([lowest])
+        else:
+            bleach = constant(level - least[index], len(counts[index]))
+            words.append([greater(circuit, f"{name}_level{level + 1}", counts[index], bleach, most_luts=3)])
+    return words
 
 
 def _read_dense(circuit: Circuit, name: str, table: DenseTable, address: Word) -> list[Word]:
@@ -92,9 +105,26 @@ def _read_bloom(circuit: Circuit, name: str, table: BloomTable, address: Word) -
     return [[matches(circuit, name, column, [1] * len(column))] for column in zip(*readings, strict=True)]
 
 
+def _read_sparse(circuit: Circuit, name: str, table: SparseTable, address: Word) -> list[Word]:
+    """The address is compared with every key. Each bit is the last row's, unless a key whose row differs hits."""
+    least = _least(table)
+    if len(address) <= LOGIC_ADDRESS_BITS:
+        return read_table(circuit, name, address, table.read(np.arange(1 << len(address))) - least)
+    keys = [constant(key, len(address)) for key in table.keys.tolist()]
+    hits = np.array([matches(circuit, f"{name}_key", address, key) for key in keys], dtype=np.int64)
+
+    def entry_bit(plane: Array) -> Bit:
+        flipping = hits[plane[:-1] != plane[-1]].tolist()
+        return (matches if plane[-1] else differs)(circuit, name, flipping, [0] * len(flipping))
+
+    columns = (table.matrix - least.astype(np.int64)).T
+    return [[entry_bit(column >> place & 1) for place in range(int(column.max()).bit_length())] for column in columns]
+
+
 TABLE_READERS: dict[type[NodeTable], Callable[[Circuit, str, Any, Word], list[Word]]] = {
     DenseTable: _read_dense,
     BloomTable: _read_bloom,
+    SparseTable: _read_sparse,
 }
 
 

@@ -13,6 +13,8 @@ from ramnet.network.packing import sample_bytes
 from ramnet.stages import (
     Alarm,
     BackEnd,
+    BestCluster,
+    Bleaching,
     BloomTable,
     ClearLead,
     Convolutions,
@@ -23,6 +25,7 @@ from ramnet.stages import (
     HighestScore,
     Output,
     Projection,
+    SparseTable,
     Tanimoto,
     Value,
     Votes,
@@ -62,13 +65,15 @@ _OUTPUT_TEMPLATES: dict[type[Output], str] = {
     HighestScore: "highest_score",
     Tanimoto: "tanimoto",
     ClearLead: "clear_lead",
+    Bleaching: "bleaching",
+    BestCluster: "best_cluster",
     Alarm: "alarm",
     Value: "value",
 }
 """Its .c.jinja defines NAME_decide, and its .h.jinja, if any, adds to the header. Other stages are in model.c.jinja."""
+_TABLES = DenseTable, BloomTable, SparseTable
 C_EXPORT = BackEnd(
-    "the C export",
-    [FrontEnd, Convolutions, Projection, Encoder, HiddenLayer, Votes, *_OUTPUT_TEMPLATES, DenseTable, BloomTable],
+    "the C export", [FrontEnd, Convolutions, Projection, Encoder, HiddenLayer, Votes, *_OUTPUT_TEMPLATES, *_TABLES]
 )
 
 
@@ -203,7 +208,7 @@ def _sets(network: Network) -> dict[str, Any]:
 
 def _nodes(network: Network) -> dict[str, Any]:
     nodes = [node for layer in network.layers for node in layer]
-    tables = [node.table for node in nodes]
+    tables = [node.table.kept for node in nodes]
     nothing = np.zeros(0, dtype=np.uint8)
     hashes = [hash_words(table).ravel() for table in tables]
     words = [
@@ -211,17 +216,27 @@ def _nodes(network: Network) -> dict[str, Any]:
     ]
     entries = [nothing if table.one_bit else table.stored for table in tables]
     one_bit = [int(table.one_bit) for table in tables]
+    # These fields, and the code that reads them, are left out of a model that has no use for them.
+    optional: dict[str, Any] = {}
+    is_sparse = [int(isinstance(table, SparseTable)) for table in tables]
+    keys = [table.keys if isinstance(table, SparseTable) else nothing for table in tables]
+    if any(is_sparse):
+        optional |= {"first_key": _starts(keys), "n_keys": list(map(len, keys)), "is_sparse": is_sparse}
+    if any(levels := [node.table.levels for node in nodes]):
+        optional["levels"] = levels
     return {
         "nodes": {
             "table": np.where(one_bit, _starts(words), _starts(entries)),
             "first_wire": _starts([node.wires for node in nodes]),
             "first_hash_word": _starts(hashes),
             "first_class": [node.classes.start for node in nodes],
-            "n_classes": [len(node.classes) for node in nodes],
+            "n_classes": [table.n_columns for table in tables],
             "n_wires": [len(node.wires) for node in nodes],
             "n_hashes": [len(hash_words(table)) for table in tables],
             "one_bit": one_bit,
+            **optional,
         },
+        "keys": np.concatenate(keys),
         "layer_starts": _starts(network.layers),
         "wires": [wire for node in nodes for wire in node.wires],
         "hash_words": np.concatenate(hashes),

@@ -11,6 +11,7 @@ from ramnet_hdl.options import Options
 
 ALWAYS_THERE: dict[str, Any] = {"front_end": None, "convolutions": None, "projection": None, "hidden": []}
 """Keys that readers are promised, even for a model without the stages that give them."""
+_SAID_ELSEWHERE = "inputs", "classes", "targets", "windowing"
 
 
 def json_files(network: Network, options: Options) -> dict[str, str]:
@@ -39,6 +40,7 @@ def describe(network: Network) -> dict[str, Any]:
         "score_names": network.score_names,
         "sample_bytes": sample_bytes(schema),
         "inputs": [asdict(rule) | {"offset": offset} for rule, offset in inputs],
+        "layout": {key: value for key, value in schema.to_dict().items() if key not in _SAID_ELSEWHERE},
         "windowing": schema.windowing and asdict(schema.windowing),
         "stages": [stage.kind for stage in network.stages],
         **ALWAYS_THERE,

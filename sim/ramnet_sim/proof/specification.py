@@ -8,11 +8,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ramnet.network import Network
+from ramnet.network import Array, Network
 from ramnet.progress import Progress
 from ramnet.stages import (
     Alarm,
     BackEnd,
+    BestCluster,
+    Bleaching,
     BloomTable,
     ClearLead,
     DenseTable,
@@ -23,6 +25,7 @@ from ramnet.stages import (
     NodeTable,
     Output,
     Projection,
+    SparseTable,
     Stage,
     Test,
     Value,
@@ -38,6 +41,9 @@ DECISION_BITS = ERROR_BIT = 16
 
 SMALL_TABLE = 8
 """A dense table of up to so many address bits is not looked for in the core, which may have merged it with others."""
+
+Reader = Callable[[Array], Literal]
+"""From a bit for each row of a table to the one that the node reads."""
 
 
 class Total(NamedTuple):
@@ -146,26 +152,44 @@ def _votes(prover: Prover, stage: Votes, inputs: Mapping[int, Literal]) -> list[
 
 def _read_table(prover: Prover, node: Node, bits: Mapping[int, Literal], *, as_landmarks: bool) -> list[_Vote]:
     """R3: the entry that a node reads from each column of its table."""
-    table, circuit, found = node.table, prover.circuit, []
-    rows = TABLES[type(table)](prover, table, [bits[wire] for wire in node.wires])
+    table, wires = node.table, [bits[wire] for wire in node.wires]
+    if table.counts is None or len(wires) <= SMALL_TABLE:
+        return _read_columns(prover, table, wires, as_landmarks=as_landmarks)
+    counts = _read_columns(prover, table.counts, wires, as_landmarks=True)
+    return [_reaches(prover, count, level) for level in range(1, table.levels + 1) for count in counts]
+
+
+def _reaches(prover: Prover, count: _Vote, level: int) -> _Vote:
+    """A bleached table's entry: whether the count is the level or more."""
+    if not count.least < level <= count.most:
+        return _Vote(int(level <= count.least), int(level <= count.least), [])
+    bit = words.greater(prover.circuit, [*count.bits, 0], words.constant(level - count.least), or_equal=1)
+    return _Vote(0, 1, [prover.landmark(bit)])
+
+
+def _read_columns(prover: Prover, table: NodeTable, wires: list[Literal], *, as_landmarks: bool) -> list[_Vote]:
+    read, found = TABLES[type(table)](prover, table, wires), []
     for column in table.matrix.T.astype(np.int64):
         least, most = int(column.min()), int(column.max())
-        entry = []
-        for place in range((most - least).bit_length()):
-            truth_table = table_of((column - least) >> place & 1)
-            # Only a table of 0 and 1 reads several rows, so the AND of its entries is the AND of their one bit.
-            bit = circuit.every(circuit.gate(truth_table, *row) for row in rows)
-            entry.append(prover.landmark(bit) if as_landmarks else bit)
-        found.append(_Vote(least, most, entry))
+        entry = (read((column - least) >> place & 1) for place in range((most - least).bit_length()))
+        found.append(_Vote(least, most, [prover.landmark(bit) if as_landmarks else bit for bit in entry]))
     return found
 
 
-def _dense_rows(prover: Prover, table: DenseTable, wires: list[Literal]) -> list[list[Literal]]:
-    return [wires]
+def _dense_reader(prover: Prover, table: DenseTable, wires: list[Literal]) -> Reader:
+    return lambda bits: prover.circuit.gate(table_of(bits), *wires)
 
 
-def _bloom_rows(prover: Prover, table: BloomTable, wires: list[Literal]) -> list[list[Literal]]:
-    """Each hash is the XOR of the words of the wires that are 1."""
+def _sparse_reader(prover: Prover, table: SparseTable, wires: list[Literal]) -> Reader:
+    """A key's row is read if the address equals it, and the last row if it equals none."""
+    circuit = prover.circuit
+    is_read = [words.equal(circuit, [*wires, 0], words.constant(key)) for key in table.keys.tolist()]
+    is_read.append(circuit.some(is_read) ^ 1)
+    return lambda bits: circuit.some(is_read[row] for row in np.flatnonzero(bits))
+
+
+def _bloom_reader(prover: Prover, table: BloomTable, wires: list[Literal]) -> Reader:
+    """Each hash is the XOR of the words of the wires that are 1. The node gives the AND of their entries."""
 
     def hash_bit(hash_words: list[int], place: int) -> Literal:
         result = 0
@@ -175,7 +199,8 @@ def _bloom_rows(prover: Prover, table: BloomTable, wires: list[Literal]) -> list
         return prover.landmark(result)
 
     places = range(table.n_rows.bit_length() - 1)
-    return [[hash_bit(hash_words, place) for place in places] for hash_words in table.hashes.tolist()]
+    rows = [[hash_bit(hash_words, place) for place in places] for hash_words in table.hashes.tolist()]
+    return lambda bits: prover.circuit.every(prover.circuit.gate(table_of(bits), *row) for row in rows)
 
 
 def _highest_score(circuit: GateGraph, stage: HighestScore, totals: Sequence[Total], index: Word) -> list[Literal]:
@@ -198,6 +223,32 @@ def _clear_lead(circuit: GateGraph, stage: ClearLead, totals: Sequence[Total], i
         wrong += [circuit.every([is_chosen, each]) for each in too_close]
         wrong.append(circuit.every([is_unknown, circuit.some(too_close) ^ 1]))
     return wrong
+
+
+def _bleaching(circuit: GateGraph, stage: Bleaching, totals: Sequence[Total], index: Word) -> list[Literal]:
+    """R7. A class that leads alone, at a level below which none does, must win. If none ever does, level 1 decides."""
+    scores, n_classes = _comparable(circuit, totals), len(totals) // stage.levels
+    is_chosen = [words.equal(circuit, index, words.constant(own)) for own in range(n_classes)]
+    wrong, is_undecided = [circuit.some(is_chosen) ^ 1], 1
+    for start in range(0, len(scores), n_classes):
+        level = scores[start : start + n_classes]
+        leads = [
+            circuit.every(words.greater(circuit, score, word) for other, word in enumerate(level) if other != own)
+            for own, score in enumerate(level)
+        ]
+        wrong += [circuit.every([is_undecided, lead, is_chosen[own] ^ 1]) for own, lead in enumerate(leads)]
+        is_undecided = circuit.every([is_undecided, circuit.some(leads) ^ 1])
+    return wrong + [circuit.every([is_undecided, beaten]) for beaten in _beaten(circuit, scores[:n_classes], index)]
+
+
+def _best_cluster(circuit: GateGraph, stage: BestCluster, totals: Sequence[Total], index: Word) -> list[Literal]:
+    """R7. Each class counts with the highest of its scores."""
+    scores, highest = _comparable(circuit, totals), dict[int, Word]()
+    for owner, score in zip(stage.owners, scores, strict=True):
+        so_far = highest.get(owner, score)
+        highest[owner] = words.choose(circuit, words.greater(circuit, score, so_far), score, so_far)
+    by_class = [highest[owner] for owner in range(len(highest))]
+    return [words.greater(circuit, index, words.constant(len(by_class) - 1)), *_beaten(circuit, by_class, index)]
 
 
 def _alarm(circuit: GateGraph, stage: Alarm, totals: Sequence[Total], alarm: Word) -> list[Literal]:
@@ -235,14 +286,17 @@ STAGES: dict[type[Stage], Callable[[Prover, Any, Any], Any]] = {
     Votes: _votes,
 }
 """From what a stage reads to what it gives: words or bits by their index, and in the end a `Total` for each score."""
-TABLES: dict[type[NodeTable], Callable[[Prover, Any, list[Literal]], list[list[Literal]]]] = {
-    DenseTable: _dense_rows,
-    BloomTable: _bloom_rows,
+TABLES: dict[type[NodeTable], Callable[[Prover, Any, list[Literal]], Reader]] = {
+    DenseTable: _dense_reader,
+    BloomTable: _bloom_reader,
+    SparseTable: _sparse_reader,
 }
-"""From a node's wires to the bits of each row number that it reads."""
+"""From a node's wires to how it reads its table."""
 OUTPUTS: dict[type[Output], Callable[[GateGraph, Any, Sequence[Total], Word], list[Literal]]] = {
     HighestScore: _highest_score,
     ClearLead: _clear_lead,
+    Bleaching: _bleaching,
+    BestCluster: _best_cluster,
     Alarm: _alarm,
     Value: _value,
 }

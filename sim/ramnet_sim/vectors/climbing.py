@@ -9,7 +9,7 @@ import numpy as np
 
 from ramnet.network import Array, Network
 from ramnet.stages import Convolutions
-from ramnet_sim.vectors import limits
+from ramnet_sim.vectors import branches, limits
 from ramnet_sim.vectors.space import Space
 
 MOST_CLASSES = 32
@@ -21,7 +21,7 @@ WORK = 1 << 31
 """The search looks up about this many table entries at most."""
 MIXING_WORK = 50
 """Varying one number of a window takes about as long as this many look-ups."""
-LEAST, GREATEST, WIN, TIE, TOUCH = range(5)
+LEAST, GREATEST, WIN, TIE, TOUCH, BRANCH = range(6)
 
 
 class Aim(NamedTuple):
@@ -31,6 +31,7 @@ class Aim(NamedTuple):
     - WIN: class `first` is ahead of all others.
     - TIE: classes `first` and `second` are level in first place.
     - TOUCH: comparison `first` with the output's limit has the excess `second`.
+    - BRANCH: the output comes to its answer by branch `first`.
     """
 
     kind: int
@@ -56,12 +57,17 @@ def aimed_excesses(network: Network) -> list[tuple[int, int]]:
     return [(comparison, side) for comparison in _spread(n_comparisons) for side in limits.SIDES]
 
 
+def aimed_branches(network: Network) -> list[int]:
+    return _spread(branches.shortfalls(network.output, network.bias[None]).shape[1])
+
+
 def _aims(network: Network) -> list[Aim]:
     n_classes = len(network.classes)
     aims = [Aim(kind, c) for kind in (LEAST, GREATEST, WIN) for c in _spread(n_classes)]
     aims += [Aim(TIE, *pair) for pair in aimed_pairs(network)]
     others = [n_classes + index for index in _spread(network.n_scores - n_classes)]
     aims += [Aim(kind, score) for kind in (LEAST, GREATEST) for score in others]
+    aims += [Aim(BRANCH, branch) for branch in aimed_branches(network)]
     touches = [Aim(TOUCH, *each) for each in aimed_excesses(network)]
     return aims + touches * math.ceil(TOUCHES / max(len(touches), 1))
 
@@ -79,10 +85,12 @@ def _costs(network: Network, aims: Array, scores: Array) -> Array:
     merit, other = pick(merits, first), pick(merits, second)
     rival = np.where(np.arange(merits.shape[2]) == first[:, :, None], -(2**40), merits).max(axis=2)
     tie = abs(merit - other) + np.maximum(merit, rival) - np.maximum(merit, other)
-    costs = [score, -score, np.maximum(rival + 1 - merit, 0), tie]
+    touch = branch = np.zeros_like(score)
     if (excesses := limits.excesses(network.output, flat)).size:
-        costs.append(abs(pick(excesses.reshape(shape), first) - second))
-    return np.asarray(np.choose(kinds, costs))
+        touch = abs(pick(excesses.reshape(shape), first) - second)
+    if (shortfalls := branches.shortfalls(network.output, flat)).size:
+        branch = pick(shortfalls.reshape(shape), first)
+    return np.asarray(np.choose(kinds, [score, -score, np.maximum(rival + 1 - merit, 0), tie, touch, branch]))
 
 
 def climb(space: Space, starts: Array) -> Array:

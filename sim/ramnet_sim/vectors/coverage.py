@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ramnet.network import Array
-from ramnet_sim.vectors import limits
-from ramnet_sim.vectors.climbing import aimed_excesses, aimed_pairs
+from ramnet_sim.vectors import branches, limits
+from ramnet_sim.vectors.climbing import aimed_branches, aimed_excesses, aimed_pairs
+from ramnet_sim.vectors.keys import KeyMisses
 from ramnet_sim.vectors.space import Space
 
 
@@ -43,6 +44,7 @@ class Coverage:
         self.rows = [[np.zeros(0, dtype=np.int64) for _ in layer] for layer in self.network.layers]
         """For each node of each layer, the rows of its table that have been read."""
         self.open_sides = {source: set(values) for source, values in space.sides.items()}
+        self.key_misses = KeyMisses(space)
 
     def add(self, integers: Array) -> None:
         if not len(integers):
@@ -53,6 +55,7 @@ class Coverage:
         for source, sides in self.open_sides.items():
             if sides:
                 sides -= set(np.unique(trace.values[:, source]).tolist())
+        self.key_misses.add(trace.bits)
         layers = (step for step in trace.steps if step.stage.layer)
         for (stage, bits, _), rows in zip(layers, self.rows, strict=True):
             for index, node in enumerate(stage.layer):
@@ -63,11 +66,13 @@ class Coverage:
         nodes = [node for layer in network.layers for node in layer]
         read = [len(rows) for layer in self.rows for rows in layer]
         sides = sum(map(len, self.space.sides.values()))
+        misses = Covered(self.key_misses.total - self.key_misses.n_open, self.key_misses.total)
         return {
             "table entries": Covered(
                 sum(count * node.table.n_columns for node, count in zip(nodes, read, strict=True)),
                 sum(node.table.size for node in nodes) - unreachable_entries,
             ),
+            **({"near misses of keys": misses} if misses.total else {}),
             "threshold sides": Covered(sides - sum(map(len, self.open_sides.values())), sides),
             **self._decisions(),
             "value span" if network.task == "regression" else "score span": Covered(
@@ -90,4 +95,7 @@ class Coverage:
             excesses = limits.excesses(output, self.scores)
             touched = sum(side in excesses[:, comparison] for comparison, side in aimed)
             counts[limits.TITLES[type(output)]] = Covered(touched, len(aimed))
+        if wanted := aimed_branches(network):
+            is_taken = (branches.shortfalls(output, self.scores)[:, wanted] == 0).any(axis=0)
+            counts[branches.TITLES[type(output)]] = Covered(int(is_taken.sum()), len(wanted))
         return counts

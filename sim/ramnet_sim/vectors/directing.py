@@ -17,6 +17,7 @@ from ramnet.stages import (
     HiddenLayer,
     Output,
     Projection,
+    SparseTable,
     Votes,
 )
 from ramnet_sim.vectors.climbing import climb, climb_windows
@@ -36,9 +37,9 @@ MOST_OUTCOMES = 4096
 """A model whose encoder has no more outcomes than this gets every one."""
 DIRECTED = BackEnd(
     "the search for directed vectors",
-    [FrontEnd, Convolutions, Projection, Encoder, HiddenLayer, Votes, Output, DenseTable, BloomTable],
+    [FrontEnd, Convolutions, Projection, Encoder, HiddenLayer, Votes, Output, DenseTable, BloomTable, SparseTable],
 )
-"""It takes any output, since it steers by the output's `merits`. `limits.py` adds to those for two outputs."""
+"""It takes any output, since it steers by the output's `merits`. `limits.py` and `branches.py` add to those."""
 
 
 class Directed(NamedTuple):
@@ -90,7 +91,8 @@ def directed(network: Model, seed: int = 0, limit: int = DEFAULT_LIMIT) -> Direc
     """Samples that reach a model's corners.
 
     In order, they are the inputs' ends, both sides of each threshold and set, the ends and ties of the scores, both
-    sides of an alarm's threshold or of a margin, random samples, one for each table entry, and near misses.
+    sides of an alarm's threshold or of a margin, each deciding level or winning cluster, random samples, near misses
+    of a sparse table's keys, one for each table entry, and near misses of the encoder's tests.
 
     A model with a front end gets windows: extremes that fill its accumulators, full-scale constants, alternations,
     steps and impulses, random signals of every loudness, and mixtures that aim at a threshold, a margin or
@@ -129,6 +131,7 @@ def directed(network: Model, seed: int = 0, limit: int = DEFAULT_LIMIT) -> Direc
     first = [space.ends(), space.visit(space.sides, limit), climb(space, random), space.rng.permutation(random)]
     coverage.add(np.vstack(first)[:limit])
     coverage.add(space.solve(outcome_goals(space, min(MOST_OUTCOMES, room())), room()))
+    coverage.add(space.solve(coverage.key_misses.goals, room()))
 
     goals, unreachable = _first_layer_goals(coverage, limit)
     coverage.add(space.solve(goals, room()))

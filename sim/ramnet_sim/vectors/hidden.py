@@ -7,7 +7,7 @@ import numpy as np
 from pysat.solvers import Solver
 
 from ramnet.network import Array, Network, Node
-from ramnet.stages import DenseTable
+from ramnet.stages import DenseTable, SparseTable
 from ramnet_sim.vectors.cells import cells_by_source
 from ramnet_sim.vectors.space import Goals, Space
 
@@ -40,15 +40,15 @@ def hidden_goals(space: Space, hit: Sequence[Sequence[Array]], limit: int) -> tu
                         [-each for each in _at(node, row, layers[depth])] + [output if entry else -output]
                     )
         questions = (
-            (node, row, layers[depth])
+            (node, address, layers[depth])
             for depth, layer in enumerate(network.layers)
             for node, rows in zip(layer, hit[depth], strict=True)
-            if depth and isinstance(node.table, DenseTable) and node.table.n_rows <= MOST_QUESTIONS
-            for row in np.setdiff1d(np.arange(node.table.n_rows), rows).tolist()
+            if depth and node.table.n_rows <= MOST_QUESTIONS
+            for address in _unread_addresses(node, rows)
         )
-        for _, (node, row, inputs) in zip(range(MOST_QUESTIONS), questions, strict=False):
+        for _, (node, address, inputs) in zip(range(MOST_QUESTIONS), questions, strict=False):
             solver.conf_budget(MOST_CONFLICTS)
-            answer = solver.solve_limited(_at(node, row, inputs))
+            answer = solver.solve_limited(_at(node, address, inputs))
             unreachable += node.table.n_columns * (answer is False)
             if answer and len(found) < limit:
                 model = solver.get_model()
@@ -56,6 +56,14 @@ def hidden_goals(space: Space, hit: Sequence[Sequence[Array]], limit: int) -> tu
                 found.append([cells.ranges[pick] for (_, cells), pick in zip(groups.values(), picks, strict=True)])
     ranges = np.array(found, dtype=space.dtype).reshape(len(found), len(groups), 2)
     return [Goals(list(groups), ranges[:, :, 0], ranges[:, :, 1])], unreachable
+
+
+def _unread_addresses(node: Node, rows_read: Array) -> list[int]:
+    """The address of each other row that has just one."""
+    table = node.table
+    if isinstance(table, SparseTable):
+        return list(np.delete(table.keys, rows_read[rows_read < len(table.keys)]).tolist())
+    return list(np.setdiff1d(np.arange(table.n_rows), rows_read).tolist()) if isinstance(table, DenseTable) else []
 
 
 def _fits(network: Network) -> bool:
