@@ -146,8 +146,8 @@ def test_a_parallel_core_of_sparse_counts_passes_verify():
 
 
 def test_too_many_keys_for_a_parallel_core_are_refused_with_the_way_out():
-    with pytest.raises(LimitError, match=r"keys have 268,800 bits.*--arch folded"):
-        ParallelCore(counted(64, 1400, 1)[0])
+    with pytest.raises(LimitError, match=r"keys have 115,200 bits.*--arch folded"):
+        ParallelCore(counted(64, 600, 1)[0])
     assert estimate(counted(28, 40, 1)[0]).luts > 3 * estimate(counted(28, 8, 1)[0]).luts
 
 

@@ -22,7 +22,7 @@ _DECLARED: dict[str, tuple[Any, str, str]] = {
         Arch | None,
         _CORE,
         "All nodes as logic (the default), or tables in block RAM that a few lanes read in turn. "
-        "Sparse tables get a folded core, and signals a stream core.",
+        "Large sparse tables get a folded core, and signals a stream core.",
     ),
     "interface": (Interface, _CORE, "AXI4-Stream, a fixed latency with no back-pressure, or registers for a CPU."),
     "encoder": (bool, _CORE, "With --no-encoder, the port takes the encoder's bits."),

@@ -23,6 +23,8 @@ MAX_INTERVAL = 10**9
 MAX_LANES = 64
 MOST_PARALLEL_BITS = 4000
 """An image model whose nodes give more bits than this to add up gets a folded voting part, unless it is told not to."""
+MAX_KEY_BITS = 100_000
+"""Of all the sparse tables of a parallel core, in which each key is a comparator."""
 WALK_MARGIN = 24
 """The clocks of an image that are left for a folded voting part to turn over."""
 
@@ -48,7 +50,7 @@ class Options:
         The name of the top module and of its files.
     arch : {"parallel", "folded", "stream"}, default "parallel"
         All nodes as logic, or tables in block RAM that a few lanes read in turn. A model with a front end always gets
-        a stream core, and the first two then name its voting part. Sparse tables are always folded.
+        a stream core, and the first two then name its voting part. Sparse tables of many keys are always folded.
     interface : {"axis", "plain", "axi-lite", "wishbone"}, default "axis"
         AXI4-Stream, a fixed latency with no back-pressure, or registers on one of two buses of a CPU.
     encoder : bool, default True
@@ -195,12 +197,12 @@ class Options:
     def for_network(self, network: "Network", **fields: Any) -> Self:
         """These options with some fields changed, as they apply to a model. This is what a manifest holds.
 
-        For a model with a front end, `arch` becomes "stream" and `voting` is filled in. A model with sparse
-        tables gets a folded core or voting part, and is refused if `fields` ask for a parallel one.
+        For a model with a front end, `arch` becomes "stream" and `voting` is filled in. A model with too many
+        keys for a parallel core or voting part gets a folded one, and is refused if `fields` ask for the other.
         """
-        is_sparse = any(node.table.kind == "sparse" for layer in network.layers for node in layer)
-        if is_sparse and "parallel" in (fields.get("arch"), fields.get("voting", self.voting)):
-            raise LimitError("a parallel core cannot hold the model's sparse tables. Use --arch folded.")
+        has_many_keys = network.key_bits > MAX_KEY_BITS
+        if "parallel" in (fields.get("arch"), fields.get("voting", self.voting)):
+            check_key_bits(network)
         if network.output.always_gives_scores:
             fields["scores"] = True
         if not network.schema.image_shape:
@@ -208,9 +210,9 @@ class Options:
                 if fields.get(name, getattr(self, name)) is not None:
                     raise InputError(f"{flag(name)} is for a model that convolves. Drop it, or train with --convolve.")
         if network.front_end is None or not fields.get("encoder", self.encoder):
-            if is_sparse and fields.get("interface", self.interface) == "plain":
-                raise LimitError("sparse tables need the folded core, which has no --interface plain. Use axis.")
-            if is_sparse and self.arch == "parallel":
+            if has_many_keys and fields.get("interface", self.interface) == "plain":
+                raise LimitError("so many keys need the folded core, which has no --interface plain. Use axis.")
+            if has_many_keys and self.arch == "parallel":
                 fields.setdefault("arch", "folded")
             options = replace(self, **fields)
             if given := options.stream_flag:
@@ -226,7 +228,7 @@ class Options:
                 "Use --reloadable, and load models that are trained with --like."
             )
         asks_folded = fields["arch"] == "folded" or any(fields[name] != getattr(Options, name) for name in _FOLDED_ONLY)
-        if not (asks_folded or fields["voting"]) and (is_sparse or _has_wide_tables(network)):
+        if not (asks_folded or fields["voting"]) and (has_many_keys or _has_wide_tables(network)):
             asks_folded, fields["lanes"] = True, _lanes_for_pixels(network, fields["interval"])
         fields["voting"] = fields["voting"] or ("folded" if asks_folded else "parallel")
         return replace(type(self)(**fields), arch="stream")
@@ -281,6 +283,14 @@ class Options:
             return integers
         values = network.front_end.apply(integers) if network.front_end else integers
         return network.encoder.take(network.used_bits).apply(values)
+
+
+def check_key_bits(network: "Network") -> None:
+    if network.key_bits > MAX_KEY_BITS:
+        raise LimitError(
+            f"the sparse tables' keys have {network.key_bits:,} bits; a parallel core compares them all at once, and "
+            f"its limit is {MAX_KEY_BITS:,}. Use --arch folded, which keeps them in memory."
+        )
 
 
 def _has_wide_tables(network: "Network") -> bool:

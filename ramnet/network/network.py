@@ -331,6 +331,11 @@ class Network:
     def table_bits(self) -> int:
         return sum(node.table_bits for layer in self.layers for node in layer)
 
+    @cached_property
+    def key_bits(self) -> int:
+        """The part of `table_bits` that the keys of sparse tables take."""
+        return sum(node.key_bits for layer in self.layers for node in layer)
+
     @property
     def wiring_bits(self) -> int:
         """The bits that it takes to store the wiring, as an index for each wire."""

@@ -69,8 +69,11 @@ class Node:
     def table_bits(self) -> int:
         """The bits of its entries, or of a bleached table's counts, and of a sparse table's keys."""
         table = self.table.kept
-        n_keys = len(table.keys) if isinstance(table, SparseTable) else 0
-        return table.size * table.entry_bits + n_keys * len(self.wires)
+        return table.size * table.entry_bits + self.key_bits
+
+    @property
+    def key_bits(self) -> int:
+        return len(self.table.keys) * len(self.wires) if isinstance(self.table, SparseTable) else 0
 
     def addresses(self, bits: Array) -> Array:
         """The reference: the address that each row of (samples, bits) presents."""

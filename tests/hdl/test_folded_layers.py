@@ -205,14 +205,16 @@ def test_a_core_without_room_for_them_refuses_the_load(network, kind, message):
         load_writes(network, Capacity.of(ONE_BIT, Options(arch="folded", **{kind: True})))
 
 
-def test_sparse_tables_are_folded_by_default_and_refuse_any_other_core():
+def test_many_keys_are_folded_by_default_and_refuse_any_other_core(monkeypatch):
+    assert Options().for_network(ONE_KEY).arch == "parallel"
+    monkeypatch.setattr("ramnet_hdl.options.MAX_KEY_BITS", 0)
     assert Options().for_network(ONE_KEY, lanes=2) == Options(arch="folded", lanes=2)
     assert Options().for_network(ONE_HIDDEN).arch == "parallel"
     signal = random_signal_network(1, window=5, n_banks=1, n_pools=2)
     signal = with_sparse_tables(signal, random_integers(signal, 3), seed=0, max_wires=5)
     assert StreamCore(signal).options.voting == "folded"
     for network, fields in (ONE_KEY, {"arch": "parallel"}), (signal, {"voting": "parallel"}):
-        with pytest.raises(LimitError, match=r"sparse tables\. Use --arch folded"):
+        with pytest.raises(LimitError, match=r"compares them all at once.*Use --arch folded"):
             Options().for_network(network, **fields)
-    with pytest.raises(LimitError, match="sparse tables need the folded core"):
+    with pytest.raises(LimitError, match="so many keys need the folded core"):
         Options(interface="plain").for_network(ONE_KEY)

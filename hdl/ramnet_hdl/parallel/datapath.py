@@ -11,11 +11,11 @@ from amaranth.lib.wiring import In, Out
 from ramnet.errors import LimitError
 from ramnet.network import Network
 from ramnet.network.packing import sample_bytes
-from ramnet.stages import BackEnd, Encoder, HiddenLayer, Projection, SparseTable, Stage, Votes
+from ramnet.stages import BackEnd, Encoder, HiddenLayer, Projection, Stage, Votes
 from ramnet_hdl.core import check_sample_bits, score_shape
 from ramnet_hdl.logic.circuit import Circuit
 from ramnet_hdl.logic.sums import add
-from ramnet_hdl.options import Options
+from ramnet_hdl.options import Options, check_key_bits
 from ramnet_hdl.outputs import OUTPUTS, decide
 from ramnet_hdl.parallel.encoder import encode, project, unpack
 from ramnet_hdl.parallel.nodes import TABLE_READERS, hidden_layer, voting_layer
@@ -23,8 +23,6 @@ from ramnet_hdl.resources import Resources
 
 MAX_TABLE_BITS = 1 << 28
 MAX_SUMMED_BITS = 1_000_000
-MAX_KEY_BITS = 250_000
-"""Of all sparse tables. Each key is a comparator, and a LUT takes about five of these bits."""
 
 
 _BUILDERS: dict[type[Stage], Callable[[Circuit, Network, Any, Any], Any]] = {
@@ -79,13 +77,7 @@ class ParallelDatapath(wiring.Component):
 
 def _check_size(network: Network) -> None:
     check_sample_bits(8 * sample_bytes(network.schema))
-    nodes = [node for layer in network.layers for node in layer]
-    key_bits = sum(len(node.table.keys) * len(node.wires) for node in nodes if isinstance(node.table, SparseTable))
-    if key_bits > MAX_KEY_BITS:
-        raise LimitError(
-            f"the sparse tables' keys have {key_bits:,} bits; a parallel core compares them all at once, and its limit "
-            f"is {MAX_KEY_BITS:,}. Use --arch folded, which keeps them in memory."
-        )
+    check_key_bits(network)
     if network.table_bits > MAX_TABLE_BITS:
         raise LimitError(
             f"the tables have {network.table_bits:,} bits; a parallel core's limit is {MAX_TABLE_BITS:,}. "

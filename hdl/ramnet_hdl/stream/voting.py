@@ -19,7 +19,7 @@ from ramnet_hdl.parallel.datapath import PARALLEL, NetworkCircuit
 from ramnet_hdl.resources import Resources
 from ramnet_hdl.stream.gathering import Gathering, can_gather
 
-STREAM = BackEnd("the stream core", [FrontEnd, Convolutions, *PARALLEL.known, *folded.FOLDED.known])
+STREAM = BackEnd("the stream core", [FrontEnd, Convolutions, *PARALLEL.known])
 
 
 class VotingDesign:
