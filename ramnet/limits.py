@@ -69,12 +69,15 @@ def gibibytes(variable: str, default: float) -> float:
         raise InputError(f"{variable} is {os.environ[variable]!r}. Set it to a number of GiB.") from None
 
 
+def most_table_bits() -> float:
+    return gibibytes(TABLE_LIMIT_VARIABLE, 1) * 2**33
+
+
 def check_table_bits(bits: int, what: str = "the network", remedy: str = "Use fewer or smaller nodes") -> None:
     """Refuse tables of more than 1 GiB in all, or of more than the environment allows."""
-    limit = gibibytes(TABLE_LIMIT_VARIABLE, 1)
-    if bits > limit * 2**33:
+    if bits > (limit := most_table_bits()):
         raise LimitError(
-            f"{what} needs {bits / 2**33:,.4g} GiB of tables; the limit is {limit:g} GiB. "
+            f"{what} needs {bits / 2**33:,.4g} GiB of tables; the limit is {limit / 2**33:g} GiB. "
             f"{remedy}, or raise {TABLE_LIMIT_VARIABLE}."
         )
 

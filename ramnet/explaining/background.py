@@ -30,6 +30,9 @@ class Reservoir:
         self._priorities = priorities[kept]
         return self
 
+    def drop(self, indices: Array) -> None:
+        self.integers, self._priorities = np.delete(self.integers, indices, 0), np.delete(self._priorities, indices)
+
 
 class Background(NamedTuple):
     """(samples, inputs) integers, or a front end's values; and what they are, in words."""

@@ -40,7 +40,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         """The score of each of `classes_` for each row of `X` or, for two classes, the second less the first.
 
         They are floats, as scikit-learn's calibration needs. `network_.scores` has the hardware's integers, in the
-        order of `network_.classes`, of which the first wins a tie.
+        order of `network_.classes`, of which the first wins a tie. A class that has several gives the one that decides.
         """
         scores = self._class_scores(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
@@ -51,8 +51,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         They follow from the scores, and are calibrated on rows that the tables had not learned.
         """
         table = self._check(X)
-        scores = self.network_.scores(table, n_jobs=self.n_jobs)
-        result = self.network_.probabilities(scores)
+        result = self.network_.predict_proba(table, n_jobs=self.n_jobs)
         if (np.diff(self._class_order) < 0).any():
             # A tie goes to the network's first class, which need not be the first of `classes_`.
             winners = np.arange(len(result)), result.argmax(axis=1)
@@ -69,7 +68,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
 
     def _class_scores(self, X: Table) -> Array:
         table = self._check(X)
-        return self._in_public_order(self.network_.scores(table, n_jobs=self.n_jobs), axis=1).astype(np.float64)
+        return self._in_public_order(self.network_.merits(table, n_jobs=self.n_jobs), axis=1).astype(np.float64)
 
     def _in_public_order(self, by_class: ArrayLike, axis: int = 0) -> Array:
         return np.take(by_class, self._class_order, axis=axis)
@@ -96,9 +95,12 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
             raise InputError("the rows hold only 1 class. A classifier needs rows of at least two classes.")
 
     def _start(self, schema: Schema, rows: Rows) -> None:
+        self._name_classes(schema)
+        super()._start(schema, rows)
+
+    def _name_classes(self, schema: Schema) -> None:
         self._class_order = _sklearn_order(schema)
         self.classes_ = schema.labels(self._class_order)
-        super()._start(schema, rows)
 
     def _sizes(self, targets: Array, weights: Array | None = None) -> Array:
         """The rows of each class, or their weight."""

@@ -8,9 +8,9 @@ from ramnet import limits
 from ramnet.errors import InputError
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
-from ramnet.learn.base import ClassWeight, FrontEndSetting, Rows, Thresholds, calibration_quota
+from ramnet.learn.base import ClassWeight, FrontEndSetting, Rows, Thresholds
 from ramnet.learn.counting import CountingClassifier
-from ramnet.learn.leave_out import Batch, BitCounts, TupleCounts
+from ramnet.learn.leave_out import BitCounts, TupleCounts
 from ramnet.learn.wiring import random_tuples
 from ramnet.network import Array, Node, Schema
 
@@ -80,7 +80,6 @@ class BayesClassifier(CountingClassifier):
     """
 
     method = "bayes"
-    _counts: BitCounts | TupleCounts
 
     def __init__(
         self,
@@ -120,11 +119,8 @@ class BayesClassifier(CountingClassifier):
         n_bits, n_classes = len(self.encoder_), len(self.classes_)
         tuples = random_tuples(n_bits, size, None, np.random.default_rng(self._seed))
         limits.check_table_bits(sum(1 << len(each) for each in tuples) * n_classes * bits, f"tuple size {size}")
-        options = n_classes, calibration_quota(n_classes), self._seed
+        options = n_classes, self._quota(), self._seed
         self._counts = BitCounts(n_bits, *options) if size == 1 else TupleCounts(tuples, *options)
-
-    def _count(self, batch: Batch) -> None:
-        self._counts.add(batch, self.n_jobs)
 
     def _derive(self, validation: Rows | None) -> None:
         sizes, counts = self._class_sizes, self._counts

@@ -1,4 +1,6 @@
-"""Bleaching: choosing the count that a table entry must reach to be kept."""
+"""Bleaching: choosing the count that a table entry must reach to be kept, or the levels to try for each sample."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -14,6 +16,9 @@ VALIDATION_ROWS = 2560
 MOST_COUNT = 2**31 - 1
 BATCH = 16
 """Nodes are scored this many at a time, so that a level's scores stay in the cache."""
+MOST_HELD_COUNTS = 2**25
+TIES_LEFT = 0.002
+"""The levels are enough if, for no more than this share of the held-back rows, a higher one would settle a tie."""
 
 
 def rows_per_class(n_classes: int) -> int:
@@ -27,6 +32,66 @@ def fixed_bleach(bleach: object, weights: Array) -> Array:
 
 def _counts(level: float | Array, factors: Array) -> Array:
     return np.asarray(np.clip(np.round(level * factors), 1, MOST_COUNT), dtype=np.int64)
+
+
+def levels_reached(counts: Array, factors: Array) -> Array:
+    """The highest `fixed_bleach` that keeps each count, where its class needs `factors` times as many rows."""
+    counts = whole(counts)
+    if (factors == 1).all():
+        return counts
+    levels = np.floor((counts + 0.5) / factors).astype(np.int64)
+    return np.asarray(levels - (np.round(levels * factors) > counts))
+
+
+class LevelSearch:
+    """Bleaches some held-back rows each on its own, to find how many levels that takes.
+
+    `counts` gives each node's (rows, classes) levels at their addresses. If those are too many to hold, only some
+    `rows` are used. A class that is not `present` never leads.
+    """
+
+    def __init__(self, counts: Iterable[Array], n_nodes: int, n_rows: int, present: Array) -> None:
+        most_rows = max(MOST_HELD_COUNTS // (n_nodes * len(present)), 1)
+        self.rows = np.sort(np.random.default_rng(0).permutation(n_rows)[:most_rows])
+        self._counts = np.empty((n_nodes, len(self.rows), len(present)), dtype=np.int32)
+        for node, each in enumerate(counts):
+            self._counts[node] = np.where(present, each[self.rows].clip(max=MOST_COUNT), -1)
+        self._deciding: Array = _deciding_levels(self._counts)
+
+    def enough(self) -> int:
+        n_left = int(TIES_LEFT * len(self.rows))
+        return int(np.sort(self._deciding)[: len(self.rows) - n_left].max(initial=1))
+
+    def scores(self, levels: int) -> Array:
+        """The rows' scores at the level that decides, as `Bleaching.merits` gives them."""
+        deciding = np.where(self._deciding > levels, 1, self._deciding.clip(min=1))
+        return np.asarray((self._counts >= deciding[:, None]).sum(axis=0))
+
+
+@kernel
+def _deciding_levels(counts: Array) -> Array:
+    """For each row of (nodes, rows, classes) counts, the first level at which one class leads alone, or 0."""
+    n_nodes, n_rows, n_classes = counts.shape
+    deciding, scores = np.zeros(n_rows, dtype=np.int64), np.empty(n_classes, dtype=np.int64)
+    for row in range(n_rows):
+        level = 1
+        while level <= MOST_COUNT and not deciding[row]:
+            least_kept = MOST_COUNT
+            for c in range(n_classes):
+                scores[c] = -1 if counts[0, row, c] < 0 else 0
+            for node in range(n_nodes):
+                for c in range(n_classes):
+                    if counts[node, row, c] >= level:
+                        scores[c] += 1
+                        least_kept = min(least_kept, counts[node, row, c])
+            highest, n_leading = -1, 0
+            for score in scores:
+                n_leading = 1 if score > highest else n_leading + (score == highest)
+                highest = max(highest, score)
+            if n_leading == 1:
+                deciding[row] = level
+            level = least_kept + 1  # No score changes before that.
+    return deciding
 
 
 class BleachSearch:

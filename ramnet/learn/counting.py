@@ -1,7 +1,8 @@
 """What the learners that only count have in common."""
 
 from collections.abc import Iterable
-from itertools import repeat
+from dataclasses import replace
+from itertools import compress, repeat
 from numbers import Integral
 from typing import Self
 
@@ -13,12 +14,14 @@ from ramnet.engine.planes import BLOCK
 from ramnet.errors import InputError
 from ramnet.features.thresholds import threshold_lists
 from ramnet.learn import row_weights
-from ramnet.learn.base import NetworkClassifier, Rows
-from ramnet.learn.leave_out import Batch
+from ramnet.learn.base import NetworkClassifier, Rows, calibration_quota
+from ramnet.learn.leave_out import Batch, BitCounts, TupleCounts, moved
 from ramnet.learn.split import Split, StreamFolds, number_groups
 from ramnet.network import Array, Encoder, Schema
 from ramnet.network.columns import Table, take_rows
+from ramnet.network.labels import Label, in_order
 from ramnet.progress import Progress, silent
+from ramnet.schema_fitting import distinct_labels
 from ramnet.threads import chunks
 
 LEAST_FOR_RULES, LEAST_FOR_THRESHOLDS = 8, 15
@@ -31,6 +34,7 @@ class CountingClassifier(NetworkClassifier):
     """A learner whose state is a set of counts. Counts add, so it can learn in parts."""
 
     _class_sizes: Array
+    _counts: BitCounts | TupleCounts
     _folds: StreamFolds | None
     """The folds in which the counts are cross-validated; None if there are validation rows."""
 
@@ -53,12 +57,15 @@ class CountingClassifier(NetworkClassifier):
         The first call fixes the input rules, the thresholds and the wiring. It must be a fair sample, of at least 15
         rows and with every class, unless the estimator was given its `schema` and the values of its `thresholds`.
 
+        A label that is new becomes a class, in its place in `classes_`. A given `schema` fixes a core's ports, so there
+        it takes a spare class, and is refused if none is free.
+
         Parameters
         ----------
         X : array or DataFrame of shape (rows, columns)
         y : array-like of shape (rows,)
         classes : array-like, optional
-            Every label that will occur. The first call needs it, unless the estimator has a `schema`.
+            Labels that are to be classes, even if `y` does not have them.
         sample_weight : array-like of shape (rows,), optional
             As in `fit`, but never scaled, so that those of all calls compare. A usual row should weigh about 1.
         groups : array-like of shape (rows,), optional
@@ -82,20 +89,52 @@ class CountingClassifier(NetworkClassifier):
         self._row_weights = weights
         schema = self.schema if first else self.schema_
         if schema is None:
-            if classes is None:
-                raise InputError("classes must be passed on the first call to partial_fit.")
-            schema = self.fit_schema(table, classes)
-        elif classes is not None and len(set(schema.class_indices(classes))) != len(schema.classes):
-            raise InputError("`classes` is not the same as in the schema or in the first call to partial_fit.")
+            schema = self.fit_schema(table, labels if classes is None else classes)
+        elif classes is not None:
+            schema = self._with_classes(schema, distinct_labels(classes), are_all_classes=True)
+        schema = self._with_classes(schema, distinct_labels(labels))
         rows = Rows.of(schema, table, labels)
         if first:
             self._check_first_part(schema, rows)
             self._start(schema, rows)
             self._reset(rows)
+        elif schema.classes != self.schema_.classes:
+            self._add_classes(schema)
         self._keep_sample(rows, afresh=first)
         self._add(rows, groups, silent)
         self._derive(None)
         return self
+
+    def _with_classes(self, schema: Schema, labels: list[Label], *, are_all_classes: bool = False) -> Schema:
+        """The schema that has these labels. One that the estimator was given keeps its ports."""
+        may_add = self.schema is None or bool(schema.spare_classes)
+        indices = schema.class_indices(np.array(labels, dtype=object), allow_unknown=may_add)
+        is_new = indices < 0
+        if are_all_classes and self.schema is None:
+            # "A" is taken for a spelling of the class "a", unless both are listed.
+            is_exact = np.isin(list(map(str, labels)), list(map(str, schema.classes)))
+            is_new |= ~is_exact & np.isin(indices, indices[is_exact])
+        if not (new := list(compress(labels, is_new))):
+            return schema
+        if schema.spare_classes:
+            return schema.with_classes_named(new)
+        return replace(schema, classes=in_order([*schema.classes, *new]))
+
+    def _add_classes(self, schema: Schema) -> None:
+        """Go on with a schema that has more classes, or has named spare ones."""
+        old, n_classes = self.schema_.classes, len(schema.classes)
+        places = np.arange(n_classes) if n_classes == len(old) else np.array(list(map(schema.classes.index, old)))
+        self.schema_ = schema
+        self._name_classes(schema)
+        self._move_classes(places)
+        self._derive(None)  # So that `network_` has these classes, even if the rows are then refused.
+
+    def _move_classes(self, places: Array) -> None:
+        """Class c has become class `places[c]`."""
+        self._class_sizes = moved(self._class_sizes, places, len(self.classes_))
+        self._counts.move_classes(places, len(self.classes_), self._quota())
+        if self._folds:
+            self._folds.move_classes(places)
 
     def _refuse_front_end(self) -> None:
         if self.front_end is not None:
@@ -162,6 +201,7 @@ class CountingClassifier(NetworkClassifier):
         self._keep_sample(sample, afresh=True)
         self._start(schema, sample)
         self._reset(sample)
+        self._notes_rows = False  # Memory must not grow with the rows.
         if validation is not None:
             self._folds = None
         for rows, groups_of_part in zip(parts, repeat(None) if groups is None else groups, strict=groups is not None):
@@ -182,11 +222,13 @@ class CountingClassifier(NetworkClassifier):
         if self._folds and not self._folds.by and groups is None and len(rows.targets) and not self._tunes():
             self._folds.by = Split.of(*rows.take(slice(GLANCED_ROWS))).by
         folds = self._folds.assign(*rows, groups) if self._folds and len(rows.targets) else None
+        if self._notes_rows:
+            self._note(rows, folds)
         for part in chunks(len(rows.targets), max(min(2**30 // len(self.encoder_), 2**18), BLOCK)):
             progress("Counting", part.start, len(rows.targets))
             of_part = (None if each is None else each[part] for each in (folds, self._row_weights))
             batch = Batch(self._planes(rows.integers[part]), rows.targets[part], *of_part)
-            self._count(batch)
+            self._counts.add(batch, self.n_jobs)
             self._class_sizes = self._class_sizes + self._sizes(batch.targets, batch.weights)
 
     def _tunes(self) -> bool:
@@ -194,12 +236,16 @@ class CountingClassifier(NetworkClassifier):
         return False
 
     def _reset(self, rows: Rows) -> None:
-        """Choose the wiring, and clear the counts."""
+        """Choose the wiring, and make empty `_counts`."""
         self._class_sizes = np.zeros(len(self.classes_), dtype=np.int64)
-        self._folds = StreamFolds()
+        self._folds, self._notes_rows = StreamFolds(), self.front_end is None
 
-    def _count(self, batch: Batch) -> None:
-        raise NotImplementedError
+    def _quota(self) -> int:
+        """The most rows of a class that are cross-validated."""
+        return calibration_quota(len(self.classes_))
+
+    def _note(self, rows: Rows, folds: Array | None) -> None:
+        """Called with the rows that are about to be counted."""
 
     def _derive(self, validation: Rows | None) -> None:
         """Make the network from the counts, with `_finish`, and calibrate it."""

@@ -1,12 +1,31 @@
 """Histograms, for each class, of the bits that are set and of the addresses that a node is given."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from ramnet.engine.addresses import addresses as short_addresses
 from ramnet.engine.simd import kernel, popcount
 from ramnet.network import Array, Node
 from ramnet.stages import DenseTable
 
 MOST_PENDING = 65_536
+SHORT_WIRES = 32
+"""The addresses of at most so many wires are uint32, and longer ones uint64."""
+
+
+def presented(planes: Array, n_rows: int, wires: Array) -> Array:
+    """Each row's address on up to 64 uint32 `wires`."""
+    low: Array = short_addresses(planes, n_rows, wires[:SHORT_WIRES])
+    if len(wires) <= SHORT_WIRES:
+        return low
+    return np.asarray(short_addresses(planes, n_rows, wires[SHORT_WIRES:]).astype(np.uint64) << SHORT_WIRES | low)
+
+
+def rows_among(keys: Array, addresses: Array) -> Array:
+    """Each address's index among the rising `keys`, or the index after the last."""
+    rows = keys.searchsorted(addresses)
+    return np.where(np.append(keys, keys.dtype.type(0))[rows] == addresses, rows, len(keys))
 
 
 def whole(counts: Array) -> Array:
@@ -49,6 +68,29 @@ def _weigh_ones(planes: Array, targets: Array, weights: Array, totals: Array) ->
             totals[targets[row], bit] += weights[row] * ((words[bit] >> place) & np.uint64(1))
 
 
+class Cells(NamedTuple):
+    """The counts that are above 0, in order of address and then column."""
+
+    addresses: Array
+    columns: Array
+    counts: Array
+
+    def where(self, mask: Array) -> "Cells":
+        return Cells(*(each[mask] for each in self))
+
+    @property
+    def is_first(self) -> Array:
+        """Whether each is the first of its address."""
+        return np.append(True, self.addresses[1:] != self.addresses[:-1])[: len(self.addresses)]
+
+    def by_key(self, n_columns: int) -> tuple[Array, Array]:
+        """The distinct addresses, and their (keys + 1, columns) counts, with a last row of zeros for all others."""
+        is_first = self.is_first
+        table = np.zeros((is_first.sum() + 1, n_columns), dtype=self.counts.dtype)
+        table[is_first.cumsum() - 1, self.columns] = self.counts
+        return self.addresses[is_first], table
+
+
 class AddressHistogram:
     """One node's (entries, classes) counts. Only those above 0 are stored, since long tuples leave most at 0.
 
@@ -58,9 +100,17 @@ class AddressHistogram:
 
     def __init__(self, n_entries: int, n_classes: int) -> None:
         self.shape = n_entries, n_classes
-        self._keys: Array = np.zeros(0, dtype=np.uint32 if n_entries * n_classes <= 2**32 else np.int64)
+        self._keys: Array = np.zeros(0, dtype=self._key_type)
         self._pending = self._keys
         self._counts: Array = np.zeros(0, dtype=np.int64)
+
+    @property
+    def _key_type(self) -> type:
+        return np.uint32 if self.shape[0] * self.shape[1] <= 2**32 else np.int64
+
+    def empty(self, n_columns: int) -> "AddressHistogram":
+        """Another for the same addresses."""
+        return AddressHistogram(self.shape[0], n_columns)
 
     def add(self, addresses: Array, targets: Array, weights: Array | None = None) -> None:
         """Count these rows. `addresses` is overwritten, and must not be used again."""
@@ -74,6 +124,30 @@ class AddressHistogram:
         elif len(addresses) > MOST_PENDING:
             self._merge_pending()
 
+    def remove(self, addresses: Array, targets: Array, weights: Array) -> None:
+        """Take out rows that were counted with these weights."""
+        self._merge_pending()
+        places = self._keys.searchsorted(addresses.astype(np.int64) * self.shape[1] + targets)
+        np.subtract.at(self._counts, places, weights.astype(self._counts.dtype))
+        self._keys, self._counts = self._keys[self._counts > 0], self._counts[self._counts > 0]
+
+    def move_columns(self, places: Array, n_columns: int) -> None:
+        """Column c becomes column `places[c]` of so many."""
+        rows, columns = self._rows_and_columns()
+        self._rearrange(rows, places[columns], (self.shape[0], n_columns))
+
+    def _rows_and_columns(self) -> tuple[Array, Array]:
+        self._merge_pending()
+        rows = self._keys // self.shape[1]
+        return rows, self._keys - rows * self.shape[1]
+
+    def _rearrange(self, rows: Array, columns: Array, shape: tuple[int, int]) -> None:
+        """Move each count to its new row and column."""
+        keys, self.shape = rows.astype(np.int64) * shape[1] + columns, shape
+        order = np.argsort(keys, kind="stable")
+        self._keys, self._counts = keys[order].astype(self._key_type), self._counts[order]
+        self._pending = self._keys[:0]
+
     def _merge_pending(self) -> None:
         if len(self._pending):
             self._pending.sort()
@@ -83,7 +157,11 @@ class AddressHistogram:
     def at(self, addresses: Array) -> Array:
         """(addresses, classes) counts."""
         self._merge_pending()
-        return np.asarray(_look_up(self._keys, self._counts, addresses, self.shape[1]))
+        return np.asarray(_look_up(self._keys, self._counts, addresses.astype(np.uint32), self.shape[1]))
+
+    def cells(self) -> Cells:
+        rows, columns = self._rows_and_columns()
+        return Cells(rows.astype(np.uint64), columns.astype(np.uint16), self._counts)
 
     def dense(self) -> Array:
         self._merge_pending()
@@ -98,6 +176,41 @@ class AddressHistogram:
         stored = np.zeros(-(-self.shape[0] * self.shape[1] // 8), dtype=np.uint8)
         _bleach(self._keys, whole(self._counts), self._pending, bleach, stored)
         return Node(wires, DenseTable.from_packed(stored, *self.shape))
+
+
+class LongAddressHistogram(AddressHistogram):
+    """For addresses that leave no room for a class in 64 bits. Its rows are those seen, in order, and an empty one."""
+
+    def __init__(self, n_classes: int) -> None:
+        super().__init__(1, n_classes)
+        self._seen = np.zeros(0, dtype=np.uint64)
+
+    def empty(self, n_columns: int) -> AddressHistogram:
+        return LongAddressHistogram(n_columns)
+
+    def add(self, addresses: Array, targets: Array, weights: Array | None = None) -> None:
+        (rows, columns), n_old = self._rows_and_columns(), len(self._seen)
+        self._seen, places = np.unique(np.append(self._seen, addresses), return_inverse=True)
+        self._rearrange(places[rows], columns, (len(self._seen) + 1, self.shape[1]))
+        super().add(places[n_old:], targets, weights)
+
+    def remove(self, addresses: Array, targets: Array, weights: Array) -> None:
+        super().remove(rows_among(self._seen, addresses), targets, weights)
+        rows, columns = self._rows_and_columns()
+        left, rows = np.unique(rows, return_inverse=True)
+        self._seen = self._seen[left]
+        self._rearrange(rows, columns, (len(left) + 1, self.shape[1]))
+
+    def at(self, addresses: Array) -> Array:
+        return super().at(rows_among(self._seen, addresses))
+
+    def cells(self) -> Cells:
+        cells = super().cells()
+        return cells._replace(addresses=self._seen[cells.addresses])
+
+
+def histogram_for(n_wires: int, n_classes: int) -> AddressHistogram:
+    return AddressHistogram(1 << n_wires, n_classes) if n_wires <= SHORT_WIRES else LongAddressHistogram(n_classes)
 
 
 @kernel

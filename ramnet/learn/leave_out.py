@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ramnet.engine.addresses import addresses as presented_addresses
-from ramnet.learn.histograms import AddressHistogram, count_ones
+from ramnet.learn.histograms import AddressHistogram, count_ones, histogram_for, presented
 from ramnet.learn.split import FOLDS, rank_in_class
 from ramnet.network import Array
 from ramnet.threads import map_threads
@@ -21,6 +20,13 @@ class Batch(NamedTuple):
     weights: Array | None
 
 
+def moved(by_class: Array, places: Array, n_classes: int) -> Array:
+    """The array for more classes, in which class c has become class `places[c]`. The new ones have zeros."""
+    result = np.zeros((n_classes, *by_class.shape[1:]), dtype=by_class.dtype)
+    result[places] = by_class
+    return result
+
+
 class RowSample:
     """A random sample of the rows seen so far, at most `quota` of each class, with their (nodes, rows) addresses.
 
@@ -30,12 +36,12 @@ class RowSample:
     def __init__(self, quota: int, n_nodes: int, seed: int) -> None:
         self._quota, self._rng = quota, np.random.default_rng(seed)
         self.targets, self.folds, self._priorities = np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0)
-        self.weights = np.zeros(0)
+        self.weights, self._positions, self._n_seen = np.zeros(0), np.zeros(0, np.int64), 0
         self.addresses: Array = np.zeros((n_nodes, 0), dtype=np.uint8)
 
     def admit(self, targets: Array, folds: Array | None = None, weights: Array | None = None) -> Array:
         """Which of these next rows enter the sample. Pass their addresses to `store`."""
-        n_old = len(self.targets)
+        n_old, n_new = len(self.targets), len(targets)
         priorities = np.append(self._priorities, self._rng.random(len(targets)))
         folds = np.append(self.folds, np.zeros_like(targets) if folds is None else folds)
         weights = np.append(self.weights, np.ones(len(targets)) if weights is None else weights)
@@ -44,19 +50,32 @@ class RowSample:
         hopeful = np.flatnonzero(priorities * np.bincount(targets)[targets] < 2 * self._quota + 64)
         order = hopeful[np.argsort(priorities[hopeful])]
         kept = np.sort(order[rank_in_class(targets[order]) < self._quota])
+        old, new = kept[kept < n_old], kept[kept >= n_old] - n_old
         self.targets, self.folds, self._priorities = targets[kept], folds[kept], priorities[kept]
-        self.weights, self.addresses = weights[kept], self.addresses[:, kept[kept < n_old]]
-        return np.asarray(kept[kept >= n_old] - n_old)
+        self.weights, self.addresses = weights[kept], self.addresses[:, old]
+        self._positions, self._n_seen = np.append(self._positions[old], self._n_seen + new), self._n_seen + n_new
+        return np.asarray(new)
 
     def store(self, addresses: Array) -> None:
         self.addresses = np.hstack([self.addresses, addresses])
+
+    def drop(self, positions: Array) -> None:
+        """Take the rows at these places out of the stream. Later rows move up."""
+        kept = ~np.isin(self._positions, positions)
+        self.targets, self.folds, self._priorities = self.targets[kept], self.folds[kept], self._priorities[kept]
+        self.weights, self.addresses = self.weights[kept], self.addresses[:, kept]
+        self._positions = (self._positions - np.sort(positions).searchsorted(self._positions))[kept]
+        self._n_seen -= len(positions)
+
+    def move_classes(self, places: Array, quota: int) -> None:
+        self.targets, self._quota = places[self.targets], quota
 
 
 class FoldHistograms:
     """For each node, a histogram like its own, but with a column for each class and fold."""
 
     def __init__(self, histograms: Sequence[AddressHistogram], n_classes: int) -> None:
-        self._histograms = [AddressHistogram(each.shape[0], n_classes * FOLDS) for each in histograms]
+        self._histograms = [each.empty(n_classes * FOLDS) for each in histograms]
         self.sizes = np.zeros((n_classes, FOLDS))
 
     def add_rows(self, targets: Array, folds: Array, weights: Array | None = None) -> Array:
@@ -67,6 +86,18 @@ class FoldHistograms:
 
     def add_addresses(self, node: int, addresses: Array, columns: Array, weights: Array | None = None) -> None:
         self._histograms[node].add(addresses.copy(), columns, weights)
+
+    def remove_rows(self, targets: Array, folds: Array, weights: Array) -> Array:
+        """Undo `add_rows`, and return the columns for `remove_addresses`."""
+        return self.add_rows(targets, folds, -weights)
+
+    def remove_addresses(self, node: int, addresses: Array, columns: Array, weights: Array) -> None:
+        self._histograms[node].remove(addresses, columns, weights)
+
+    def move_classes(self, places: Array, n_classes: int) -> None:
+        self.sizes = moved(self.sizes, places, n_classes)
+        for histogram in self._histograms:
+            histogram.move_columns((places[:, None] * FOLDS + np.arange(FOLDS)).ravel(), n_classes * FOLDS)
 
     def testable(self, sample: RowSample) -> Array:
         """The sample's rows whose class is in some other fold too."""
@@ -104,7 +135,7 @@ class TupleCounts:
 
     def __init__(self, tuples: Sequence[Sequence[int]], n_classes: int, quota: int, seed: int) -> None:
         self.wires = [np.array(each, dtype=np.uint32) for each in tuples]
-        self.histograms = [AddressHistogram(1 << len(each), n_classes) for each in tuples]
+        self.histograms = [histogram_for(len(each), n_classes) for each in tuples]
         self._sample, self._by_fold = RowSample(quota, len(tuples), seed), FoldHistograms(self.histograms, n_classes)
 
     def add(self, batch: Batch, n_jobs: int | None) -> None:
@@ -113,14 +144,36 @@ class TupleCounts:
         columns = None if folds is None else self._by_fold.add_rows(targets, folds, weights)
 
         def work(node: int) -> Array:
-            presented = presented_addresses(planes, len(targets), self.wires[node])
-            sampled: Array = presented[admitted]
+            addresses = presented(planes, len(targets), self.wires[node])
+            sampled: Array = addresses[admitted]
             if columns is not None:
-                self._by_fold.add_addresses(node, presented, columns, weights)
-            self.histograms[node].add(presented, targets, weights)
+                self._by_fold.add_addresses(node, addresses, columns, weights)
+            self.histograms[node].add(addresses, targets, weights)
             return sampled
 
         self._sample.store(np.array(map_threads(work, range(len(self.wires)), n_jobs)))
+
+    def remove(self, batch: Batch, positions: Array, n_jobs: int | None) -> None:
+        """Undo `add` for the rows at these places in the stream."""
+        planes, targets, folds, weights = batch
+        assert weights is not None
+        self._sample.drop(positions)
+        columns = None if folds is None else self._by_fold.remove_rows(targets, folds, weights)
+
+        def work(node: int) -> None:
+            addresses = presented(planes, len(targets), self.wires[node])
+            if columns is not None:
+                self._by_fold.remove_addresses(node, addresses, columns, weights)
+            self.histograms[node].remove(addresses, targets, weights)
+
+        map_threads(work, range(len(self.wires)), n_jobs)
+
+    def move_classes(self, places: Array, n_classes: int, quota: int) -> None:
+        """Class c becomes class `places[c]` of so many."""
+        self._sample.move_classes(places, quota)
+        self._by_fold.move_classes(places, n_classes)
+        for histogram in self.histograms:
+            histogram.move_columns(places, n_classes)
 
     def unseen(self, class_sizes: Array) -> Unseen:
         sample = self._sample
@@ -137,8 +190,18 @@ class BitCounts:
 
     def __init__(self, n_bits: int, n_classes: int, quota: int, seed: int) -> None:
         self.ones: Array = np.zeros((n_classes, n_bits), dtype=np.int64)
-        self.sample = RowSample(max(min(quota, 2**23 // self.ones.size), 1), n_bits, seed)
+        self.sample = RowSample(self._affordable(quota), n_bits, seed)
         self._by_fold: dict[int, tuple[Array, Array]] = {}
+
+    def _affordable(self, quota: int) -> int:
+        return max(min(quota, 2**23 // self.ones.size), 1)
+
+    def move_classes(self, places: Array, n_classes: int, quota: int) -> None:
+        """Class c becomes class `places[c]` of so many."""
+        self.ones = moved(self.ones, places, n_classes)
+        self.sample.move_classes(places, self._affordable(quota))
+        for fold, (ones, sizes) in self._by_fold.items():
+            self._by_fold[fold] = moved(ones, places, n_classes), moved(sizes, places, n_classes)
 
     def add(self, batch: Batch, n_jobs: int | None = None) -> None:
         (planes, targets, folds, weights), n_classes = batch, len(self.ones)

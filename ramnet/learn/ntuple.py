@@ -2,34 +2,37 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from ramnet import limits
-from ramnet.engine.addresses import addresses
 from ramnet.engine.planes import unpack
 from ramnet.errors import InputError
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
 from ramnet.learn import alphabet as symbols
-from ramnet.learn import wiring
-from ramnet.learn.base import ClassWeight, FrontEndSetting, Rows, Thresholds, calibration_quota
+from ramnet.learn import count_tables, wiring
+from ramnet.learn.base import ClassWeight, FrontEndSetting, Rows, Thresholds, absent_classes
 from ramnet.learn.beam import Wires
-from ramnet.learn.bleaching import BleachSearch, fixed_bleach, rows_per_class
-from ramnet.learn.counting import CountingClassifier
-from ramnet.learn.histograms import AddressHistogram, whole
-from ramnet.learn.leave_out import Batch, RowSample, TupleCounts, Unseen
-from ramnet.network import Array, Encoder, Schema
+from ramnet.learn.bleaching import BleachSearch, LevelSearch, fixed_bleach, levels_reached, rows_per_class
+from ramnet.learn.forgetting import ForgettingClassifier
+from ramnet.learn.histograms import presented, whole
+from ramnet.learn.leave_out import RowSample, TupleCounts, Unseen
+from ramnet.learn.mental_images import bit_totals, by_column
+from ramnet.network import Array, Encoder, Network, Schema
 from ramnet.network.columns import Table
+from ramnet.stages import Bleaching
 from ramnet.threads import map_threads
 
 SEARCH_ROWS = 8192
 DEFAULT_BITS = 10
 
 
-class NTupleClassifier(CountingClassifier):
-    """The standard n-tuple classifier (WiSARD), which trains in one pass and can learn in parts.
+class NTupleClassifier(ForgettingClassifier):
+    """The standard n-tuple classifier (WiSARD), which trains in one pass and can learn in parts and forget.
 
     Each column is compared with thresholds to give bits, and each tuple of bits is an address. A class counts the
     addresses that its rows present. Its score for a sample is the number of tuples whose address it saw often enough.
@@ -37,13 +40,20 @@ class NTupleClassifier(CountingClassifier):
     Parameters
     ----------
     tuple_size : int, optional
-        The bits, or symbols, of a tuple. By default it has about 10 bits.
+        The bits, or symbols, of a tuple. By default it has about 10 bits, and it can have 64.
     n_tuples : int, optional
         Draw this many tuples, each on its own. By default the tuples are a random partition of the bits.
     mapping : "random", "information" or sequence of sequences of int, optional
         The tuples: drawn at random, the default; grown by beam search for the most mutual information; or listed.
-    bleach : int, optional
-        The count that an entry must reach to be kept; 1 is the standard algorithm. By default it is tuned.
+    tables : {"auto", "dense", "sparse"}, default "auto"
+        A row for every address, or only for those seen. The scores are the same. By default the tables are sparse only
+        where dense ones would be too large.
+    bleach : int or "sample", optional
+        The count that an entry must reach to be kept; 1 is the standard algorithm. By default it is tuned. With
+        "sample" it rises from 1, for each sample, until one class leads alone.
+    bleach_levels : int or "all", optional
+        How high "sample" may raise it. A core has a score for each class at each level. By default they are the
+        fewest that settle nearly all the ties of held-back rows; "all" is as many as could settle any.
     alphabet : int, optional
         Read every column as a symbol from 0 to `alphabet` − 1, with no thresholds.
     beam_width : int, default 1
@@ -80,9 +90,14 @@ class NTupleClassifier(CountingClassifier):
     mapping_ : list of tuples
         What each tuple reads.
     bleach_ : ndarray
-        The bleach of each class, in the order of `network_.classes`, as a core takes it.
+        The bleach of each class, in the order of `network_.classes`, as a core takes it. With "sample" it is that
+        of the first level.
+    bleach_levels_ : int or None
+        The levels, with "sample".
     counts_ : list of ndarray
         For each tuple, the (addresses, classes) counts, in the order of `network_.classes` too.
+    keys_ : list of ndarray, or None
+        With sparse tables, each tuple's addresses that were seen. `counts_` has a row for each, and no others.
     class_count_ : ndarray
         The rows of each class.
     held_back_by_ : {"validation", "groups", "stretches", "rows"} or None
@@ -106,7 +121,9 @@ class NTupleClassifier(CountingClassifier):
         *,
         n_tuples: int | None = None,
         mapping: Sequence[Sequence[int]] | str | None = None,
-        bleach: int | None = None,
+        tables: str = "auto",
+        bleach: int | Literal["sample"] | None = None,
+        bleach_levels: int | Literal["all"] | None = None,
         alphabet: int | None = None,
         beam_width: int = 1,
         siblings: int | None = None,
@@ -122,7 +139,9 @@ class NTupleClassifier(CountingClassifier):
         self.tuple_size = tuple_size
         self.n_tuples = n_tuples
         self.mapping = mapping
+        self.tables = tables
         self.bleach = bleach
+        self.bleach_levels = bleach_levels
         self.alphabet = alphabet
         self.beam_width = beam_width
         self.siblings = siblings
@@ -137,8 +156,42 @@ class NTupleClassifier(CountingClassifier):
 
     @property
     def counts_(self) -> list[Array]:
-        """For each node, the (entries, classes) number of writes, laid out like its table."""
-        return [counts.dense() for counts in self._counts.histograms]
+        """For each node, the (entries, classes) number of writes, laid out like its dense table or by `keys_`."""
+        if self._is_sparse:
+            return [each.cells().by_key(len(self.classes_))[1][:-1] for each in self._counts.histograms]
+        return [each.dense() for each in self._counts.histograms]
+
+    @property
+    def keys_(self) -> list[Array] | None:
+        """With sparse tables, each node's addresses that were seen, in rising order."""
+        return [np.unique(each.cells().addresses) for each in self._counts.histograms] if self._is_sparse else None
+
+    def mental_images(self, by: Literal["column", "bit"] = "column") -> Array:
+        """What each class has learned, read back from its counts (DRASiW).
+
+        Each address gives its count to the bits that are 1 in it. So where the tuples partition the bits, a bit gets
+        the number of the class's rows that had it. The bleach plays no part.
+
+        Parameters
+        ----------
+        by : {"column", "bit"}, default "column"
+            Add up the bits of each column of `X`, or give each bit of `encoder_`.
+
+        Returns
+        -------
+        ndarray of shape (classes, columns) or (classes, bits)
+            In the order of `classes_`.
+
+        Examples
+        --------
+        >>> NTupleClassifier(2).fit([[1, 1, 0], [1, 0, 0], [0, 0, 1]], ["a", "a", "b"]).mental_images().tolist()
+        [[2, 1, 0], [0, 0, 1]]
+        """
+        check_is_fitted(self, "network_")
+        if by not in ("column", "bit"):
+            raise InputError(f'by is {by!r}. Use "column" or "bit".')
+        totals = self._in_public_order(bit_totals(self._counts.histograms, self._counts.wires, len(self.encoder_)))
+        return totals if by == "bit" else by_column(totals, self.network_, getattr(self, "feature_names_in_", ()))
 
     def fit_schema(self, X: Table, y: ArrayLike, *, input_bits: int | None = None, signed: bool = False) -> Schema:
         schema = super().fit_schema(X, y, input_bits=input_bits, signed=signed)
@@ -170,17 +223,29 @@ class NTupleClassifier(CountingClassifier):
 
     def _reset(self, rows: Rows) -> None:
         super()._reset(rows)
+        self._check_bleach()
         self.mapping_ = self._choose_tuples(rows)
         tuples = self.mapping_
         if self.alphabet is not None:
             sources = self.encoder_.sources
             tuples = [tuple(int(bit) for i in each for bit in np.flatnonzero(sources == i)) for each in tuples]
-        self._check_size([len(each) for each in tuples])
+        self._needs_sparse(tuples)
         self._counts = TupleCounts(tuples, len(self.classes_), self._quota(), self._seed)
 
-    def _check_size(self, sizes: list[int]) -> None:
-        bits = sum(1 << min(size, 512) for size in sizes) * len(self.classes_)
-        limits.check_table_bits(bits, f"tuple size {max(sizes)}", "Use --method bloom or shorter tuples")
+    def _check_bleach(self) -> None:
+        if isinstance(self.bleach, str) and self.bleach != "sample":
+            raise InputError(f'bleach is {self.bleach!r}. Give a whole number of at least 1, or "sample".')
+        if self.bleach_levels is not None and self.bleach != "sample":
+            raise InputError('bleaching levels are for the bleach "sample". Use that, or leave them out.')
+        if self.bleach_levels not in (None, "all"):
+            limits.check_levels(self.bleach_levels, len(self.classes_))
+
+    def _needs_sparse(self, tuples: Sequence[Wires | Array]) -> bool:
+        """It refuses tuples that are too long."""
+        sizes, n_classes = [len(each) for each in tuples], len(self.classes_)
+        if self.bleach == "sample":
+            return count_tables.is_sparse(self.tables, sizes, n_classes, entry_bits=16, most_wires=16)
+        return count_tables.is_sparse(self.tables, sizes, n_classes)
 
     def _tuple_size(self) -> int:
         if self.tuple_size is not None:
@@ -198,7 +263,7 @@ class NTupleClassifier(CountingClassifier):
         tuples = wiring.random_tuples(n_positions, size, self.n_tuples, rng)
         if self.mapping != "information":
             return tuples
-        self._check_size([len(each) for each in tuples])
+        self._needs_sparse(tuples)
         width = limits.check_whole("the beam width", self.beam_width, 1, 256)
         picked = np.sort(rng.permutation(len(rows.targets))[:SEARCH_ROWS])
         values = rows.integers[picked]
@@ -210,18 +275,26 @@ class NTupleClassifier(CountingClassifier):
         )
 
     def _tunes(self) -> bool:
-        return self.bleach is None
+        return self.bleach is None or (self.bleach == "sample" and self.bleach_levels is None)
 
-    def _count(self, batch: Batch) -> None:
-        self._counts.add(batch, self.n_jobs)
+    def _quota(self) -> int:
+        return rows_per_class(len(self.classes_)) if self._tunes() else super()._quota()
 
     def _derive(self, validation: Rows | None) -> None:
-        sizes, counts, weights = self._class_sizes, self._counts, self._class_weights(self._class_sizes)
-        unseen = counts.unseen(sizes) if validation is None else self._validation_counts(validation)
-        if self.bleach is None:
+        sizes, weights = self._class_sizes, self._class_weights(self._class_sizes)
+        unseen = self._counts.unseen(sizes) if validation is None else self._validation_counts(validation)
+        self._is_sparse = self._needs_sparse(self._counts.wires)
+        if self._tunes():
             self.held_back_by_ = "validation" if validation else "rows"
             if unseen.in_folds and self._folds:
                 self.held_back_by_ = self._folds.by
+        held_back = (self._bleach_each_sample if self.bleach == "sample" else self._bleach_tables)(unseen, weights)
+        self._calibrate(*held_back, weights * sizes)
+
+    def _bleach_tables(self, unseen: Unseen, weights: Array) -> tuple[Array, Array, Array]:
+        """Set `network_`, and return the scores of some held-back rows, with their classes and weights."""
+        sizes, counts = self._class_sizes, self._counts
+        if self.bleach is None:
             search = BleachSearch(unseen.targets, sizes, weights, unseen.weights)
             for each in unseen.counts:
                 search.add(each)
@@ -230,22 +303,30 @@ class NTupleClassifier(CountingClassifier):
             bleach = fixed_bleach(self.bleach, weights)
             scores = np.asarray(sum(whole(each) >= bleach for each in unseen.counts))
         self.bleach_, self._notes["bleach"] = bleach, bleach.tolist()
-        nodes = map_threads(
-            lambda node: counts.histograms[node].bleached(counts.wires[node], bleach),
-            range(len(counts.wires)),
-            self.n_jobs,
-        )
+        self.bleach_levels_: int | None = None
+        nodes = count_tables.bleached_nodes(counts.histograms, counts.wires, bleach, self._is_sparse, self.n_jobs)
         self._finish(nodes, None, sizes)
-        self._calibrate(scores, unseen.targets, unseen.weights, weights * sizes)
+        return scores, unseen.targets, unseen.weights
+
+    def _bleach_each_sample(self, unseen: Unseen, weights: Array) -> tuple[Array, Array, Array]:
+        """As `_bleach_tables`."""
+        sizes, counts, factors = self._class_sizes, self._counts, weights.max() / weights
+        reached = (levels_reached(each, factors) for each in unseen.counts)
+        search = LevelSearch(reached, len(counts.wires), len(unseen.targets), sizes > 0)
+        if self.bleach_levels == "all":
+            levels = count_tables.all_levels(counts.histograms, factors)
+        else:
+            levels = self.bleach_levels or min(search.enough(), limits.MAX_SCORES // len(sizes))
+        self.bleach_, self.bleach_levels_ = fixed_bleach(1, weights), levels
+        nodes = count_tables.level_nodes(counts.histograms, counts.wires, factors, levels, self._is_sparse, self.n_jobs)
+        bias = np.tile(np.where(sizes > 0, 0, -1), levels)  # A class that has no rows must not even tie.
+        notes = self._notes | absent_classes(sizes)
+        self.network_ = Network(self.schema_, self.encoder_, nodes, bias, notes=notes, output=Bleaching(levels))
+        return search.scores(levels), unseen.targets[search.rows], unseen.weights[search.rows]
 
     def _validation_counts(self, validation: Rows) -> Unseen:
         sample = RowSample(self._quota(), 0, self._seed)
         integers = validation.integers[sample.admit(validation.targets)]
-        planes = self._planes(integers)
-        presented = (addresses(planes, len(integers), wires) for wires in self._counts.wires)
-        counts = map(AddressHistogram.at, self._counts.histograms, presented)
+        planes, nodes = self._planes(integers), zip(self._counts.histograms, self._counts.wires, strict=True)
+        counts = (histogram.at(presented(planes, len(integers), wires)) for histogram, wires in nodes)
         return Unseen(False, sample.targets, sample.weights, self._class_sizes, counts)
-
-    def _quota(self) -> int:
-        """The most rows of a class that are cross-validated."""
-        return (rows_per_class if self._tunes() else calibration_quota)(len(self.classes_))

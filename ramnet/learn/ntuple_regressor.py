@@ -7,20 +7,22 @@ from typing import NamedTuple
 import numpy as np
 
 from ramnet import limits
-from ramnet.engine.addresses import addresses
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
 from ramnet.learn import wiring
 from ramnet.learn.beam import Wires
+from ramnet.learn.count_tables import is_sparse
 from ramnet.learn.estimator import FrontEndSetting, Rows, Thresholds
+from ramnet.learn.histograms import presented, rows_among
 from ramnet.learn.regression import HELD_BACK, NetworkRegressor, finest_fraction_bits
 from ramnet.learn.split import Split
 from ramnet.network import Array, Node, Schema
 from ramnet.progress import Progress
+from ramnet.stages import DenseTable, NodeTable, SparseTable
 from ramnet.stages.value import MOST_FRACTION_BITS
 
 TUPLE_SIZES = 2, 4, 6, 8, 10, 12
-MOST_WIRES = 24
+MOST_DENSE_WIRES = 24
 DEFAULT_ENTRY_BITS = 12
 NEGLIGIBLE_GAIN = 0.005
 """Longer tuples, whose tables are four times the size, must raise R² by more than this."""
@@ -34,14 +36,30 @@ class Tally(NamedTuple):
     weights: Array
 
     def addresses(self, wires: Wires) -> Array:
-        return np.asarray(addresses(self.planes, len(self.weights), np.array(wires, dtype=np.uint32)))
+        return presented(self.planes, len(self.weights), np.array(wires, dtype=np.uint32))
 
-    def means(self, wires: Wires) -> Array:
-        """(addresses, targets): the mean deviation of each address's rows, or 0 if it has none."""
-        presented, size = self.addresses(wires), 1 << len(wires)
-        counts = np.bincount(presented, self.weights, size)[:, None]
-        sums = np.column_stack([np.bincount(presented, self.weights * each, size) for each in self.deviations.T])
-        return np.divide(sums, counts, out=np.zeros_like(sums), where=counts > 0)
+    def means(self, wires: Wires, sparse: bool) -> "Means":
+        keys, rows, size = None, self.addresses(wires), 1 << len(wires)
+        if sparse:
+            keys, rows = np.unique(rows, return_inverse=True)
+            size = len(keys) + 1
+        counts = np.bincount(rows, self.weights, size)[:, None]
+        sums = np.column_stack([np.bincount(rows, self.weights * each, size) for each in self.deviations.T])
+        return Means(keys, np.divide(sums, counts, out=np.zeros_like(sums), where=counts > 0))
+
+
+class Means(NamedTuple):
+    """The (rows, targets) mean deviation at each address, or 0 if it was not seen. With `keys` the table is sparse."""
+
+    keys: Array | None
+    values: Array
+
+    def table(self, entries: Array) -> NodeTable:
+        return DenseTable(entries) if self.keys is None else SparseTable(self.keys, entries)
+
+    def at(self, addresses: Array) -> Array:
+        rows = addresses if self.keys is None else rows_among(self.keys, addresses)
+        return np.asarray(self.values[rows])
 
 
 class NTupleRegressor(NetworkRegressor):
@@ -54,7 +72,7 @@ class NTupleRegressor(NetworkRegressor):
     Parameters
     ----------
     tuple_size : int, optional
-        The bits of a tuple. By default held-back rows choose from 2 to 12.
+        The bits of a tuple, up to 64. By default held-back rows choose from 2 to 12.
     n_tuples : int, optional
         Draw this many tuples, each on its own. By default the tuples are a random partition of the bits.
     mapping : sequence of sequences of int, optional
@@ -63,7 +81,7 @@ class NTupleRegressor(NetworkRegressor):
         The width of the signed entries, from 2 to 16. It is 12 by default, or what `fraction_bits` needs.
     fraction_bits : int or sequence of int, optional
         The fixed point of the value, or of each target's. By default it is the finest that the entries hold.
-    front_end, thresholds, spacing, project, schema, random_state, n_jobs
+    tables, front_end, thresholds, spacing, project, schema, random_state, n_jobs
         As for `NTupleClassifier`.
 
     Attributes
@@ -95,6 +113,7 @@ class NTupleRegressor(NetworkRegressor):
         *,
         n_tuples: int | None = None,
         mapping: Sequence[Sequence[int]] | None = None,
+        tables: str = "auto",
         entry_bits: int | None = None,
         fraction_bits: Sequence[int] | int | None = None,
         front_end: FrontEndSetting = None,
@@ -108,6 +127,7 @@ class NTupleRegressor(NetworkRegressor):
         self.tuple_size = tuple_size
         self.n_tuples = n_tuples
         self.mapping = mapping
+        self.tables = tables
         self.entry_bits = entry_bits
         self.fraction_bits = fraction_bits
         self.front_end = front_end
@@ -130,7 +150,10 @@ class NTupleRegressor(NetworkRegressor):
         def tally(some: Rows, weights: Array) -> Tally:
             return Tally(self._planes(some.integers), np.ldexp(some.targets, finest) - mean, weights)
 
-        everything, mappings = tally(rows, weights), self._mappings(len(finest))
+        everything, mappings = tally(rows, weights), self._mappings()
+        # Tables are counted in floats of 64 bits.
+        sizes = [len(wires) for wires in mappings[-1]]
+        sparse = is_sparse(self.tables, sizes, len(finest), entry_bits=64, most_wires=MOST_DENSE_WIRES)
         if validation is None:
             split = Split.of(rows.integers, self._strata(rows.targets), groups)
             kept, held = split.hold_back(HELD_BACK, np.random.default_rng(self._seed))
@@ -139,9 +162,10 @@ class NTupleRegressor(NetworkRegressor):
         else:
             learned, tested = everything, tally(validation, np.ones(len(validation.targets)))
             self.held_back_by_ = "validation"
-        self.mapping_ = self._best(mappings, learned, tested, finest, progress)
+        self.mapping_ = self._best(mappings, sparse, learned, tested, finest, progress)
 
-        tables = [everything.means(wires) / len(self.mapping_) for wires in self.mapping_]
+        means = [everything.means(wires, sparse) for wires in self.mapping_]
+        tables = [np.divide(each.values, len(means), out=each.values) for each in means]
         if given_bits is None:
             peaks = np.max([np.abs(table).max(axis=0) for table in tables], axis=0)
             excess = [math.ceil(math.log2(max(peak / largest, 1))) for peak in peaks]
@@ -151,28 +175,29 @@ class NTupleRegressor(NetworkRegressor):
         shifts = np.array(given_bits) - finest
         entries = [np.round(np.ldexp(table, shifts)).clip(-largest, largest).astype(np.int64) for table in tables]
         nodes = [
-            Node(wires, table[:, 0], vote=0) if len(finest) == 1 else Node(wires, table)
-            for wires, table in zip(self.mapping_, entries, strict=True)
+            Node(wires, each.table(table[:, 0]), vote=0) if len(finest) == 1 else Node(wires, each.table(table))
+            for wires, each, table in zip(self.mapping_, means, entries, strict=True)
         ]
         self._finish(nodes, np.round(np.ldexp(mean, shifts)).astype(np.int64), given_bits)
 
-    def _mappings(self, n_targets: int) -> list[list[Wires]]:
+    def _mappings(self) -> list[list[Wires]]:
         """The wirings to choose from, smallest first."""
         n_bits, sizes = len(self.encoder_), list(TUPLE_SIZES)
         if self.tuple_size is not None:
-            sizes = [limits.check_whole("the tuple size", self.tuple_size, 1, MOST_WIRES)]
+            sizes = [limits.check_whole("the tuple size", self.tuple_size, 1, limits.MAX_WIRES)]
         if self.mapping is None or (isinstance(self.mapping, str) and self.mapping == "random"):
             rng = np.random.default_rng(self._seed)
-            mappings = [wiring.random_tuples(n_bits, size, self.n_tuples, rng) for size in sizes]
-        else:
-            mappings = [wiring.given_tuples(self.mapping, n_bits)]
-        # Tables are counted in floats of 64 bits.
-        bits = sum(64 * n_targets << min(len(wires), 512) for wires in mappings[-1])
-        limits.check_table_bits(bits, "counting these tuples", "Use fewer or shorter tuples")
-        return mappings
+            return [wiring.random_tuples(n_bits, size, self.n_tuples, rng) for size in sizes]
+        return [wiring.given_tuples(self.mapping, n_bits)]
 
     def _best(
-        self, mappings: list[list[Wires]], learned: Tally, tested: Tally, fraction_bits: Array, progress: Progress
+        self,
+        mappings: list[list[Wires]],
+        sparse: bool,
+        learned: Tally,
+        tested: Tally,
+        fraction_bits: Array,
+        progress: Progress,
     ) -> list[Wires]:
         """The wiring that does best on the tested rows, whose figures it notes."""
         self.validation_score_ = self.validation_rmse_ = None
@@ -186,7 +211,9 @@ class NTupleRegressor(NetworkRegressor):
         errors = []
         for index, mapping in enumerate(mappings):
             progress("Counting", index, len(mappings))
-            predicted = sum(learned.means(wires)[tested.addresses(wires)] for wires in mapping) / len(mapping)
+            predicted = sum(learned.means(wires, sparse).at(tested.addresses(wires)) for wires in mapping) / len(
+                mapping
+            )
             errors.append(mean_squares(tested.deviations - predicted))
         variances = mean_squares(tested.deviations - np.average(tested.deviations, axis=0, weights=tested.weights))
         scores = 1 - np.mean(errors / np.where(variances > 0, variances, learned.deviations.var(axis=0) + 1), axis=1)

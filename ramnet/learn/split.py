@@ -166,6 +166,9 @@ class GroupFolds:
                 self._sizes[fold] += 1
         return np.array([self._folds[name] for name in names], dtype=np.int64)[indices]
 
+    def move_classes(self, places: Array) -> None:
+        self._sizes_by_class = {int(places[target]): sizes for target, sizes in self._sizes_by_class.items()}
+
 
 class StreamFolds:
     """The folds of rows that come in parts. The first part decides `by`, and each part is cut into stretches alone."""
@@ -183,6 +186,10 @@ class StreamFolds:
         if groups is not None:
             return self._groups.assign(groups, targets)
         return stretch_folds(targets, FOLDS) if self.by == "stretches" else None
+
+    def move_classes(self, places: Array) -> None:
+        """Class c becomes class `places[c]`."""
+        self._groups.move_classes(places)
 
 
 def _first_of_each_class(targets: Array, share: float, order: Array) -> Array:

@@ -8,9 +8,9 @@ from ramnet.engine.planes import unpack
 from ramnet.errors import InputError
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
-from ramnet.learn.base import FrontEndSetting, Rows, Thresholds, absent_classes, calibration_quota
+from ramnet.learn.base import FrontEndSetting, Rows, Thresholds, absent_classes
 from ramnet.learn.counting import CountingClassifier
-from ramnet.learn.leave_out import Batch, BitCounts
+from ramnet.learn.leave_out import BitCounts
 from ramnet.network import Array, Network, Node, Schema
 from ramnet.network.columns import Table
 from ramnet.search import DISTANCES, Library
@@ -71,6 +71,7 @@ class TemplateClassifier(CountingClassifier):
     """
 
     method = "template"
+    _counts: BitCounts
 
     def __init__(
         self,
@@ -120,11 +121,7 @@ class TemplateClassifier(CountingClassifier):
         for name, value, known in ("template", self.template, TEMPLATES), ("distance", self.distance, DISTANCES):
             if value not in known:
                 raise InputError(f"{name} {value!r} is unknown. Use one of {', '.join(known)}.")
-        n_classes = len(self.classes_)
-        self._counts = BitCounts(len(self.encoder_), n_classes, calibration_quota(n_classes), self._seed)
-
-    def _count(self, batch: Batch) -> None:
-        self._counts.add(batch)
+        self._counts = BitCounts(len(self.encoder_), len(self.classes_), self._quota(), self._seed)
 
     def _derive(self, validation: Rows | None) -> None:
         sizes, counts = self._class_sizes, self._counts

@@ -105,7 +105,7 @@ def test_tuples_chosen_by_information_beat_random_ones():
 
 def test_tables_past_the_limit_are_refused_before_they_are_made():
     with pytest.raises(LimitError, match=r"tuple size 32 needs 125 GiB.*--method bloom"):
-        NTupleClassifier(32, n_tuples=25).fit(BITS, DIGITS)
+        NTupleClassifier(32, n_tuples=25, tables="dense").fit(BITS, DIGITS)
 
 
 def test_the_two_class_discriminant_of_the_worked_example():

@@ -62,5 +62,13 @@ def test_each_target_has_its_name_and_its_fixed_point():
 def test_bad_settings_are_named():
     with pytest.raises(InputError, match="entry bits is 1"):
         NTupleRegressor(entry_bits=1).fit(X, Y)
-    with pytest.raises(LimitError, match="fewer or shorter tuples"):
-        NTupleRegressor(24, n_tuples=100).fit(X, Y)
+    with pytest.raises(LimitError, match="Use sparse tables"):
+        NTupleRegressor(24, n_tuples=100, tables="dense").fit(X, Y)
+
+
+def test_sparse_tables_give_the_values_of_dense_ones_and_take_long_tuples():
+    dense, sparse = (NTupleRegressor(tables=tables).fit(X[::2], Y[::2]) for tables in ("dense", "sparse"))
+    assert {node.table.kind for node in sparse.network_.nodes} == {"sparse"}
+    assert_array_equal(sparse.predict(X), dense.predict(X))
+    rows = np.eye(3, 64, 61, dtype=np.uint8)
+    assert NTupleRegressor(mapping=[range(64)]).fit(rows[[0, 2, 2]], [1, 6, 8]).predict(rows).tolist() == [1, 5, 7]
