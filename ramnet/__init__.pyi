@@ -9,6 +9,8 @@ from .front_ends.signal import SignalFrontEnd as SignalFrontEnd
 from .learn.anomaly import NTupleDetector as NTupleDetector
 from .learn.bayes import BayesClassifier as BayesClassifier
 from .learn.bloom import BloomClassifier as BloomClassifier
+from .learn.cluswisard import ClusWisard as ClusWisard
+from .learn.cluswisard import ClusWisardClassifier as ClusWisardClassifier
 from .learn.learned import LearnedNTupleClassifier as LearnedNTupleClassifier
 from .learn.learned import LearnedNTupleRegressor as LearnedNTupleRegressor
 from .learn.ntuple import NTupleClassifier as NTupleClassifier

@@ -4,6 +4,7 @@ from ramnet.learn.anomaly import NTupleDetector
 from ramnet.learn.base import NetworkClassifier
 from ramnet.learn.bayes import BayesClassifier
 from ramnet.learn.bloom import BloomClassifier
+from ramnet.learn.cluswisard import ClusWisardClassifier
 from ramnet.learn.estimator import NetworkEstimator
 from ramnet.learn.learned import LearnedNTupleClassifier, LearnedNTupleRegressor
 from ramnet.learn.ntuple import NTupleClassifier
@@ -13,7 +14,14 @@ from ramnet.stages.output import Task
 
 METHODS: dict[str, type[NetworkClassifier]] = {
     learner.method: learner
-    for learner in (LearnedNTupleClassifier, NTupleClassifier, BayesClassifier, BloomClassifier, TemplateClassifier)
+    for learner in (
+        LearnedNTupleClassifier,
+        NTupleClassifier,
+        BayesClassifier,
+        BloomClassifier,
+        TemplateClassifier,
+        ClusWisardClassifier,
+    )
 }
 DEFAULT_METHOD = "learned"
 

@@ -21,6 +21,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from ramnet import (
     BayesClassifier,
     BloomClassifier,
+    ClusWisardClassifier,
     InputError,
     LearnedNTupleClassifier,
     NTupleClassifier,
@@ -30,7 +31,7 @@ from ramnet import (
 from ramnet.learn.false_alarms import limit_false_alarms
 
 COUNTING = [NTupleClassifier(), BayesClassifier(), BayesClassifier(tuple_size=3), TemplateClassifier()]
-LEARNERS = [*COUNTING, BloomClassifier(), LearnedNTupleClassifier(30)]
+LEARNERS = [*COUNTING, BloomClassifier(), LearnedNTupleClassifier(30), ClusWisardClassifier(5, min_score=0.3)]
 every_learner = pytest.mark.parametrize("learner", LEARNERS, ids=repr)
 IRIS = load_iris(return_X_y=True)
 

@@ -32,7 +32,7 @@ def files(tmp_path, monkeypatch):
         parts(seed).drop(columns="finish").to_csv(f"{name}.csv", index=False)
 
 
-@pytest.mark.parametrize("page", ["model", "model-file", "methods", "commands", "images"])
+@pytest.mark.parametrize("page", ["model", "model-file", "methods", "commands", "images", "wisard"])
 def test_the_page_runs(ramnet, page):
     BayesClassifier().fit([[0], [1]], [0, 1]).network_.save("model.ramnet")
     assert blocks(f"{page}.md")

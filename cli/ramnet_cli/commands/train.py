@@ -25,7 +25,7 @@ def train(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     task: TaskOption = None,
     method: Annotated[
-        str | None, typer.Option(metavar="M", help="learned (the default), ntuple, bayes, bloom or template.")
+        str | None, typer.Option(metavar="M", help="learned (the default), ntuple, cluswisard, bayes, bloom, template.")
     ] = None,
     label: LabelColumn = None,
     labels: LabelsFile = None,
@@ -94,7 +94,24 @@ def train(
     siblings: Annotated[int | None, option(METHOD, "--siblings", "N", "The most of them from one parent.")] = None,
     mapping: Annotated[str | None, option(METHOD, "--mapping", "M", "ntuple: random or information.")] = None,
     alphabet: Annotated[int | None, option(METHOD, "--alphabet", "N", "ntuple: read symbols 0 to N-1.")] = None,
-    bleach: Annotated[int | None, option(METHOD, "--bleach", "B", "ntuple, bloom: writes to keep an entry.")] = None,
+    bleach: Annotated[
+        str | None, option(METHOD, "--bleach", "B", "ntuple, bloom: writes to keep an entry. ntuple: or `sample`.")
+    ] = None,
+    bleach_levels: Annotated[
+        str | None, option(METHOD, "--bleach-levels", "N", "How far `--bleach sample` may rise: a count, or `all`.")
+    ] = None,
+    tables: Annotated[
+        str | None, option(METHOD, "--tables", "T", "ntuple, cluswisard: auto, dense or sparse, for up to 64 wires.")
+    ] = None,
+    max_clusters: Annotated[
+        int | None, option(METHOD, "--max-clusters", "N", "cluswisard: the most clusters of a class.")
+    ] = None,
+    min_score: Annotated[
+        float | None, option(METHOD, "--min-score", "S", "cluswisard: the share of a row that a cluster must know.")
+    ] = None,
+    growth_interval: Annotated[
+        float | None, option(METHOD, "--growth-interval", "N", "cluswisard: each row raises that by 1/N.")
+    ] = None,
     entries: Annotated[int | None, option(METHOD, "--entries", "N", "bloom: entries of a table.")] = None,
     hashes: Annotated[int | None, option(METHOD, "--hashes", "K", "bloom: hashes of an address.")] = None,
     alpha: Annotated[float | None, option(METHOD, "--alpha", "A", "bayes: added to every count.")] = None,
@@ -134,7 +151,9 @@ def train(
         "siblings": siblings, "mapping": mapping, "alphabet": alphabet, "bleach": bleach, "n_entries": entries,
         "n_hashes": hashes, "alpha": alpha, "weight_bits": weight_bits, "template": template, "distance": distance,
         "class_weight": class_weight, "max_values": max_values, "max_operations": max_operations,
-        "entry_bits": entry_bits, "max_sets": max_sets, "max_taps": max_taps,
+        "entry_bits": entry_bits, "max_sets": max_sets, "max_taps": max_taps, "tables": tables,
+        "max_clusters": max_clusters, "min_score": min_score, "growth_interval": growth_interval,
+        "bleach_levels": bleach_levels,
     }  # fmt: skip
     settings = {key: value for key, value in settings.items() if value is not None}
     with Interrupts() as interrupts:

@@ -18,6 +18,7 @@ from ramnet_cli.report import charts, model, plots
 from ramnet_cli.report.convolutions import FilterPictures
 from ramnet_cli.report.front_end import FilterPlots
 from ramnet_cli.report.hardware import Hardware
+from ramnet_cli.report.mental_images import MentalImages
 from ramnet_cli.scoring import Scored
 
 MATRIX_CLASSES = 32
@@ -45,6 +46,7 @@ def render(network: Network, scored: Scored, hardware: Hardware, model_name: str
     )
     environment.filters.update(count="{:,}".format, percent=_percent, figure=_figure, text=printable, rounded=rounded)
     summary, image, stage = FrontEndSummary.of(network), ImageSummary.of(network), network.front_end
+    image_shape = network.notes.get("image_shape") or scored.image_shape
     return environment.get_template("page.html").render(
         version=metadata.version("ramnet"),
         model_name=model_name,
@@ -52,7 +54,8 @@ def render(network: Network, scored: Scored, hardware: Hardware, model_name: str
         network=network,
         evaluation=evaluation,
         side=plots.SIDE,
-        usage=None if image else model.Usage.of(network, network.notes.get("image_shape") or scored.image_shape),
+        usage=None if image else model.Usage.of(network, image_shape),
+        mental=MentalImages.of(network, image_shape),
         fullness=model.fullness(network),
         entries=model.entries(network),
         hardware=hardware,

@@ -62,6 +62,11 @@ def picture(values: Array) -> str:
     return _address(values / (values.max() or 1), _RAMP)
 
 
+def share_picture(shares: Array) -> str:
+    """The same on a scale from 0 to 1, so that pictures compare."""
+    return _address(shares, _RAMP)
+
+
 def signed_picture(values: Array) -> str:
     """The same in orange below 0, and blue above."""
     return _address(0.5 + values / (2 * np.abs(values).max() or 1), _SIGNED_RAMP)

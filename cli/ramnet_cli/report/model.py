@@ -12,7 +12,7 @@ from ramnet import Network, Node
 from ramnet.front_ends.responses import value_shares
 from ramnet.network import Array
 from ramnet.network.labels import Label
-from ramnet.stages import DenseTable, FrontEnd
+from ramnet.stages import BestCluster, Bleaching, DenseTable, FrontEnd, NodeTable, SparseTable
 from ramnet_cli.report.charts import Histogram, picture
 
 MOST_PICTURES = 32
@@ -82,11 +82,15 @@ class Usage:
 
 
 def wires_and_use(network: Network) -> tuple[bool, Array]:
-    """Whether use is weighed; and for each input or front end's value, its wires and then its use by each score."""
-    encoder, weighed = network.encoder, not network.hidden and all(map(_can_be_weighed, network.nodes))
-    counts = np.zeros((len(network.value_ranges), 1 + network.n_scores))
+    """Whether use is weighed; and for each input or front end's value, its wires and then its use by each score.
+
+    Where a class has several scores, use is the number of wires, and has one column.
+    """
+    encoder, has_several = network.encoder, isinstance(network.output, BestCluster | Bleaching)
+    weighed = not network.hidden and not has_several and all(map(_can_be_weighed, network.nodes))
+    counts = np.zeros((len(network.value_ranges), 2 if has_several else 1 + network.n_scores))
     for node in network.layers[0]:
-        sources, classes = encoder.sources[list(node.wires)], np.array(node.classes)
+        sources, classes = encoder.sources[list(node.wires)], np.array([0] if has_several else node.classes)
         np.add.at(counts[:, 0], sources, 1)
         np.add.at(counts, np.ix_(sources, 1 + classes), influence(node, len(network.classes)) if weighed else 1)
     if encoder.projection is not None:
@@ -129,16 +133,24 @@ class Fullness:
     """Tables that are all zeros or all ones, and so tell nothing."""
     histogram: Histogram
     """Nodes by percentage."""
+    n_keys: int
+    """The addresses that sparse tables hold."""
 
 
 def fullness(network: Network) -> Fullness | None:
     nodes = [node for layer in network.layers for node in layer if node.table.one_bit]
     if not nodes:
         return None
-    ones = np.array([np.bitwise_count(node.table.stored).sum() for node in nodes], dtype=np.int64)
+    ones = np.array([_n_ones(node.table) for node in nodes], dtype=np.int64)
     sizes = np.array([node.table.size for node in nodes])
     constant = int(((ones == 0) | (ones == sizes)).sum())
-    return Fullness(float(ones.sum() / sizes.sum()), constant, Histogram.of(100 * ones // sizes, span=(0, 99)))
+    n_keys = sum(len(node.table.keys) for node in nodes if isinstance(node.table, SparseTable))
+    return Fullness(float(ones.sum() / sizes.sum()), constant, Histogram.of(100 * ones // sizes, span=(0, 99)), n_keys)
+
+
+def _n_ones(table: NodeTable) -> int:
+    """A bleached table's count is the number of levels at which it gives a one."""
+    return int(np.bitwise_count(table.stored).sum() if table.counts is None else table.counts.entries.sum())
 
 
 def entries(network: Network) -> Histogram | None:

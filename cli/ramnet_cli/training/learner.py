@@ -53,6 +53,13 @@ def make_learner(
             raise InputError(f"{_flag(name)} does not apply to --task {task}. Leave it out.")
     if "thresholds" in settings:
         settings["thresholds"] = _thresholds(settings["thresholds"])
+    for name, word in ("bleach", "sample"), ("bleach_levels", "all"):
+        if name in settings:
+            settings[name] = _count_or_word(name, settings[name], word)
+    if settings.get("bleach") == "sample" and "bleach" in known and "bleach_levels" not in known:
+        raise InputError(f"--bleach sample does not apply to --method {method}. Give a count, or --method ntuple.")
+    if "bleach_levels" in settings and "bleach_levels" in known and settings.get("bleach") != "sample":
+        raise InputError("--bleach-levels limits the bleaching of each sample. Give --bleach sample too.")
     if "scaling" in settings:
         if "project" not in settings:
             raise InputError("--scaling comes before a projection. Give --project K too.")
@@ -91,6 +98,13 @@ def _thresholds(text: str) -> int | list[float]:
         return [as_python_number(part) for part in text.removesuffix(",").split(",")]
     except ValueError:
         raise InputError(f"--thresholds is {text!r}. Give a count, or values such as 63,127,191.") from None
+
+
+def _count_or_word(name: str, value: int | str, word: str) -> int | str:
+    try:
+        return value if value == word else int(value)
+    except ValueError:
+        raise InputError(f"{_flag(name)} is {value!r}. Give a count such as 2, or `{word}`.") from None
 
 
 def _noise_model(path: Path) -> NoiseModel:

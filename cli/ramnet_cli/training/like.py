@@ -8,13 +8,14 @@ from typing import Any
 from ramnet import InputError, Network, Test
 from ramnet.learn.estimator import NetworkEstimator
 from ramnet.learn.methods import METHODS_BY_TASK
-from ramnet.stages import BloomTable, ClearLead, Tanimoto, Value
+from ramnet.stages import BestCluster, Bleaching, BloomTable, ClearLead, SparseTable, Tanimoto, Value
 from ramnet_cli.console import say
 from ramnet_cli.training.run import Fitted, TrainingRun
 from ramnet_hdl import Options
 from ramnet_hdl.folded import Capacity
 
 LEARNED_TUPLE_SIZES = range(2, 9)
+TUPLE_METHODS = "ntuple", "bloom", "cluswisard"
 ENCODER_SETTINGS = {"thresholds", "spacing", "calibration", "project"}
 
 
@@ -64,7 +65,17 @@ class EarlierModel:
             taken["tuple_size"] = tuple_size
         if method == "bloom" and hashed:
             taken |= {"n_entries": hashed[0].n_rows, "n_hashes": len(hashed[0].hashes), "tuple_size": tuple_size}
-        if method == "ntuple" and not hashed:
+        if any(isinstance(table, SparseTable) for table in tables):
+            taken["tables"] = "sparse"
+        if isinstance(network.output, BestCluster):
+            taken["max_clusters"] = max(map(len, network.output.clusters))
+        if (
+            isinstance(network.output, Bleaching)
+            and method == "ntuple"
+            and self._given.get("bleach") in (None, "sample")
+        ):
+            taken |= {"bleach": "sample", "bleach_levels": network.output.levels}
+        if method in ("ntuple", "cluswisard") and not hashed:
             bits_a_symbol = max(self._given.get("alphabet", 2) - 1, 1).bit_length()
             taken["tuple_size"] = max(tuple_size // bits_a_symbol, 1)
         if method == "learned" and not hashed:
@@ -74,7 +85,7 @@ class EarlierModel:
             taken["max_sets"] = int((network.encoder.tests[network.used_bits] == Test.MEMBER).sum())
         # Tuples that only share out the bits are as many as the new bits need: see `fit_within`.
         shared_out = n_nodes == math.ceil(len(network.encoder) / tuple_size)
-        if method in ("ntuple", "bloom") and self._same_method and not shared_out:
+        if method in TUPLE_METHODS and self._same_method and not shared_out:
             taken["n_nodes"] = n_nodes
         return taken
 
@@ -100,7 +111,7 @@ class EarlierModel:
     def _fewer_nodes(self) -> dict[str, Any]:
         if not self._same_method or self._network.task == "anomaly" or self._given.keys() & {"n_nodes", "tuple_size"}:
             return {}
-        if self.method in ("ntuple", "bloom"):
+        if self.method in TUPLE_METHODS:
             return {"n_tuples": len(self._network.nodes)}
         if self.method in ("bayes", "template") and not self._given.keys() & ENCODER_SETTINGS:
             say(f"note: keeping the thresholds of {self._path}, since new ones would need more nodes")
