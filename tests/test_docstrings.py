@@ -13,6 +13,7 @@ PACKAGES = ["ramnet", "ramnet_hdl", "ramnet_sim", "ramnet_boards"]
 PUBLIC = [
     *PACKAGES,
     "ramnet.data",
+    "ramnet.importing",
     "ramnet.metrics",
     "ramnet.network",
     "ramnet.stages",

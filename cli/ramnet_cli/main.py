@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import keyword
 import os
 import signal
 import sys
@@ -17,7 +18,7 @@ from ramnet_cli.console import say
 
 SECTIONS = {
     "Start here": ["demo", "tools"],
-    "Models": ["train", "evaluate", "predict", "explain", "info", "features", "search"],
+    "Models": ["train", "import", "evaluate", "predict", "explain", "info", "features", "search"],
     "Hardware": ["generate", "verify", "prove", "synth", "export"],
     "Boards": ["boards", "build", "run"],
     "Choosing and reviewing": ["explore", "report"],
@@ -65,7 +66,8 @@ def ramnet(
 
 for _section, _names in SECTIONS.items():
     for _name in _names:
-        app.command(rich_help_panel=_section)(getattr(import_module(f"ramnet_cli.commands.{_name}"), _name))
+        _own = f"{_name}_" if keyword.iskeyword(_name) else _name
+        app.command(_name, rich_help_panel=_section)(getattr(import_module(f"ramnet_cli.commands.{_own}"), _own))
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -22,7 +22,7 @@ COMMANDS = typer.main.get_command(app).commands
 def test_commands_are_listed_in_the_order_of_use(ramnet):
     listed = re.findall(r"^│ (\w+)  ", re.sub(r"\x1b\[[\d;]*m", "", ramnet().out), re.MULTILINE)
     assert listed == [name for names in SECTIONS.values() for name in names]
-    assert set(listed) == {module.name for module in pkgutil.iter_modules(commands.__path__)}
+    assert set(listed) == {module.name.rstrip("_") for module in pkgutil.iter_modules(commands.__path__)}
 
 
 @pytest.mark.parametrize("name", COMMANDS)
