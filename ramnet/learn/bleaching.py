@@ -83,11 +83,11 @@ def _deciding_levels(counts: Array) -> Array:
                 for c in range(n_classes):
                     if counts[node, row, c] >= level:
                         scores[c] += 1
-                        least_kept = min(least_kept, counts[node, row, c])
+                        least_kept = min(least_kept, int(counts[node, row, c]))
             highest, n_leading = -1, 0
             for score in scores:
                 n_leading = 1 if score > highest else n_leading + (score == highest)
-                highest = max(highest, score)
+                highest = max(highest, int(score))
             if n_leading == 1:
                 deciding[row] = level
             level = least_kept + 1  # No score changes before that.

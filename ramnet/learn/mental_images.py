@@ -1,30 +1,38 @@
-"""Mental images (DRASiW): the counts of a class, read back to the bits that address them."""
+"""Mental images (DRASiW): counts, read back to the inputs that made them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from ramnet.engine.simd import kernel
 from ramnet.errors import InputError
-from ramnet.learn.histograms import AddressHistogram
-from ramnet.network import Array, Network
+from ramnet.learn.estimator import NetworkEstimator
+from ramnet.learn.histograms import Cells
+from ramnet.network import Array
 from ramnet.network.columns import find_columns
 
 
-def bit_totals(histograms: Sequence[AddressHistogram], wires: Sequence[Array], n_bits: int) -> Array:
-    """(histograms' columns, bits): the sum of the counts at the addresses in which each bit is 1."""
-    totals = np.zeros((histograms[0].shape[1], n_bits), dtype=histograms[0].cells().counts.dtype)
-    for histogram, each in zip(histograms, wires, strict=True):
-        _add_to_bits(*histogram.cells(), each, totals)
-    return totals
+def mental_images(
+    estimator: NetworkEstimator, tuples: Iterable[tuple[Array, Cells]], n_discriminators: int, by: str
+) -> Array:
+    """(discriminators, columns or bits), from each tuple's wires and counts.
+
+    A bit gets the sum of the counts at the addresses in which it is 1.
+    """
+    if by not in ("column", "bit"):
+        raise InputError(f'by is {by!r}. Use "column" or "bit".')
+    totals = np.zeros((n_discriminators, len(estimator.encoder_)), dtype=np.int64)
+    for wires, cells in tuples:
+        totals = totals.astype(np.result_type(totals, cells.counts), copy=False)
+        _add_to_bits(*cells, wires, totals)
+    return totals if by == "bit" else _by_column(totals, estimator)
 
 
-def by_column(totals: Array, network: Network, names: Sequence[str]) -> Array:
-    """Totals for the encoder's bits, added up for each column of a table, which may have these `names`."""
+def _by_column(totals: Array, estimator: NetworkEstimator) -> Array:
+    network, schema = estimator.network_, estimator.schema_
     if network.front_end or network.encoder.projection is not None:
         raise InputError('behind a front end or a projection, a bit belongs to no one column. Use by="bit".')
-    schema = network.schema
-    names = list(names) if schema.named else []
+    names: Sequence[str] = list(getattr(estimator, "feature_names_in_", ())) if schema.named else []
     columns = np.array(find_columns(schema.titles, names) if names else schema.positions)
     result = np.zeros((len(names) or schema.n_columns, len(totals)), dtype=totals.dtype)
     np.add.at(result, columns[network.encoder.sources], totals.T)

@@ -21,7 +21,7 @@ from ramnet.learn.bleaching import BleachSearch, LevelSearch, fixed_bleach, leve
 from ramnet.learn.forgetting import ForgettingClassifier
 from ramnet.learn.histograms import presented, whole
 from ramnet.learn.leave_out import RowSample, TupleCounts, Unseen
-from ramnet.learn.mental_images import bit_totals, by_column
+from ramnet.learn.mental_images import mental_images
 from ramnet.network import Array, Encoder, Network, Schema
 from ramnet.network.columns import Table
 from ramnet.stages import Bleaching
@@ -188,10 +188,8 @@ class NTupleClassifier(ForgettingClassifier):
         [[2, 1, 0], [0, 0, 1]]
         """
         check_is_fitted(self, "network_")
-        if by not in ("column", "bit"):
-            raise InputError(f'by is {by!r}. Use "column" or "bit".')
-        totals = self._in_public_order(bit_totals(self._counts.histograms, self._counts.wires, len(self.encoder_)))
-        return totals if by == "bit" else by_column(totals, self.network_, getattr(self, "feature_names_in_", ()))
+        tuples = zip(self._counts.wires, (each.cells() for each in self._counts.histograms), strict=True)
+        return self._in_public_order(mental_images(self, tuples, len(self.classes_), by))
 
     def fit_schema(self, X: Table, y: ArrayLike, *, input_bits: int | None = None, signed: bool = False) -> Schema:
         schema = super().fit_schema(X, y, input_bits=input_bits, signed=signed)

@@ -211,10 +211,8 @@ class NTupleRegressor(NetworkRegressor):
         errors = []
         for index, mapping in enumerate(mappings):
             progress("Counting", index, len(mappings))
-            predicted = sum(learned.means(wires, sparse).at(tested.addresses(wires)) for wires in mapping) / len(
-                mapping
-            )
-            errors.append(mean_squares(tested.deviations - predicted))
+            total = sum(learned.means(wires, sparse).at(tested.addresses(wires)) for wires in mapping)
+            errors.append(mean_squares(tested.deviations - total / len(mapping)))
         variances = mean_squares(tested.deviations - np.average(tested.deviations, axis=0, weights=tested.weights))
         scores = 1 - np.mean(errors / np.where(variances > 0, variances, learned.deviations.var(axis=0) + 1), axis=1)
         best = int(np.argmax(scores >= scores.max() - NEGLIGIBLE_GAIN))

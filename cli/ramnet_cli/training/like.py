@@ -69,11 +69,8 @@ class EarlierModel:
             taken["tables"] = "sparse"
         if isinstance(network.output, BestCluster):
             taken["max_clusters"] = max(map(len, network.output.clusters))
-        if (
-            isinstance(network.output, Bleaching)
-            and method == "ntuple"
-            and self._given.get("bleach") in (None, "sample")
-        ):
+        may_bleach_samples = method == "ntuple" and self._given.get("bleach") in (None, "sample")
+        if isinstance(network.output, Bleaching) and may_bleach_samples:
             taken |= {"bleach": "sample", "bleach_levels": network.output.levels}
         if method in ("ntuple", "cluswisard") and not hashed:
             bits_a_symbol = max(self._given.get("alphabet", 2) - 1, 1).bit_length()

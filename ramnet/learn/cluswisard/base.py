@@ -9,6 +9,7 @@ from ramnet.errors import InputError
 from ramnet.learn import wiring
 from ramnet.learn.beam import Wires
 from ramnet.learn.cluswisard.clusters import BATCH_ROWS, Batch
+from ramnet.learn.count_tables import is_sparse
 from ramnet.learn.estimator import NetworkEstimator
 from ramnet.network import Array, Node
 from ramnet.stages import DenseTable, SparseTable
@@ -26,11 +27,8 @@ class ClusteringEstimator(NetworkEstimator):
 
     def _tuples(self, size: object) -> list[Wires]:
         if self.mapping is None:
-            size, rng = (
-                limits.check_whole("the tuple size", size, 1, limits.MAX_WIRES),
-                np.random.default_rng(self._seed),
-            )
-            return wiring.random_tuples(len(self.encoder_), size, self.n_tuples, rng)
+            size = limits.check_whole("the tuple size", size, 1, limits.MAX_WIRES)
+            return wiring.random_tuples(len(self.encoder_), size, self.n_tuples, np.random.default_rng(self._seed))
         if isinstance(self.mapping, str):
             raise InputError(
                 f"mapping is {self.mapping!r}, but ClusWiSARD's tuples are random or listed. Leave it out."
@@ -48,13 +46,9 @@ class ClusteringEstimator(NetworkEstimator):
 
     def _nodes(self, tuples: Sequence[Wires], tables: Sequence[SparseTable]) -> list[Node]:
         """With dense tables in place of those that should not stay sparse."""
-        if self.tables not in ("auto", "dense", "sparse"):
-            raise InputError(f'tables is {self.tables!r}. Use "auto", "dense" or "sparse".')
-        longest = max(map(len, tuples))
-        if self.tables == "sparse" or (self.tables == "auto" and longest > MOST_DENSE_WIRES):
+        sizes, first = [len(wires) for wires in tuples], tables[0]
+        if is_sparse(self.tables, sizes, first.n_columns, entry_bits=first.entry_bits, most_wires=MOST_DENSE_WIRES):
             return list(map(Node, tuples, tables))
-        bits = sum(1 << len(wires) for wires in tuples) * tables[0].n_columns * tables[0].entry_bits
-        limits.check_table_bits(bits, f"tuple size {longest}", "Use sparse tables or shorter tuples")
         return [
             Node(wires, DenseTable(table.read(np.arange(1 << len(wires)))))
             for wires, table in zip(tuples, tables, strict=True)

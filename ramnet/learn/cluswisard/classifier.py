@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,7 @@ from ramnet.learn.beam import Wires
 from ramnet.learn.cluswisard.base import MOST_DENSE_WIRES, ClusteringEstimator
 from ramnet.learn.cluswisard.clusters import Batch, Clusters, Rule
 from ramnet.learn.counting import LEAST_FOR_THRESHOLDS
+from ramnet.learn.mental_images import mental_images
 from ramnet.learn.split import Split
 from ramnet.network import Array, Network, Schema
 from ramnet.network.columns import Table
@@ -179,10 +180,10 @@ class ClusWisardClassifier(NetworkClassifier, ClusteringEstimator):
     def cluster_sizes_(self) -> dict[Label, Array]:
         return {label: each.sizes.copy() for label, each in zip(self.schema_.classes, self._clusters, strict=True)}
 
-    def mental_images(self) -> dict[Label, Array]:
-        """DRASiW: for each label, the (clusters, bits) number of a cluster's rows that set each bit of `encoder_`."""
+    def mental_images(self, by: Literal["column", "bit"] = "column") -> dict[Label, Array]:
+        """For each label, an image for each of its clusters. See `NTupleClassifier.mental_images`."""
         check_is_fitted(self, "network_")
-        images = (each.mental_images(len(self.encoder_)) for each in self._clusters)
+        images = (mental_images(self, each.cells(), len(each.sizes), by) for each in self._clusters)
         return dict(zip(self.schema_.classes, images, strict=True))
 
     def _learn(self, rows: Rows, validation: Rows | None, groups: Array | None, progress: Progress) -> None:
@@ -197,8 +198,9 @@ class ClusWisardClassifier(NetworkClassifier, ClusteringEstimator):
             tested, held_by = rows.take(held), split.by
         else:
             kept, tested, held_by = everything, validation, "validation"
-        is_weighted = validation is None and self._row_weights is not None
-        weights = np.take(self._row_weights, held) if is_weighted else np.ones(len(tested.targets))
+        weights = np.ones(len(tested.targets))
+        if validation is None and self._row_weights is not None:
+            weights = self._row_weights[held]
         batches, queries = self._batches_by_class(rows, kept), Batch(self._planes(tested.integers), weights)
         trials: list[Trial] = []
 

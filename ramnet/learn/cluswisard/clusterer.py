@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,7 @@ from ramnet.features.projection import KarhunenLoeve
 from ramnet.learn.cluswisard.base import ClusteringEstimator
 from ramnet.learn.cluswisard.clusters import Clusters, Rule
 from ramnet.learn.estimator import Rows, Thresholds
+from ramnet.learn.mental_images import mental_images
 from ramnet.network import Array, Network, Schema
 from ramnet.network.columns import Table
 from ramnet.progress import Progress, silent
@@ -139,10 +140,10 @@ class ClusWisard(ClusterMixin, ClusteringEstimator):
     ) -> Self:
         return super().fit_rows(_with_clusters(schema, 2), rows, validation, progress, **options)
 
-    def mental_images(self) -> Array:
-        """DRASiW: the (clusters, bits) number of a cluster's rows that set each bit of `encoder_`."""
+    def mental_images(self, by: Literal["column", "bit"] = "column") -> Array:
+        """An image for each cluster. See `NTupleClassifier.mental_images`."""
         check_is_fitted(self, "network_")
-        return self._clusters.mental_images(len(self.encoder_))
+        return mental_images(self, self._clusters.cells(), len(self._clusters.sizes), by)
 
     def _check_y(self, y: ArrayLike | None, n_rows: int) -> Array:
         return np.zeros(n_rows, dtype=np.int64)

@@ -1,6 +1,6 @@
 """ClusWiSARD's rule, and the discriminators that it grows from one class's rows or from unlabelled ones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import NamedTuple
@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ramnet import limits
-from ramnet.engine.addresses import addresses
 from ramnet.engine.simd import kernel
 from ramnet.errors import InputError
 from ramnet.learn.beam import Wires
+from ramnet.learn.histograms import Cells, presented
 from ramnet.network import Array
 
 GROWTH_SHARE = 0.1
@@ -46,11 +46,7 @@ class Batch(NamedTuple):
     weights: Array
 
     def addresses(self, wires: Wires) -> Array:
-        low, high = (
-            addresses(self.planes, len(self.weights), np.array(part, dtype=np.uint32)).astype(np.uint64)
-            for part in (wires[:32], wires[32:])
-        )
-        return np.asarray(low | high << 32)
+        return presented(self.planes, len(self.weights), np.array(wires, dtype=np.uint32)).astype(np.uint64)
 
 
 class Clusters:
@@ -109,13 +105,11 @@ class Clusters:
         self.keys, self._starts, self._counts = keys, np.array(starts), counts
         return np.ascontiguousarray(slots.T)
 
-    def mental_images(self, n_bits: int) -> Array:
-        """(clusters, bits): how many of each cluster's rows had each bit set. A bit that no tuple reads has 0."""
-        images = np.zeros((len(self.sizes), n_bits), dtype=np.result_type(self._counts, np.int64))
+    def cells(self) -> Iterator[tuple[Array, Cells]]:
+        """Each tuple's wires, and its counts that are above 0."""
         for index, (wires, keys) in enumerate(zip(self.tuples, self.keys, strict=True)):
-            is_set = keys[:, None] >> np.arange(len(wires), dtype=np.uint64) & 1
-            images[:, wires] = self.counts(index).T @ is_set.astype(np.float64)
-        return images
+            rows, clusters = self.counts(index).nonzero()
+            yield np.array(wires), Cells(keys[rows], clusters, self.counts(index)[rows, clusters])
 
 
 @kernel
@@ -127,7 +121,7 @@ def grow(
     `counts` is (slots, most clusters), `sizes` is (most clusters,) with 0 for those not yet opened, and `slots` is
     (rows, tuples).
     """
-    n_open, n_tuples = np.count_nonzero(sizes), slots.shape[1]
+    n_open, n_tuples = int(np.count_nonzero(sizes)), slots.shape[1]
     known, total = np.zeros(len(sizes), dtype=np.int32), np.zeros(len(sizes))
     learns = np.zeros(len(sizes), dtype=np.bool_)
     for row in range(len(slots)):
@@ -152,4 +146,4 @@ def grow(
                 sizes[cluster] += weights[row]
                 for slot in slots[row]:
                     counts[slot, cluster] += weights[row]
-    return int(n_open)
+    return n_open
