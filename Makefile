@@ -36,10 +36,11 @@ setup: .venv/installed
 	@touch $@
 
 # The peers get an environment of their own. wisardpkg does not declare what it needs to build,
-# and aeon asks for an older numba than ours, with which its MiniRocket also runs.
+# and aeon asks for an older numba than ours, with which its MiniRocket also runs. torchlogix asks for torchvision,
+# which its layers do not use, and after 0.1.1 it needs Python 3.12.
 .venv-bench/installed: pyproject.toml constraints.txt benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/python $(PIP) -e '.[boards]' pybind11 setuptools wheel torch==2.13.0
 	.venv-bench/bin/python $(PIP) --no-build-isolation -r benchmarks/requirements.txt
-	.venv-bench/bin/python $(PIP) --no-deps aeon==1.6.0 Deprecated wrapt
+	.venv-bench/bin/python $(PIP) --no-deps aeon==1.6.0 Deprecated wrapt torchlogix==0.1.1
 	@touch $@

@@ -9,9 +9,9 @@ WITH_DATA = [
     "area", "clock", "estimates", "folded_mnist", "hardware_peer", "boards", "explore", "harness", "proofs", "c_model",
     "validation", "report_picture", "signals", "signals_scaling", "signal_boards", "stream", "signals_verified",
     "tables", "anomaly", "signal_values", "calibration", "tasks_verified", "bus_area", "images", "image_boards",
-    "wisard",
+    "wisard", "cluswisard", "importing",
 ]  # fmt: skip
-WITHOUT_DATA = ["noise", "search", "reading", "generation", "flipped_entries", "signals_peer"]
+WITHOUT_DATA = ["noise", "search", "reading", "generation", "flipped_entries", "signals_peer", "folded_layers"]
 
 
 def main(folder: str, *names: str) -> None:

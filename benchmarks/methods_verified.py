@@ -15,6 +15,10 @@ CASES = [
     ("uci/wine", "--method template"),
     ("mass-spectra", "--method bayes --select information:16 --thresholds 3"),
     ("archaeometry/romano-british-glass", "--method ntuple --project 2 --scaling fisher"),
+    ("digits", "--method ntuple --tuple-size 28 --thresholds 3,7,11 --bleach 1"),
+    ("digits", "--method ntuple --tuple-size 12 --thresholds 3,7,11 --bleach sample"),
+    ("digits", "--method ntuple --tuple-size 28 --thresholds 3,7,11 --bleach sample"),
+    ("uci/vehicle", "--method cluswisard --max-clusters 4"),
 ]
 
 

@@ -75,6 +75,9 @@ def equalities(bits: TrainTest, peer: Peer, size: int) -> Iterator[tuple[str, st
     assert_array_equal(usual.predict(queries)[is_settled], theirs[is_settled])
     yield "With the default levels, where neither leaves one", f"all {is_settled.sum():,}"
 
+    # wisardpkg cuts an address to 32 bits when it draws, which spoils its images of longer tuples. An image is the same
+    # for any tuples that partition the bits, so ours are held to its images at 28 bits.
+    peer.fit(NTupleClassifier(SIZES[0], bleach=1).fit(X, y))
     assert_array_equal(plain.mental_images(), peer.mental_images())
     yield "Accuracy with bleach 1", f"{plain.score(queries, truth):.2%}"
     yield "… with the default levels", f"{usual.score(queries, truth):.2%}"
@@ -83,7 +86,8 @@ def equalities(bits: TrainTest, peer: Peer, size: int) -> Iterator[tuple[str, st
     yield "Tables with bleach 1, MB", f"{plain.network_.table_bits / 8e6:.1f}"
     peer.model.leaveMoreOut(X[:FORGOTTEN].tolist(), y[:FORGOTTEN].astype(str).tolist())
     assert_array_equal(images := plain.forget(X[:FORGOTTEN], y[:FORGOTTEN]).mental_images(), peer.mental_images())
-    assert plain.network_ == NTupleClassifier(size, bleach=1).fit(X[FORGOTTEN:], y[FORGOTTEN:]).network_
+    never = NTupleClassifier(size, bleach=1, schema=plain.schema_).fit(X[FORGOTTEN:], y[FORGOTTEN:])
+    assert plain.network_ == never.network_
     yield f"Pixels of mental images that are equal, also after forgetting {FORGOTTEN:,} rows", f"all {images.size:,}"
 
 

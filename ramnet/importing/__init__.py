@@ -118,10 +118,11 @@ def from_json(path: PathLike) -> Network:
     Examples
     --------
     >>> from ramnet import Schema
-    >>> from ramnet_sim import export
-    >>> network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
-    >>> _ = export(network, "out", format="json")
-    >>> from_json("out/net_network.json").scores([[0, 9]]).tolist()
+    >>> from ramnet_sim import export_model
+    >>> schema = Schema.uniform(2, ["no", "yes"], bits=1)
+    >>> network = Network.from_arrays(schema, [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    >>> _ = export_model(network, "out", "json")
+    >>> from_json("out/net_network.json").scores([[0, 1]]).tolist()
     [[0, 1]]
     """
     return _from("ramnet", path, None, None, MIN_KEPT)

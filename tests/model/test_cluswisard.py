@@ -87,7 +87,7 @@ def test_one_cluster_for_each_class_is_plain_wisard():
 
 def test_clusters_learn_what_saturates_one_discriminator():
     X, blob = make_blobs(1600, centers=[[0, 0], [9, 9], [0, 9], [9, 0]], random_state=0)
-    options = {"tuple_size": 1, "thresholds": 5}
+    options = {"tuple_size": 1, "thresholds": [3, 4.5, 6]}
     one, several = (ClusWisardClassifier(max_clusters=n, **options).fit(X[:800], blob[:800] // 2) for n in (1, 4))
     assert one.score(X[800:], blob[800:] // 2) < 0.6 < 0.9 < several.score(X[800:], blob[800:] // 2)
 

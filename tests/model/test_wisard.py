@@ -167,7 +167,8 @@ def test_forgetting_gives_the_model_that_never_learned_the_rows(seed, size, blea
 
 @pytest.mark.parametrize("size", [6, 40])
 def test_a_group_is_forgotten_from_the_middle_and_from_its_fold(size):
-    X, y, groups = BITS[:600], DIGITS[:600], np.arange(600) // 50
+    X, y, groups = BITS[:600], DIGITS[:600].copy(), np.arange(600) // 50
+    y[::50] = 0  # Groups that start alike are dealt to the five folds in turn, so the last two keep theirs.
     learner, gone = NTupleClassifier(size).fit(X, y, groups=groups), np.isin(groups, [5, 6, 7, 8, 9])
     never = NTupleClassifier(size).fit(X[~gone], y[~gone], groups=groups[~gone])
     assert learner.forget(X[gone], y[gone]).network_ == never.network_
@@ -226,7 +227,8 @@ def test_rows_that_differ_in_one_or_two_bits_have_different_fingerprints():
 @pytest.mark.parametrize("grouped", [False, True])
 def test_a_new_class_is_as_if_it_had_been_listed_from_the_start(learner, grouped):
     """With "1x" the labels are no longer numbers, so "2" and "10" change places."""
-    X, y = BITS[DIGITS < 4][:240], np.array(["2", "10", "1x", "0"])[DIGITS[DIGITS < 4][:240]]
+    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(DIGITS < 4))[:240]
+    X, y = BITS[shuffled], np.array(["2", "10", "1x", "0"])[DIGITS[shuffled]]
     grown, listed, late = clone(learner), clone(learner), np.isin(y, ["1x", "0"])
     for rows in np.flatnonzero(~late), np.flatnonzero(late):
         groups = rows // 20 if grouped else None
