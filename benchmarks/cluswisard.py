@@ -76,15 +76,18 @@ def classified(name: str, data: TrainTest) -> Iterator[list[object]]:
 
 
 def clustered(name: str, data: TrainTest) -> list[object]:
-    """The adjusted Rand index against the labels, with as many clusters as classes."""
+    """The adjusted Rand index against the labels, with as many clusters as classes. The peer has two tries."""
     X, y = data.X_train[:MOST_CLUSTERED], data.y_train[:MOST_CLUSTERED]
     count, indices = len(set(y)), []
     for seed in SEEDS:
-        peer, rows = wisardpkg.ClusWisard(4, 0.5, len(y) // 10, count), X.tolist()
-        peer.trainUnsupervised(rows)
-        ours, k_means = (kind(count, random_state=seed).fit_predict(X) for kind in (ClusWisard, KMeans))
-        indices.append([adjusted_rand_score(y, each) for each in (ours, peer.classifyUnsupervised(rows), k_means)])
-    return [name, *(f"{each:.2f}" for each in np.mean(indices, axis=0))]
+        found = [kind(count, random_state=seed).fit_predict(X) for kind in (ClusWisard, KMeans)]
+        for min_score in 0.5, 0.9:
+            peer = wisardpkg.ClusWisard(4, min_score, len(y) // 10, count)
+            peer.trainUnsupervised(X.tolist())
+            found.append(peer.classifyUnsupervised(X.tolist()))
+        indices.append([adjusted_rand_score(y, each) for each in found])
+    ours, k_means, *theirs = np.mean(indices, axis=0)
+    return [name, *(f"{each:.2f}" for each in (ours, max(theirs), k_means))]
 
 
 def main(folder: str) -> None:

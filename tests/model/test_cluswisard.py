@@ -137,7 +137,7 @@ def test_the_clusterer_keeps_scikit_learns_conventions():
 @pytest.mark.parametrize("tables", ["dense", "sparse"])
 def test_the_clusterers_entries_are_shares_of_its_rows(tables):
     X = noisy_patterns(100, 40, 0)
-    model = ClusWisard(3, growth_interval=50, shuffle=False, tables=tables, **on_bits(40)).fit(X)
+    model = ClusWisard(3, min_score=0.5, growth_interval=50, shuffle=False, tables=tables, **on_bits(40)).fit(X)
     clusters = plain_clusters(X, model.mapping_, 3, 0.5, 50, "one")
     assert_array_equal(model.mental_images(), [np.sum(own, axis=0) for own in clusters])
     for own, scores in zip(clusters, model.network_.scores(X).T, strict=True):
@@ -148,7 +148,7 @@ def test_the_clusterers_entries_are_shares_of_its_rows(tables):
 def test_the_clusterer_finds_how_many_patterns_there_are():
     rng, truth = np.random.default_rng(0), np.arange(300) % 5
     X = rng.integers(2, size=(5, 200))[truth] ^ (rng.random((300, 200)) < 0.02)
-    model = ClusWisard(50, growth_interval=math.inf).fit(X)
+    model = ClusWisard(50, min_score=0.5, growth_interval=math.inf).fit(X)
     assert (model.network_.classes, model.cluster_sizes_.tolist()) == ((0, 1, 2, 3, 4), [60] * 5)
     assert adjusted_rand_score(truth, model.labels_) == 1
 

@@ -38,7 +38,7 @@ class ClusWisard(ClusterMixin, ClusteringEstimator):
         The most clusters. Any that is the answer for no training row is dropped.
     tuple_size : int, default 4
         The bits of a tuple, up to 64. Rows of one cluster must share addresses, so short tuples do best.
-    min_score : float, default 0.5
+    min_score : float, default 0.9
         The share of a row's addresses that a small discriminator must know to accept it.
     growth_interval : float, optional
         That share rises by 1 / `growth_interval` with each row learned. By default it is a tenth of the rows. Give
@@ -95,7 +95,7 @@ class ClusWisard(ClusterMixin, ClusteringEstimator):
         n_clusters: int = 8,
         *,
         tuple_size: int = 4,
-        min_score: float = 0.5,
+        min_score: float = 0.9,
         growth_interval: float | None = None,
         assign: str = "one",
         n_tuples: int | None = None,
