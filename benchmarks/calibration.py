@@ -46,7 +46,8 @@ def figures(learner: Any, data: TrainTest, seed: int) -> list[float]:
     network = clone(learner).set_params(**seeded).fit(data.X_train, data.y_train).network_
     targets = network.schema.class_indices(data.y_test)
     scores = network.scores(data.X_test)
-    best = network.replace(notes={"temperature": best_temperature(evidence(network.output, scores), targets)})
+    by_class = evidence(network.output, network.output.merits(scores))
+    best = network.replace(notes={"temperature": best_temperature(by_class, targets)})
     both = network.probabilities(scores), best.probabilities(scores)
     return [measure(each, targets) for measure in (log_loss, calibration_error) for each in both]
 

@@ -17,7 +17,7 @@ from ramnet.network.columns import Table, as_table, column, take_rows
 from ramnet.network.inputs import as_python_number, is_missing
 from ramnet.network.labels import Label
 from ramnet.network.probabilities import evidence
-from ramnet.stages import ClearLead, Tanimoto, Value
+from ramnet.stages import ClearLead, HighestScore, Tanimoto, Value
 
 NEGLIGIBLE = 1e-12
 """A contribution below this share of all of them is a rounding error."""
@@ -113,6 +113,7 @@ class _Question(NamedTuple):
 
     direction: Array | None
     measure: Callable[[Array], Array]
+    """From samples' integers, or a front end's values, to the quantity."""
     quantity: str
     answer: Label
     summary: str
@@ -143,8 +144,8 @@ def explain(
         background = Background.given(network, Reservoir().add(given).integers)
     voting = network.after_front_end()
     sample = after_front_end(network, np.asarray(integers[row : row + 1])).astype(voting.schema.dtype)
-    others, scores = background.integers.astype(sample.dtype), voting.reference_scores(sample)
-    question = _question(network, scores, against, target)
+    others = background.integers.astype(sample.dtype)
+    question = _question(voting, sample, against, target)
     if question.direction is None or voting.hidden or voting.encoder.projection is not None:
         numbers = sample.size * min(sample.size, shapley.MOST_STEPS)
         others = others[: max(MOST_MIXED_NUMBERS // numbers, FEWEST_MIXED_ROWS)]
@@ -158,8 +159,8 @@ def explain(
         answer=question.answer,
         summary=question.summary,
         quantity=question.quantity,
-        total=float(question.measure(scores)[0]),
-        baseline=float(question.measure(voting.reference_scores(others)).mean()),
+        total=float(question.measure(sample)[0]),
+        baseline=float(question.measure(others).mean()),
         background=f"{len(others):,} {background.words}",
         contributions=contributions(network, means),
         reasons=_reasons(voting, subjects(network), cells, np.concatenate([sample, others]), shares, means),
@@ -169,51 +170,55 @@ def explain(
     )
 
 
-def _question(network: Network, scores: Array, against: Label | None, target: str | None) -> _Question:
+def _question(network: Network, sample: Array, against: Label | None, target: str | None) -> _Question:
     if against is not None and network.task != "classification":
         raise InputError(f"this {network.task} model has no classes to compare. Leave out --against.")
     if target is not None and target not in network.schema.targets:
         known = ", ".join(map(repr, network.schema.targets))
         raise InputError(f"the model has no target {target!r}. {f'Use one of {known}' if known else 'Leave it out'}.")
     if network.task == "classification":
-        return _class_question(network, scores, against)
-    direction = np.zeros(network.n_scores)
+        return _class_question(network, sample, against)
+    scores, direction = network.engine.scores(sample), np.zeros(network.n_scores)
+
+    def measure(integers: Array) -> Array:
+        return np.asarray(network.engine.scores(integers) @ direction)
+
     if isinstance(network.output, Value):
         index = 0 if target is None else network.schema.targets.index(target)
         direction[index], name = 2.0 ** -network.output.fraction_bits[index], network.schema.targets[index]
         value = float(scores[0] @ direction)
-        return _Question(
-            direction, lambda each: each @ direction, name, value, f"The answer for {name} is {_number(value)}."
-        )
+        return _Question(direction, measure, name, value, f"The answer for {name} is {_number(value)}.")
     direction[0], (score, threshold) = 1, scores[0].tolist()
     answer = network.answers[int(network.output.apply(scores)[0])]
     above = "above" if score > threshold else "not above"
     summary = f"The answer is {answer}: the score of {score} is {above} the threshold of {threshold}."
-    return _Question(direction, lambda each: each @ direction, "anomaly score", answer, summary, threshold)
+    return _Question(direction, measure, "anomaly score", answer, summary, threshold)
 
 
-def _class_question(network: Network, scores: Array, against: Label | None) -> _Question:
-    output = network.output
-    first, second = np.argsort(-evidence(output, scores)[0], kind="stable")[:2].tolist()
+def _class_question(network: Network, sample: Array, against: Label | None) -> _Question:
+    output, scores = network.output, network.engine.scores(sample)
+    first, second = np.argsort(-evidence(output, output.merits(scores))[0], kind="stable")[:2].tolist()
     if against is not None and (second := int(network.schema.class_indices([against])[0])) == first:
         raise InputError(f"{against!r} is the leading class itself. Compare it with another.")
 
-    def lead(scores: Array) -> Array:
-        by_class = evidence(output, scores)
+    def lead(integers: Array) -> Array:
+        by_class = evidence(output, network.engine.merits(integers))
         return np.asarray(by_class[:, first] - by_class[:, second])
 
-    direction = np.zeros(network.n_scores)
-    direction[[first, second]] = 1, -1
+    direction = None
+    if isinstance(output, HighestScore | ClearLead):
+        direction = np.zeros(network.n_scores)
+        direction[[first, second]] = 1, -1
     answer, classes = network.answers[int(output.apply(scores)[0])], (network.classes[first], network.classes[second])
     probabilities = tuple(network.probabilities(scores)[0, [first, second]].tolist()) if network.is_calibrated else ()
     names = [f"{label} ({p:.1%})" for label, p in zip(classes, probabilities, strict=False)] or classes
     unit = " in Tanimoto similarity" if isinstance(output, Tanimoto) else ""
-    summary = f"The answer is {answer}: {names[0]} leads {names[1]} by {_number(lead(scores)[0])}{unit}"
+    summary = f"The answer is {answer}: {names[0]} leads {names[1]} by {_number(lead(sample)[0])}{unit}"
     margin = int(scores[0, -1]) if isinstance(output, ClearLead) else None
     if margin is not None:
         summary += f", and a class must lead all others by {margin}"
     quantity = f"lead of {classes[0]} over {classes[1]}"
-    return _Question(None if unit else direction, lead, quantity, answer, f"{summary}.", margin, classes, probabilities)
+    return _Question(direction, lead, quantity, answer, f"{summary}.", margin, classes, probabilities)
 
 
 def _cells(network: Network, X: Table, row: int) -> list[Any]:

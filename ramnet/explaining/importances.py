@@ -53,8 +53,7 @@ def _changes(network: Network, integers: Array, parts: Sequence[Any]) -> Array:
 
 def _outcomes(network: Network, integers: Array) -> Array:
     """The scores. Those of classes are taken from their mean, since what is added to all changes no answer."""
-    scores = network.engine.scores(integers)
     if network.task != "classification":
-        return scores.astype(np.float64)
-    by_class = evidence(network.output, scores)
+        return network.engine.scores(integers).astype(np.float64)
+    by_class = evidence(network.output, network.engine.merits(integers))
     return np.asarray(by_class * by_class.shape[1] - by_class.sum(axis=1, keepdims=True))

@@ -51,13 +51,13 @@ def _node_payoff(node: Node, addresses: Array, column_of_wire: Array, factors: A
 
 
 def by_network(network: Network, sample: Array, background: Array, quantity: Callable[[Array], Array]) -> Array:
-    """(background rows, inputs) shares of any `quantity` of the scores, for any network with no front end."""
+    """(background rows, inputs) shares of any `quantity` of the inputs, for any network with no front end."""
     columns, shares = columns_read(network), np.zeros(background.shape)
 
     def payoff(masks: Array, rows: Array) -> Array:
         mixed = background[rows]
         mixed[:, columns] = np.where(masks, sample[columns], mixed[:, columns])
-        return quantity(network.engine.scores(mixed))
+        return quantity(mixed)
 
     if len(columns):
         shares[:, columns] = shapley_values(

@@ -121,8 +121,8 @@ def from_json(path: PathLike) -> Network:
     >>> from ramnet_sim import export_model
     >>> schema = Schema.uniform(2, ["no", "yes"], bits=1)
     >>> network = Network.from_arrays(schema, [[0, 1]], [[0, 1, 1, 0]], votes=[1])
-    >>> _ = export_model(network, "out", "json")
-    >>> from_json("out/net_network.json").scores([[0, 1]]).tolist()
+    >>> [path] = export_model(network, "out", "json")
+    >>> from_json(path).scores([[0, 1]]).tolist()
     [[0, 1]]
     """
     return _from("ramnet", path, None, None, MIN_KEPT)

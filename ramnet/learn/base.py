@@ -142,8 +142,8 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
 
     def _calibrate_on(self, validation: Rows, class_totals: Array) -> None:
         rows = validation.take(rank_in_class(validation.targets) < calibration_quota(len(class_totals)))
-        scores = self.network_.engine.scores(rows.integers)
-        self._calibrate(evidence(self.network_.output, scores), rows.targets, np.ones(len(scores)), class_totals)
+        merits = self.network_.engine.merits(rows.integers)
+        self._calibrate(evidence(self.network_.output, merits), rows.targets, np.ones(len(merits)), class_totals)
 
 
 def absent_classes(sizes: Array) -> dict[str, list[int]]:

@@ -26,12 +26,8 @@ WINNERS_SPREAD, MOST_BY_WINNER = 0.7, 10
 TOLERANCE = 1e-5
 
 
-def evidence(output: Output, scores: Array) -> Array:
-    """(samples, classes) floats that rank the classes as the output does: scores, or Tanimoto similarities."""
-    return _evidence(output, output.merits(scores))
-
-
-def _evidence(output: Output, merits: Array) -> Array:
+def evidence(output: Output, merits: Array) -> Array:
+    """The output's (samples, classes) merits as floats on an even scale: scores, or Tanimoto similarities."""
     merits = merits.astype(np.float64)
     if not isinstance(output, Tanimoto):
         return merits
@@ -153,7 +149,7 @@ def _optimiser() -> tuple[Any, Any]:
 def _as_trained(network: "Network", merits: Array) -> Array:
     """The evidence before any bias was moved, with -inf for the classes that had no training rows."""
     notes = network.notes
-    result = _evidence(network.output, merits) - notes.get("moved_bias", [0])[: len(network.classes)]
+    result = evidence(network.output, merits) - notes.get("moved_bias", [0])[: len(network.classes)]
     result[:, notes.get("absent_classes", [])] = -np.inf
     return np.asarray(result)
 

@@ -58,12 +58,9 @@ class BestCluster(Output):
             raise InputError(f"a best cluster output needs an owner for each of the {len(inputs)} scores.")
         return [(0, max(self.owners))]
 
-    def class_scores(self, scores: Array) -> Array:
-        return np.column_stack([np.take(own, scores[:, own].argmax(axis=1)) for own in self.clusters])
-
     def merits(self, scores: Array) -> Array:
         """The highest score of each class."""
-        return np.take_along_axis(scores, self.class_scores(scores), axis=1).astype(np.int64)
+        return np.column_stack([scores[:, own].max(axis=1) for own in self.clusters]).astype(np.int64)
 
     def apply(self, inputs: Array) -> Array:
         return np.asarray(self.merits(inputs).argmax(axis=1))

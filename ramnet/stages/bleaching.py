@@ -57,13 +57,10 @@ class Bleaching(Output):
         is_clear = (by_level == by_level.max(axis=2, keepdims=True)).sum(axis=2) == 1
         return np.asarray(np.where(is_clear.any(axis=1), is_clear.argmax(axis=1) + 1, 0))
 
-    def class_scores(self, scores: Array) -> Array:
-        n_classes = scores.shape[1] // self.levels
-        return np.asarray((self.deciding_levels(scores).clip(1)[:, None] - 1) * n_classes + np.arange(n_classes))
-
     def merits(self, scores: Array) -> Array:
         """The scores at the level that decides."""
-        return np.take_along_axis(scores, self.class_scores(scores), axis=1).astype(np.int64)
+        levels = self.deciding_levels(scores).clip(min=1)
+        return np.asarray(self._by_level(scores)[np.arange(len(scores)), levels - 1], dtype=np.int64)
 
     def apply(self, inputs: Array) -> Array:
         return np.asarray(self.merits(inputs).argmax(axis=1))

@@ -4,8 +4,6 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
-import numpy as np
-
 from ramnet.integers import Array
 from ramnet.stages.result import ResultLayout
 from ramnet.stages.stage import Stage
@@ -56,11 +54,6 @@ class Output(Stage):
     @abstractmethod
     def merits(self, scores: Array) -> Array:
         """(samples, classes) numbers that rank the classes as the decision does. They are for margins and searches."""
-
-    def class_scores(self, scores: Array) -> Array:
-        """(samples, classes): which of the scores speaks for each class. Usually score c speaks for class c."""
-        n_samples, n_classes = self.merits(scores).shape
-        return np.broadcast_to(np.arange(n_classes), (n_samples, n_classes))
 
     def to_json(self) -> dict[str, Any]:
         return {"output": {"kind": self.kind} | self.save().settings}

@@ -310,7 +310,7 @@ GOOD = table(30).to_csv(index=False)
         (GOOD, ["--nodes", 2], "at least 3"),
         (GOOD, ["--nodes", 10**7], "1,000,000"),
         (GOOD, ["--tuple-size", 9], "from 2 to 8"),
-        (GOOD, ["--method", "ntuple", "--tuple-size", 40, "--thresholds", 29], "--method bloom"),
+        (GOOD, ["--method", "ntuple", "--tuple-size", 40, "--thresholds", 29, "--tables", "dense"], "sparse"),
         (GOOD, ["--method", "forest"], "'forest' is unknown"),
         (GOOD, ["--method", "bayes", "--nodes", 9], "--nodes does not apply to --method bayes"),
         (

@@ -195,7 +195,7 @@ def test_an_anomaly_is_compared_with_normal_samples_whatever_else_is_given():
         assert explanation.baseline <= explanation.threshold < explanation.total
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+@pytest.mark.parametrize("estimator", [*ESTIMATORS, NTupleClassifier(bleach="sample", bleach_levels=9)], ids=repr)
 def test_importances_and_reasons_find_the_column_that_matters(estimator):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"noise": rng.random(600), "constant": 1, "level": rng.random(600)})

@@ -55,7 +55,10 @@ def test_a_row_of_weight_0_leaves_no_trace(estimator):
     assert (weighted.network_, weighted.network_.notes) == (dropped.network_, dropped.network_.notes)
 
 
-@pytest.mark.parametrize("estimator", [each for each in ESTIMATORS if each.task != "anomaly"], ids=repr)
+# ClusWiSARD's entries say only whether an address was seen, however lightly.
+@pytest.mark.parametrize(
+    "estimator", [each for each in ESTIMATORS if each.task != "anomaly" and each.method != "cluswisard"], ids=repr
+)
 @pytest.mark.parametrize("scale", [1, 1e-9, 1e300])
 def test_heavy_rows_outvote_many_light_ones(estimator, scale):
     X, is_heavy = BITS[:, :3], np.arange(600) % 3 == 0

@@ -170,7 +170,7 @@ def test_a_group_is_forgotten_from_the_middle_and_from_its_fold(size):
     X, y, groups = BITS[:600], DIGITS[:600].copy(), np.arange(600) // 50
     y[::50] = 0  # Groups that start alike are dealt to the five folds in turn, so the last two keep theirs.
     learner, gone = NTupleClassifier(size).fit(X, y, groups=groups), np.isin(groups, [5, 6, 7, 8, 9])
-    never = NTupleClassifier(size).fit(X[~gone], y[~gone], groups=groups[~gone])
+    never = NTupleClassifier(size, schema=learner.schema_).fit(X[~gone], y[~gone], groups=groups[~gone])
     assert learner.forget(X[gone], y[gone]).network_ == never.network_
     assert learner.network_.notes == never.network_.notes
     assert sorted(map(bytes, learner._kept_rows.integers)) == sorted(map(bytes, X[~gone]))
