@@ -238,8 +238,8 @@ def test_a_corrupted_manifest_is_refused_or_describes_the_same_ports(rtl, tmp_pa
         except (CheckFailed, InputError) as error:
             assert "parallel.json" in str(error) and "ramnet generate" in str(error)
             refused += 1
-        else:  # The details and the levels of logic only inform the reader.
-            assert replace(read, details=true.details, options=replace(read.options, levels=2)) == true
+        else:  # The details, the levels of logic and the kind of iCE40 only inform the reader.
+            assert replace(read, details=true.details, options=replace(read.options, levels=2, ultraplus=True)) == true
     assert refused > 1000
 
 
