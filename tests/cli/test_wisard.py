@@ -70,6 +70,11 @@ def test_a_trained_model_passes_verify(ramnet, train, options):
     assert (figures["passed"], figures["mismatches"], figures["data_vectors"]) == (True, 0, 60)
 
 
+def test_explore_tries_clusters_when_they_are_named(ramnet, train):
+    ramnet("explore", saved(table()), "--method", "cluswisard", "--trials", 1, "--jobs", 1, "-o", "front")
+    assert Network.load("front/cluswisard-t6-c4.ramnet").notes["method"] == "cluswisard"
+
+
 @every_kind
 def test_like_keeps_the_output_and_the_kind_of_table(ramnet, train, options):
     network = train(*options, "--tables", "sparse")

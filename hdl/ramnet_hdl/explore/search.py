@@ -35,7 +35,7 @@ class Search:
     folder : Path
         Where trials are kept. A later search reads them there instead of running them again.
     methods : iterable of str
-        The methods to try, such as "learned" and "bayes"; all by default.
+        The methods to try, such as "learned" and "bayes". By default they are all but "cluswisard".
 
     Attributes
     ----------

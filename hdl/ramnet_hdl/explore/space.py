@@ -29,9 +29,11 @@ FRONT_END_LADDERS: dict[str, Ladder] = {
 }
 """Their rungs are far apart, since each pair of them takes a front end of its own."""
 FRONT_END_SETTINGS = (*FRONT_END_LADDERS, "max_taps")
+ONLY_IF_NAMED = {"cluswisard"}
+"""Its many scores make a core several times as large as others that are as accurate."""
 _LETTERS = {
     "n_nodes": "n", "tuple_size": "t", "thresholds": "th", "n_entries": "e", "weight_bits": "w",
-    "entry_bits": "b", "max_values": "v", "max_operations": "o", "max_taps": "f",
+    "entry_bits": "b", "max_values": "v", "max_operations": "o", "max_taps": "f", "max_clusters": "c",
 }  # fmt: skip
 
 
@@ -51,6 +53,8 @@ class Trial:
         The estimator's. 1 gives 1-bit tables, and more gives signed entries.
     max_taps : int, optional
         For images that are convolved, that of their `ImageFrontEnd`.
+    max_clusters : int, optional
+        ClusWiSARD's, for each class.
 
     Examples
     --------
@@ -69,6 +73,7 @@ class Trial:
     max_operations: int | None = None
     entry_bits: int | None = None
     max_taps: int | None = None
+    max_clusters: int | None = None
 
     @property
     def settings(self) -> dict[str, int]:
@@ -88,7 +93,7 @@ class Trial:
 
 
 class SearchSpace:
-    """The trials of `methods` (all by default) that make sense for these (rows, inputs) integers, or windows."""
+    """The trials of `methods`, or of the usual ones, that make sense for these (rows, inputs) integers, or windows."""
 
     def __init__(self, integers: Array | Windows, schema: Schema, methods: Sequence[str] = ()) -> None:
         known = METHODS_BY_TASK[schema.task]
@@ -115,7 +120,8 @@ class SearchSpace:
             rungs = (taps // 64, taps // 16, taps // 4, taps // 2, taps, 2 * taps)
             for ladders in self._ladders.values():
                 ladders["max_taps"] = tuple(rung for rung in rungs if rung >= FEWEST_TAPS)
-        self._first = [trial.but(**front_end) for trial in trials if trial.method in (methods or known)]
+        tried = methods or known.keys() - ONLY_IF_NAMED
+        self._first = [trial.but(**front_end) for trial in trials if trial.method in tried]
 
     def first(self) -> list[Trial]:
         """A start for every method, the quickest first."""
@@ -154,6 +160,7 @@ def _for_classes(n_classes: int, thresholds: Ladder) -> tuple[Ladders, list[Tria
         "bayes": {"tuple_size": (1, 2, 4, 6), "weight_bits": (3, 4, 6, 8), "thresholds": thresholds},
         "bloom": {"n_entries": (16, 64, 256, 1024, 4096), "tuple_size": (8, 12, 20, 28), "thresholds": thresholds},
         "template": {"thresholds": thresholds},
+        "cluswisard": {"max_clusters": (2, 4, 8, 16), "tuple_size": (4, 6, 8, 10, 12), "thresholds": thresholds},
     }
     return ladders, [
         Trial("bayes", tuple_size=1, weight_bits=4),
@@ -161,6 +168,7 @@ def _for_classes(n_classes: int, thresholds: Ladder) -> tuple[Ladders, list[Tria
         Trial("ntuple", tuple_size=6),
         Trial("ntuple", tuple_size=10),
         Trial("bloom", tuple_size=20, n_entries=256),
+        Trial("cluswisard", tuple_size=6, max_clusters=4),
         *(Trial("learned", n_classes * count, size, entry_bits=1) for count in FIRST_NODES_A_CLASS for size in (4, 6)),
         *(Trial("learned", n_classes * count, 6, entry_bits=8) for count in (4, 16)),
     ]
