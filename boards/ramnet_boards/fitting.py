@@ -9,7 +9,7 @@ from typing import Any
 
 from ramnet.errors import CheckFailed, InputError, LimitError
 from ramnet.network import Model, Network, Node, as_network
-from ramnet.stages import Bleaching, Convolutions, DenseTable, SparseTable
+from ramnet.stages import Bleaching, Convolutions, DenseTable
 from ramnet_boards.catalogue import BOARDS, Board, find_board
 from ramnet_boards.choice import LINK, Choice, overhead
 from ramnet_boards.gateware.listener import step_clocks
@@ -307,7 +307,7 @@ def _remedies(smallest: Choice, fields: dict[str, Any]) -> Iterator[str]:
 def _table_advice(network: Network) -> str:
     """How many keys or levels another training would leave cannot be known without it."""
     advice = ""
-    if keys := sum(len(node.table.keys) for node in network.nodes if isinstance(node.table, SparseTable)):
+    if keys := sum(node.n_keys for node in network.nodes):
         advice += f"\nIts sparse tables have {keys:,} keys. A smaller --tuple-size or --method bloom takes less RAM."
     if isinstance(network.output, Bleaching):
         advice += (
@@ -337,4 +337,4 @@ def _largest(values: range, fits: Callable[[int], bool]) -> int | None:
 
 def _cut(node: Node, n_wires: int) -> Node:
     table = DenseTable(node.table.kept.entries[: 1 << n_wires])
-    return Node(node.wires[:n_wires], table.bleached(node.table.levels) if node.table.levels else table, vote=node.vote)
+    return Node(node.wires[:n_wires], table.bleached_like(node.table), vote=node.vote)

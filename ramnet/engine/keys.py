@@ -53,8 +53,7 @@ class RowFinder:
 def _by_row(table: SparseTable, row_bits: int) -> DenseTable:
     entries = table.kept.entries
     filling = np.zeros(((1 << row_bits) - len(entries), *entries.shape[1:]), dtype=entries.dtype)
-    dense = DenseTable(np.concatenate([entries, filling]))
-    return dense.bleached(table.levels) if table.levels else dense
+    return DenseTable(np.concatenate([entries, filling])).bleached_like(table)
 
 
 @kernel

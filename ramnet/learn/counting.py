@@ -136,10 +136,6 @@ class CountingClassifier(NetworkClassifier):
         if self._folds:
             self._folds.move_classes(places)
 
-    def _refuse_front_end(self) -> None:
-        if self.front_end is not None:
-            raise InputError("a front end is chosen on all windows at once, so it cannot learn in parts. Use `fit`.")
-
     def _check_first_part(self, schema: Schema, rows: Rows) -> None:
         """Refuse to fix for good what these rows are too few to show."""
         n_rows, absent = len(rows.targets), np.setdiff1d(range(len(schema.classes)), rows.targets)

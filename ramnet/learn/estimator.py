@@ -274,6 +274,10 @@ class NetworkEstimator(FrontEndLearner):
         self._notes["information_kept"] = round(fitted.information_kept_, 4)
         return fitted.projection_
 
+    def _refuse_front_end(self) -> None:
+        if self.front_end is not None:
+            raise InputError("a front end is chosen on all windows at once, so it cannot learn in parts. Use `fit`.")
+
     def _planes(self, integers: Array) -> Array:
         encode, planes = (
             PlaneEncoder(self.encoder_, self._encoded_ranges),

@@ -8,6 +8,7 @@ from ramnet.engine.addresses import addresses as short_addresses
 from ramnet.engine.simd import kernel, popcount
 from ramnet.network import Array, Node
 from ramnet.stages import DenseTable
+from ramnet.stages.tables import rows_among
 
 MOST_PENDING = 65_536
 SHORT_WIRES = 32
@@ -20,12 +21,6 @@ def presented(planes: Array, n_rows: int, wires: Array) -> Array:
     if len(wires) <= SHORT_WIRES:
         return low
     return np.asarray(short_addresses(planes, n_rows, wires[SHORT_WIRES:]).astype(np.uint64) << SHORT_WIRES | low)
-
-
-def rows_among(keys: Array, addresses: Array) -> Array:
-    """Each address's index among the rising `keys`, or the index after the last."""
-    rows = keys.searchsorted(addresses)
-    return np.where(np.append(keys, keys.dtype.type(0))[rows] == addresses, rows, len(keys))
 
 
 def whole(counts: Array) -> Array:

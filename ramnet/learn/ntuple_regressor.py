@@ -13,12 +13,13 @@ from ramnet.learn import wiring
 from ramnet.learn.beam import Wires
 from ramnet.learn.count_tables import is_sparse
 from ramnet.learn.estimator import FrontEndSetting, Rows, Thresholds
-from ramnet.learn.histograms import presented, rows_among
+from ramnet.learn.histograms import presented
 from ramnet.learn.regression import HELD_BACK, NetworkRegressor, finest_fraction_bits
 from ramnet.learn.split import Split
 from ramnet.network import Array, Node, Schema
 from ramnet.progress import Progress
 from ramnet.stages import DenseTable, NodeTable, SparseTable
+from ramnet.stages.tables import rows_among
 from ramnet.stages.value import MOST_FRACTION_BITS
 
 TUPLE_SIZES = 2, 4, 6, 8, 10, 12

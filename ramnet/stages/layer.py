@@ -41,7 +41,7 @@ class Layer(Stage):
         kinds = " and ".join(sorted({table.kind for table in tables}))
         wires, bits = _span(len(node.wires) for node in self.nodes), _span(table.entry_bits for table in tables)
         noun = "wire" if wires == "1" else "wires"
-        n_keys = sum(len(table.keys) for table in tables if isinstance(table, SparseTable))
+        n_keys = sum(node.n_keys for node in self.nodes)
         keys = f" and {n_keys:,} keys in all" if n_keys else ""
         return f"{len(self.nodes):,} nodes of {wires} {noun}, with {kinds} tables of {bits}-bit entries{keys}"
 

@@ -72,8 +72,13 @@ class Node:
         return table.size * table.entry_bits + self.key_bits
 
     @property
+    def n_keys(self) -> int:
+        """The keys of a sparse table, and else 0."""
+        return len(self.table.keys) if isinstance(self.table, SparseTable) else 0
+
+    @property
     def key_bits(self) -> int:
-        return len(self.table.keys) * len(self.wires) if isinstance(self.table, SparseTable) else 0
+        return self.n_keys * len(self.wires)
 
     def addresses(self, bits: Array) -> Array:
         """The reference: the address that each row of (samples, bits) presents."""

@@ -104,6 +104,10 @@ class NodeTable(ABC):
         vars(table).update(_stored=None, counts=counts)
         return table
 
+    def bleached_like(self, other: "NodeTable") -> Self:
+        """This table, bleached at the other's levels if that has any."""
+        return self.bleached(other.levels) if other.levels else self
+
     @property
     def levels(self) -> int:
         """The levels of a table that `bleached` made, and else 0."""
@@ -299,15 +303,19 @@ class SparseTable(NodeTable):
             raise InputError(f"a node with {n_wires} wires has no address {self.keys[-1]}, but its table has that key.")
 
     def rows_read(self, addresses: Array) -> Array:
-        addresses = addresses.astype(np.uint64)
-        first, after = self.keys.searchsorted(addresses), self.keys.searchsorted(addresses, side="right")
-        return np.asarray(np.where(first < after, first, len(self.keys))[:, None])
+        return rows_among(self.keys, addresses.astype(np.uint64))[:, None]
 
     def read(self, addresses: Array) -> Array:
         return self.rows(self.rows_read(addresses)[:, 0])
 
     def with_entries(self, entries: ArrayLike) -> Self:
         return SparseTable(self.keys, entries)
+
+
+def rows_among(keys: Array, addresses: Array) -> Array:
+    """Each address's index among the rising `keys`, or the index after the last."""
+    first, after = keys.searchsorted(addresses), keys.searchsorted(addresses, side="right")
+    return np.where(first < after, first, len(keys))
 
 
 def _passed(counts: Array, levels: int) -> Array:

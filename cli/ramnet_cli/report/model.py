@@ -12,7 +12,7 @@ from ramnet import Network, Node
 from ramnet.front_ends.responses import value_shares
 from ramnet.network import Array
 from ramnet.network.labels import Label
-from ramnet.stages import BestCluster, Bleaching, DenseTable, FrontEnd, NodeTable, SparseTable
+from ramnet.stages import BestCluster, Bleaching, DenseTable, FrontEnd, NodeTable
 from ramnet_cli.report.charts import Histogram, picture
 
 MOST_PICTURES = 32
@@ -144,7 +144,7 @@ def fullness(network: Network) -> Fullness | None:
     ones = np.array([_n_ones(node.table) for node in nodes], dtype=np.int64)
     sizes = np.array([node.table.size for node in nodes])
     constant = int(((ones == 0) | (ones == sizes)).sum())
-    n_keys = sum(len(node.table.keys) for node in nodes if isinstance(node.table, SparseTable))
+    n_keys = sum(node.n_keys for node in nodes)
     return Fullness(float(ones.sum() / sizes.sum()), constant, Histogram.of(100 * ones // sizes, span=(0, 99)), n_keys)
 
 

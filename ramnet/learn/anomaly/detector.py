@@ -144,8 +144,7 @@ class NTupleDetector(OutlierMixin, NetworkEstimator):
         rows. Give `groups` in every call or in none. A row whose `sample_weight` is 0 is left out. An address is seen
         or not, so other weights change only which rows are kept for `explain` and `feature_importances_`.
         """
-        if self.front_end is not None:
-            raise InputError("a front end is chosen on all windows at once, so it cannot learn in parts. Use `fit`.")
+        self._refuse_front_end()
         is_first = not hasattr(self, "_unseen")
         table = self._check(X, reset=is_first)
         if (weights := row_weights.check_weights(sample_weight, len(table))) is not None:

@@ -156,8 +156,7 @@ class ClusWisardClassifier(NetworkClassifier, ClusteringEstimator):
         The first call is `fit`. It fixes the input rules, the thresholds, the settings and the calibration, so it must
         be a fair sample, of at least 15 rows. Its `classes` may name labels that only later rows have.
         """
-        if self.front_end is not None:
-            raise InputError("a front end is chosen on all windows at once, so it cannot learn in parts. Use `fit`.")
+        self._refuse_front_end()
         is_first = not hasattr(self, "network_")
         table = self._check(X, reset=is_first)
         labels = self._check_y(y, len(table))

@@ -115,8 +115,7 @@ def scrambled(network: Network) -> Network:
 
 
 def _reversed(table: NodeTable) -> NodeTable:
-    flipped = table.kept.with_entries(table.kept.entries[::-1])
-    return flipped.bleached(table.levels) if table.levels else flipped
+    return table.kept.with_entries(table.kept.entries[::-1]).bleached_like(table)
 
 
 def _with_other_sets(network: Network) -> Encoder:
