@@ -1,4 +1,7 @@
-"""Every benchmark in turn, or those named: `python -m benchmarks DATA_FOLDER [NAME ...]`. See docs/benchmarks.md."""
+"""Every benchmark in turn, or those named: `python -m benchmarks DATA_FOLDER [NAME ...]`.
+
+See docs/how-to/benchmarks.md.
+"""
 
 import subprocess
 import sys

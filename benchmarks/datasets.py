@@ -1,4 +1,4 @@
-"""The benchmarks' data sets. docs/benchmarks.md says how the data folder is laid out."""
+"""The benchmarks' data sets. docs/how-to/benchmarks.md says how the data folder is laid out."""
 
 import gzip
 from pathlib import Path
@@ -88,7 +88,7 @@ def _csv(folder: Path, part: str) -> tuple[Any, Any]:
 
 def _fetch(name: str) -> TrainTest:
     if (title := name.rpartition("/")[2]) not in OPENML:
-        raise InputError(f"{name} is not in the data folder, and has no public loader. See docs/benchmarks.md.")
+        raise InputError(f"{name} is not in the data folder, and has no public loader. See docs/how-to/benchmarks.md.")
     number, n_train = OPENML[title]
     table, labels = fetch_openml(data_id=number, return_X_y=True, as_frame=True)
     table = table.select_dtypes("number")  # Vowel names its speakers.

@@ -23,7 +23,7 @@ from ramnet.importing import from_catboost, from_torchlogix
 from ramnet_hdl import estimate
 from ramnet_sim import prove
 
-PAGE = Path(__file__).parents[1] / "docs" / "import.md"
+PAGE = Path(__file__).parents[1] / "docs/how-to/import.md"
 TREES, DEPTH, EPOCHS, BATCH_ROWS = 64, 6, 60, 64
 LEAST_KEPT, MOST_RMSE_CHANGE = 0.995, 0.01
 LEARNED_WIRES: dict[str, Any] = {"connections": "learnable", "connections_kwargs": {"num_candidates": 8}}

@@ -47,7 +47,7 @@ def results(title: str, training: Recordings, test: Recordings) -> Iterator[list
 def main(data_folder: str) -> None:
     folder = Path(data_folder, "signals/activity")
     if not folder.is_dir():
-        sys.exit("signals/activity is not in the data folder, and has no public loader. See docs/benchmarks.md.")
+        sys.exit("signals/activity is not in the data folder, and has no public loader. See docs/how-to/benchmarks.md.")
     rows = [
         *results("Statistics of each window", *window_statistics(folder)),
         *results(f"Every {STEP}th reading", *single_readings(folder)),

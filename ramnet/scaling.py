@@ -1,4 +1,4 @@
-"""How a core crops a camera's frame and scales it down to a model's image. See docs/stream.md."""
+"""How a core crops a camera's frame and scales it down to a model's image. See docs/reference/stream.md."""
 
 from dataclasses import dataclass
 from typing import Self

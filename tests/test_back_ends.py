@@ -1,7 +1,7 @@
 """Every stage and table type, crossed with every back end.
 
-The table in docs/architecture.md holds the decision for each pair: the back end gives the reference's results, or it
-refuses the model by name. A new stage fails here until it has a row there, and an example below.
+The table in docs/explanations/architecture.md holds the decision for each pair: the back end gives the reference's
+results, or it refuses the model by name. A new stage fails here until it has a row there, and an example below.
 """
 
 import inspect
@@ -47,7 +47,7 @@ from ramnet_sim import prove, verify
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.vectors import directed
 from tests.networks import random_integers, tanimoto_network, with_output
-from tests.pages import ROOT
+from tests.pages import page_text
 from tests.sim.stream_benches import assert_plays, recordings_plan
 from tests.sim.test_export_c import assert_c_equals_the_reference
 
@@ -159,7 +159,7 @@ BACK_ENDS = {
 
 def decisions():
     """{class name: {back end: "yes" or "refused"}}, from the docs."""
-    section = (ROOT / "docs" / "architecture.md").read_text().split("## What each back end takes")[1].split("\n## ")[0]
+    section = page_text("architecture.md").split("## What each back end takes")[1].split("\n## ")[0]
     header, _, *rows = (re.split(r" *\| *", line)[1:-1] for line in section.splitlines() if line.startswith("|"))
     return {row[0].strip("`"): dict(zip(header[1:], row[1:], strict=True)) for row in rows}
 

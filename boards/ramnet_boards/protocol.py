@@ -1,4 +1,4 @@
-"""The packets of docs/protocol.md. The host and the board are both built from these definitions."""
+"""The packets of docs/reference/protocol.md. The host and the board are both built from these definitions."""
 
 import math
 import struct

@@ -19,7 +19,10 @@ I2S = Microphone.name
 
 @dataclass(frozen=True)
 class OwnSource:
-    """A component that takes no arguments, and gives time steps or pixels on its stream `steps`. See docs/boards.md."""
+    """A component that takes no arguments, and gives time steps or pixels on its stream `steps`.
+
+    See docs/how-to/boards.md.
+    """
 
     name: str
     component: type[Elaboratable]

@@ -29,7 +29,8 @@ def estimate(network: Model, options: Options | None = None, **fields: Any) -> R
     Returns
     -------
     Resources
-        LUTs, flip-flops, RAMs and multipliers of `options.family`. docs/resources.md says how close they come.
+        LUTs, flip-flops, RAMs and multipliers of `options.family`.
+        docs/explanations/resources.md says how close they come.
 
     Examples
     --------

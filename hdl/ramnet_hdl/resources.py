@@ -10,7 +10,7 @@ class Resources:
     Parameters
     ----------
     luts, flip_flops, block_rams : int
-        docs/resources.md says which cells count as which.
+        docs/explanations/resources.md says which cells count as which.
     multipliers : int
         DSP blocks.
     large_rams : int

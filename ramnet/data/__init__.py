@@ -1,4 +1,4 @@
-"""Reading users' data files, and writing tables. The formats are in docs/data.md.
+"""Reading users' data files, and writing tables. The formats are in docs/reference/data.md.
 
 The names in `__init__.pyi` load when first used, so that a command which reads no table starts without Arrow.
 """

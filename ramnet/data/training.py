@@ -54,12 +54,12 @@ def read_training(
     """Read a whole file to train on.
 
     Row numbers, names, dates, clocks, groups, copies of the label and empty columns are left out of the inputs, as
-    docs/training-data.md describes. Columns are given by name, or by position from 1.
+    docs/reference/training-data.md describes. Columns are given by name, or by position from 1.
 
     Parameters
     ----------
     path : path
-        A file or folder in any format of docs/data.md.
+        A file or folder in any format of docs/reference/data.md.
     task : {"classification", "regression", "anomaly"}, optional
         By default it is the schema's, or else classification. Data for anomalies needs no labels; if it has some, only
         the normal rows are read.
@@ -119,7 +119,7 @@ def read_images(
     Parameters
     ----------
     path : path
-        A file or folder in any format of docs/data.md.
+        A file or folder in any format of docs/reference/data.md.
     shape : (height, width) or (height, width, channels), optional
         For flattened images, which lie row by row, with each pixel's channels together.
     task, normal, label, labels, group, drop, keep, text, progress

@@ -1,1 +1,1 @@
-"""Why a sample got its answer, and which columns a model depends on. See docs/explaining.md."""
+"""Why a sample got its answer, and which columns a model depends on. See docs/how-to/explaining.md."""

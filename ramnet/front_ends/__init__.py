@@ -1,1 +1,1 @@
-"""Fitting a front end to recordings. See docs/front-ends.md."""
+"""Fitting a front end to recordings. See docs/explanations/front-ends.md."""

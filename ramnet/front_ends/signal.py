@@ -48,7 +48,7 @@ class SignalFrontEnd(BaseEstimator):
     Given to an estimator as `front_end`, it offers thousands of candidate values that suit the window: lobes for slow
     signals, frequency bands for vibration and sound, and filters trained on those bands. For the hardware that they
     take, it keeps those that best tell the classes apart, predict the targets, or describe the normal windows. See
-    docs/front-ends.md.
+    docs/explanations/front-ends.md.
 
     The estimator's `X` is then (recordings, steps, channels), with a label for each recording; or (steps, channels),
     with a label for each step; or `Windows`. With one channel it may be (windows, steps). If a regression has a target

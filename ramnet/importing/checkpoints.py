@@ -1,4 +1,4 @@
-"""The dense networks of DWN, difflogic and torchlogix, from the arrays that docs/import.md says to save.
+"""The dense networks of DWN, difflogic and torchlogix, from the arrays that docs/how-to/import.md says to save.
 
 Each is a `torch.nn.Sequential`: perhaps a thermometer, then layers of look-up tables, then a sum for each class.
 """
@@ -14,7 +14,7 @@ from ramnet.errors import InputError, LimitError
 from ramnet.importing.source import Column, Lut, Source
 from ramnet.integers import Array
 
-HOW_TO_SAVE = "Save it with the lines in docs/import.md."
+HOW_TO_SAVE = "Save it with the lines in docs/how-to/import.md."
 MAX_THERMOMETER_BITS = 1 << 22
 BINARIZATIONS = "FixedBinarization", "SoftBinarization", "LearnableBinarization"
 """torchlogix's. Once trained, all give `x > threshold`."""

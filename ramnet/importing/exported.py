@@ -1,4 +1,4 @@
-"""Our own JSON, as `ramnet export --format json` writes it. docs/export.md gives the fields."""
+"""Our own JSON, as `ramnet export --format json` writes it. docs/reference/export-formats.md gives the fields."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace

@@ -24,7 +24,7 @@ KNOWN = "CatBoost's JSON, ramnet's exported JSON, or DWN, difflogic or torchlogi
 AS_JSON = 'model.save_model(FILE, format="json")'
 PICKLE = (
     "it is a pickle, and opening one can run any code. Load it yourself if you trust it, and save it again: "
-    f"a CatBoost model with {AS_JSON}, and a network with the lines in docs/import.md."
+    f"a CatBoost model with {AS_JSON}, and a network with the lines in docs/how-to/import.md."
 )
 PICKLE_SUFFIXES = ".pkl", ".pickle", ".joblib"
 """For those that are compressed, or of the oldest protocols, and so have no mark at their start."""

@@ -294,7 +294,7 @@ class NetworkEstimator(FrontEndLearner):
 def _as_learned(
     schema: Schema, rows: Rows, groups: ArrayLike | None, sample_weight: ArrayLike | None
 ) -> tuple[Rows, Array | None, Array | None]:
-    """The rows as a method is given them, their groups' numbers, and their weights. See docs/explaining.md."""
+    """The rows as a method is given them, their groups' numbers, and their weights. See docs/how-to/explaining.md."""
     n_rows = len(rows.integers)
     numbers = None if groups is None else number_groups(groups, n_rows)[1]
     if (weights := row_weights.check_weights(sample_weight, n_rows)) is not None:

@@ -1,4 +1,4 @@
-"""The model file and the model's hash. See docs/model-file.md."""
+"""The model file and the model's hash. See docs/reference/model-file.md."""
 
 import hashlib
 import json

@@ -52,7 +52,7 @@ S = TypeVar("S", bound=Stage)
 class Network:
     """A frozen model in integers only: input rules, and a chain of stages from their integers to a decision.
 
-    Networks are equal when their hashes are. docs/model.md gives the rules that they follow.
+    Networks are equal when their hashes are. docs/reference/model.md gives the rules that they follow.
 
     Parameters
     ----------
@@ -414,7 +414,7 @@ class Network:
 
         return Engine(self.stages, self.schema.ranges)
 
-    # Probabilities and reasons. docs/explaining.md says what they mean.
+    # Probabilities and reasons. docs/how-to/explaining.md says what they mean.
 
     def predict_proba(self, X: Table, *, n_jobs: int | None = None) -> Array:
         """The (samples, classes) probability of each of `classes`."""

@@ -1,4 +1,7 @@
-"""The stages that a `Network` is a chain of, and the nodes and tables in them. See docs/architecture.md."""
+"""The stages that a `Network` is a chain of, and the nodes and tables in them.
+
+See docs/explanations/architecture.md.
+"""
 
 from ramnet.stages.alarm import Alarm
 from ramnet.stages.back_end import BackEnd, Unsupported

@@ -1,4 +1,4 @@
-"""The stage that turns an image into the values that the encoder tests. See docs/images.md."""
+"""The stage that turns an image into the values that the encoder tests. See docs/explanations/images.md."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,7 @@
-"""The stage that turns a window of a signal into the values that the encoder tests. See docs/front-ends.md."""
+"""The stage that turns a window of a signal into the values that the encoder tests.
+
+See docs/explanations/front-ends.md.
+"""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields, replace

@@ -46,7 +46,7 @@ class Layer(Stage):
         return f"{len(self.nodes):,} nodes of {wires} {noun}, with {kinds} tables of {bits}-bit entries{keys}"
 
     def _saved_nodes(self) -> dict[str, Array]:
-        """The tensors that docs/model-file.md lists for a layer."""
+        """The tensors that docs/reference/model-file.md lists for a layer."""
         self._check_tables("the model file")
         tables = [node.table.kept for node in self.nodes]
         rows = [
@@ -108,7 +108,7 @@ class Layer(Stage):
         return nodes
 
     def _json_nodes(self) -> list[dict[str, Any]]:
-        """The nodes as docs/export.md lists them."""
+        """The nodes as docs/reference/export-formats.md lists them."""
         self._check_tables("the JSON export")
         return [{"wires": node.wires} | _json_table(node.table) for node in self.nodes]
 

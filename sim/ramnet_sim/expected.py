@@ -1,6 +1,6 @@
 """The results that a stream core owes for a stream of time steps.
 
-This is written from the rules in docs/stream.md, and shares nothing with the generator.
+This is written from the rules in docs/reference/stream.md, and shares nothing with the generator.
 """
 
 from typing import NamedTuple

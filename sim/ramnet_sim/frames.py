@@ -1,6 +1,6 @@
 """Frames for an image core: their marks on the bus, the results that they make due, and frames made from images.
 
-The rules are written from docs/stream.md, and share nothing with the generator.
+The rules are written from docs/reference/stream.md, and share nothing with the generator.
 """
 
 from typing import NamedTuple

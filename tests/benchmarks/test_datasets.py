@@ -34,7 +34,7 @@ def test_a_set_with_no_loader_is_named():
 
 
 def test_every_benchmark_that_the_docs_name_is_run_and_listed():
-    pages = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
+    pages = "".join(page.read_text() for page in ROOT.glob("docs/**/*.md"))
     for name in WITH_DATA + WITHOUT_DATA:
         assert f"benchmarks.{name}" in pages
-        assert f"`{name}`" in (ROOT / "docs/benchmarks.md").read_text()
+        assert f"`{name}`" in (ROOT / "docs/how-to/benchmarks.md").read_text()

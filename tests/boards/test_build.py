@@ -1,4 +1,4 @@
-"""`ramnet build`, apart from the bitstream that docs/boards.md makes."""
+"""`ramnet build`, apart from the bitstream that docs/how-to/boards.md makes."""
 
 import json
 import re

@@ -278,7 +278,7 @@ def test_the_packets_in_the_docs_are_those_on_the_wire(board):
     with serial.Serial(board.port, board.baud, timeout=60) as raw:
         raw.write(frame(Kind.READ, 1))
         reply = raw.read_until(b"\xc0")
-    page = (Path(__file__).parents[2] / "docs/protocol.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/protocol.md").read_text()
     assert frame(Kind.READ, 1).hex(" ") in page, frame(Kind.READ, 1).hex(" ")
     assert reply.hex(" ") in page, reply.hex(" ")
     assert Reply.unframe(reply[:-1]).payload == b"1MAR"

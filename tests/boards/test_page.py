@@ -1,4 +1,4 @@
-"""Every command and snippet of docs/boards.md, with a simulated board on the port and a stand-in for its programmer."""
+"""All the code on docs/how-to/boards.md, with a simulated board on the port and a stand-in for its programmer."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""`ramnet run`, apart from the commands of docs/boards.md."""
+"""`ramnet run`, apart from the commands of docs/how-to/boards.md."""
 
 import json
 import os
@@ -90,7 +90,7 @@ def test_a_silent_board_is_given_up_on(ramnet, small, data):
 
 
 def test_the_ecp5s_netlist_answers_reloads_and_learns():
-    """Its block RAMs are written as well as read. The iCE40's netlist is run by docs/boards.md."""
+    """Its block RAMs are written as well as read. The iCE40's netlist is run by docs/how-to/boards.md."""
     first, second, X = small_network(), small_network(seed=1), samples(12)
     with virtual_board(choose(first, "ulx3s", trainable=True).gateware(), netlist=BOARDS["ulx3s"]) as board:
         with board.connect(first) as host:

@@ -1,4 +1,4 @@
-"""Every command and snippet of docs/signal-tutorial.md, and `ramnet demo signal`."""
+"""Every command and snippet of docs/tutorials/sensor.md, and `ramnet demo signal`."""
 
 import json
 import shlex
@@ -31,7 +31,7 @@ def test_the_tutorial_runs(ramnet, install, tmp_path, monkeypatch):
         return port
 
     with ExitStack() as stack:
-        for language, text in blocks("signal-tutorial.md"):
+        for language, text in blocks("sensor.md"):
             if language == "python":
                 exec(text, {})
                 continue

@@ -82,7 +82,7 @@ def test_info_still_describes_a_model_that_no_parallel_core_holds(ramnet, tmp_pa
 
 def test_the_resources_page_estimates_counts_and_places(ramnet, model, monkeypatch):
     monkeypatch.chdir(model.parent)
-    commands = re.findall(r"(?m)^\$ ramnet (.*)", (ROOT / "docs/resources.md").read_text())
+    commands = re.findall(r"(?m)^\$ ramnet (.*)", (ROOT / "docs/explanations/resources.md").read_text())
     guess, figures = (json.loads(ramnet(*shlex.split(command), "--json").out) for command in commands)
     assert guess["estimate"]["block_rams"] == 0 < guess["estimate"]["luts"]
     assert figures["luts"] == figures["cells"]["SB_LUT4"] > 20
@@ -94,7 +94,7 @@ def test_the_resources_page_estimates_counts_and_places(ramnet, model, monkeypat
 
 def test_the_snippets_of_the_hardware_page_run(ramnet, model, monkeypatch):
     monkeypatch.chdir(model.parent)
-    page = (ROOT / "docs/hardware.md").read_text()
+    page = (ROOT / "docs/reference/hardware.md").read_text()
     [command], [program] = re.findall(r"(?m)^\$ ramnet (.*)", page), re.findall(r"(?s)```python\n(.*?)```", page)
     assert "latency" in ramnet(*shlex.split(command)).out
     exec(program, {})

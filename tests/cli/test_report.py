@@ -86,7 +86,7 @@ def test_the_page_gives_the_figures_and_keeps_names_as_text(report):
 
 
 def test_the_docs_commands_show_what_verify_prove_and_synthesis_found(ramnet, tmp_path, monkeypatch):
-    docs = Path(__file__).parents[2].joinpath("docs/report.md").read_text()
+    docs = Path(__file__).parents[2].joinpath("docs/how-to/report.md").read_text()
     verify, prove, report = (line.split()[1:] for line in re.findall(r"^ramnet \w+ digits.*", docs, re.MULTILINE))
     monkeypatch.chdir(tmp_path)
     small("checked").save("digits.ramnet")

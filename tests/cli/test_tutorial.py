@@ -5,9 +5,7 @@ import shlex
 
 import pytest
 
-from tests.pages import ROOT, blocks
-
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+from tests.pages import PAGES, ROOT, blocks
 
 
 def follow(ramnet, page):
@@ -22,7 +20,7 @@ def follow(ramnet, page):
 
 def test_the_first_pages_run(ramnet, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for page in "tutorial.md", "../README.md":
+    for page in "table.md", "README.md":
         assert re.search(r"mismatches +0\n", follow(ramnet, page))
     assert "accuracy" in follow(ramnet, "learned.md")
 
@@ -41,4 +39,4 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[2:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+    assert [page.name for page in PAGES[2:] if f"({page.relative_to(ROOT)})" not in PAGES[0].read_text()] == []

@@ -1,4 +1,4 @@
-"""Every command and snippet of docs/folded.md, with a simulated core on the bus."""
+"""Every command and snippet of docs/reference/folded.md, with a simulated core on the bus."""
 
 import shlex
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The front end's rules, F1 to F5 in docs/front-ends.md, and that the engine and the file keep to them."""
+"""The front end's rules, F1 to F5 in docs/explanations/front-ends.md, and that the engine and the file keep to them."""
 
 import dataclasses
 

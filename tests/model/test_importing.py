@@ -203,7 +203,7 @@ def as_torch_saves(path, trap):
 )
 def test_a_pickle_is_refused_and_never_run(tmp_path, name, save):
     save(tmp_path / name, Trap(tmp_path / "sprung"))
-    with pytest.raises(InputError, match=r"a pickle.*can run any code.*docs/import\.md"):
+    with pytest.raises(InputError, match=r"a pickle.*can run any code.*docs/how-to/import\.md"):
         read_model(tmp_path / name)
     assert not (tmp_path / "sprung").exists()
 

@@ -32,7 +32,7 @@ def files(tmp_path, monkeypatch):
         parts(seed).drop(columns="finish").to_csv(f"{name}.csv", index=False)
 
 
-@pytest.mark.parametrize("page", ["model", "model-file", "methods", "commands", "images", "wisard"])
+@pytest.mark.parametrize("page", ["model", "model-file", "methods", "commands", "train", "images", "wisard"])
 def test_the_page_runs(ramnet, page):
     BayesClassifier().fit([[0], [1]], [0, 1]).network_.save("model.ramnet")
     assert blocks(f"{page}.md")
@@ -47,7 +47,7 @@ def test_the_page_runs(ramnet, page):
 
 
 def test_every_command_is_listed():
-    page = (ROOT / "docs" / "commands.md").read_text()
+    page = (ROOT / "docs/reference/commands.md").read_text()
     assert [name for names in SECTIONS.values() for name in names if not re.search(rf"[|,] `{name}\b", page)] == []
 
 

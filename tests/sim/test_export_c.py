@@ -461,7 +461,10 @@ def convolved_from_json(convolutions, pixels):
 
 
 def scores_from_json(model, *samples):
-    """What docs/export.md tells a reader of the JSON to do, with nothing of ramnet. A window is several samples."""
+    """What docs/reference/export-formats.md tells a reader of the JSON to do, with nothing of ramnet.
+
+    A window is several samples.
+    """
 
     def field(rule, sample):
         x = sample >> rule["offset"] & (1 << rule["bits"]) - 1

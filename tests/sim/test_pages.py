@@ -113,6 +113,6 @@ def test_the_page_on_export(follow):
 
 
 def test_each_test_of_the_plan_exists():
-    named = re.findall(r"`(\S+)::(\w+)`", (ROOT / "docs/testplan.md").read_text())
+    named = re.findall(r"`(\S+)::(\w+)`", (ROOT / "docs/reference/testplan.md").read_text())
     assert named
     assert [name for path, name in named if f"\ndef {name}(" not in (ROOT / "tests" / path).read_text()] == []

@@ -1,4 +1,4 @@
-"""A board as the budget of the search in `ramnet_hdl.explore`, whose names are here too. See docs/explore.md."""
+"""A board as the budget of the search in `ramnet_hdl.explore`, whose names are here too. See docs/how-to/explore.md."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""The page for a design review: one HTML file, with no script and nothing to fetch. See docs/report.md."""
+"""The page for a design review: one HTML file, with no script and nothing to fetch. See docs/how-to/report.md."""
 
 from importlib import metadata
 from typing import Any

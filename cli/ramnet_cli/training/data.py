@@ -133,7 +133,9 @@ class TrainingFile:
         try:
             stated = json.loads(self.schema.read_bytes()) if self.schema else None
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{self.schema} is not JSON ({error}). docs/model.md shows a schema file.") from error
+            raise InputError(
+                f"{self.schema} is not JSON ({error}). docs/reference/model.md shows a schema file."
+            ) from error
         return Schema.from_dict(stated) if self.schema else None  # type: ignore[arg-type]
 
     def scan(self, schema: Schema | None, *, in_chunks: bool) -> Scan:

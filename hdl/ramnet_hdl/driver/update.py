@@ -1,4 +1,4 @@
-"""The update image, which carries a model to a deployed reloadable core. docs/firmware.md gives its format."""
+"""The update image, which carries a model to a deployed reloadable core. docs/reference/driver.md gives its format."""
 
 import struct
 import zlib

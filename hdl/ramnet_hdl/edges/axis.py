@@ -11,7 +11,7 @@ from ramnet_hdl.options import Options
 
 
 class AxisEdge(Edge):
-    """`s_axis_*` takes samples and `m_axis_*` gives results, as docs/hardware.md describes.
+    """`s_axis_*` takes samples and `m_axis_*` gives results, as docs/reference/hardware.md describes.
 
     A reloadable core also gets the AXI4-Lite port `s_axil_*`, and a trainable folded one `s_axis_tuser`.
     So does one for video, where it starts a frame.

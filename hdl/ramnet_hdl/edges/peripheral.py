@@ -19,7 +19,7 @@ _INTERRUPTS = StatusBit.DONE | StatusBit.ERROR
 
 
 class Peripheral(wiring.Component):
-    """A core with the registers of its `RegisterMap`. docs/memory-mapped.md has the rules.
+    """A core with the registers of its `RegisterMap`. docs/reference/memory-mapped.md has the rules.
 
     A result is not copied: it stays on the core's port until it is dropped. An access waits only for what the core
     does by itself, and is refused where it would have to wait for the CPU.

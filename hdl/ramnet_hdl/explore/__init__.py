@@ -1,4 +1,4 @@
-"""The search for the best model whose core fits a budget. It knows nothing of boards. See docs/explore.md."""
+"""The search for the best model whose core fits a budget. It knows nothing of boards. See docs/how-to/explore.md."""
 
 from ramnet_hdl.explore.budget import Budget, CoreEstimate
 from ramnet_hdl.explore.front import Candidate

@@ -1,4 +1,4 @@
-"""The folded core, and the host's side of one that reloads and learns. See docs/folded.md."""
+"""The folded core, and the host's side of one that reloads and learns. See docs/reference/folded.md."""
 
 from ramnet_hdl.core import USER_BITS
 from ramnet_hdl.folded.capacity import Capacity

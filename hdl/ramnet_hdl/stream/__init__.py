@@ -1,4 +1,4 @@
-"""The stream core, which takes a signal one time step at a time. See docs/stream.md."""
+"""The stream core, which takes a signal one time step at a time. See docs/reference/stream.md."""
 
 from ramnet_hdl.stream.core import StreamCore
 from ramnet_hdl.stream.design import StreamDesign

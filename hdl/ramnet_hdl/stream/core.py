@@ -19,7 +19,7 @@ from ramnet_hdl.stream.unit import Unit
 
 
 class StreamCore(Core):
-    """Takes a signal a time step at a time, and gives a result for each window. docs/stream.md has its rules.
+    """Takes a signal a time step at a time, and gives a result for each window. docs/reference/stream.md has its rules.
 
     Parameters
     ----------

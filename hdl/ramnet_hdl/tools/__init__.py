@@ -1,4 +1,4 @@
-"""Finding, installing and running the HDL tools. See docs/verification.md."""
+"""Finding, installing and running the HDL tools. See docs/how-to/verification.md."""
 
 from ramnet_hdl.tools.cache import cache_folder, cached_folder, work_folder
 from ramnet_hdl.tools.catalogue import PACKAGED, PROGRAMS, Tool, find

@@ -1,4 +1,4 @@
-"""The per-user cache, which several commands may share at once. See docs/resources.md."""
+"""The per-user cache, which several commands may share at once. See docs/explanations/resources.md."""
 
 import fcntl
 import hashlib

@@ -1,1 +1,1 @@
-"""Reading recordings, and cutting them into windows. See docs/recordings.md."""
+"""Reading recordings, and cutting them into windows. See docs/reference/recordings.md."""

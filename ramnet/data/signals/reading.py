@@ -61,7 +61,7 @@ def read_recordings(
     Parameters
     ----------
     path : path
-        A file or folder in any format of docs/recordings.md.
+        A file or folder in any format of docs/reference/recordings.md.
     window : int, optional
         The steps of a window. Sound and `.ts` series need none: each clip is then fitted to one window.
     hop : int, optional

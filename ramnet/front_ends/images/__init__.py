@@ -1,1 +1,1 @@
-"""Fitting a front end to images. See docs/images.md."""
+"""Fitting a front end to images. See docs/explanations/images.md."""

@@ -31,7 +31,8 @@ class ImageFrontEnd(BaseEstimator):
     """Makes a learner take images through layers of small filters, which are part of the model and of its core.
 
     Given to an estimator as `front_end`, it trains the filters on the CPU, and keeps a few thousand taps that are
-    powers of two, so that each takes less than a LUT. The estimator's nodes read the last layer. See docs/images.md.
+    powers of two, so that each takes less than a LUT. The estimator's nodes read the last layer.
+    See docs/explanations/images.md.
 
     The estimator's `X` is then (images, height, width) or (images, height, width, channels). With `shape`, each row may
     also be a flattened image.

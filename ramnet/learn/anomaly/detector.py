@@ -43,7 +43,7 @@ class NTupleDetector(OutlierMixin, NetworkEstimator):
     Most nodes are searched so that their entries add up to a row's distance from its nearest normal rows. Some read
     bits at random, and add to the score where normal rows are rare. The rest watch each column's range: a value outside
     it raises the score, and one far outside, an unseen category or a missing value where there were none raises the
-    alarm by itself. See docs/anomalies.md.
+    alarm by itself. See docs/explanations/anomalies.md.
 
     Parameters
     ----------

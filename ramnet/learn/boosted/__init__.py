@@ -1,1 +1,4 @@
-"""Nodes with signed entries, which are oblivious decision trees, fitted by gradient boosting. See docs/learned.md."""
+"""Nodes with signed entries, which are oblivious decision trees, fitted by gradient boosting.
+
+See docs/explanations/learned.md.
+"""

@@ -48,7 +48,7 @@ class ClusWisardClassifier(NetworkClassifier, ClusteringEstimator):
 
     A row is learned by a discriminator of its class that already knows enough of its addresses, and else opens a new
     one. A discriminator's score for a sample is the number of tuples whose address it has seen, and the class of the
-    highest score wins. docs/wisard.md gives the rule.
+    highest score wins. docs/how-to/wisard.md gives the rule.
 
     Parameters
     ----------

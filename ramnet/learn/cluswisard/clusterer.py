@@ -30,7 +30,7 @@ class ClusWisard(ClusterMixin, ClusteringEstimator):
 
     A row is learned by a discriminator that already knows enough of its addresses, and else opens a new one. A table's
     entry is the share of a cluster's rows that presented the address, in 8 bits, so that a large cluster does not
-    draw every sample. docs/wisard.md gives the rule.
+    draw every sample. docs/how-to/wisard.md gives the rule.
 
     Parameters
     ----------

@@ -1,4 +1,7 @@
-"""The learned method's settings, and how they follow from the size of the training data. See docs/learned.md."""
+"""The learned method's settings, and how they follow from the size of the training data.
+
+See docs/explanations/learned.md.
+"""
 
 import math
 from dataclasses import dataclass, replace

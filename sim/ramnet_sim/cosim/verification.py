@@ -44,7 +44,7 @@ def verify(
     output: PathLike | None = None,
     progress: Progress = silent,
 ) -> Report:
-    """Co-simulate a core, and compare its decision and every score with the reference. See docs/verification.md.
+    """Co-simulate a core, and compare its decision and every score with the reference. See docs/how-to/verification.md.
 
     Parameters
     ----------
@@ -58,7 +58,7 @@ def verify(
     top : str, optional
         The top module of your own RTL.
     ports : path, optional
-        The TOML file that says what its ports do. See docs/your-rtl.md.
+        The TOML file that says what its ports do. See docs/how-to/your-rtl.md.
     options : Options, optional
         Those of the core to generate. With `rtl`, its `name` picks one of several cores.
     integers : array of shape (samples, inputs), optional

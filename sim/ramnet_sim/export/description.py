@@ -1,4 +1,4 @@
-"""The whole network as JSON, for people who write their own RTL. docs/export.md gives the fields."""
+"""The whole network as JSON, for people who write their own RTL. docs/reference/export-formats.md gives the fields."""
 
 import json
 from dataclasses import asdict

@@ -30,7 +30,7 @@ DIRECTED_CLOCKS = 1_000_000
 def export_model(
     network: Model, folder: PathLike, format: Format, X: Table | None = None, **settings: Any
 ) -> list[Path]:
-    """Write the reference model for other benches and for firmware. docs/export.md describes the files.
+    """Write the reference model for other benches and for firmware. See docs/how-to/export.md.
 
     Parameters
     ----------
@@ -74,7 +74,7 @@ def exported_files(
 ) -> Mapping[str, str | bytes]:
     """The contents of each file by name, to go with the core in the folder `rtl`, or else with one that has `options`.
 
-    The vectors are the raw columns `X`, and then directed ones. docs/export.md says what the other formats take
+    The vectors are the raw columns `X`, and then directed ones. docs/how-to/export.md says what the other formats take
     from the core.
     """
     if format not in get_args(Format):

@@ -1,4 +1,4 @@
-"""Benches for what only a folded core does: reloading and learning. See docs/folded.md."""
+"""Benches for what only a folded core does: reloading and learning. See docs/reference/folded.md."""
 
 from ramnet_sim.folded.check import check_registers
 from ramnet_sim.folded.counters import Counters

@@ -1,7 +1,7 @@
 """What `verify` and `prove` require of a core's Verilog before they judge what it computes.
 
 Verilator has no X, and Yosys takes an X for whatever suits it. So both could pass a design that another tool reads
-differently, unless the causes are ruled out first. docs/verification.md lists them.
+differently, unless the causes are ruled out first. docs/how-to/verification.md lists them.
 """
 
 from ramnet_sim.lint.source import VerilogSource

@@ -1,4 +1,4 @@
-"""What firmware does with a memory-mapped core, written down with the outcomes that docs/memory-mapped.md promises."""
+"""What firmware does with a memory-mapped core, with the outcomes that docs/reference/memory-mapped.md promises."""
 
 import random
 from collections.abc import Sequence

@@ -96,7 +96,7 @@ def prove(
     output: PathLike | None = None,
     progress: Progress = silent,
 ) -> Proof:
-    """Prove that a parallel core gives the model's decision and scores for every input. See docs/proof.md.
+    """Prove that a parallel core gives the model's decision and scores for every input. See docs/how-to/proof.md.
 
     Parameters
     ----------

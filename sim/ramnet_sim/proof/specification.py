@@ -1,4 +1,6 @@
-"""Each stage of a network as logic, and the layout of a result, written from docs/model.md and docs/hardware.md alone.
+"""Each stage of a network as logic, and the layout of a result.
+
+It is written from docs/reference/model.md and docs/reference/hardware.md alone.
 
 Nothing here may come from the generator, or one fault could sit on both sides of the proof. import-linter holds that.
 """

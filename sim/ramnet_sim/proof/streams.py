@@ -50,7 +50,7 @@ class StreamProof:
 def prove_stream_rules(
     network: Model, *, rtl: PathLike | None = None, options: Options | None = None, timeout: float = TIMEOUT
 ) -> StreamProof:
-    """Prove the handshake rules of a small AXI4-Stream core of either architecture. docs/proof.md lists them.
+    """Prove the handshake rules of a small AXI4-Stream core of either architecture. docs/how-to/proof.md lists them.
 
     Parameters
     ----------

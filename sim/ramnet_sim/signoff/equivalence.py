@@ -44,7 +44,7 @@ write_aiger -zinit miter.aig
 class Outcome(StrEnum):
     EQUIVALENT = "proved equivalent at the ports"
     RETIMED = "gives the same results, with handshakes on other clocks that the rules allow"
-    WAIVED = "too deep for the model checker, and waived for the reason in docs/testplan.md"
+    WAIVED = "too deep for the model checker, and waived for the reason in docs/reference/testplan.md"
     DIFFERENT = "MISSED: it changes behaviour"
     UNDECIDED = "UNDECIDED: the model checker ran out of time"
 

@@ -1,4 +1,4 @@
-"""Coverage points that no stimulus can reach, and mutants that none can show. docs/testplan.md has the reasons."""
+"""Coverage points that no stimulus can reach, and mutants that none can show. See docs/reference/testplan.md."""
 
 import json
 import re

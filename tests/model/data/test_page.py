@@ -1,4 +1,4 @@
-"""The example in docs/data.md does what the page says."""
+"""The example in docs/reference/data.md does what the page says."""
 
 from pathlib import Path
 
