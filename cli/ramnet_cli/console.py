@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 def printable(text: object) -> str:
     """`text` with control characters escaped, so that a name from a file cannot steer the terminal."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(text))
+
+
+def abridged(texts: Sequence[str], most: int) -> str:
+    """A list that, if it is too long, keeps its first items and its last: "a, b, …, z"."""
+    return ", ".join(texts if len(texts) <= most else [*texts[: most - 1], "…", texts[-1]])
 
 
 def say(message: str) -> None:
@@ -39,15 +44,18 @@ def _text(value: object) -> str:
     return "-" if value is None else str(value)
 
 
-def show_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
-    """Print aligned columns: the first to the left, and the others to the right."""
+def show_table(header: Sequence[object], rows: Iterable[Sequence[object]], left: Container[int] = (0,)) -> None:
+    """Print columns that are aligned to the right, except those whose indices are in `left`."""
     from rich.cells import cell_len
 
     lines = [[printable(_text(cell)).replace("\n", " ") for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        gaps = [" " * (width - cell_len(cell)) for width, cell in zip(widths, line, strict=True)]
-        print("  ".join([line[0] + gaps[0], *map(str.__add__, gaps[1:], line[1:])]).rstrip())
+        cells = []
+        for index, cell in enumerate(line):
+            padding = " " * (widths[index] - cell_len(cell))
+            cells.append(cell + padding if index in left else padding + cell)
+        print("  ".join(cells).rstrip())
 
 
 def say_changes(*converted: "Converted") -> None:

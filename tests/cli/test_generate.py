@@ -73,6 +73,23 @@ def test_info_shows_names_as_text(ramnet, tmp_path):
     assert "255 (own code)" in printed
 
 
+def test_info_has_one_row_for_the_inputs_that_share_a_rule(ramnet, tmp_path):
+    pixels = [Input(f"p{index}", missing=index + 3) for index in range(100)]
+    mixed = [Input(f"m{index}", bits=12, missing=None if index % 2 else 7) for index in range(9)]
+    words = [Input(f"w{index}", kind="category", categories=[str(index)]) for index in range(40)]
+    schema = Schema(pixels + mixed + words, ["a", "b"])
+    Network.from_arrays(schema, [[0]], [[0, 1]], votes=[1]).save(tmp_path / "model")
+    rows = [" ".join(line.split()) for line in ramnet("info", tmp_path / "model").out.split("\n\n")[-1].splitlines()]
+    assert rows[1:4] == [
+        "p0 to p99 100 uint8 unchanged 3 to 102, by input",
+        "m0, m2 and 3 more 5 uint12 unchanged 7",
+        "m1, m3 and 2 more 4 uint12 unchanged 4095 (own code)",
+    ]
+    assert (len(rows), rows[-1]) == (32, "… of 43 rules. --json gives every input's.")
+    rules = json.loads(ramnet("info", tmp_path / "model", "--json").out)["input_rules"]
+    assert [rule["missing"] for rule in rules] == [rule.missing for rule in schema.inputs]
+
+
 def test_info_still_describes_a_model_that_no_parallel_core_holds(ramnet, tmp_path):
     Network.from_arrays(Schema.uniform(9000, range(2)), [[0]], [[0, 1]], votes=[0]).save(tmp_path / "model")
     printed = ramnet("info", tmp_path / "model", "--json")

@@ -1,17 +1,17 @@
 """`ramnet info`."""
 
-from collections import defaultdict
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from ramnet.errors import LimitError
 from ramnet_cli.arguments import AsJson, Model
-from ramnet_cli.console import printable, say, show, show_table
+from ramnet_cli.console import abridged, printable, say, show, show_table
 from ramnet_cli.core_options import with_core_options
+from ramnet_cli.input_summary import show_inputs
 from ramnet_hdl.options import Options
 
 if TYPE_CHECKING:
-    from ramnet.network import Input, Network
+    from ramnet.network import Network
     from ramnet_cli.front_end_summary import FrontEndSummary
 
 MOST_BANKS = MOST_SETS = 12
@@ -60,7 +60,7 @@ def info(options: Options, model: Model, as_json: AsJson = False) -> None:
         show(figures | answer | details | {"sets": sets, "front_end": summary and summary.to_json()}, as_json)
         return
     if network.classes:
-        figures["classes"] = f"{len(network.classes)}: {_some([str(label) for label in network.classes], 12)}"
+        figures["classes"] = f"{len(network.classes)}: {abridged([str(label) for label in network.classes], 12)}"
     if targets := answer.pop("targets", None):
         answer = {"targets": len(targets)}
     figures |= {key: value for key, value in answer.items() if value not in (None, ())}
@@ -77,9 +77,9 @@ def info(options: Options, model: Model, as_json: AsJson = False) -> None:
         ]
         show_table(["target", "value", "scale", "lowest", "highest"], rows)
     if sets:
-        print()
+        print("\nSets of categories that the nodes test:")
         for each in sets[:MOST_SETS]:
-            print(printable(f"{each['input']} in {{{_some(each['members'], 10)}}}"))
+            print(printable(f"{each['input']} in {{{abridged(each['members'], 10)}}}"))
         if len(sets) > MOST_SETS:
             print(f"… of {len(sets):,} sets. --json gives them all.")
     if front_end:
@@ -89,12 +89,8 @@ def info(options: Options, model: Model, as_json: AsJson = False) -> None:
         show(image.lines(), as_json)
         print()
         show_table(*image.layer_table())
-    alike: dict[Input, list[str]] = defaultdict(list)
-    for rule in network.schema.inputs:
-        alike[replace(rule, name="")].append(rule.name)
     print()
-    rows = [[_some(names, 3), len(names), *_described(rule)] for rule, names in alike.items()]
-    show_table(["inputs", "count", "type", "rule", "missing"], rows)
+    show_inputs(network.schema.inputs)
 
 
 def _answer_figures(network: "Network") -> dict[str, Any]:
@@ -140,7 +136,7 @@ def _category_sets(network: "Network") -> list[dict[str, Any]]:
 def _show_front_end(front_end: "FrontEndSummary") -> None:
     lines = front_end.lines()
     if front_end.channels_read:
-        lines["channels read"] += f": {_some(front_end.channels_read, 8)}"
+        lines["channels read"] += f": {abridged(front_end.channels_read, 8)}"
     print()
     show(lines, as_json=False)
     header, rows = front_end.bank_table()
@@ -149,17 +145,3 @@ def _show_front_end(front_end: "FrontEndSummary") -> None:
         show_table(header, rows[:MOST_BANKS])
     if len(rows) > MOST_BANKS:
         print(f"… of {len(rows)} banks. --json gives every bank, filter and value.")
-
-
-def _some(texts: list[str], most: int) -> str:
-    return ", ".join(texts if len(texts) <= most else [*texts[: most - 1], "…", texts[-1]])
-
-
-def _described(rule: "Input") -> list[str]:
-    how = {
-        "integer": "unchanged",
-        "real": f"floor(x * 2^{rule.fraction_bits})",
-        "category": f"index in {_some(list(rule.categories), 3)}",
-    }
-    missing = f"{rule.highest} (own code)" if rule.missing is None else str(rule.missing)
-    return [f"{'int' if rule.signed else 'uint'}{rule.bits}", how[rule.kind], missing]
