@@ -1,11 +1,25 @@
-"""Arguments that several commands take."""
+"""Arguments and options that several commands take, and the means to declare more."""
 
+import inspect
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from `ramnet train`.")]
+
+def option(panel: str | None, flag: str, metavar: str | None, text: str, **limits: Any) -> Any:
+    """An option that the help lists under the heading `panel`, or with None among the first options."""
+    return typer.Option(*flag.split(), metavar=metavar, help=text, rich_help_panel=panel, **limits)
+
+
+def set_parameters(command: Callable[..., None], parameters: Iterable[inspect.Parameter]) -> None:
+    """Make Typer see these parameters on a wrapper that takes `**arguments`."""
+    signature = vars(command)["__signature__"] = inspect.Signature(list(parameters))
+    command.__annotations__ = {name: parameter.annotation for name, parameter in signature.parameters.items()}
+
+
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from `ramnet train` or `ramnet import`.")]
 Data = Annotated[
     Path,
     typer.Argument(
@@ -13,33 +27,33 @@ Data = Annotated[
         help="A table (CSV, Excel, Parquet, ARFF, libsvm), an array file, a recording, or a folder of those or images.",
     ),
 ]
+AsJson = Annotated[bool, option(None, "--json", None, "Print the results as JSON.")]
 LabelColumn = Annotated[
     str | None,
-    typer.Option(
-        "--label", metavar="COL", help="The label or target column, by name or position from 1. Several targets: A,B."
-    ),
+    option(None, "--label", "COL", "The label or target column, by name or by position from 1. Several targets: A,B."),
 ]
+
+COLUMNS = "Labels and columns"
 LabelsFile = Annotated[
-    Path | None, typer.Option("--labels", metavar="FILE", help="The labels, if they are in a file of their own.")
+    Path | None, option(COLUMNS, "--labels", "FILE", "The labels, if they are in a file of their own.")
 ]
 NormalLabels = Annotated[
     list[str] | None,
-    typer.Option("--normal", metavar="LABEL", help="For anomalies: the label that is normal. May be given again."),
+    option(COLUMNS, "--normal", "LABEL", "For anomaly detection: a label that means normal. May be given again."),
 ]
 DropColumns = Annotated[
-    list[str] | None, typer.Option("--drop", metavar="COL", help="Leave this column out. May be given again.")
+    list[str] | None, option(COLUMNS, "--drop", "COL", "Leave this column out. May be given again.")
 ]
 KeepColumns = Annotated[
     list[str] | None,
-    typer.Option("--keep", metavar="COL", help="Learn from this column even if it looks like row numbers or names."),
+    option(COLUMNS, "--keep", "COL", "Use this column even if it looks like row numbers, names or time stamps."),
 ]
 RecordingColumn = Annotated[
     str | None,
-    typer.Option("--group", metavar="COL", help="For a signal in a table: a column whose changes end a recording."),
+    option(COLUMNS, "--group", "COL", "For a signal in a table: a new recording starts where this column changes."),
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
 
-
-def option(panel: str, flag: str, metavar: str | None, text: str, **limits: Any) -> Any:
-    """An option that the help lists under the heading `panel`."""
-    return typer.Option(*flag.split(), metavar=metavar, help=text, rich_help_panel=panel, **limits)
+MaxDirected = Annotated[
+    int | None,
+    option(None, "--max-directed", "N", "The most directed vectors: samples made up to reach the core's corner cases."),
+]

@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 LISTENING = "Listening to a sensor"
 Source = Annotated[
-    str | None, option(LISTENING, "--source", "S", "i2s for a microphone, or module:Component for your own source.")
+    str | None, option(LISTENING, "--source", "SOURCE", "i2s for a microphone, or your own as module:Component.")
 ]
-Gain = Annotated[int | None, option(LISTENING, "--gain", "G", "A microphone's gain: a power of two, 16 by default.")]
+Gain = Annotated[int | None, option(LISTENING, "--gain", "N", "A microphone's gain: a power of two, 16 by default.")]
 
 
 def listen(network: "Network", port: str, baud: int | None, most: int | None, as_json: bool) -> None:

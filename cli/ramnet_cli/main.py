@@ -11,7 +11,7 @@ from importlib import import_module, metadata
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from ramnet.errors import CheckFailed, RamnetError
 from ramnet_cli.console import say
@@ -26,7 +26,23 @@ SECTIONS = {
 """The commands, in the order in which they are used."""
 
 
+def _without_flag_types(parameters: list[Any]) -> list[Any]:
+    """Typer's help would put "<bool>" after a flag, as though it took a value."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _without_flag_types(super().get_params(ctx))
+
+
 class _Commands(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _without_flag_types(super().get_params(ctx))
+
     def invoke(self, ctx: Any) -> Any:
         try:
             result = super().invoke(ctx)
@@ -58,7 +74,7 @@ def _show_version(asked: bool) -> None:
 def ramnet(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
-    """Train a small classifier, generate an FPGA core from it, and show the two bit-exact.
+    """Train a small model of look-up tables, generate an FPGA core from it, and verify that the two agree exactly.
 
     Example: ramnet demo
     """
@@ -66,8 +82,9 @@ def ramnet(
 
 for _section, _names in SECTIONS.items():
     for _name in _names:
-        _own = f"{_name}_" if keyword.iskeyword(_name) else _name
-        app.command(_name, rich_help_panel=_section)(getattr(import_module(f"ramnet_cli.commands.{_own}"), _own))
+        _identifier = f"{_name}_" if keyword.iskeyword(_name) else _name
+        _function = getattr(import_module(f"ramnet_cli.commands.{_identifier}"), _identifier)
+        app.command(_name, cls=_Command, rich_help_panel=_section)(_function)
 
 
 def main(arguments: list[str] | None = None) -> None:

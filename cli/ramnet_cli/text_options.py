@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 from ramnet.data import TextOptions
-from ramnet_cli.arguments import option
+from ramnet_cli.arguments import option, set_parameters
 
-_PANEL = "Reading tables"
+_PANEL = "Reading text files, if the automatic choice is wrong"
 _DECLARED = {
     "encoding": Annotated[
         str | None, option(_PANEL, "--encoding", "NAME", "The code page of text that is not UTF-8, such as cp1252.")
@@ -31,9 +31,10 @@ def with_text_options(command: Callable[..., None]) -> Callable[..., None]:
         text = TextOptions(**{field: arguments.pop(field) for field in _DECLARED})
         command(*leading, text=text, **arguments)
 
-    parameters = [each for each in inspect.signature(command).parameters.values() if each.name != "text"]
-    for field, annotation in _DECLARED.items():
-        parameters.append(inspect.Parameter(field, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
-    vars(run)["__signature__"] = inspect.Signature(parameters)
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    own = [each for each in inspect.signature(command).parameters.values() if each.name != "text"]
+    added = [
+        inspect.Parameter(field, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for field, annotation in _DECLARED.items()
+    ]
+    set_parameters(run, own + added)
     return run

@@ -34,6 +34,15 @@ def test_each_commands_help_has_an_example_that_parses(ramnet, name):
         COMMANDS[name].make_context(name, shlex.split(re.split(r" [>|]", example)[0]))
 
 
+def test_trains_help_starts_with_a_few_options(ramnet):
+    first, *others = re.sub(r"\x1b\[[\d;]*m", "", ramnet("train", "--help").out).split("╭─ ")[2:]
+    flags = re.findall(r"^│ [* ]+(--[\w-]+)", first, re.MULTILINE)
+    assert flags[:5] == ["--output", "--label", "--test", "--task", "--nodes"]
+    assert len(flags) <= 12
+    assert [panel.split()[0] for panel in others[:2]] == ["Signals:", "Images"]
+    assert "<bool>" not in first
+
+
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-c", "from ramnet_cli.main import main; main()", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)

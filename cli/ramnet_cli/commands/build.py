@@ -1,8 +1,6 @@
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Annotated
 
 from ramnet.errors import InputError
 from ramnet_cli.arguments import AsJson, Model, option
@@ -11,45 +9,51 @@ from ramnet_cli.listening import Gain, Source
 from ramnet_cli.outputs import Force, Outputs
 from ramnet_hdl.options import Arch
 
-
-def _core(text: str, flag: str = "", metavar: str | None = None) -> Any:
-    return option("The core", flag, metavar, text)
+CORE, ROOM = "The core", "Room for later models, in a reloadable core"
 
 
 def build(
     model: Model,
-    board: Annotated[str, typer.Option(metavar="B", help="A name from `ramnet boards`, or module:Platform.")],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="Where the bitstream and its project go.")
-    ] = Path("bitstream"),
-    program: Annotated[bool, typer.Option("--program", help="Put the bitstream on the board.")] = False,
-    baud: Annotated[int | None, typer.Option(help="The UART's rate; by default the board's fastest.")] = None,
+    board: Annotated[str, option(None, "--board", "BOARD", "A name from `ramnet boards`, or module:Platform.")],
+    output: Annotated[Path, option(None, "--output -o", "DIR", "The folder for the bitstream and its project.")] = Path(
+        "bitstream"
+    ),
+    program: Annotated[bool, option(None, "--program", None, "Also load the bitstream into the board.")] = False,
+    baud: Annotated[int | None, option(None, "--baud", "N", "The UART's rate; by default the board's fastest.")] = None,
     force: Force = False,
     as_json: AsJson = False,
     source: Source = None,
     gain: Gain = None,
-    arch: Annotated[Arch | None, _core("By default, whichever fits.")] = None,
-    lanes: Annotated[int | None, _core("By default, the fewest that keep up with the UART.", metavar="L")] = None,
+    arch: Annotated[
+        Arch | None, option(CORE, "--arch", "ARCH", "parallel, folded or stream. By default, whichever fits.")
+    ] = None,
+    lanes: Annotated[
+        int | None, option(CORE, "--lanes", "N", "Nodes evaluated at once, if folded. By default, enough for the UART.")
+    ] = None,
     interval: Annotated[
         int | None,
-        _core("The clocks for a time step or a pixel. By default, what a signal's rate allows.", metavar="N"),
+        option(CORE, "--interval", "CLOCKS", "Clocks for a time step or pixel. By default, what the rate allows."),
     ] = None,
-    reloadable: Annotated[bool, _core("Let `ramnet run` load other models.", "--reloadable")] = False,
-    trainable: Annotated[bool, _core("Let it learn on the chip, too.", "--trainable")] = False,
-    max_nodes: Annotated[int | None, _core("Room for the nodes of later models.", metavar="N")] = None,
-    max_tuple_size: Annotated[int | None, _core("Room for their wires.", metavar="n")] = None,
-    max_entry_bits: Annotated[int | None, _core("Room for their entries.", metavar="B")] = None,
-    max_sets: Annotated[int | None, _core("Room for their sets of categories.", metavar="N")] = None,
-    max_hidden_nodes: Annotated[int | None, _core("Room for the nodes of their hidden layers.", metavar="N")] = None,
-    max_hidden_layers: Annotated[int | None, _core("Room for those layers.", metavar="N")] = None,
-    max_keys: Annotated[int | None, _core("Room for the keys of each of their sparse tables.", metavar="N")] = None,
-    counter_bits: Annotated[int | None, _core("The width of the counters that learn.", metavar="B")] = None,
+    reloadable: Annotated[bool, option(CORE, "--reloadable", None, "Let `ramnet run` load other models.")] = False,
+    trainable: Annotated[bool, option(CORE, "--trainable", None, "Let the core learn on the chip, too.")] = False,
+    counter_bits: Annotated[
+        int | None, option(CORE, "--counter-bits", "BITS", "The width of a trainable core's counters.")
+    ] = None,
+    max_nodes: Annotated[int | None, option(ROOM, "--max-nodes", "N", "The most nodes.")] = None,
+    max_tuple_size: Annotated[int | None, option(ROOM, "--max-tuple-size", "N", "A node's most address bits.")] = None,
+    max_entry_bits: Annotated[int | None, option(ROOM, "--max-entry-bits", "BITS", "The widest table entries.")] = None,
+    max_sets: Annotated[int | None, option(ROOM, "--max-sets", "N", "The most sets of categories to test.")] = None,
+    max_hidden_nodes: Annotated[int | None, option(ROOM, "--max-hidden-nodes", "N", "The most hidden nodes.")] = None,
+    max_hidden_layers: Annotated[
+        int | None, option(ROOM, "--max-hidden-layers", "N", "The most hidden layers.")
+    ] = None,
+    max_keys: Annotated[int | None, option(ROOM, "--max-keys", "N", "The most keys of a sparse table.")] = None,
 ) -> None:
-    """Build a bitstream that answers over a board's serial port, or listens to a sensor.
+    """Build a bitstream for a board, which then takes samples from its serial port or from a sensor.
 
     Example: ramnet build digits.ramnet --board icebreaker --program
 
-    ramnet build sounds.ramnet --board icebreaker --source i2s
+    With a microphone: ramnet build sounds.ramnet --board icebreaker --source i2s
     """
     import ramnet_boards
     from ramnet.network import Network

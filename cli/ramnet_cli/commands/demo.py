@@ -18,7 +18,7 @@ WINDOW = 256
 
 def demo(
     kind: Annotated[
-        Kind, typer.Argument(metavar="[digits|signal]", help="Handwritten digits, or a motor's simulated vibration.")
+        Kind, typer.Argument(metavar="digits|signal", help="Handwritten digits, or a motor's simulated vibration.")
     ] = "digits",
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="Keep the model, the data and the core here.")

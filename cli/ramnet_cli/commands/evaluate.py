@@ -8,7 +8,7 @@ from ramnet.errors import CheckFailed, InputError
 from ramnet_cli.arguments import AsJson, Data, LabelColumn, LabelsFile, Model, NormalLabels, RecordingColumn, option
 from ramnet_cli.text_options import with_text_options
 
-BOUNDS = "Exit with 1 unless these hold"
+BOUNDS = "Bounds for CI: exit with 1 unless they hold"
 
 
 class Bound(NamedTuple):
@@ -44,21 +44,23 @@ def evaluate(
     group: RecordingColumn = None,
     as_json: AsJson = False,
     min_accuracy: Annotated[float | None, option(BOUNDS, "--min-accuracy", "SHARE", "Classes: from 0 to 1.")] = None,
-    max_rmse: Annotated[float | None, option(BOUNDS, "--max-rmse", "E", "Values: in the target's units.")] = None,
-    min_r2: Annotated[float | None, option(BOUNDS, "--min-r2", "R", "Values: the least R².")] = None,
+    max_rmse: Annotated[float | None, option(BOUNDS, "--max-rmse", "E", "Regression: in the target's units.")] = None,
+    min_r2: Annotated[float | None, option(BOUNDS, "--min-r2", "R", "Regression: the least R².")] = None,
     min_detection: Annotated[
         float | None, option(BOUNDS, "--min-detection", "RATE", "Anomalies: the share of them that raise the alarm.")
     ] = None,
     max_false_alarm: Annotated[
-        float | None, option(BOUNDS, "--max-false-alarm", "RATE", "Anomalies: the share of normal samples that do.")
+        float | None,
+        option(BOUNDS, "--max-false-alarm", "RATE", "Anomalies: the share of normal samples that raise it."),
     ] = None,
     *,
     text: TextOptions,
 ) -> None:
     """Measure a model on labelled data.
 
-    Classes: accuracy, AUC, log loss and the confusion matrix. Values: RMSE, MAE and R². Anomalies: AUC and the rates
-    of false alarms and of detection or, with no labels, of alarms.
+    For classification: accuracy, AUC, log loss and the confusion matrix. For regression: RMSE, MAE and R².
+
+    For anomalies: AUC and the rates of false alarms and of detection or, if there are no labels, the rate of alarms.
 
     Example: ramnet evaluate iris.ramnet test.csv
     """

@@ -22,7 +22,7 @@ Row = Annotated[
 ]
 BackgroundFile = Annotated[
     Path | None,
-    typer.Option("--background", metavar="FILE", help="The samples to compare it with; by default those of DATA."),
+    typer.Option("--background", metavar="FILE", help="The samples that set the baseline; by default DATA's."),
 ]
 Against = Annotated[
     str | None, typer.Option("--against", metavar="CLASS", help="The class to compare with; by default the runner-up.")
@@ -50,7 +50,7 @@ def explain(
 ) -> None:
     """Say why one sample got its answer, in its own columns and units.
 
-    Each column's contribution is given with the condition that counted. They add up from a baseline to the answer.
+    It gives each column's contribution, and the condition behind it. With the baseline they add up to the answer.
 
     Example: ramnet explain iris.ramnet flowers.csv --row 12
     """

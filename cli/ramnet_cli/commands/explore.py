@@ -5,18 +5,33 @@ import time
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
-
 from ramnet.data import TextOptions
 from ramnet.errors import InputError
 from ramnet_cli.arguments import AsJson, Data, DropColumns, KeepColumns, LabelColumn, LabelsFile, NormalLabels, option
 from ramnet_cli.interrupts import Interrupts
 from ramnet_cli.outputs import Force, Outputs
 from ramnet_cli.text_options import with_text_options
-from ramnet_cli.training import Convolve, GroupColumn, Hop, ImageShape, Rate, TaskOption, Window
+from ramnet_cli.training.options import (
+    PORTS,
+    Augment,
+    Convolve,
+    GroupColumn,
+    Hop,
+    ImageShape,
+    InputBits,
+    Rate,
+    SchemaFile,
+    Signed,
+    TaskOption,
+    TestFile,
+    TestLabels,
+    ValidationFile,
+    ValidationLabels,
+    Window,
+)
 from ramnet_hdl.options import MAX_INTERVAL, Arch, Family
 
-FIT, SEARCH, ROWS = "What it must fit", "The search", "The data"
+FIT, SEARCH = "What the core must fit", "The search"
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 
 
@@ -24,64 +39,68 @@ _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 def explore(
     data: Data,
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="For the front, and the trials to resume from.")
+        Path, option(None, "--output -o", "DIR", "The folder for the best models, and for the trials to resume from.")
     ] = Path("explore"),
-    task: TaskOption = None,
     label: LabelColumn = None,
-    labels: LabelsFile = None,
-    normal: NormalLabels = None,
+    test: TestFile = None,
+    task: TaskOption = None,
+    limit: Annotated[str, option(None, "--time", "TIME", "When to stop: seconds, or a time such as 10m or 2h.")] = "5m",
     force: Force = False,
     as_json: AsJson = False,
-    board: Annotated[str | None, option(FIT, "--board", "B", "A name from `ramnet boards`.")] = None,
+    board: Annotated[str | None, option(FIT, "--board", "BOARD", "A name from `ramnet boards`.")] = None,
     max_luts: Annotated[int | None, option(FIT, "--max-luts", "N", "The most LUTs.", min=1)] = None,
-    max_block_rams: Annotated[int | None, option(FIT, "--max-block-rams", "N", "The most of them.", min=0)] = None,
+    max_block_rams: Annotated[int | None, option(FIT, "--max-block-rams", "N", "The most block RAMs.", min=0)] = None,
     max_latency: Annotated[int | None, option(FIT, "--max-latency", "CLOCKS", "The longest latency.", min=1)] = None,
-    family: Annotated[Family | None, option(FIT, "--family", None, "Without a board; xilinx by default.")] = None,
-    arch: Annotated[Arch | None, option(FIT, "--arch", None, "Only this architecture.")] = None,
+    family: Annotated[
+        Family | None, option(FIT, "--family", None, "The FPGA family, if there is no board; xilinx by default.")
+    ] = None,
+    arch: Annotated[Arch | None, option(FIT, "--arch", None, "Try only this architecture.")] = None,
     interval: Annotated[
-        int | None, option(FIT, "--interval", "N", "The most clocks for a step or a pixel.", min=1, max=MAX_INTERVAL)
+        int | None,
+        option(FIT, "--interval", "CLOCKS", "The most clocks for a time step or a pixel.", min=1, max=MAX_INTERVAL),
     ] = None,
     metric: Annotated[
         Literal["accuracy", "balanced-accuracy", "r2", "auc"] | None,
-        option(SEARCH, "--metric", "M", "What ranks trials: accuracy or balanced-accuracy; for other tasks r2 or auc."),
+        option(SEARCH, "--metric", "NAME", "What ranks models: accuracy or balanced-accuracy; or, by task, r2 or auc."),
     ] = None,
     max_false_alarm: Annotated[
-        float | None, option(SEARCH, "--max-false-alarm", "RATE", "For anomalies: sets each model's threshold.")
+        float | None,
+        option(SEARCH, "--max-false-alarm", "RATE", "For anomalies: the share of normal rows that may raise an alarm."),
     ] = None,
-    limit: Annotated[str, option(SEARCH, "--time", "T", "When to stop: seconds, or such as 10m or 2h.")] = "5m",
-    trials: Annotated[int | None, option(SEARCH, "--trials", "N", "Stop after the first N trials.", min=1)] = None,
-    method: Annotated[list[str] | None, option(SEARCH, "--method", "M", "Only this one. May be given again.")] = None,
-    synth: Annotated[bool, option(SEARCH, "--synth", None, "Spend half the time confirming with Yosys.")] = False,
-    seed: Annotated[int, option(SEARCH, "--seed", "S", "The random seed.", min=0, max=2**32 - 1)] = 0,
-    jobs: Annotated[int | None, option(SEARCH, "--jobs", "N", "Trials at once; one a core by default.", min=1)] = None,
-    scheduler: Annotated[str | None, option(SEARCH, "--scheduler", "ADDRESS", "Run the trials on Dask.")] = None,
-    validation: Annotated[Path | None, option(ROWS, "--validation", "FILE", "Score trials on this file.")] = None,
-    validation_labels: Annotated[
-        Path | None, option(ROWS, "--validation-labels", "FILE", "Its labels, if they are apart.")
+    trials: Annotated[int | None, option(SEARCH, "--trials", "N", "Stop after the first N models.", min=1)] = None,
+    method: Annotated[
+        list[str] | None, option(SEARCH, "--method", "METHOD", "Try only this training method. May be given again.")
     ] = None,
-    test: Annotated[Path | None, option(ROWS, "--test", "DATA", "Report the best model's figures on this.")] = None,
-    test_labels: Annotated[Path | None, option(ROWS, "--test-labels", "FILE", "Its labels, if they are apart.")] = None,
-    drop: DropColumns = None,
-    keep: KeepColumns = None,
-    group: GroupColumn = None,
+    synth: Annotated[bool, option(SEARCH, "--synth", None, "Spend half the time checking sizes with Yosys.")] = False,
+    seed: Annotated[int, option(SEARCH, "--seed", "N", "The random seed.", min=0, max=2**32 - 1)] = 0,
+    jobs: Annotated[
+        int | None, option(SEARCH, "--jobs", "N", "Models to train at once; by default one for each CPU core.", min=1)
+    ] = None,
+    scheduler: Annotated[str | None, option(SEARCH, "--scheduler", "ADDRESS", "Train on this Dask cluster.")] = None,
     window: Window = None,
     hop: Hop = None,
     rate: Rate = None,
-    input_bits: Annotated[
-        int | None, option(ROWS, "--input-bits", "B", "The width of every input.", min=1, max=64)
-    ] = None,
-    signed: Annotated[bool, option(ROWS, "--signed", None, "Make every input signed.")] = False,
-    schema: Annotated[Path | None, option(ROWS, "--schema", "FILE", "Input rules and classes, as JSON.")] = None,
-    like: Annotated[Path | None, option(ROWS, "--like", "MODEL", "Keep this model's ports and classes.")] = None,
     convolve: Convolve = False,
     image_shape: ImageShape = None,
-    augment: Annotated[bool, option(ROWS, "--augment", None, "Add distorted images or windows.")] = False,
+    augment: Augment = False,
+    labels: LabelsFile = None,
+    normal: NormalLabels = None,
+    group: GroupColumn = None,
+    drop: DropColumns = None,
+    keep: KeepColumns = None,
+    validation: ValidationFile = None,
+    validation_labels: ValidationLabels = None,
+    test_labels: TestLabels = None,
+    input_bits: InputBits = None,
+    signed: Signed = False,
+    schema: SchemaFile = None,
+    like: Annotated[Path | None, option(PORTS, "--like", "MODEL", "Keep that model's ports and classes.")] = None,
     *,
     text: TextOptions,
 ) -> None:
-    """Search for the best model that fits, and show accuracy against size and latency.
+    """Train many models, and find the most accurate one that fits a board or your limits.
 
-    Ctrl-C saves the best so far. Run it again to resume, or for more time.
+    It shows accuracy against size and latency. Ctrl-C saves the best so far, and running it again resumes the search.
 
     Example: ramnet explore letters.csv --board icebreaker --time 2m -o letters
     """

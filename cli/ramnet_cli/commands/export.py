@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 import typer
 
 from ramnet.data import TextOptions
-from ramnet_cli.arguments import AsJson, LabelColumn, LabelsFile, Model
+from ramnet_cli.arguments import AsJson, LabelColumn, LabelsFile, MaxDirected, Model
 from ramnet_cli.console import printable, progress_bar, say, say_changes, show
 from ramnet_cli.core_options import with_core_options
 from ramnet_cli.outputs import Force, Outputs
@@ -28,17 +28,18 @@ def export(
     format: Annotated[
         Literal["c", "dpi", "vectors", "json", "update"],
         typer.Option(
-            help="C99; a DPI-C package around it; $readmemh files with a bench; the network as JSON; or the image that "
-            "loads the model into the reloadable core of --rtl."
+            metavar="FORMAT",
+            help="c: the model in C99. dpi: that, in a SystemVerilog DPI-C package. vectors: $readmemh files and a "
+            "testbench. json: the whole model. update: an image that loads the model into --rtl's reloadable core.",
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the files.")],
     data: Annotated[
-        Path | None, typer.Argument(metavar="[DATA]", help="Samples for --format vectors, before the directed ones.")
+        Path | None, typer.Argument(metavar="DATA", help="With --format vectors: your own samples to include.")
     ] = None,
-    rtl: Annotated[Path | None, typer.Option(metavar="DIR", help="Match the core in this folder.")] = None,
-    max_directed: Annotated[int | None, typer.Option(metavar="N", help="The most directed vectors to add.")] = None,
-    seed: Annotated[int, typer.Option(help="Chooses the directed vectors.")] = 0,
+    rtl: Annotated[Path | None, typer.Option(metavar="DIR", help="Match the generated core in this folder.")] = None,
+    max_directed: MaxDirected = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="The random seed of the directed vectors.")] = 0,
     label: LabelColumn = None,
     labels: LabelsFile = None,
     force: Force = False,
@@ -46,7 +47,7 @@ def export(
     *,
     text: TextOptions,
 ) -> None:
-    """Write the reference model for your own benches and firmware, or an update for a deployed core.
+    """Write the reference model for your own testbenches and firmware, or an update for a deployed core.
 
     Example: ramnet export digits.ramnet --format c --name digits -o firmware
     """

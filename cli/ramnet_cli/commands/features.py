@@ -12,7 +12,7 @@ from ramnet_cli.arguments import AsJson, Data, DropColumns, KeepColumns, LabelCo
 from ramnet_cli.console import progress_bar, say, show, show_table
 from ramnet_cli.outputs import Force, Outputs
 from ramnet_cli.text_options import with_text_options
-from ramnet_cli.training import GroupColumn
+from ramnet_cli.training.options import GroupColumn
 
 Score = Literal["information", "posterior", "cost-weighted", "fisher", "inclusion"]
 PICTURES = "scores.png", "dendrogram.png", "display.png"
@@ -21,15 +21,19 @@ PICTURES = "scores.png", "dendrogram.png", "display.png"
 @with_text_options
 def features(
     data: Data,
-    score: Annotated[Score, typer.Option(metavar="S", help=f"{', '.join(get_args(Score))}.")] = "information",
-    top: Annotated[int | None, typer.Option(metavar="K", min=1, help="List only the K best.")] = None,
+    score: Annotated[Score, typer.Option(metavar="NAME", help=f"One of {', '.join(get_args(Score))}.")] = "information",
+    top: Annotated[int | None, typer.Option(metavar="K", min=1, help="List only the K best columns.")] = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", "--plots", metavar="DIR", help="Draw scores, dendrogram and display here."),
+        typer.Option("--output", "-o", "--plots", metavar="DIR", help="Also save three plots in this folder."),
     ] = None,
-    scaling: Annotated[Literal["standard", "fisher", "none"], typer.Option(help="Before the display.")] = "standard",
+    scaling: Annotated[
+        Literal["standard", "fisher", "none"],
+        typer.Option(help="How the columns are scaled for the plot of their first two principal components."),
+    ] = "standard",
     task: Annotated[
-        Literal["classification", "regression"], typer.Option(help="For regression, ranges of the target are classes.")
+        Literal["classification", "regression"],
+        typer.Option(help="For regression, eight ranges of the target stand for classes."),
     ] = "classification",
     label: LabelColumn = None,
     labels: LabelsFile = None,
@@ -43,7 +47,7 @@ def features(
 ) -> None:
     """Rank the columns by how much they say about the class, and plot them.
 
-    `train --select` takes these scores, and `correlation`. With no header, a column goes by its position from 1.
+    `train --select` takes the same scores, and `correlation`. In a file with no header, columns are numbered from 1.
 
     Example: ramnet features spectra.csv --score fisher --top 20 -o plots
     """

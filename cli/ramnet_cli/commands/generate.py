@@ -18,7 +18,7 @@ def generate(
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write a model's core as Verilog, with a manifest of its ports.
+    """Write a model's core as Verilog, with a JSON file that describes its ports.
 
     Example: ramnet generate digits.ramnet -o rtl --name digits --bus-width 64
     """

@@ -24,14 +24,18 @@ File = Annotated[
 Output = Annotated[Path, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")]
 Rows = Annotated[
     Path | None,
-    typer.Option("--data", metavar="DATA", help="Rows on which to choose the widths, and count the answers kept."),
+    typer.Option("--data", metavar="DATA", help="Samples for choosing bit widths that keep the answers."),
 ]
 EntryBits = Annotated[
-    int | None, typer.Option("--entry-bits", metavar="B", help="The width of the entries, from 2 to 24, if you fix it.")
+    int | None, typer.Option("--entry-bits", metavar="BITS", help="Fix the width of the tables' entries: 2 to 24.")
 ]
 MinKept = Annotated[
     float | None,
-    typer.Option("--min-kept", metavar="SHARE", help="Exit with 1 if less is kept of DATA's answers; 0.99 by default."),
+    typer.Option(
+        "--min-kept",
+        metavar="SHARE",
+        help="Exit with 1 unless this share of DATA's answers is unchanged; 0.99 by default.",
+    ),
 ]
 FEW_ROWS = 300
 """With fewer, a model that changes one answer in a hundred could well change none of these."""
@@ -52,8 +56,9 @@ def import_(
 ) -> None:
     """Bring in a model that was trained with CatBoost, DWN, difflogic or torchlogix, or exported as JSON.
 
-    With --data, the inputs' fixed point and the entries' width are the narrowest that keep the source's answers on
-    those rows. A label column, if there is one, is ignored. No code in FILE is run.
+    With --data, inputs and table entries get the fewest bits that keep the original model's answers on those samples.
+
+    A label column, if there is one, is ignored. No code in FILE is run.
 
     Example: ramnet import catboost.json -o model.ramnet --data train.csv
     """

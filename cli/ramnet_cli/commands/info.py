@@ -19,7 +19,7 @@ MOST_BANKS = MOST_SETS = 12
 
 @with_core_options
 def info(options: Options, model: Model, as_json: AsJson = False) -> None:
-    """Show a model's size, input rules and filters, and estimate its core's resources with no tool.
+    """Show a model's size, stages and input types, and estimate its core's resources without synthesis.
 
     Example: ramnet info digits.ramnet --family ice40
     """

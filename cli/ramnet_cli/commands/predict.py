@@ -36,6 +36,7 @@ def predict(
     """Print each sample's predicted label or value, as CSV. For anomalies there is a score too.
 
     Columns are matched by name. A label column, if there is one, is ignored. Skipped rows are listed on stderr.
+
     For a signal there is a line for each window, with its recording and its start.
 
     Example: ramnet predict iris.ramnet flowers.csv --id specimen --scores > predictions.csv

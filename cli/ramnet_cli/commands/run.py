@@ -27,12 +27,14 @@ def run(
     model: Model,
     data: Annotated[
         Path | None,
-        typer.Argument(metavar="[DATA]", help="Samples, images or recordings. Leave it out for a board that listens."),
+        typer.Argument(metavar="DATA", help="Samples, images or recordings. Leave it out for a board that listens."),
     ] = None,
     port: Annotated[
-        str | None, typer.Option(metavar="P", help="The board's serial port, such as /dev/ttyUSB1.")
+        str | None, typer.Option(metavar="PORT", help="The board's serial port, such as /dev/ttyUSB1.")
     ] = None,
-    baud: Annotated[int | None, typer.Option(help="Needed only if `ramnet build` was given it.")] = None,
+    baud: Annotated[
+        int | None, typer.Option(metavar="N", help="The UART's rate, if you gave one to `ramnet build`.")
+    ] = None,
     rows: Annotated[int | None, typer.Option(metavar="N", min=1, help="Use only the first N samples.")] = None,
     scores: Annotated[bool, typer.Option(help="Fetch and check a classifier's scores, not only its class.")] = True,
     replace: Annotated[bool, typer.Option("--replace", help="Load the model over what a board has learned.")] = False,
@@ -41,12 +43,12 @@ def run(
     normal: NormalLabels = None,
     as_json: AsJson = False,
     virtual: Annotated[
-        str | None, option(VIRTUAL, "--virtual", "B", "Simulate this board, or a folder from `ramnet build`.")
+        str | None, option(VIRTUAL, "--virtual", "BOARD", "Simulate this board, or a folder from `ramnet build`.")
     ] = None,
     holding: Annotated[
-        Path | None, option(VIRTUAL, "--holding", "MODEL", "Start it reloadable, with this other model.")
+        Path | None, option(VIRTUAL, "--holding", "MODEL", "Start with this other model on it, to try a reload.")
     ] = None,
-    netlist: Annotated[bool, option(VIRTUAL, "--netlist", None, "Simulate the synthesized cells.")] = False,
+    netlist: Annotated[bool, option(VIRTUAL, "--netlist", None, "Simulate the synthesized netlist.")] = False,
     source: Source = None,
     gain: Gain = None,
     threshold: Annotated[
@@ -55,8 +57,8 @@ def run(
     margin: Annotated[
         int | None, option(LEARNING, "--margin", "SCORE", 'Load a model that may answer "unknown" with this margin.')
     ] = None,
-    learn: Annotated[bool, option(LEARNING, "--learn", None, "Learn DATA first, and check every counter.")] = False,
-    clear: Annotated[bool, option(LEARNING, "--clear", None, "Learn from empty tables.")] = False,
+    learn: Annotated[bool, option(LEARNING, "--learn", None, "Learn DATA on the chip, and check the tables.")] = False,
+    clear: Annotated[bool, option(LEARNING, "--clear", None, "Empty the tables before learning.")] = False,
     output: Annotated[Path | None, option(LEARNING, "--output -o", "MODEL", "Save the changed model.")] = None,
     force: Force = False,
     *,
@@ -64,13 +66,13 @@ def run(
 ) -> None:
     """Run a model on a board, or on its simulation, and check every answer against the model.
 
-    A board that listens to a sensor takes no DATA, and its results are shown as they come. A virtual one hears DATA.
+    A board that listens to a sensor needs no DATA, and its results are shown as they come. Its simulation plays DATA.
 
     Example: ramnet run digits.ramnet test.csv --virtual icebreaker
 
-    ramnet run sounds.ramnet --port /dev/ttyUSB1
+    A board that listens: ramnet run sounds.ramnet --port /dev/ttyUSB1
 
-    ramnet run sounds.ramnet pump.wav --virtual icebreaker --source i2s
+    Its simulation: ramnet run sounds.ramnet pump.wav --virtual icebreaker --source i2s
     """
     if (port is None) == (virtual is None):
         raise InputError("give either --port, with a board's serial port, or --virtual, with a board's name.")

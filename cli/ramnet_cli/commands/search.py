@@ -19,9 +19,14 @@ Distance = Literal["hamming", "normalised", "tanimoto"]
 def search(
     library: Annotated[Path, typer.Argument(metavar="LIBRARY", help="A data file of patterns, labelled or not.")],
     queries: Annotated[Path, typer.Argument(metavar="QUERIES", help="A data file with the library's columns.")],
-    k: Annotated[int, typer.Option("-k", "--k", metavar="K", min=1, help="Matches for each query.")] = 1,
+    k: Annotated[int, typer.Option("-k", "--k", metavar="K", min=1, help="The number of matches for each query.")] = 1,
     distance: Annotated[
-        Distance, typer.Option(help="Differing bits: as a count, over all bits, or over those set in either.")
+        Distance,
+        typer.Option(
+            metavar="NAME",
+            help="hamming counts the bits that differ. normalised divides that by the number of bits, and tanimoto "
+            "by the number that are set in either pattern.",
+        ),
     ] = "hamming",
     threshold: Annotated[float, typer.Option(metavar="T", help="A value above this is a 1.")] = 0,
     label: LabelColumn = None,

@@ -8,15 +8,17 @@ from ramnet_cli.console import progress_bar, say, show
 
 Action = Annotated[
     Literal["install", "run"] | None,
-    typer.Argument(metavar="[install|run]", help="Fetch the missing tools, or run a command with them on PATH."),
+    typer.Argument(metavar="install|run", help="Fetch the missing tools, or run a command with them on PATH."),
 ]
-Command = Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="What `run` runs.")]
+Command = Annotated[list[str] | None, typer.Argument(metavar="-- COMMAND", help="The command for `run`.")]
 
 
 def tools(action: Action = None, command: Command = None, as_json: AsJson = False) -> None:
-    """Show which HDL tools are used, install the missing ones from conda-forge, or run your own command with them.
+    """List the HDL tools in use, install the missing ones from conda-forge, or run your own command with them.
 
-    Example: ramnet tools run -- iverilog -o bench net_bench.v net.v
+    Example: ramnet tools install
+
+    With them on PATH: ramnet tools run -- iverilog -o bench net_bench.v net.v
     """
     from ramnet_hdl.tools import PACKAGED, PROGRAMS, ToolError, find, install, run_command
 

@@ -6,142 +6,228 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ramnet.data import TextOptions
-from ramnet_cli.arguments import AsJson, Data, DropColumns, KeepColumns, LabelColumn, LabelsFile, NormalLabels, option
+from ramnet_cli.arguments import (
+    COLUMNS,
+    AsJson,
+    Data,
+    DropColumns,
+    KeepColumns,
+    LabelColumn,
+    LabelsFile,
+    NormalLabels,
+    option,
+)
 from ramnet_cli.console import say, show
 from ramnet_cli.interrupts import EXIT_STATUS, Interrupts
 from ramnet_cli.outputs import Force, Outputs
 from ramnet_cli.text_options import with_text_options
-from ramnet_cli.training import IMAGES, SIGNALS, Convolve, GroupColumn, Hop, ImageShape, Rate, TaskOption, Window
+from ramnet_cli.training.options import (
+    IMAGES,
+    PORTS,
+    SIGNALS,
+    Augment,
+    Convolve,
+    GroupColumn,
+    Hop,
+    ImageShape,
+    InputBits,
+    Rate,
+    SchemaFile,
+    Signed,
+    TaskOption,
+    TestFile,
+    TestLabels,
+    ValidationFile,
+    ValidationLabels,
+    Window,
+)
 
 if TYPE_CHECKING:
     from ramnet_cli.training.board import BoardLimit
 
-INPUTS, METHOD, CLASSES = "Inputs and encoder", "Settings of a method", "Rare classes, alarms and validation"
+# The help's headings. It lists them in the order in which the parameters first name them.
+ALARMS = 'Rare classes, false alarms and the answer "unknown"'
+TRAINING = "The training method"
+ENCODER = "The encoder, which turns inputs into bits"
+CLASSICAL = "Settings of the classical methods, each for the methods that it names"
 
 
 @with_text_options
 def train(
     data: Data,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
-    task: TaskOption = None,
-    method: Annotated[
-        str | None, typer.Option(metavar="M", help="learned (the default), ntuple, cluswisard, bayes, bloom, template.")
-    ] = None,
+    output: Annotated[Path, option(None, "--output -o", "MODEL", "The model file to write.")],
     label: LabelColumn = None,
-    labels: LabelsFile = None,
-    normal: NormalLabels = None,
-    group: GroupColumn = None,
-    board: Annotated[str | None, typer.Option(metavar="B", help="Keep the model within what this board holds.")] = None,
-    nodes: Annotated[int | None, typer.Option(metavar="N", help="The most nodes. Fewer make a smaller core.")] = None,
-    tuple_size: Annotated[
-        int | None, typer.Option(metavar="n", help="Wires of a node. Use 4 for iCE40, ECP5 and Gowin parts.")
+    test: TestFile = None,
+    task: TaskOption = None,
+    nodes: Annotated[
+        int | None, option(None, "--nodes", "N", "The most nodes, or look-up tables. Fewer make a smaller core.")
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="S", min=0, max=2**32 - 1, help="The random seed.")] = 0,
-    test: Annotated[Path | None, typer.Option(metavar="DATA", help="Measure the model on this file.")] = None,
-    test_labels: Annotated[Path | None, typer.Option(metavar="FILE", help="Its labels, if they are apart.")] = None,
-    drop: DropColumns = None,
-    keep: KeepColumns = None,
-    threads: Annotated[int | None, typer.Option(metavar="N", min=1, help="All cores by default.")] = None,
+    tuple_size: Annotated[
+        int | None,
+        option(None, "--tuple-size", "N", "The address bits of a node: 6 suits Xilinx; 4 iCE40, ECP5 and Gowin."),
+    ] = None,
+    board: Annotated[
+        str | None, option(None, "--board", "BOARD", "Keep the model small enough for one of `ramnet boards`.")
+    ] = None,
     force: Force = False,
     as_json: AsJson = False,
     window: Window = None,
     hop: Hop = None,
     rate: Rate = None,
     max_values: Annotated[
-        int | None, option(SIGNALS, "--max-values", "N", "The most values that the front end may make.", min=1)
+        int | None, option(SIGNALS, "--max-values", "N", "The most values that the filters make of a window.", min=1)
     ] = None,
     max_operations: Annotated[
-        int | None, option(SIGNALS, "--max-operations", "N", "Its most multiply-adds for each step.", min=1)
+        int | None, option(SIGNALS, "--max-operations", "N", "The filters' most multiply-adds for a time step.", min=1)
     ] = None,
     convolve: Convolve = False,
     image_shape: ImageShape = None,
+    augment: Augment = False,
     max_taps: Annotated[
-        int | None, option(IMAGES, "--max-taps", "N", "The most taps of all filters. Fewer make a smaller core.")
+        int | None, option(IMAGES, "--max-taps", "N", "The most weights in all filters. Fewer make a smaller core.")
     ] = None,
-    schema: Annotated[Path | None, option(INPUTS, "--schema", "FILE", "Input rules and classes, as JSON.")] = None,
-    like: Annotated[
-        Path | None, option(INPUTS, "--like", "MODEL", "Keep this model's ports, task, method and size.")
-    ] = None,
-    spare_classes: Annotated[
-        int, option(INPUTS, "--spare-classes", "N", "Reserve so many classes, for `--like` to name later.", min=0)
-    ] = 0,
-    input_bits: Annotated[
-        int | None, option(INPUTS, "--input-bits", "B", "One width for all inputs: the converter's.", min=1, max=64)
-    ] = None,
-    signed: Annotated[bool, option(INPUTS, "--signed", None, "Make all inputs two's complement.")] = False,
-    columns: Annotated[list[str] | None, option(INPUTS, "--columns", "A,B", "Use only these columns.")] = None,
+    labels: LabelsFile = None,
+    normal: NormalLabels = None,
+    group: GroupColumn = None,
+    drop: DropColumns = None,
+    keep: KeepColumns = None,
+    columns: Annotated[list[str] | None, option(COLUMNS, "--columns", "A,B", "Use only these columns.")] = None,
     select: Annotated[
-        str | None, option(INPUTS, "--select", "METHOD:K", "Keep the K best columns; see `ramnet features`.")
+        str | None,
+        option(COLUMNS, "--select", "SCORE:K", "Use the K best columns by a score of `ramnet features`: fisher:16."),
     ] = None,
-    project: Annotated[int | None, option(INPUTS, "--project", "K", "Encode K Karhunen-Loève components.")] = None,
-    scaling: Annotated[str | None, option(INPUTS, "--scaling", "S", "Before that: standard, fisher or none.")] = None,
-    thresholds: Annotated[
-        str | None, option(INPUTS, "--thresholds", "T", "How many for a column, or a list: 63,127,191 or 127,")
-    ] = None,
-    spacing: Annotated[str | None, option(INPUTS, "--spacing", "S", "round, quantile, even or gaussian.")] = None,
-    calibration: Annotated[
-        Path | None, option(INPUTS, "--calibration", "FRAMES", "Space them by the noise in these .npy frames.")
-    ] = None,
-    augment: Annotated[bool, option(METHOD, "--augment", None, "Also learn distorted signals or images.")] = False,
-    entry_bits: Annotated[
-        int | None,
-        option(METHOD, "--entry-bits", "B", "The width of the tables' entries; above 1, signed.", min=1, max=16),
-    ] = None,
-    max_sets: Annotated[
-        int | None, option(METHOD, "--max-sets", "N", "learned: the most sets of categories to test.", min=0)
-    ] = None,
-    beam_width: Annotated[int | None, option(METHOD, "--beam-width", "W", "learned, ntuple: tuples kept.")] = None,
-    siblings: Annotated[int | None, option(METHOD, "--siblings", "N", "The most of them from one parent.")] = None,
-    mapping: Annotated[str | None, option(METHOD, "--mapping", "M", "ntuple: random or information.")] = None,
-    alphabet: Annotated[int | None, option(METHOD, "--alphabet", "N", "ntuple: read symbols 0 to N-1.")] = None,
-    bleach: Annotated[
-        str | None, option(METHOD, "--bleach", "B", "ntuple, bloom: writes to keep an entry. ntuple: or `sample`.")
-    ] = None,
-    bleach_levels: Annotated[
-        str | None, option(METHOD, "--bleach-levels", "N", "How far `--bleach sample` may rise: a count, or `all`.")
-    ] = None,
-    tables: Annotated[
-        str | None, option(METHOD, "--tables", "T", "ntuple, cluswisard: auto, dense or sparse, for up to 64 wires.")
-    ] = None,
-    max_clusters: Annotated[
-        int | None, option(METHOD, "--max-clusters", "N", "cluswisard: the most clusters of a class.")
-    ] = None,
-    min_score: Annotated[
-        float | None, option(METHOD, "--min-score", "S", "cluswisard: the share of a row that a cluster must know.")
-    ] = None,
-    growth_interval: Annotated[
-        float | None, option(METHOD, "--growth-interval", "N", "cluswisard: each row raises that by 1/N.")
-    ] = None,
-    entries: Annotated[int | None, option(METHOD, "--entries", "N", "bloom: entries of a table.")] = None,
-    hashes: Annotated[int | None, option(METHOD, "--hashes", "K", "bloom: hashes of an address.")] = None,
-    alpha: Annotated[float | None, option(METHOD, "--alpha", "A", "bayes: added to every count.")] = None,
-    weight_bits: Annotated[int | None, option(METHOD, "--weight-bits", "B", "bayes: width of a weight.")] = None,
-    template: Annotated[str | None, option(METHOD, "--template", "T", "template: and, or, majority.")] = None,
-    distance: Annotated[
-        str | None, option(METHOD, "--distance", "D", "template: hamming, normalised, tanimoto.")
-    ] = None,
+    validation: ValidationFile = None,
+    validation_labels: ValidationLabels = None,
+    test_labels: TestLabels = None,
     class_weight: Annotated[
-        str | None, option(CLASSES, "--class-weight", "balanced", "Let every class count the same.")
-    ] = None,
-    validation: Annotated[
-        Path | None, option(CLASSES, "--validation", "FILE", "Tune on this file, not on held-back training rows.")
-    ] = None,
-    validation_labels: Annotated[
-        Path | None, option(CLASSES, "--validation-labels", "FILE", "Its labels, if they are apart.")
+        str | None, option(ALARMS, "--class-weight", "balanced", "Let every class count the same, however rare.")
     ] = None,
     max_false_alarm: Annotated[
-        float | None, option(CLASSES, "--max-false-alarm", "RATE", "The share of normal rows that may raise an alarm.")
+        float | None,
+        option(ALARMS, "--max-false-alarm", "RATE", "The share of normal rows that may raise an alarm, such as 0.01."),
     ] = None,
-    positive: Annotated[str | None, option(CLASSES, "--positive", "CLASS", "The class that is an alarm.")] = None,
+    positive: Annotated[
+        str | None, option(ALARMS, "--positive", "CLASS", "The class that counts as the alarm, for a classifier.")
+    ] = None,
     unknown: Annotated[
-        float | None, option(CLASSES, "--unknown", "RATE", 'Answer "unknown" for up to this share, the least clear.')
+        float | None, option(ALARMS, "--unknown", "RATE", 'Answer "unknown" for up to this share, the least certain.')
+    ] = None,
+    input_bits: InputBits = None,
+    signed: Signed = False,
+    schema: SchemaFile = None,
+    like: Annotated[
+        Path | None, option(PORTS, "--like", "MODEL", "Keep that model's ports, task, method and size, to replace it.")
+    ] = None,
+    spare_classes: Annotated[
+        int, option(PORTS, "--spare-classes", "N", "Leave room for classes that --like may add later.", min=0)
+    ] = 0,
+    method: Annotated[
+        str | None,
+        option(
+            TRAINING,
+            "--method",
+            "METHOD",
+            "learned, the default, is the most accurate for its size. "
+            "The classical ones are ntuple (WiSARD), cluswisard, bayes, bloom and template.",
+        ),
+    ] = None,
+    seed: Annotated[int, option(TRAINING, "--seed", "N", "The random seed.", min=0, max=2**32 - 1)] = 0,
+    threads: Annotated[
+        int | None, option(TRAINING, "--threads", "N", "CPU threads; by default one for each CPU core.", min=1)
+    ] = None,
+    entry_bits: Annotated[
+        int | None,
+        option(TRAINING, "--entry-bits", "BITS", "The width of a table's entries. Above 1, signed.", min=1, max=16),
+    ] = None,
+    max_sets: Annotated[
+        int | None, option(TRAINING, "--max-sets", "N", 'The most tests of the kind "colour is red or blue".', min=0)
+    ] = None,
+    beam_width: Annotated[
+        int | None, option(TRAINING, "--beam-width", "N", "The candidates that the search for wiring keeps at a step.")
+    ] = None,
+    siblings: Annotated[
+        int | None, option(TRAINING, "--siblings", "N", "The most of those that may extend the same earlier candidate.")
+    ] = None,
+    thresholds: Annotated[
+        str | None,
+        option(ENCODER, "--thresholds", "N|LIST", "How many for a column, or a list: `63,127,191` or `127,`."),
+    ] = None,
+    spacing: Annotated[
+        str | None, option(ENCODER, "--spacing", "NAME", "Where the thresholds lie: round, quantile, even or gaussian.")
+    ] = None,
+    calibration: Annotated[
+        Path | None,
+        option(ENCODER, "--calibration", "FILE", "Space them by the sensor's noise, from calibration frames (.npy)."),
+    ] = None,
+    project: Annotated[
+        int | None, option(ENCODER, "--project", "K", "Encode K principal components in place of the columns.")
+    ] = None,
+    scaling: Annotated[
+        str | None, option(ENCODER, "--scaling", "NAME", "How --project scales the columns: standard, fisher or none.")
+    ] = None,
+    mapping: Annotated[
+        str | None, option(CLASSICAL, "--mapping", "NAME", "ntuple: wire the nodes at `random`, or by `information`.")
+    ] = None,
+    alphabet: Annotated[
+        int | None,
+        option(CLASSICAL, "--alphabet", "N", "ntuple: read columns as symbols 0 to N-1, with no thresholds."),
+    ] = None,
+    bleach: Annotated[
+        str | None,
+        option(
+            CLASSICAL,
+            "--bleach",
+            "N|sample",
+            "ntuple, bloom: keep the entries that were seen N times. ntuple: `sample` raises N until one class leads.",
+        ),
+    ] = None,
+    bleach_levels: Annotated[
+        str | None, option(CLASSICAL, "--bleach-levels", "N|all", "ntuple: how far `--bleach sample` may raise N.")
+    ] = None,
+    tables: Annotated[
+        str | None,
+        option(CLASSICAL, "--tables", "KIND", "ntuple, cluswisard: auto; dense; or sparse, only the addresses seen."),
+    ] = None,
+    max_clusters: Annotated[
+        int | None, option(CLASSICAL, "--max-clusters", "N", "cluswisard: the most clusters of a class.")
+    ] = None,
+    min_score: Annotated[
+        float | None,
+        option(CLASSICAL, "--min-score", "SHARE", "cluswisard: how much of a row a cluster must match to learn it."),
+    ] = None,
+    growth_interval: Annotated[
+        float | None,
+        option(CLASSICAL, "--growth-interval", "N", "cluswisard: each row that it learns raises that share by 1/N."),
+    ] = None,
+    entries: Annotated[int | None, option(CLASSICAL, "--entries", "N", "bloom: the entries of a Bloom filter.")] = None,
+    hashes: Annotated[int | None, option(CLASSICAL, "--hashes", "N", "bloom: the number of hash functions.")] = None,
+    alpha: Annotated[
+        float | None, option(CLASSICAL, "--alpha", "A", "bayes: Laplace smoothing, added to every count.")
+    ] = None,
+    weight_bits: Annotated[
+        int | None, option(CLASSICAL, "--weight-bits", "BITS", "bayes: the width of a weight.")
+    ] = None,
+    template: Annotated[
+        str | None,
+        option(CLASSICAL, "--template", "NAME", "template: merge a class's rows by `majority`, `and` or `or`."),
+    ] = None,
+    distance: Annotated[
+        str | None, option(CLASSICAL, "--distance", "NAME", "template: hamming, normalised or tanimoto.")
     ] = None,
     *,
     text: TextOptions,
 ) -> None:
-    """Fit a model of classes, of values or of what is normal, and save it. Ctrl-C saves the best model so far.
+    """Train a model on a table, on recordings of a signal or on images, and save it.
+
+    Most users need only the first group of options, and --window for a signal or --convolve for images.
+
+    Ctrl-C saves the best model so far.
 
     Example: ramnet train iris.csv -o iris.ramnet --nodes 60
+
+    For a signal: ramnet train recordings -o motor.ramnet --window 256
+
+    For images: ramnet train pictures -o parts.ramnet --convolve --augment
     """
     inputs = data, labels, test, test_labels, schema, calibration, validation, validation_labels
     Outputs(*inputs, force=force).check(output)

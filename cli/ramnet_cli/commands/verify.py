@@ -6,7 +6,7 @@ import typer
 
 from ramnet.data import TextOptions
 from ramnet.errors import CheckFailed, InputError
-from ramnet_cli.arguments import AsJson, LabelColumn, LabelsFile, Model
+from ramnet_cli.arguments import AsJson, LabelColumn, LabelsFile, MaxDirected, Model
 from ramnet_cli.console import printable, progress_bar, say, say_changes, show
 from ramnet_cli.core_options import with_core_options
 from ramnet_cli.outputs import Force, Outputs
@@ -27,30 +27,34 @@ def verify(
     model: Model,
     data: Annotated[
         Path | None,
-        typer.Argument(metavar="[DATA]", help="Samples or recordings to simulate, besides the directed vectors."),
+        typer.Argument(metavar="DATA", help="Samples or recordings to simulate, besides the directed vectors."),
     ] = None,
     more_files: Annotated[list[Path] | None, typer.Argument(metavar="FILE", hidden=True)] = None,
     rtl: Annotated[
         list[Path] | None,
         typer.Option(
             metavar="DIR | FILE…",
-            help="Judge the core in this folder, not a newly generated one. With --ports, your own RTL's files.",
+            help="Check the core in this folder, not a newly generated one. With --ports: your own RTL's files.",
         ),
     ] = None,
     top: Annotated[str | None, typer.Option(metavar="MODULE", help="The top module of your own RTL.")] = None,
-    ports: Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file that says what its ports do.")] = None,
+    ports: Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file that describes its ports.")] = None,
     simulator: Annotated[
-        Literal["verilator", "icarus"], typer.Option(help="Icarus is slower, and also finds X and Z.")
+        Literal["verilator", "icarus"],
+        typer.Option(metavar="NAME", help="verilator, or icarus, which is slower but also finds X and Z."),
     ] = "verilator",
-    netlist: Annotated[Family | None, typer.Option(help="Simulate the netlist that Yosys makes for a family.")] = None,
-    max_directed: Annotated[int | None, typer.Option(metavar="N", help="The most directed vectors to add.")] = None,
-    seed: Annotated[int, typer.Option(help="Chooses the vectors, pauses and resets.")] = 0,
-    waves: Annotated[bool, typer.Option("--waves", help="Keep a waveform even if all is well.")] = False,
+    netlist: Annotated[
+        Family | None, typer.Option(metavar="FAMILY", help="Simulate Yosys's netlist for xilinx, ice40, ecp5 or gowin.")
+    ] = None,
+    max_directed: MaxDirected = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="The random seed of the vectors, stalls and resets.")] = 0,
+    waves: Annotated[bool, typer.Option("--waves", help="Save a waveform even if the core passes.")] = False,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="DIR", help="Where a waveform goes, if not in the cache.")
+        Path | None,
+        typer.Option("--output", "-o", metavar="DIR", help="The folder for a waveform; by default the cache."),
     ] = None,
     integers: Annotated[
-        bool, typer.Option("--integers", help="DATA is an .npy file of the port's integers, such as a counterexample.")
+        bool, typer.Option("--integers", help="DATA is an .npy file of raw port values, such as a counterexample.")
     ] = False,
     label: LabelColumn = None,
     labels: LabelsFile = None,
@@ -60,7 +64,7 @@ def verify(
     *,
     text: TextOptions,
 ) -> None:
-    """Co-simulate a core, and compare its answer and every score with the model's.
+    """Simulate a core's Verilog, and compare its answer and every score with the model's.
 
     Example: ramnet verify digits.ramnet test.csv --rtl rtl
     """
