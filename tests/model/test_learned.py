@@ -1,5 +1,6 @@
 """The learned method: its beam, its kernels beside plain versions, and what users rely on."""
 
+import itertools
 import threading
 from functools import partial
 
@@ -16,7 +17,7 @@ from ramnet import Encoder, InputError, LearnedNTupleClassifier, NTupleClassifie
 from ramnet.engine.planes import PlaneEncoder
 from ramnet.features.cost import comparator_luts
 from ramnet.learn.beam import beams, select
-from ramnet.learn.learned import copies, kernels
+from ramnet.learn.learned import copies, kernels, settings
 from ramnet.learn.learned.batch import draw_batch
 from ramnet.learn.learned.loss import SoftmaxLoss
 from ramnet.learn.learned.swaps import best_swaps
@@ -218,6 +219,24 @@ def test_an_interrupt_at_any_call_of_progress_leaves_a_model(monkeypatch):
         with pytest.raises(KeyboardInterrupt):
             learner.fit(table, labels + allowed, progress=progress)
         assert min(learner.score(table, labels + allowed), learner.validation_score_) > 0.9
+
+
+@pytest.mark.parametrize(("rise", "sweeps"), [(0, 40), (0.02, 15)])
+def test_a_long_search_outlasts_a_plateau_but_stops_when_the_loss_rises(rise, sweeps, monkeypatch):
+    rng, numbers = np.random.default_rng(0), itertools.count()
+
+    def held_back(self, scores, targets):
+        """Level or rising, with noise in each row. The second sweep is the luckiest, by a standard error."""
+        noise, number = rng.normal(size=len(targets)), next(numbers)
+        return 5 + noise - noise.mean() + (-((2 / len(targets)) ** 0.5) if number == 1 else rise * number)
+
+    derive = settings.derive
+    monkeypatch.setattr(settings, "derive", lambda nodes, _, *others: derive(nodes, 102_400, *others))
+    monkeypatch.setattr(SoftmaxLoss, "held_back", held_back)
+    table, labels = make_blobs(1000, 4, centers=2, random_state=0)
+    learner = one_bit(4).fit(table[:200], labels[:200], X_val=table[200:], y_val=labels[200:])
+    assert (learner.settings_.sweeps, learner.settings_.patience) == (40, 13)
+    assert learner.n_iter_ == sweeps + learner.settings_.last_sweeps
 
 
 def test_validation_rows_are_judged_but_never_learned():

@@ -42,17 +42,18 @@ class SoftmaxLoss:
     def gradients(self, scores: Array, targets: Array, batch: Batch) -> "SoftmaxGradients":
         return SoftmaxGradients(self, scores, targets, batch)
 
-    def held_back(self, scores: Array, targets: Array) -> float:
-        """The loss with no margin, at the temperature that makes it least. It decides when to stop."""
+    def held_back(self, scores: Array, targets: Array) -> Array:
+        """Each row's weighted loss with no margin, at the temperature that suits them best. It decides when to stop."""
         scores = scores.astype(np.float64)
         relative = scores - scores[np.arange(len(targets)), targets][:, None]
         # Label smoothing: without it, a few rows that are all right would drive the temperature towards 0.
         smoothing = 1 / (len(targets) + 2)
+        weights = self.class_weights[targets] / self.class_weights[targets].mean()
         losses = [
-            np.average(logsumexp(logits, axis=1) - smoothing * logits.mean(axis=1), weights=self.class_weights[targets])
+            (logsumexp(logits, axis=1) - smoothing * logits.mean(axis=1)) * weights
             for logits in (relative * divisor / self.temperature for divisor in TEMPERATURE_DIVISORS)
         ]
-        return float(min(losses))
+        return np.asarray(min(losses, key=np.ndarray.mean))
 
     def score(self, scores: Array, targets: Array) -> float:
         """The figure that users are shown: accuracy, weighted by class."""

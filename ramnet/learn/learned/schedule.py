@@ -1,4 +1,4 @@
-"""The order of the sweeps: search while the held-back rows' loss falls, then finish on all rows."""
+"""The order of the sweeps: search until the held-back rows' loss rises, then finish on all rows."""
 
 import math
 from dataclasses import replace
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ramnet.learn.choice import excess
 from ramnet.learn.learned.backfit import Backfit, Sweep, Voter
 from ramnet.learn.learned.pool import Pool
 from ramnet.learn.learned.settings import softened
@@ -20,7 +21,7 @@ class Checkpoint(NamedTuple):
     """A model, with what the held-back rows say of it. `score` is None if there are none."""
 
     voters: list[list[Voter]]
-    loss: float
+    losses: Array
     score: float | None
     held_scores: Array
 
@@ -43,9 +44,9 @@ class Schedule:
             if number == FREE_SWEEPS - 1 and latest.score is not None:
                 search.settings = softened(settings, self._score(self._pool.learned) - latest.score)
                 search.loss = replace(search.loss, temperature=search.settings.temperature)
-            if self.best is None or latest.loss <= self.best.loss:
+            if self.best is None or latest.losses.sum() <= self.best.losses.sum():
                 self.best, best_sweep = latest, number
-            elif number - best_sweep >= settings.patience:
+            elif number - best_sweep >= settings.patience and _has_risen(latest, self.best, settings.least_rise):
                 search.load(self.best.voters)
                 break
         return latest
@@ -96,9 +97,14 @@ class Schedule:
         search, rows = self.search, self._pool.checked
         voters, held_scores = [list(each) for each in search.voters], search.scores[self._pool.judged]
         if not len(rows):
-            return Checkpoint(voters, 0, None, held_scores)
-        loss = search.loss.held_back(search.scores[rows], self._pool.targets[rows])
-        return Checkpoint(voters, loss, self._score(rows), held_scores)
+            return Checkpoint(voters, np.zeros(0), None, held_scores)
+        losses = search.loss.held_back(search.scores[rows], self._pool.targets[rows])
+        return Checkpoint(voters, losses, self._score(rows), held_scores)
 
     def _score(self, rows: Array) -> float:
         return self.search.loss.score(self.search.scores[rows], self._pool.targets[rows])
+
+
+def _has_risen(latest: Checkpoint, best: Checkpoint, standard_errors: float) -> bool:
+    rise, noise = excess(latest.losses, best.losses)
+    return rise > standard_errors * noise

@@ -16,6 +16,8 @@ POOL_ROWS = 300_000
 POOL_BYTES = 2**30
 MOST_DRAWS = 16_000
 """The search counts in 16 bits."""
+LONG_SEARCH = 40
+"""In sweeps. It takes about 100,000 rows or distorted images."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,9 @@ class SearchSettings:
     sweeps: int
     """The most passes over the nodes with rows held back."""
     patience: int
+    """The search may stop once so many sweeps have not improved on the best."""
+    least_rise: float
+    """It does stop if the held-back loss is then above the best by more than so many standard errors."""
     last_sweeps: int
     """The passes that follow, on all rows."""
 
@@ -125,18 +130,20 @@ def derive(
         bit_price=0.03,
         sweeps=sweeps,
         patience=max(sweeps // 3, 2),
+        # In a long search the loss stays level for dozens of sweeps, and falls again as the slack runs out.
+        least_rise=3 if sweeps >= LONG_SEARCH else 0,
         last_sweeps=max(sweeps // 3, 2),
     )
 
 
 def taught(settings: SearchSettings) -> SearchSettings:
     """Settings for rows that a teacher labelled. They have no noise, but a slanted boundary takes many thresholds."""
-    return replace(settings, encoder_luts=3 * sum(settings.nodes), sweeps=9, patience=3, last_sweeps=4)
+    return replace(settings, encoder_luts=3 * sum(settings.nodes), sweeps=9, patience=3, least_rise=0, last_sweeps=4)
 
 
 def convolved(settings: SearchSettings) -> SearchSettings:
     """Settings for an image's values. The search is soon done, and a place's values share their comparators."""
-    return replace(settings, encoder_luts=3 * sum(settings.nodes), sweeps=12, patience=6, last_sweeps=6)
+    return replace(settings, encoder_luts=3 * sum(settings.nodes), sweeps=12, patience=6, least_rise=0, last_sweeps=6)
 
 
 def softened(settings: SearchSettings, overfit: float) -> SearchSettings:
