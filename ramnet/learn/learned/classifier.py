@@ -4,19 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Literal
 
 import numpy as np
-from scipy.special import softmax
 
 from ramnet import limits
 from ramnet.errors import InputError
 from ramnet.features.noise import NoiseModel
 from ramnet.features.projection import KarhunenLoeve
-from ramnet.front_ends.examples import Examples
-from ramnet.front_ends.images.front_end import ImageFrontEnd
-from ramnet.front_ends.linear import FitLinear
-from ramnet.learn.base import ClassWeight, FrontEndSetting, NetworkClassifier, Rows, Thresholds, balanced
+from ramnet.learn.base import ClassWeight, FrontEndSetting, Rows, Thresholds, balanced
 from ramnet.learn.boosted.booster import BoostSettings
 from ramnet.learn.boosted.losses import CrossEntropy
 from ramnet.learn.boosted.trials import Boosting, unit_for
@@ -26,36 +21,25 @@ from ramnet.learn.choice import (
     Fold,
     Parts,
     Verdict,
-    is_surely_as_good,
-    is_surely_better,
-    node_luts,
     preferred,
 )
 from ramnet.learn.histograms import count_ones
 from ramnet.learn.learned import settings as defaults
 from ramnet.learn.learned.estimator import (
-    HELD_SHARE_OF_GROUPS,
-    LearnedEstimator,
     shifted_down,
     unused_bits,
     with_validation,
 )
-from ramnet.learn.learned.linear import ENTRY_BITS, LinearNodes
+from ramnet.learn.learned.front_end_classifier import FrontEndClassifier
+from ramnet.learn.learned.node_choice import judge_classes, try_both
 from ramnet.learn.learned.one_bit import OneBitSearch
 from ramnet.learn.learned.schedule import Schedule
 from ramnet.learn.learned.settings import SearchSettings
-from ramnet.learn.learned.teacher import taught_rows
-from ramnet.learn.split import Split, rank_in_class
 from ramnet.network import Array, Encoder, Node, Schema
-from ramnet.network.probabilities import best_temperature
 from ramnet.progress import Progress, silent
-from ramnet.stages import Convolutions
-
-HURRIED_WINDOWS = 200
-"""A fit that is interrupted before it has a front end makes a rough model from about this many windows."""
 
 
-class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
+class LearnedNTupleClassifier(FrontEndClassifier):
     """A network of look-up tables whose wiring and contents are both searched: the most accuracy for a LUT.
 
     Each column is compared with thresholds, or with sets of categories, to give bits. A node reads a few bits as the
@@ -138,7 +122,6 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
     """
 
     held_share, default_entry_bits = 0.1, 8
-    validation_score_: float | None
 
     def __init__(
         self,
@@ -200,12 +183,6 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
         self._n_rows = len(rows.targets)
         super()._start(schema, rows)
 
-    @property
-    def _kind_of_inputs(self) -> Literal["columns", "taught", "convolved"]:
-        if isinstance(self.front_end, ImageFrontEnd | Convolutions):
-            return "convolved"
-        return "columns" if self.front_end is None else "taught"
-
     def _default_thresholds(self, n_values: int) -> int:
         return defaults.default_thresholds(n_values, self._n_rows)
 
@@ -226,7 +203,7 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
         weights /= weights[: len(rows.targets)].mean()
         one_bit = OneBitSearch(
             schema=self.schema_, encoder=varying, rows=rows, validation=validation, folds=folds,
-            judge=partial(_judge, targets, weights), class_weights=class_weights, row_weights=self._row_weights,
+            judge=partial(judge_classes, targets, weights), class_weights=class_weights, row_weights=self._row_weights,
             tuple_size=self.tuple_size, beam_width=self.beam_width, siblings=self.siblings,
             augmented_shape=self.image_shape if self.augment and self.front_end is None else None,
             inputs=self._kind_of_inputs, convolved_copies=self._image_copies, n_jobs=self.n_jobs, progress=progress,
@@ -240,7 +217,7 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
         try:
             boosting.try_first_settings(found)
             if self.entry_bits is None:
-                self._try_both(one_bit, boosting, found, rng)
+                try_both(one_bit, boosting, found, self.n_nodes, rng)
             else:
                 boosting.try_other_settings(found)
             chosen = preferred(found) if found else boosting.unjudged
@@ -249,44 +226,6 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
             chosen = preferred(found) if found else boosting.unjudged
             self._build(chosen.so_far(), chosen.settings, chosen.verdict, sizes)
             raise
-
-    def _learn_linear(self, rows: Rows, validation: Rows | None, rng: np.random.Generator, progress: Progress) -> None:
-        sizes = self._sizes(rows.targets)
-        weights = self._class_weights(sizes)[rows.targets]
-        linear = LinearNodes(rows, weights / weights.mean(), len(sizes), self.n_nodes)
-        try:
-            linear.train(self._image_copies, rng, progress)
-        finally:
-            (self.encoder_, nodes, bias), temperature = linear.parts(self.entry_bits or ENTRY_BITS, self.tuple_size)
-            self._finish(nodes, bias, sizes)
-            self.validation_score_, self.held_back_by_ = None, "validation" if validation else None
-            self._set_temperature(temperature)
-            if validation:
-                self._measure(validation)
-
-    def _try_both(
-        self, one_bit: OneBitSearch, boosting: Boosting, found: list[Candidate], rng: np.random.Generator
-    ) -> None:
-        """Add 1-bit nodes to the candidates that boosting has `found`, and drop those that may not replace them.
-
-        A larger core must be surely better. Two classes need signed nodes for only one, and are ranked more finely by
-        them, so there a smaller core has the benefit of the doubt. With more classes, 1-bit nodes have it.
-        """
-        n_nodes, signed = self.n_nodes or one_bit.default_nodes, preferred(found)
-        if signed.verdict.is_flawless and signed.luts < n_nodes * node_luts(self.tuple_size, 1):
-            return
-        found.append(usual := one_bit.candidate(n_nodes, signed, rng))
-        if not is_surely_better(usual, signed):
-            boosting.try_other_settings(found)
-        smaller = [each for each in found if each.luts <= usual.luts]
-        if len(self.classes_) > 2:
-            smaller = [each for each in smaller if is_surely_as_good(each, usual)]
-        found[:] = smaller + [each for each in found if each.luts > usual.luts and is_surely_better(each, usual)]
-        while self.n_nodes is None and preferred(found) is usual and one_bit.can_judge_half_of(n_nodes):
-            half = one_bit.candidate(n_nodes := n_nodes // 2, usual, rng.spawn(1)[0])
-            if not is_surely_as_good(half, usual):
-                break
-            found[:] = [usual := half]
 
     def _learn_one_bit(self, search: OneBitSearch, rng: np.random.Generator) -> None:
         n_nodes, fold, schedule = self.n_nodes or search.default_nodes, search.folds[0], None
@@ -314,71 +253,13 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
         n_nodes = self.n_nodes or defaults.default_signed_nodes(int(np.count_nonzero(sizes[scored])))
 
         def judge_all_classes(held: Array, scores: Array) -> Verdict:
-            return _judge(rows.targets, weights, held, np.pad(scores, [(0, 0), (scored[0], 0)]))
+            return judge_classes(rows.targets, weights, held, np.pad(scores, [(0, 0), (scored[0], 0)]))
 
         return self._boosting(
             rows.integers, rows.targets == scored[:, None], weights, n_rows=int(sizes.sum()), loss=CrossEntropy(),
             nodes=defaults.share_out(n_nodes, sizes[scored]), folds=folds, judge=judge_all_classes, progress=progress,
             units=np.full(len(scored), unit_for(self.entry_bits or self.default_entry_bits)),
         )  # fmt: skip
-
-    def _learn_signal(
-        self, schema: Schema, rows: Rows, validation: Rows | None, groups: Array | None, progress: Progress
-    ) -> None:
-        """The front end learns from the labels too. So all is fitted twice: to measure it, and then on every window."""
-        split, learn = Split.of(*rows, groups), super()._learn_signal
-        share = self.held_share if split.by == "rows" else HELD_SHARE_OF_GROUPS
-        kept, held = split.hold_back(share, np.random.default_rng(self._draw_seed()))
-        if validation or not len(held):
-            kept, held = np.arange(len(rows.targets)), held[:0]
-        try:
-            learn(schema, rows.take(kept), None, None if groups is None else groups[kept], progress)
-        except KeyboardInterrupt:
-            if not hasattr(self, "network_"):
-                order = np.random.default_rng(0).permutation(len(rows.targets))
-                few = order[rank_in_class(rows.targets[order]) <= HURRIED_WINDOWS // len(schema.classes)]
-                learn(schema, rows.take(few), None, None, silent)
-            raise
-        self.held_back_by_ = "validation" if validation else split.by
-        if validation or len(held):
-            self._measure(validation or rows.take(held))
-        if len(held):
-            measured = dict(vars(self))
-            try:
-                learn(schema, rows, None, groups, progress)
-            except KeyboardInterrupt:
-                self.__dict__.update(measured)
-                raise
-            self.held_back_by_, self.validation_score_ = split.by, measured["validation_score_"]
-            self._set_temperature(measured["temperature_"])
-
-    def _learn_values(
-        self,
-        windows: Rows,
-        examples: Examples,
-        split: Split,
-        fit_linear: FitLinear,
-        validation: Rows | None,
-        progress: Progress,
-    ) -> None:
-        schema, rng = self._values.schema, np.random.default_rng(examples.seed)
-        values, origins = examples.evaluate(self._values)
-        rows = taught_rows(schema, Rows(values, examples.targets[origins]), examples.class_weights, fit_linear, rng)
-        self._start(schema, rows)
-        try:
-            self._learn(rows, None, None, progress)
-        finally:
-            self.held_back_by_ = self.validation_score_ = None  # They were of made-up rows.
-
-    def _measure(self, windows: Rows) -> None:
-        """Set the validation score and the temperature from windows that nothing was fitted to."""
-        targets, scores = windows.targets, self.network_.engine.scores(windows.integers)
-        verdict = _judge(targets, self._class_weights(self._sizes(targets))[targets], np.arange(len(targets)), scores)
-        self.validation_score_ = float(verdict.figure)
-        self._set_temperature(verdict.temperature)
-
-    def _set_temperature(self, temperature: float) -> None:
-        self.temperature_, self.network_ = temperature, self.network_.with_notes(temperature=round(temperature, 6))
 
     def _varying_bits(self, rows: Rows, rng: np.random.Generator) -> Encoder:
         """The encoder without constant bits, and with the rest shuffled so that any block of them is a fair sample."""
@@ -406,14 +287,3 @@ class LearnedNTupleClassifier(NetworkClassifier, LearnedEstimator):
             self._notes["image_shape"] = [int(side) for side in self.image_shape]
         self.encoder_ = parts.encoder
         self._finish(parts.nodes, parts.bias, sizes)
-
-
-def _judge(targets: Array, weights: Array, held: Array, scores: Array) -> Verdict:
-    """The squared error of the probabilities follows the accuracy more closely than their logarithm does."""
-    targets, weights, evidence = targets[held], weights[held], scores.astype(np.float64)
-    temperature = best_temperature(evidence, targets, weights)
-    misses = softmax(evidence / temperature, axis=1)
-    misses[np.arange(len(held)), targets] -= 1
-    accuracy = np.average(scores.argmax(axis=1) == targets, weights=weights)
-    variance = float(weights.mean() * (1 - ((np.bincount(targets, weights) / weights.sum()) ** 2).sum()))
-    return Verdict((misses**2).sum(axis=1) * weights, np.asarray(accuracy), variance, temperature)
