@@ -15,7 +15,7 @@ from ramnet.errors import InputError
 from ramnet.integers import exact, width
 from ramnet.network import Array, Input, Schema
 from ramnet.network.columns import Table, as_table, column, column_names
-from ramnet.network.inputs import is_missing
+from ramnet.network.inputs import present_cells
 from ramnet.network.labels import in_order, loose
 from ramnet.windows import Windows
 
@@ -161,13 +161,13 @@ def _describe(name: str, table: Table, position: int, port: InputType) -> Input 
     """A column's rule or, for whole numbers, whose rule may depend on the other columns, what it holds."""
     present = values = column(table, position)
     if values.dtype.kind not in "biuf":
-        cells = [cell for cell in values.tolist() if not is_missing(cell)]
+        cells = present_cells(values.tolist())
         kinds = set(map(type, cells))
         if any(issubclass(kind, date | timedelta) for kind in kinds):
             raise InputError(f"column {name!r} holds dates or durations. Drop it, or turn it into numbers.")
         categorical = hasattr(table, "iloc") and table.iloc[:, position].dtype.name == "category"
         if categorical or not all(issubclass(kind, Real | Decimal | np.bool_) for kind in kinds):
-            return _category_rule(name, {str(cell) for cell in cells}, port, has_missing=len(cells) < len(values))
+            return _category_rule(name, set(map(str, cells)), port, has_missing=len(cells) < len(values))
         whole = all(issubclass(kind, int | np.integer) for kind in kinds)
         present = exact(cells, name) if whole else np.array(cells, dtype=np.float64)
     elif values.dtype.kind == "f":

@@ -1,6 +1,7 @@
 """R1: the rule that turns one column into integers."""
 
 import math
+from collections import Counter
 from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -197,22 +198,23 @@ class Input:
         if self.kind == "category":
             cells = [cell if isinstance(cell, str) else None if is_missing(cell) else str(cell) for cell in cells]
         convert = self._code if self.kind == "category" else self._fixed_point
-        known = {cell: None if is_missing(cell) else convert(cell) for cell in set(cells)}
-        numbers = [known[cell] for cell in cells]
-        integers = [self.fill if n is None else min(max(n, self.lowest), self.ceiling) for n in numbers]
         drops_fractions = self.kind != "category" and not self.fraction_bits
-        fractional = {
-            cell
-            for cell, n in known.items()
-            if drops_fractions and n is not None and self.lowest <= n <= self.ceiling and n != as_python_number(cell)
-        }
-        return Converted(
-            np.array(integers, dtype=self._dtype).reshape(values.shape),
-            saturated=sum(n is not None and n != kept for n, kept in zip(numbers, integers, strict=True)),
-            filled=numbers.count(None),
-            unseen=numbers.count(len(self.categories)) if self.kind == "category" else 0,
-            rounded=sum(cell in fractional for cell in cells) if fractional else 0,
-        )
+        lowest, ceiling, integers, changes = self.lowest, self.ceiling, {}, Counter[str]()
+        for cell, count in Counter(cells).items():  # A column of text has far fewer values than cells.
+            if is_missing(cell):
+                integers[cell] = self.fill
+                changes["filled"] += count
+                continue
+            number = convert(cell)
+            integers[cell] = min(max(number, lowest), ceiling)
+            if integers[cell] != number:
+                changes["saturated"] += count
+            elif drops_fractions and number != as_python_number(cell):
+                changes["rounded"] += count
+            elif self.kind == "category" and number == len(self.categories):
+                changes["unseen"] += count
+        converted = np.fromiter(map(integers.__getitem__, cells), self._dtype, len(cells))
+        return Converted(converted.reshape(values.shape), **changes)
 
     @cached_property
     def _lookup(self) -> Lookup:
@@ -236,6 +238,12 @@ def is_missing(cell: Any) -> bool:
     if isinstance(cell, str):
         return cell.strip().lower() in ("", "nan")
     return cell is None or type(cell).__name__ == "NAType" or bool(cell != cell)  # pandas' NA has no truth value.
+
+
+def present_cells(cells: list[Any]) -> list[Any]:
+    """Those that are not missing. Each distinct text is judged once."""
+    has_value = {text: not is_missing(text) for text in {cell for cell in cells if isinstance(cell, str)}}
+    return [cell for cell in cells if (has_value[cell] if isinstance(cell, str) else not is_missing(cell))]
 
 
 def as_python_number(cell: Any) -> int | float:
