@@ -164,7 +164,7 @@ def _cores(
 ) -> Iterator[Choice]:
     """The cores that `fields` allow, smallest first; the parallel one only if no folded one fits."""
     # A slow clock allows more logic levels, and so fewer registers. That saves cells on an iCE40, where a register
-    # takes a logic cell. For an ECP5 or a Gowin, Yosys would spend many LUTs on shortening the longer paths.
+    # takes a logic cell. On the other families registers are spare, so fewer of them would save nothing.
     levels = 4 if board.logic_family == "ice40" and board.clock_hz <= 30e6 else 2
     common = {"bus_width": 8, "scores": True, "family": board.logic_family, "levels": levels}
     rate, voting = board.baud(baud), network

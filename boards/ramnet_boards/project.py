@@ -17,6 +17,7 @@ from ramnet_boards.gateware.leds import LEDS
 from ramnet_boards.gateware.top import MODULE, Gateware
 from ramnet_boards.sources import I2S, OwnSource
 from ramnet_hdl import tools
+from ramnet_hdl.synthesis import RELAX_DELAY
 from ramnet_hdl.tools.errors import check_address_space
 
 NAME = "ramnet"
@@ -34,10 +35,8 @@ class Project:
     def of(cls, gateware: Gateware, board: Board, own_source: OwnSource | None = None) -> Self:
         """Gateware that listens to the user's own source needs that too."""
         pins = _Pins(board, gateware.listening is not None and gateware.listening.source == I2S, own_source)
-        # Only a stream core multiplies. Yosys leaves an iCE40's multipliers alone unless it is asked.
-        multiplies = gateware.options.arch == "stream" and board.is_ultraplus
         try:
-            return cls._of(gateware.verilog, board, pins, **{"synth_opts": "-dsp"} if multiplies else {})
+            return cls._of(gateware.verilog, board, pins, **_yosys_settings(gateware, board))
         except (ResourceError, NameError) as error:  # Amaranth raises the second for a connector that is not there.
             if gateware.listening is None:
                 raise
@@ -87,6 +86,14 @@ class Project:
 
         key = [repr(tools.find("yosys")), *arguments, *self.files.values()]
         return tools.cached_folder("board-netlists", key, synthesize) / placement[placement.index("--json") + 1]
+
+
+def _yosys_settings(gateware: Gateware, board: Board) -> dict[str, str]:
+    """Amaranth's overrides with which Yosys maps the design as `ramnet synth` maps its core."""
+    if board.family and board.family in RELAX_DELAY:
+        return {"script_after_read": RELAX_DELAY[board.family]}
+    # Only a stream core multiplies. Yosys leaves an iCE40's multipliers alone unless it is asked.
+    return {"synth_opts": "-dsp"} if gateware.options.arch == "stream" and board.is_ultraplus else {}
 
 
 def _amended(nextpnr: list[str], board: Board) -> list[str]:

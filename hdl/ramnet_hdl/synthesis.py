@@ -15,12 +15,19 @@ from ramnet_hdl.manifest import Manifest
 from ramnet_hdl.options import Family, Options
 from ramnet_hdl.resources import Resources
 
+RELAX_DELAY: dict[Family, str] = {"ecp5": "scratchpad -set abc9.if.R 10", "gowin": "scratchpad -set abc9.if.R 30"}
+"""Lets Yosys's mapper, ABC, make the slowest path through logic so many percent longer than the least that it finds.
+
+These families can join up to 8 or 16 LUTs into a wide one. To save the last few percent of delay, ABC would use so
+many wide LUTs that a core could double.
+"""
+
 # For Xilinx, where counts are compared with others', no logic may hide in wide multiplexers or shift registers.
 RECIPES: dict[Family, str] = {
     "xilinx": "synth_xilinx -flatten -noiopad -noclkbuf -nosrl -nowidelut",
     "ice40": "synth_ice40",
-    "ecp5": "synth_ecp5",
-    "gowin": "synth_gowin -noiopads",
+    "ecp5": f"{RELAX_DELAY['ecp5']}; synth_ecp5",
+    "gowin": f"{RELAX_DELAY['gowin']}; synth_gowin -noiopads",
 }
 
 # Patterns of cell types, and how many each counts for.
@@ -78,7 +85,7 @@ def synthesize(network: Model, options: Options | None = None, **fields: Any) ->
 
 
 def recipe(options: Options) -> str:
-    """The Yosys command for a core. Only on the iCE40 must it be told that there are multipliers."""
+    """The Yosys commands for a core. Only on the iCE40 must it be told that there are multipliers."""
     has_multipliers = options.arch == "stream" and options.family == "ice40" and options.ultraplus
     return RECIPES[options.family] + (" -dsp" if has_multipliers else "")
 
