@@ -168,6 +168,7 @@ class Device:
 
     def load_update(self, update: "Update") -> None:
         """Replace the model by that of an update image. Every word is read back before it goes into use."""
+        update.check(self.capacity)
         update.load(self._bus)
 
     def set_threshold(self, threshold: int) -> None:
