@@ -7,6 +7,7 @@ from ramnet.network.packing import input_offsets
 from ramnet_hdl import folded
 from ramnet_hdl.core import REGISTER_BITS, USER_BITS, result_beats, sample_beats, varying_result_bits
 from ramnet_hdl.families import FABRICS
+from ramnet_hdl.lut_ram import unclocked_memory
 from ramnet_hdl.options import Options
 from ramnet_hdl.parallel.core import queue_depth
 from ramnet_hdl.parallel.datapath import NetworkCircuit
@@ -58,9 +59,7 @@ def estimate(network: Model, options: Options | None = None, **fields: Any) -> R
 def _queue(depth: int, bits: int, options: Options) -> Resources:
     count_bits = depth.bit_length()
     control = Resources(luts=4 * count_bits + 4, flip_flops=3 * count_bits + 1)
-    if FABRICS[options.family].lut_ram:
-        return control
-    return control + Resources(luts=round(0.75 * (depth - 1) * bits) + depth, flip_flops=depth * bits)
+    return control + unclocked_memory(depth, bits, options.family)
 
 
 def _input_register(schema: Schema, options: Options, logic: NetworkCircuit) -> Resources:

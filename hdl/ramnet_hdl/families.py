@@ -40,6 +40,10 @@ class Fabric:
     Each turn needs flip-flops with a set or reset of their own. Many kinds of those lengthen an ECP5's wires.
     """
 
+    def multiplexer_luts(self, choices: int) -> float:
+        """About the LUTs for each bit of a multiplexer of two or more words."""
+        return -(-(choices - 1) // 3) if self.lut_inputs == 6 else 0.87 * (choices - 1) + 0.13
+
 
 _LUT4 = Fabric(
     lut_inputs=4,

@@ -31,7 +31,14 @@ RECIPES: dict[Family, str] = {
 }
 
 # Patterns of cell types, and how many each counts for.
-_LUTS = {r"(SB_)?LUT\d|INV|ALU": 1, "CCU2C": 2}
+_LOGIC = {r"(SB_)?LUT\d|INV|ALU": 1, "CCU2C": 2}
+# As in Xilinx's UG474, and in the reports of nextpnr and of Gowin's tools. Two of their six LUTs serve the write port.
+_LUT_RAMS = {
+    "RAM(32|64)X1S": 1,
+    "RAM(32|64)X1D|RAM128X1S": 2,
+    "RAM(32|64)M|RAM128X1D|RAM256X1S": 4,
+    "TRELLIS_DPR16X4|RAM16S(DP)?[124]": 6,
+}
 _FLIP_FLOPS = {r"FD[RSCP]E|SB_DFF\w*|TRELLIS_FF|DFF\w*": 1}
 _BLOCK_RAMS = {r"RAMB18E1|SB_RAM40_4K\w*|P?DPW?16KD|(SP|DP|SDP)(X9)?B?": 1, "RAMB36E1": 2}
 _MULTIPLIERS = {r"DSP48E1|SB_MAC16|MULT18X18D?|MULT9X9": 1, "MULT36X36": 4}
@@ -116,4 +123,4 @@ def count(cells: Mapping[str, int]) -> Resources:
             if re.fullmatch(pattern, kind)
         )
 
-    return Resources(*map(total, (_LUTS, _FLIP_FLOPS, _BLOCK_RAMS, _MULTIPLIERS, _LARGE_RAMS)))
+    return Resources(*map(total, (_LOGIC | _LUT_RAMS, _FLIP_FLOPS, _BLOCK_RAMS, _MULTIPLIERS, _LARGE_RAMS)))

@@ -66,8 +66,7 @@ class Inventory:
     def _select(self, choices: int, bits: float, part: str = "select") -> None:
         """A multiplexer of `choices` words."""
         if choices > 1:
-            per_bit = -(-(choices - 1) // 3) if self._lut6 else 0.87 * (choices - 1) + 0.13
-            self.parts[part] += per_bit * bits
+            self.parts[part] += FABRICS[self._options.family].multiplexer_luts(choices) * bits
 
     def _counter(self, states: int) -> None:
         bits = (states - 1).bit_length()

@@ -9,6 +9,7 @@ from ramnet.network import Model, as_network
 from ramnet.stages import Convolutions
 from ramnet_hdl.core import result_beats, sample_beats, varying_result_bits
 from ramnet_hdl.families import FABRICS
+from ramnet_hdl.lut_ram import unclocked_memory
 from ramnet_hdl.options import MAX_INTERVAL, Options
 from ramnet_hdl.parts import PARTS
 from ramnet_hdl.resources import Resources
@@ -193,17 +194,16 @@ class StreamDesign:
         """The counters of steps and clocks, and the queues of the results under way."""
         options, window, hop = self.options, self.windowing.window, self.windowing.hop
         bits = max(window, hop).bit_length() + 2 * self.queue_depth.bit_length() + 4 * (self.n_units - 1).bit_length()
-        queued = 2
+        queued = [2]  # The width of each queue.
         if not options.back_pressure or hop > window or self.n_units > 1:
             bits += hop.bit_length()
         if not options.back_pressure:
-            queued = self.latency.bit_length()
-            bits += window.bit_length() + self.interval.bit_length() + 2 * queued
+            queued = [self.latency.bit_length()]
+            bits += window.bit_length() + self.interval.bit_length() + 2 * self.latency.bit_length()
         if not options.folded:
-            queued += varying_result_bits(self.network, options)
-        fabric = FABRICS[options.family]
-        stored = 0 if fabric.lut_ram else self.queue_depth * queued
-        return Resources(round((1.3 if fabric.lut_inputs == 6 else 2.2) * bits + 0.7 * stored) + 15, bits + stored)
+            queued.append(varying_result_bits(self.network, options))
+        control = Resources(round((1.3 if FABRICS[options.family].lut_inputs == 6 else 2.2) * bits) + 15, bits)
+        return sum((unclocked_memory(self.queue_depth, width, options.family) for width in queued), control)
 
 
 def _least(holds: Callable[[int], bool], most: int) -> int:

@@ -9,9 +9,9 @@ from amaranth.lib.fifo import SyncFIFOBuffered
 
 from ramnet.network import Schema
 from ramnet.scaling import Scaling
-from ramnet_hdl.block_ram import block_rams
 from ramnet_hdl.core import sample_layout
 from ramnet_hdl.families import FABRICS
+from ramnet_hdl.lut_ram import clocked_memory
 from ramnet_hdl.options import Family
 from ramnet_hdl.resources import Resources
 from ramnet_hdl.signals import pieces
@@ -22,8 +22,6 @@ from ramnet_hdl.stream.unit import packed, unpacked
 
 _STAGES = 4
 """Two for the sums, and two in the queue."""
-_MOST_FLIP_FLOPS = 64
-"""Without LUT RAM, Yosys puts a larger memory in block RAM."""
 
 
 @dataclass(frozen=True)
@@ -90,22 +88,13 @@ class ScalerDesign:
         counted = 2 * (factor - 1).bit_length() + 4 * width.bit_length()
         used = Resources(round((0.7 if is_lut6 else 2.2) * counted) + 15, counted + 2 * width.bit_length() + 12)
         used += Resources(flip_flops=n_channels * self.bits + sums)
-        used += _memory(self.queue_depth - 1, n_channels * self.queued_bits + 2, family)
+        used += clocked_memory(self.queue_depth - 1, n_channels * self.queued_bits + 2, family)
         if factor > 1:
-            used += Resources(luts=sums * (1 if is_lut6 else 2)) + _memory(width, sums, family)
+            used += Resources(luts=sums * (1 if is_lut6 else 2)) + clocked_memory(width, sums, family)
         if self.divides:
             remainders = sums - n_channels * self.bits
             used += Resources(sums + remainders * (1 if is_lut6 else 2) + 8, sums + 8)
         return used
-
-
-def _memory(depth: int, width: int, family: Family) -> Resources:
-    """With the register that it is read through. The estimates do not count LUTs that serve as RAM."""
-    if FABRICS[family].lut_ram:
-        return Resources(flip_flops=width)
-    if depth * width <= _MOST_FLIP_FLOPS:
-        return Resources(depth * width // 2, (depth + 1) * width)
-    return Resources(luts=width, flip_flops=width, block_rams=block_rams(depth, width, family, rom=False))
 
 
 class _Place(NamedTuple):
