@@ -7,8 +7,7 @@ from ramnet_boards.gateware.server import Server
 from ramnet_boards.protocol import FIRST_BLOCK, REPLY_HEAD, Identity, Kind, block_steps
 from ramnet_hdl.core import Core, packed_result
 from ramnet_hdl.edges import beats
-from ramnet_hdl.folded.capacity import Size
-from ramnet_hdl.folded.memories import block_ram
+from ramnet_hdl.memories import Size, block_ram
 from ramnet_hdl.signals import pick, pieces
 
 

@@ -6,8 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from ramnet_boards.gateware.steps import saturate
 from ramnet_boards.microphone.decimation import MEAN_SHIFT, TAP_BITS, WORD_BITS, Decimation
-from ramnet_hdl.folded.capacity import Size
-from ramnet_hdl.folded.memories import block_ram
+from ramnet_hdl.memories import Size, block_ram
 from ramnet_hdl.signals import delayed
 
 

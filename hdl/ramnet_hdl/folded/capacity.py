@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 from ramnet import limits
 from ramnet.errors import InputError, LimitError
@@ -15,6 +15,7 @@ from ramnet_hdl.folded.comparisons import unread_bits
 from ramnet_hdl.folded.needs import Needs, count_sums, room_for_codes
 from ramnet_hdl.folded.pipeline import idle_rounds
 from ramnet_hdl.folded.support import CUTOFFS, FOLDED, check_trainable, output_hash
+from ramnet_hdl.memories import Size
 from ramnet_hdl.options import MAX_LANES, ROOM_FIELDS, Options, flag
 
 MAX_COUNTER_BITS = 16
@@ -24,13 +25,6 @@ PACKED_BITS = 16
 """Short rows of a table share a word of up to this width, which every family's block RAM has."""
 MEAN_HEADROOM = 4
 """A regression's bias is its targets' mean, which new data may move. A reloadable core holds so many times as much."""
-
-
-class Size(NamedTuple):
-    """`depth` words of `width` bits."""
-
-    depth: int
-    width: int
 
 
 @dataclass(frozen=True)

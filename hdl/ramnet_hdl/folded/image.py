@@ -161,8 +161,3 @@ def to_bits(values: ArrayLike, bits: int) -> Array:
     """The low bits of integers of up to 64 bits, in two's complement, along a new last axis."""
     octets = np.asarray(values).astype("<u8", order="C")[..., None].view(np.uint8)
     return np.unpackbits(octets, axis=-1, count=bits, bitorder="little")
-
-
-def to_integers(bits: Array) -> list[int]:
-    """Each row of a (words, bits) array as an unsigned integer."""
-    return [int.from_bytes(row, "little") for row in np.packbits(bits, axis=1, bitorder="little").tolist()]

@@ -11,7 +11,8 @@ from amaranth.lib.wiring import In, Out
 
 from ramnet.network import Schema
 from ramnet_hdl.core import sample_beats
-from ramnet_hdl.folded.capacity import Capacity, Size
+from ramnet_hdl.folded.capacity import Capacity
+from ramnet_hdl.memories import Size
 from ramnet_hdl.options import Options
 from ramnet_hdl.signals import pick, pieces
 

@@ -8,13 +8,12 @@ from ramnet_hdl.block_ram import mapping
 from ramnet_hdl.core import REGISTER_BITS, constant_scores
 from ramnet_hdl.families import FABRICS
 from ramnet_hdl.folded.accumulators import FAN_IN
-from ramnet_hdl.folded.capacity import Size
 from ramnet_hdl.folded.control import decoded_blocks
 from ramnet_hdl.folded.design import FoldedDesign
 from ramnet_hdl.folded.image import MemoryImage
-from ramnet_hdl.folded.memories import varying_columns
 from ramnet_hdl.folded.pipeline import table_stage
 from ramnet_hdl.folded.registers import MEMORY_BLOCKS
+from ramnet_hdl.memories import Size, varying_columns
 from ramnet_hdl.options import Family, Options
 from ramnet_hdl.registers import HASH_WORDS, address_width
 from ramnet_hdl.resources import Resources

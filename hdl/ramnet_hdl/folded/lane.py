@@ -10,8 +10,9 @@ from ramnet_hdl.folded.capacity import Capacity
 from ramnet_hdl.folded.comparisons import Compare
 from ramnet_hdl.folded.cuckoo import FIRST_ROW
 from ramnet_hdl.folded.intake import Chunking
-from ramnet_hdl.folded.memories import Ram, Rom, block_ram
+from ramnet_hdl.folded.memories import Ram, Rom
 from ramnet_hdl.folded.pipeline import COMPARE, GATHER, SAMPLE, entry_stage, table_stage
+from ramnet_hdl.memories import block_ram
 from ramnet_hdl.signals import delayed, pick, pieces
 
 

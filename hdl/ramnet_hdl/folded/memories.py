@@ -1,30 +1,10 @@
 """The memories that hold a model, and the port through which the register map reaches them."""
 
-from collections.abc import Sequence
-
-import numpy as np
 from amaranth import Cat, Const, Elaboratable, Module, Mux, Signal, Value
-from amaranth.lib.memory import Memory
 
 from ramnet.network import Array
 from ramnet_hdl.core import REGISTER_BITS
-from ramnet_hdl.folded.capacity import Size
-from ramnet_hdl.folded.image import to_integers
-
-
-def block_ram(size: Size, init: Sequence[int] = ()) -> Memory:
-    """A memory for the tools to put in block RAM. No word that is read while it is written is ever used.
-
-    Saying so spares the logic that would pin down such a read. A single word would be taken for a register.
-    """
-    attrs = {"ram_style": "block", "rom_style": "block", "no_rw_check": 1}
-    return Memory(shape=size.width, depth=max(size.depth, 2), init=init, attrs=attrs)
-
-
-def varying_columns(contents: Array) -> dict[bytes, int]:
-    """A column number for each distinct column of a memory that is not constant, keyed by its contents."""
-    columns = np.flatnonzero(contents.any(axis=0) & ~contents.all(axis=0)).tolist()
-    return {contents[:, column].tobytes(): column for column in columns}
+from ramnet_hdl.memories import Size, block_ram, to_integers, varying_columns
 
 
 class Rom(Elaboratable):

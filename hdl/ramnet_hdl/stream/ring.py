@@ -8,8 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ramnet_hdl.block_ram import mapping
 from ramnet_hdl.families import FABRICS
-from ramnet_hdl.folded.capacity import Size
-from ramnet_hdl.folded.memories import block_ram
+from ramnet_hdl.memories import Size, block_ram
 from ramnet_hdl.options import Options
 from ramnet_hdl.resources import Resources
 from ramnet_hdl.stream.framing import FEED

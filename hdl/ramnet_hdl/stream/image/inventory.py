@@ -6,7 +6,7 @@ from typing import get_args
 
 from ramnet.stages.convolutions import POOL, Convolutions
 from ramnet_hdl.block_ram import mapping
-from ramnet_hdl.folded.capacity import Size
+from ramnet_hdl.memories import Size
 from ramnet_hdl.options import Family, Options
 from ramnet_hdl.resources import Resources
 from ramnet_hdl.stream.image.layer import LayerDesign

@@ -5,9 +5,8 @@ from typing import NamedTuple
 from amaranth import Cat, Const, Elaboratable, Module, Mux, Signal, Value
 
 from ramnet.stages.convolutions import POOL
-from ramnet_hdl.folded.capacity import Size
-from ramnet_hdl.folded.memories import block_ram
 from ramnet_hdl.logic.circuit import read
+from ramnet_hdl.memories import Size, block_ram
 from ramnet_hdl.stream.image.positions import Counter, Position, Writer
 from ramnet_hdl.stream.image.schedule import LayerShape, Schedule
 

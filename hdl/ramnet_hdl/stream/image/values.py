@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from amaranth import Cat, Const, Elaboratable, Module, Signal
 from amaranth.lib import stream
 
-from ramnet_hdl.folded.capacity import Size
-from ramnet_hdl.folded.memories import block_ram
+from ramnet_hdl.memories import Size, block_ram
 from ramnet_hdl.signals import pieces
 from ramnet_hdl.stream.image.positions import Counter, Position, Writer
 

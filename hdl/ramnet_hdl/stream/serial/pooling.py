@@ -3,8 +3,7 @@
 from amaranth import Cat, Elaboratable, Module, Mux, Signal, Value
 from amaranth.lib import data
 
-from ramnet_hdl.folded.capacity import Size
-from ramnet_hdl.folded.memories import block_ram
+from ramnet_hdl.memories import Size, block_ram
 from ramnet_hdl.stream.serial.narrowing import negated
 from ramnet_hdl.stream.serial.program import POOL_OPERAND_STAGE, Program
 

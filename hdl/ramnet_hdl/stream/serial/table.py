@@ -12,9 +12,7 @@ from numpy.typing import ArrayLike
 from ramnet.integers import Array, width
 from ramnet_hdl.block_ram import mapping
 from ramnet_hdl.families import FABRICS
-from ramnet_hdl.folded.capacity import Size
-from ramnet_hdl.folded.image import to_integers
-from ramnet_hdl.folded.memories import block_ram, varying_columns
+from ramnet_hdl.memories import Size, block_ram, to_integers, varying_columns
 from ramnet_hdl.options import Family
 
 MAX_LOGIC_ROWS = 1024

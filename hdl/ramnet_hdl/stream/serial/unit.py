@@ -3,8 +3,7 @@
 from amaranth import Const, EnableInserter, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import data
 
-from ramnet_hdl.folded.capacity import Size
-from ramnet_hdl.folded.memories import block_ram
+from ramnet_hdl.memories import Size, block_ram
 from ramnet_hdl.signals import pick
 from ramnet_hdl.stream.serial.filtering import Filtering
 from ramnet_hdl.stream.serial.narrowing import logarithm
