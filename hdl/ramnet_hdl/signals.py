@@ -2,7 +2,19 @@
 
 from collections.abc import Sequence
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Shape, Signal, Value
+
+from ramnet.integers import width
+
+
+def shape_of(lowest: int, highest: int) -> Shape:
+    """The narrowest that holds this range, in one bit at least."""
+    return Shape(width(lowest, highest), signed=lowest < 0)
+
+
+def sign_flipped(number: Value) -> Value:
+    """From two's complement to a number that counts from the lowest value of its type, or back."""
+    return Cat(number[:-1], ~number[-1])
 
 
 def pick(values: Sequence[Value], index: Value) -> Value:

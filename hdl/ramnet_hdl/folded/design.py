@@ -1,6 +1,6 @@
 """The shape and the timing of a folded core, which are known without building it."""
 
-from amaranth import Cat, Signal, signed
+from amaranth import Signal, signed
 from amaranth.lib import data
 
 from ramnet.network import Model, as_network
@@ -12,6 +12,7 @@ from ramnet_hdl.folded.support import FOLDED
 from ramnet_hdl.logic.circuit import Circuit, constant
 from ramnet_hdl.options import Options
 from ramnet_hdl.outputs import Scores, decide
+from ramnet_hdl.signals import sign_flipped
 
 
 class FoldedDesign:
@@ -52,7 +53,7 @@ class FoldedDesign:
         words = [
             constant(constants[index] + half, capacity.score_bits)
             if index in constants
-            else self.circuit.input("biased", Cat(score[:-1], ~score[-1]), steady=bool(capacity.cutoff))
+            else self.circuit.input("biased", sign_flipped(score), steady=bool(capacity.cutoff))
             for index, score in enumerate(self.scores)
         ]
         self.decision = decide(self.circuit, network.output, Scores(words, (-half, half - 1)))

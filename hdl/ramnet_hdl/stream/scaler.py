@@ -14,7 +14,7 @@ from ramnet_hdl.families import FABRICS
 from ramnet_hdl.lut_ram import clocked_memory
 from ramnet_hdl.options import Family
 from ramnet_hdl.resources import Resources
-from ramnet_hdl.signals import pieces
+from ramnet_hdl.signals import pieces, sign_flipped
 from ramnet_hdl.stream.frame_checker import FrameChecker
 from ramnet_hdl.stream.framing import Countdown
 from ramnet_hdl.stream.image.positions import Counter
@@ -216,5 +216,4 @@ def _later(m: Module, advance: Value, value: Value, name: str, clocks: int = 1) 
 
 
 def _biased(number: Value, is_signed: bool) -> Value:
-    """From two's complement to a number that counts from the lowest value, or back."""
-    return Cat(number[:-1], ~number[-1]) if is_signed else number
+    return sign_flipped(number) if is_signed else number

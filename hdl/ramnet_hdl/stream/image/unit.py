@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 
 import numpy as np
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Module, Mux, Signal, Value
 
 from ramnet.errors import LimitError
 from ramnet.network import Network
@@ -12,6 +12,7 @@ from ramnet.stages.convolutions import POOL, Convolutions
 from ramnet_hdl.families import FABRICS
 from ramnet_hdl.options import Options
 from ramnet_hdl.resources import Resources
+from ramnet_hdl.signals import sign_flipped
 from ramnet_hdl.stream.framing import Countdown
 from ramnet_hdl.stream.image import inventory
 from ramnet_hdl.stream.image.layer import Layer, LayerDesign
@@ -131,7 +132,7 @@ class ImageUnit(Unit):
 
         pixel = unpacked(design.schema, self.steps.payload)
         for number, clip, result in zip(pixel, design.pixel_clips, maps[0].levels, strict=True):
-            unsigned = Cat(number[:-1], ~number[-1]) if number.shape().signed else number
+            unsigned = sign_flipped(number) if number.shape().signed else number
             total = Signal(clip.total_bits, name=f"{result.name}_total", reset_less=True)
             m.d.sync += total.eq(unsigned + clip.start)
             level, is_under, is_over = clip.split(m, total, design.options.family)

@@ -4,15 +4,11 @@ from collections.abc import Sequence
 
 from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 
-from ramnet.integers import Range, width
+from ramnet.integers import Range
 from ramnet.stages.filters import LOG_FRACTION_BITS, Activation, FilterBank
-from ramnet_hdl.signals import delayed
+from ramnet_hdl.signals import delayed, shape_of
 
 ACTIVATION_CLOCKS = {Activation.NONE: 1, Activation.POSITIVE: 1, Activation.ABSOLUTE: 2, Activation.LOG: 4}
-
-
-def shape_of(lowest: int, highest: int) -> Shape:
-    return Shape(max(width(lowest, highest), 1), signed=lowest < 0)
 
 
 def register(m: Module, value: Value, name: str, shape: Shape | None = None, enable: Value | None = None) -> Signal:

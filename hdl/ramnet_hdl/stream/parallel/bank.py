@@ -8,14 +8,8 @@ import numpy as np
 from amaranth import Cat, Const, Elaboratable, Module, Mux, Signal, Value
 
 from ramnet.integers import Array, Range
-from ramnet_hdl.signals import delayed, pick
-from ramnet_hdl.stream.parallel.arithmetic import (
-    ACTIVATION_CLOCKS,
-    activate,
-    adder_tree,
-    register,
-    shape_of,
-)
+from ramnet_hdl.signals import delayed, pick, shape_of
+from ramnet_hdl.stream.parallel.arithmetic import ACTIVATION_CLOCKS, activate, adder_tree, register
 from ramnet_hdl.stream.parallel.schedule import Product, Schedule
 
 

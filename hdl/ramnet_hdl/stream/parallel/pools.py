@@ -6,8 +6,8 @@ from amaranth import Elaboratable, Module, Mux, Signal, Value
 
 from ramnet.integers import Range
 from ramnet.stages.pooling import Pool, Statistic
-from ramnet_hdl.signals import delayed
-from ramnet_hdl.stream.parallel.arithmetic import magnitude, register, saturated, shape_of
+from ramnet_hdl.signals import delayed, shape_of
+from ramnet_hdl.stream.parallel.arithmetic import magnitude, register, saturated
 from ramnet_hdl.stream.parallel.bank import Map
 
 POOL_CLOCKS = 3

@@ -8,7 +8,7 @@ from amaranth.lib import data
 
 from ramnet.integers import Range, hull
 from ramnet.stages.filters import LOG_FRACTION_BITS
-from ramnet_hdl.stream.serial.table import shape_of
+from ramnet_hdl.signals import shape_of
 
 
 class Sum(NamedTuple):

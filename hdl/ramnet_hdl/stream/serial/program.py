@@ -10,8 +10,9 @@ import numpy as np
 from ramnet.integers import Array, Range, hull, width
 from ramnet.stages import Activation, FilterBank, FrontEnd, Pool, Statistic
 from ramnet.stages.filters import Support
+from ramnet_hdl.signals import shape_of
 from ramnet_hdl.stream.serial.narrowing import Narrowing, Sum
-from ramnet_hdl.stream.serial.table import Table, Target, address_bits, shape_of
+from ramnet_hdl.stream.serial.table import Table, Target, address_bits
 
 POOL_OPERAND_STAGE = 4
 """The clocks from a pool's row being addressed to its number being at hand. Its accumulator is addressed then."""

@@ -5,15 +5,16 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from amaranth import Cat, Const, Module, Shape, Signal, Value
+from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.lib import data
 from numpy.typing import ArrayLike
 
-from ramnet.integers import Array, width
+from ramnet.integers import Array
 from ramnet_hdl.block_ram import mapping
 from ramnet_hdl.families import FABRICS
 from ramnet_hdl.memories import Size, block_ram, to_integers, varying_columns
 from ramnet_hdl.options import Family
+from ramnet_hdl.signals import shape_of
 
 MAX_LOGIC_ROWS = 1024
 
@@ -23,10 +24,6 @@ class Target(NamedTuple):
 
     family: Family
     luts_per_block: int
-
-
-def shape_of(lowest: int, highest: int) -> Shape:
-    return Shape(width(lowest, highest), signed=lowest < 0)
 
 
 def address_bits(rows: int) -> int:
