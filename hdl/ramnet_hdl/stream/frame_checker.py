@@ -6,7 +6,7 @@ from amaranth.lib import stream
 from ramnet.network import Schema
 from ramnet_hdl.core import sample_layout
 from ramnet_hdl.frames import Frames
-from ramnet_hdl.stream.image.positions import Counter
+from ramnet_hdl.stream.counters import Counter
 
 
 class FrameChecker(Elaboratable):

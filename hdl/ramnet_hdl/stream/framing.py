@@ -1,10 +1,11 @@
 """Counting a recording's steps into windows, and dealing the windows to the units in turn."""
 
-from amaranth import Module, Mux, Signal, Value, signed
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ramnet.windows import Windowing
+from ramnet_hdl.stream.counters import Countdown
 
 FEED = wiring.Signature({name: Out(1) for name in ("step", "completes", "abort", "would_step", "would_complete")})
 """What a step means to one unit.
@@ -12,21 +13,6 @@ FEED = wiring.Signature({name: Out(1) for name in ("step", "completes", "abort",
 With `step` it belongs to one of the unit's windows, and with `completes` it is also that window's last. With `abort`
 the unit's unfinished windows are given up. `would_step` and `would_complete` tell of the next step, before it comes.
 """
-
-
-class Countdown:
-    """`is_zero` after so many `count`s, and straight from a register: the counter runs one lower, to its sign bit."""
-
-    def __init__(self, name: str, start: int, most: int) -> None:
-        self._less_one = Signal(signed(max(most - 1, 0).bit_length() + 1), init=start - 1, name=name)
-        self.is_zero = self._less_one[-1]
-
-    def load(self, m: Module, count: int) -> None:
-        m.d.sync += self._less_one.eq(count - 1)
-
-    def count(self, m: Module, *, then: int = 0) -> None:
-        """One less or, from zero, `then`."""
-        m.d.sync += self._less_one.eq(Mux(self.is_zero, then - 1, self._less_one - 1))
 
 
 class Framer(wiring.Component):

@@ -15,9 +15,8 @@ from ramnet_hdl.lut_ram import clocked_memory
 from ramnet_hdl.options import Family
 from ramnet_hdl.resources import Resources
 from ramnet_hdl.signals import pieces, sign_flipped
+from ramnet_hdl.stream.counters import Countdown, Counter
 from ramnet_hdl.stream.frame_checker import FrameChecker
-from ramnet_hdl.stream.framing import Countdown
-from ramnet_hdl.stream.image.positions import Counter
 from ramnet_hdl.stream.unit import packed, unpacked
 
 _STAGES = 4

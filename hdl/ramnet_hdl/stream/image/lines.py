@@ -7,7 +7,8 @@ from amaranth import Cat, Const, Elaboratable, Module, Mux, Signal, Value
 from ramnet.stages.convolutions import POOL
 from ramnet_hdl.logic.circuit import read
 from ramnet_hdl.memories import Size, block_ram
-from ramnet_hdl.stream.image.positions import Counter, Position, Writer
+from ramnet_hdl.stream.counters import Counter
+from ramnet_hdl.stream.image.positions import Position, Writer
 from ramnet_hdl.stream.image.schedule import LayerShape, Schedule
 
 READ_CLOCKS = 1

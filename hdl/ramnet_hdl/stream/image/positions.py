@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 from amaranth import Module, Mux, Signal, Value
 
 from ramnet_hdl.signals import pick
+from ramnet_hdl.stream.counters import Counter
 
 
 class Position(NamedTuple):
@@ -29,25 +30,6 @@ class Position(NamedTuple):
             Signal(range(width), name=f"{name}_column", reset_less=True),
             [Signal(bits, name=f"{name}_level{channel}", reset_less=True) for channel in range(n_channels)],
         )
-
-
-class Counter:
-    """Counts from 0 to `n` - 1, and round again."""
-
-    def __init__(self, name: str, n: int) -> None:
-        self.value, self._n = Signal(range(n), name=name), n
-        self.is_last = self.value == n - 1
-
-    def count(self, m: Module, step: Value) -> Value:
-        """Go on wherever `step` is high. Returns when it wraps round, which is the step of an outer counter."""
-        wraps = Signal(name=f"{self.value.name}_wraps")
-        m.d.comb += wraps.eq(step & self.is_last)
-        with m.If(step):
-            m.d.sync += self.value.eq(self.value + 1)
-        if self._n.bit_count() > 1:
-            with m.If(wraps):
-                m.d.sync += self.value.eq(0)
-        return wraps
 
 
 class Writer:

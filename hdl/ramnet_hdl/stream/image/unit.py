@@ -13,11 +13,11 @@ from ramnet_hdl.families import FABRICS
 from ramnet_hdl.options import Options
 from ramnet_hdl.resources import Resources
 from ramnet_hdl.signals import sign_flipped
-from ramnet_hdl.stream.framing import Countdown
+from ramnet_hdl.stream.counters import Countdown, Counter
 from ramnet_hdl.stream.image import inventory
 from ramnet_hdl.stream.image.layer import Layer, LayerDesign
 from ramnet_hdl.stream.image.levels import Clip
-from ramnet_hdl.stream.image.positions import Counter, Position
+from ramnet_hdl.stream.image.positions import Position
 from ramnet_hdl.stream.image.schedule import LayerShape
 from ramnet_hdl.stream.image.values import ValueBuffer, Words
 from ramnet_hdl.stream.unit import AnyUnitDesign, Unit, unpacked

@@ -8,7 +8,8 @@ from amaranth.lib import stream
 
 from ramnet_hdl.memories import Size, block_ram
 from ramnet_hdl.signals import pieces
-from ramnet_hdl.stream.image.positions import Counter, Position, Writer
+from ramnet_hdl.stream.counters import Counter
+from ramnet_hdl.stream.image.positions import Position, Writer
 
 
 @dataclass(frozen=True)
