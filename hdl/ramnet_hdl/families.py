@@ -1,6 +1,8 @@
 """What the generator and the estimates need to know about each FPGA family."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import get_args
 
 from ramnet_hdl.options import Family, Options
 
@@ -78,6 +80,16 @@ FABRICS: dict[Family, Fabric] = {
     "ecp5": _LUT4,
     "gowin": _LUT4,
 }
+
+
+Weights = Mapping[str, tuple[float, float, float, float]]
+"""The LUTs for one of each kind of part: on Xilinx, iCE40, ECP5 and Gowin."""
+
+
+def weighted_luts(parts: Mapping[str, float], weights: Weights, family: Family) -> int:
+    """The LUTs for so many parts of each kind."""
+    column = get_args(Family).index(family)
+    return round(sum(count * weights[part][column] for part, count in parts.items()))
 
 
 def multipliers(bits: int, options: Options) -> int:

@@ -1,12 +1,11 @@
 """What a folded core takes of an FPGA, by counting its parts. Each method here mirrors one module of the core."""
 
 from collections import defaultdict
-from typing import get_args
 
 from ramnet.network import Array, Network
 from ramnet_hdl.block_ram import mapping
 from ramnet_hdl.core import REGISTER_BITS, constant_scores
-from ramnet_hdl.families import FABRICS
+from ramnet_hdl.families import FABRICS, Weights, weighted_luts
 from ramnet_hdl.folded.accumulators import FAN_IN
 from ramnet_hdl.folded.control import decoded_blocks
 from ramnet_hdl.folded.design import FoldedDesign
@@ -14,11 +13,11 @@ from ramnet_hdl.folded.image import MemoryImage
 from ramnet_hdl.folded.pipeline import table_stage
 from ramnet_hdl.folded.registers import MEMORY_BLOCKS
 from ramnet_hdl.memories import Size, varying_columns
-from ramnet_hdl.options import Family, Options
+from ramnet_hdl.options import Options
 from ramnet_hdl.registers import HASH_WORDS, address_width
 from ramnet_hdl.resources import Resources
 
-LUTS: dict[str, tuple[float, float, float, float]] = {
+LUTS: Weights = {
     # xilinx, ice40, ecp5, gowin
     "core": (21, 36, 40, 42),  # the handshakes of any core
     "port": (302, 455, 448, 438),  # the register file and its bus, with the hashes
@@ -216,6 +215,6 @@ def estimate(network: Network, options: Options) -> Resources:
     >>> estimate(network, Options(arch="folded", reloadable=True)).block_rams
     4
     """
-    inventory, column = Inventory(network, options), get_args(Family).index(options.family)
-    luts = sum(count * LUTS[part][column] for part, count in inventory.parts.items())
-    return Resources(round(luts), inventory.flip_flops, inventory.block_rams)
+    inventory = Inventory(network, options)
+    luts = weighted_luts(inventory.parts, LUTS, options.family)
+    return Resources(luts, inventory.flip_flops, inventory.block_rams)

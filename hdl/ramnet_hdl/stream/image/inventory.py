@@ -2,19 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import get_args
 
 from ramnet.stages.convolutions import POOL, Convolutions
 from ramnet_hdl.block_ram import mapping
+from ramnet_hdl.families import Weights, weighted_luts
 from ramnet_hdl.memories import Size
-from ramnet_hdl.options import Family, Options
+from ramnet_hdl.options import Options
 from ramnet_hdl.resources import Resources
 from ramnet_hdl.stream.image.layer import LayerDesign
 from ramnet_hdl.stream.image.levels import Clip
 from ramnet_hdl.stream.image.lines import line_ram, ring_rows
 from ramnet_hdl.stream.image.values import Words
 
-LUTS: dict[str, tuple[float, float, float, float]] = {
+LUTS: Weights = {
     # xilinx, ice40, ecp5, gowin
     "tree": (1.0, 1.0, 1.0, 1.0),  # a LUT that a tree's plan has
     "control": (1.6, 2.1, 2.7, 2.5),  # a bit of a counter, with what decodes it
@@ -37,9 +37,7 @@ class Inventory:
 
     @property
     def resources(self) -> Resources:
-        column = get_args(Family).index(self._family)
-        luts = sum(count * LUTS[part][column] for part, count in self.parts.items())
-        return Resources(round(luts), self._flip_flops, self._block_rams)
+        return Resources(weighted_luts(self.parts, LUTS, self._family), self._flip_flops, self._block_rams)
 
     def add_pixels(self, stage: Convolutions, clips: Sequence[Clip], pace: int) -> None:
         self._counters(stage.height, stage.width, pace)

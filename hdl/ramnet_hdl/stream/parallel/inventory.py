@@ -2,21 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import get_args
 
 import numpy as np
 
 from ramnet.integers import Range, width
 from ramnet.stages.filters import Activation
 from ramnet.stages.pooling import Pool, Statistic
-from ramnet_hdl.families import FABRICS, multipliers
-from ramnet_hdl.options import Family
+from ramnet_hdl.families import FABRICS, Weights, multipliers, weighted_luts
 from ramnet_hdl.resources import Resources
 from ramnet_hdl.stream.parallel.arithmetic import ACTIVATION_CLOCKS
 from ramnet_hdl.stream.parallel.schedule import Product, Schedule
 from ramnet_hdl.stream.unit import UnitDesign
 
-LUTS: dict[str, tuple[float, float, float, float]] = {
+LUTS: Weights = {
     # xilinx, ice40, ecp5, gowin
     "control": (1.56, 2.07, 2.71, 2.53),  # a bit of a counter, with what decodes it
     "add": (0.42, 0.87, 0.87, 0.87),  # a bit of an adder
@@ -115,6 +113,6 @@ class Inventory:
 
 
 def estimate(design: UnitDesign, schedules: Sequence[Schedule]) -> Resources:
-    inventory, column = Inventory(design, schedules), get_args(Family).index(design.options.family)
-    luts = sum(count * LUTS[part][column] for part, count in inventory.parts.items())
-    return Resources(round(luts), inventory.flip_flops, multipliers=inventory.multipliers)
+    inventory = Inventory(design, schedules)
+    luts = weighted_luts(inventory.parts, LUTS, design.options.family)
+    return Resources(luts, inventory.flip_flops, multipliers=inventory.multipliers)

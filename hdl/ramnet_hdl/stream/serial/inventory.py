@@ -1,17 +1,16 @@
 """What a serial unit takes of an FPGA, by counting its parts. Each method here mirrors one module of the unit."""
 
 from collections import defaultdict
-from typing import get_args
 
 from ramnet.stages import Activation, Statistic
 from ramnet_hdl.block_ram import mapping
-from ramnet_hdl.families import multipliers
-from ramnet_hdl.options import Family, Options
+from ramnet_hdl.families import Weights, multipliers, weighted_luts
+from ramnet_hdl.options import Options
 from ramnet_hdl.resources import Resources
 from ramnet_hdl.stream.serial.program import Program
 from ramnet_hdl.stream.serial.table import Table, address_bits
 
-LUTS: dict[str, tuple[float, float, float, float]] = {
+LUTS: Weights = {
     # xilinx, ice40, ecp5, gowin
     "table": (1.22, 0.75, 0.96, 0.49),  # a LUT planned for a table
     "select": (0.5, 1.01, 1.07, 1.18),  # a bit of a choice between two
@@ -125,6 +124,6 @@ class Inventory:
 
 
 def estimate(program: Program, options: Options) -> Resources:
-    inventory, column = Inventory(program, options), get_args(Family).index(options.family)
-    luts = sum(count * LUTS[part][column] for part, count in inventory.parts.items())
-    return Resources(round(luts), inventory.flip_flops, inventory.block_rams, inventory.multipliers)
+    inventory = Inventory(program, options)
+    luts = weighted_luts(inventory.parts, LUTS, options.family)
+    return Resources(luts, inventory.flip_flops, inventory.block_rams, inventory.multipliers)
