@@ -15,7 +15,8 @@ from benchmarks.models import model
 from ramnet import LearnedNTupleClassifier, Network
 from ramnet_boards import BOARDS, Board, build, choose, virtual_board
 from ramnet_boards.checking import check_answers
-from ramnet_boards.fitting import Choice, best_fit
+from ramnet_boards.choice import Choice
+from ramnet_boards.fitting import best_fit
 from ramnet_boards.protocol import Kind
 
 OPEN_BOARDS = "icebreaker", "ulx3s", "tang-nano-9k"

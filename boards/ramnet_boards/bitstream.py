@@ -11,7 +11,8 @@ from ramnet.errors import CheckFailed
 from ramnet.files import PathLike, write_files
 from ramnet.progress import Progress, silent
 from ramnet_boards.catalogue import Board
-from ramnet_boards.fitting import Choice, DoesNotFit
+from ramnet_boards.choice import Choice
+from ramnet_boards.fitting import DoesNotFit
 from ramnet_boards.gateware.top import Gateware
 from ramnet_boards.project import NAME, Project
 from ramnet_boards.reports import NEXTPNR_LOG, VIVADO_LOG, Utilisation, read_nextpnr, read_vivado

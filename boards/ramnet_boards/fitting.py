@@ -11,7 +11,7 @@ from ramnet.errors import CheckFailed, InputError, LimitError
 from ramnet.network import Model, Network, Node, as_network
 from ramnet.stages import Bleaching, Convolutions, DenseTable
 from ramnet_boards.catalogue import BOARDS, Board, find_board
-from ramnet_boards.choice import LINK, Choice, overhead
+from ramnet_boards.choice import Choice, overhead
 from ramnet_boards.gateware.listener import step_clocks
 from ramnet_boards.microphone import Microphone
 from ramnet_boards.sources import Source, find_source
@@ -20,8 +20,6 @@ from ramnet_hdl.folded import can_fold
 from ramnet_hdl.options import FRAME_FIELDS, MAX_INTERVAL, flag
 from ramnet_hdl.parts import LANES
 from ramnet_hdl.stream import stream_design
-
-__all__ = ["LINK", "Choice", "DoesNotFit", "best_fit", "choose", "fullness"]
 
 RATE_MARGIN = 0.05
 """A stream core keeps up with steps that come this much too soon, since a sensor has a clock of its own."""
