@@ -155,7 +155,7 @@ def test_a_board_without_a_uart_gets_an_own_source_and_its_leds(here):
 def test_the_documented_pins_are_those_of_the_project(name):
     row = re.search(
         rf"^\| `{name}` \|.*\| (\w+) \| (\w+) \| (\w+) \|$",
-        (ROOT / "docs/how-to/boards.md").read_text().partition("### A microphone")[2],
+        (ROOT / "docs/reference/board-designs.md").read_text().partition("## A microphone")[2],
         re.M,
     )
     platform = BOARDS[name].platform()

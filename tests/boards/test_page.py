@@ -29,10 +29,9 @@ def test_the_page_runs(ramnet, install, tmp_path, monkeypatch):
             elif language == "python":
                 exec(text, {})
             else:
-                for program, command, *arguments in (shlex.split(line, comments=True) for line in text.splitlines()):
-                    if program == "ramnet":  # The others install it, as CI has.
-                        figures = json.loads(ramnet(command, *arguments, "--json").out)
-                        {"build": builds, "run": runs}.get(command, []).append(figures)
+                for _, command, *arguments in (shlex.split(line, comments=True) for line in text.splitlines()):
+                    figures = json.loads(ramnet(command, *arguments, "--json").out)
+                    {"build": builds, "run": runs}.get(command, []).append(figures)
 
     built = builds[0]
     assert built["fmax_mhz"] > built["clock_mhz"] == 12

@@ -13,6 +13,7 @@ from ramnet.stages import Value
 from ramnet_hdl import Manifest, Options, estimate
 from tests.hdl.benches import lut_network
 from tests.networks import with_output
+from tests.pages import blocks
 
 ROOT = Path(__file__).parents[2]
 NETWORK = lut_network(8, 2, n_inputs=12, wires=4)
@@ -109,11 +110,10 @@ def test_the_resources_page_estimates_counts_and_places(ramnet, model, monkeypat
     assert figures["tool"].startswith("yosys")
 
 
-def test_the_snippets_of_the_hardware_page_run(ramnet, model, monkeypatch):
+def test_the_snippets_of_the_page_on_integration_run(ramnet, model, monkeypatch):
     monkeypatch.chdir(model.parent)
-    page = (ROOT / "docs/reference/hardware.md").read_text()
-    [command], [program] = re.findall(r"(?m)^\$ ramnet (.*)", page), re.findall(r"(?s)```python\n(.*?)```", page)
-    assert "latency" in ramnet(*shlex.split(command)).out
+    [(_, command), (_, program)] = blocks("integrate.md")
+    assert "latency" in ramnet(*shlex.split(command)[1:]).out
     exec(program, {})
 
 

@@ -1,4 +1,4 @@
-"""Every command and snippet of docs/reference/folded.md, with a simulated core on the bus."""
+"""Every command and snippet of the pages on the folded core and on reloading it, with a simulated core on the bus."""
 
 import shlex
 from pathlib import Path
@@ -18,7 +18,7 @@ def test_the_page_runs(ramnet, tmp_path, monkeypatch):
     for name, rows in ("first.csv", slice(30)), ("second.csv", slice(30, None)):
         np.savetxt(name, np.c_[X, y][rows], "%d", ",", header="a,b,c,label", comments="")
     np.savetxt("healthy.csv", np.tile(X, (2, 1)), "%d", ",", header="a,b,c", comments="")
-    for language, text in blocks("folded.md"):
+    for language, text in blocks("folded.md") + blocks("reload.md"):
         if language == "sh":
             for line in text.splitlines():
                 ramnet(*(words := shlex.split(line))[1:])

@@ -49,7 +49,7 @@ def test_the_hosts_program_in_the_docs_gives_the_models_labels(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     options, X = Options(bus_width=64), random_integers(NETWORK, 9)
     generate(NETWORK, "rtl", options)
-    [program] = [text for _, text in blocks("hardware.md", "py")]
+    [program] = [text for _, text in blocks("integrate.md", "py") if "Manifest" in text]
     names = {"network": NETWORK, "X": X, "transfer": partial(transfer, NETWORK, options)}
     exec(program, names)
     assert names["predictions"].tolist() == NETWORK.schema.labels(NETWORK.reference_scores(X).argmax(axis=1)).tolist()

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from ramnet import BayesClassifier, Network
+from ramnet import Network
 from ramnet_cli.main import SECTIONS
 from tests.pages import ROOT, blocks
 
@@ -32,9 +32,11 @@ def files(tmp_path, monkeypatch):
         parts(seed).drop(columns="finish").to_csv(f"{name}.csv", index=False)
 
 
-@pytest.mark.parametrize("page", ["model", "model-file", "methods", "commands", "train", "images", "wisard"])
+@pytest.mark.parametrize(
+    "page", ["model", "model-file", "methods", "features", "commands", "train", "images", "wisard"]
+)
 def test_the_page_runs(ramnet, page):
-    BayesClassifier().fit([[0], [1]], [0, 1]).network_.save("model.ramnet")
+    ramnet("train", "train.csv", "-o", "model.ramnet", "--method", "bayes")
     assert blocks(f"{page}.md")
     for language, text in blocks(f"{page}.md", "sh|python|json"):
         if language == "json":

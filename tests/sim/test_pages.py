@@ -75,7 +75,7 @@ def test_the_page_on_verification(follow):
 def test_the_page_on_your_own_rtl(ramnet, tmp_path, monkeypatch):
     """The command itself is run by the tests of `verify`."""
     example, (_, bench) = ROOT / "examples/plain_verilog", blocks("your-rtl.md", "python")[0]
-    maps = [text for _, text in blocks("your-rtl.md", "toml")]
+    maps = [text for _, text in blocks("your-rtl.md", "toml") + blocks("port-map.md", "toml")]
     assert maps[0] in (example / "stripes.toml").read_text()
     for keys in map(tomllib.loads, maps):
         port_map.check_keys(keys)
@@ -106,7 +106,7 @@ def test_the_page_on_export(follow):
         Path(name).write_text("".join(f"{reading}\n" for reading in readings[:, 0]))
     price = Schema(INPUTS, (), targets=["price"])
     Network(price, PARTS.encoder, [Node([0, 1], [3, 5, 8, 11], vote=0)], output=Value([2])).save("price.ramnet")
-    printed = follow("export.md")
+    printed = follow("export.md") + follow("export-formats.md")
     assert "price = 2.75\n" in printed
     assert printed.count("bolt\n") == 2 and sum(text.startswith("PASS") for text in printed) == 2
     assert "".join(f"{label}\n" for label in motor.predict(readings)) in printed
