@@ -47,7 +47,8 @@ CASES = {
 def load(name: str, folder: str) -> TrainTest:
     """Images as (count, height, width) or (count, height, width, 3) bytes."""
     if name == "cifar10":
-        return TrainTest(*_pictures(Path(folder, name, "train.tar.xz")), *_pictures(Path(folder, name, "test.tar.xz")))
+        path = datasets.set_folder(name, folder)
+        return TrainTest(*_pictures(path / "train.tar.xz"), *_pictures(path / "test.tar.xz"))
     X, y, X_test, y_test = datasets.load(name, folder)
     return TrainTest(X.reshape(-1, 28, 28), y, X_test.reshape(-1, 28, 28), y_test)
 

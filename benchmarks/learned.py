@@ -1,5 +1,6 @@
-"""The learned method's accuracy, on an idle machine: `python -m benchmarks.learned DATA_FOLDER [images] [tables]`.
+"""The learned method's accuracy, on an idle machine: `python -m benchmarks.learned DATA_FOLDER [PART ...]`.
 
+The parts are `images`, `tables` and `extras`.
 Every setting but those named is the default. The image models are left in build/models for the other benchmarks.
 """
 
@@ -51,15 +52,19 @@ def table_run(name: str, folder: str, n_nodes: int | None = None, weight: str | 
     return list(np.mean(runs, axis=0))
 
 
-def table_rows(folder: str) -> Iterator[list[str]]:
-    def row(title: str, nodes: float, ours: float, forest: float) -> list[str]:
-        return [title, f"{nodes:,.0f}", f"{ours:.2%}", f"{forest:.2%}"]
+def row(title: str, nodes: float, ours: float, forest: float) -> list[str]:
+    return [title, f"{nodes:,.0f}", f"{ours:.2%}", f"{forest:.2%}"]
 
+
+def table_rows(folder: str) -> Iterator[list[str]]:
     results = []
     for name in EIGHT:
         results.append(table_run(name, folder))
         yield row(name.rpartition("/")[2].title(), *results[-1])
     yield row("Mean of those eight", *np.mean(results, axis=0))
+
+
+def extra_rows(folder: str) -> Iterator[list[str]]:
     yield row("Letter, `--nodes 1040`", *table_run("uci-bthowen-split/letter", folder, 1040))
     yield row("Mass spectra", *table_run("mass-spectra", folder))
     yield row(
@@ -72,6 +77,8 @@ def main(folder: str, *parts: str) -> None:
         table(["Model", "Test accuracy", "Seeds 0, 1, 2", "First fit, s", "Its memory, GB"], image_rows(folder))
     if "tables" in parts or not parts:
         table(["Data", "Nodes", "Test accuracy", "Random forest"], table_rows(folder))
+    if "extras" in parts or not parts:
+        table(["Data", "Nodes", "Test accuracy", "Random forest"], extra_rows(folder))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Front ends on five sets of recordings: the defaults' accuracy over three seeds, and a fit's time and memory.
 
-Each model is trained once, and kept in build/models for the other benchmarks.
+Run `python -m benchmarks.signals DATA_FOLDER [SET ...]`. Each model is trained once, and kept in build/models.
 """
 
 import json
@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from benchmarks.datasets import set_folder
 from benchmarks.measuring import in_own_process, table
 from benchmarks.models import path
 from ramnet import LearnedNTupleClassifier, Network, SignalFrontEnd, Windowing, Windows
@@ -50,7 +51,7 @@ class SignalSet(NamedTuple):
 def load(name: str, folder: Path | str) -> SignalSet:
     """A set's windows, as the converter's integers."""
     name = name.partition("+")[0]
-    place = Path(folder, "signals", name)
+    place = set_folder(f"signals/{name}", folder)
     if name == "spoken-digits":
         train = read_recordings(place / "train")
         schema = train.placed(LearnedNTupleClassifier().fit_schema(train.X, train.y))
@@ -130,7 +131,7 @@ def _recalls(folder: str) -> list[str]:
 
 def _speakers_left_out(folder: str) -> list[float]:
     """Seed n trains on five speakers, and is tested on the training clips of the one numbered n."""
-    data = read_recordings(Path(folder, "signals", "spoken-digits", "train"))
+    data = read_recordings(set_folder("signals/spoken-digits", folder) / "train")
     speakers = np.array([Path(name).name.partition("_")[0] for name in dict(data.ids)["recording"]])
     accuracies = []
     for seed, speaker in enumerate(np.unique(speakers)):
@@ -144,12 +145,15 @@ def _speakers_left_out(folder: str) -> list[float]:
     return accuracies
 
 
-def main(folder: str) -> None:
+def main(folder: str, *sets: str) -> None:
     names = [*SETS, *(f"{name}+icebreaker" for name in SETS[:3]), "bearings+fast"]
     header = "Data", "Accuracy (each seed)", "Validation", "Values", "Filters", "Operations a step", "Nodes", "Fit"
-    table(header, (_row(name, folder) for name in names))
-    table([f"Recall of {label}" for label in "NSVF"], [_recalls(folder)])
-    print(f"\nSpoken digits, a speaker left out: {mean_and_each(_speakers_left_out(folder))}")
+    wanted = sets or SETS
+    table(header, (_row(name, folder) for name in names if name.partition("+")[0] in wanted))
+    if "heartbeats" in wanted:
+        table([f"Recall of {label}" for label in "NSVF"], [_recalls(folder)])
+    if "spoken-digits" in wanted:
+        print(f"\nSpoken digits, a speaker left out: {mean_and_each(_speakers_left_out(folder))}")
 
 
 if __name__ == "__main__":

@@ -3,10 +3,10 @@
 import sys
 import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
+from benchmarks.datasets import set_folder
 from benchmarks.measuring import in_own_process, table
 from ramnet import LearnedNTupleClassifier, SignalFrontEnd
 
@@ -17,7 +17,7 @@ ACTIVITIES = range(1, 7)
 
 def run(folder: str, times: int, hop: int) -> tuple[int, float, float]:
     """The windows, and the seconds to fit and to predict."""
-    with np.load(Path(folder, "signals", "activity", "streams.npz")) as stored:
+    with np.load(set_folder("signals/activity", folder) / "streams.npz") as stored:
         subjects, is_test = (np.repeat(stored[name], np.diff(stored["offsets"])) for name in ("subject", "is_test"))
         used = ~is_test & np.isin(stored["label"], ACTIVITIES)
         X, y, groups = (np.concatenate([each[used]] * times) for each in (stored["signal"], stored["label"], subjects))

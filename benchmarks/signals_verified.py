@@ -3,10 +3,10 @@
 import sys
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
+from benchmarks.datasets import set_folder
 from benchmarks.measuring import table
 from benchmarks.signals import SETS, load, trained
 from ramnet import Network, Windows
@@ -21,7 +21,7 @@ QUICKEST_TO_SIMULATE = {"keywords": SMALL, "heartbeats": FASTEST}
 
 def uncut_activity(folder: str) -> Recordings:
     """The test subjects' recordings, with the transitions and the steps that have no label."""
-    with np.load(Path(folder, "signals", "activity", "streams.npz")) as stored:
+    with np.load(set_folder("signals/activity", folder) / "streams.npz") as stored:
         signal, lengths, is_test = stored["signal"], np.diff(stored["offsets"]), stored["is_test"]
     names, bounds = np.flatnonzero(is_test), np.append(0, np.cumsum(lengths[is_test]))
     return Recordings(signal[np.repeat(is_test, lengths)], bounds, names, np.zeros_like(names))

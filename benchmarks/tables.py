@@ -1,10 +1,11 @@
 """Noisy tables and regression beside boosted trees: `python -m benchmarks.tables DATA_FOLDER [PART ...]`.
 
-The parts are `noisy`, `look-up` and `regression`. All learners have their defaults, and figures are means of seeds.
+The parts are `noisy`, `look-up` and `regression`, to which `catboost` adds models of 64 nodes or trees. All learners
+have their defaults, and figures are means of seeds.
 """
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -78,15 +79,21 @@ def rmse(learner: Any, data: TrainTest) -> float:
     return float(root_mean_squared_error(y_test, learner.fit(X, y).predict(X_test)))
 
 
-def regression_rows(folder: str) -> Iterator[list[str]]:
+def small_regressors() -> dict[str, Callable[[int], Any]]:
+    """Each makes a learner from a seed."""
     from catboost import CatBoostRegressor
 
-    others: list[Callable[[int], Any]] = [
-        lambda seed: HistGradientBoostingRegressor(random_state=seed),
-        lambda seed: LearnedNTupleRegressor(64, random_state=seed),
-        lambda seed: CatBoostRegressor(64, random_seed=seed, verbose=False, allow_writing_files=False),
-        lambda seed: NTupleRegressor(random_state=seed),
-    ]
+    return {
+        "With 64 nodes": lambda seed: LearnedNTupleRegressor(64, random_state=seed),
+        "CatBoost, 64 trees": lambda seed: CatBoostRegressor(
+            64, random_seed=seed, verbose=False, allow_writing_files=False
+        ),
+        "`ntuple`": lambda seed: NTupleRegressor(random_state=seed),
+    }
+
+
+def regression_rows(folder: str, small: Iterable[Callable[[int], Any]]) -> Iterator[list[str]]:
+    others = [lambda seed: HistGradientBoostingRegressor(random_state=seed), *small]
     results = []
     for name in REGRESSIONS:
         data, runs = load(name, folder), []
@@ -94,10 +101,10 @@ def regression_rows(folder: str) -> Iterator[list[str]]:
             ours = LearnedNTupleRegressor(random_state=seed)
             runs.append([rmse(ours, data), *(rmse(make(seed), data) for make in others), *size_of(ours.network_)])
         results.append(np.mean(runs, axis=0))
-        errors = (f"{x:,.0f}" if x > 1000 else f"{x:#.3g}" for x in results[-1][:5])
-        yield [name.rpartition("/")[2], *errors, *(f"{x:,.0f}" for x in results[-1][5:])]
+        errors = (f"{x:,.0f}" if x > 1000 else f"{x:#.3g}" for x in results[-1][:-2])
+        yield [name.rpartition("/")[2], *errors, *(f"{x:,.0f}" for x in results[-1][-2:])]
     means = np.exp(np.log(results).mean(axis=0))
-    yield ["Geometric mean, over HGB's", *(f"{x:.3f}" for x in means[:5] / means[1]), "", ""]
+    yield ["Geometric mean, over HGB's", *(f"{x:.3f}" for x in means[:-2] / means[1]), "", ""]
 
 
 def main(folder: str, *parts: str) -> None:
@@ -107,8 +114,8 @@ def main(folder: str, *parts: str) -> None:
     if "look-up" in parts or not parts:
         table(["Look-up", *header], ([f"{n} classes", *noisy_cells(noisy_run(look_up(n)))] for n in (2, 5)))
     if "regression" in parts or not parts:
-        titles = ["RMSE", "HGB's", "With 64 nodes", "CatBoost, 64 trees", "`ntuple`", "Nodes", "Estimated LUTs"]
-        table(["Data", *titles], regression_rows(folder))
+        small = small_regressors() if "catboost" in parts or not parts else {}
+        table(["Data", "RMSE", "HGB's", *small, "Nodes", "Estimated LUTs"], regression_rows(folder, small.values()))
 
 
 if __name__ == "__main__":

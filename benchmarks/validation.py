@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.datasets import set_folder
 from benchmarks.measuring import table
 from ramnet import LearnedNTupleClassifier
 from ramnet.network import Array
@@ -45,9 +46,7 @@ def results(title: str, training: Recordings, test: Recordings) -> Iterator[list
 
 
 def main(data_folder: str) -> None:
-    folder = Path(data_folder, "signals/activity")
-    if not folder.is_dir():
-        sys.exit("signals/activity is not in the data folder, and has no public loader. See docs/how-to/benchmarks.md.")
+    folder = set_folder("signals/activity", data_folder)
     rows = [
         *results("Statistics of each window", *window_statistics(folder)),
         *results(f"Every {STEP}th reading", *single_readings(folder)),
