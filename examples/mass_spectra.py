@@ -1,7 +1,7 @@
 """Compound classes from mass spectra: rank the masses, keep 64, train, and verify the core.
 
 Run it with `python examples/mass_spectra.py FOLDER`. FOLDER has train.csv and test.csv, with a column of intensities
-for each mass and the class in `label`. docs/explanations/methods.md shows the results for spectra from MassBank.
+for each mass and the class in `label`. docs/how-to/features.md shows the results for spectra from MassBank.
 """
 
 import argparse

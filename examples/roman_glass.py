@@ -1,7 +1,7 @@
 """The provenance of Roman glass: which elements tell two furnace sites apart, and how well.
 
 Run it with `python examples/roman_glass.py FILE`. FILE is a CSV with a column for each element and the site in
-`label`. docs/explanations/methods.md shows the results for waste glass from Leicester and Mancetter.
+`label`. docs/how-to/features.md shows the results for waste glass from Leicester and Mancetter.
 """
 
 import argparse

@@ -34,7 +34,7 @@ class CoreDriver:
     manifest : Manifest or path
         The core's NAME.json.
     prefix : str, default ""
-        What `dut` has before each port's name, such as "fan_" for `fan_s_axis_tdata`.
+        What `dut` has before each port's name, such as `fan_` for `fan_s_axis_tdata`.
     clock : cocotb handle, optional
         A clock that your bench runs, at any period. Without it, the driver starts one on the core's clock port.
     reset : cocotb handle, optional
