@@ -151,8 +151,8 @@ def _row(search: Search, design: Candidate) -> list[Any]:
 def scored_rows(given: TrainingData, path: Path | None, labels: Path | None) -> Rows | None:
     """A validation file's rows, as `Task` takes them. Unlike `train`, a search uses the anomalies among them too."""
     if given.schema.task != "anomaly":
-        return given.other(path, labels)
-    if (data := given.test(path, labels)) is None:
+        return given.read_validation(path, labels)
+    if (data := given.read_test(path, labels)) is None:
         return None
     integers, found = given.schema.convert(data.X).integers, data.y.tolist()
     normal = set(normal_labels(set(found), given.schema.normal))

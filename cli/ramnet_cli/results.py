@@ -9,7 +9,7 @@ MATRIX_CLASSES = 30
 
 
 def show_evaluation(result: AnyEvaluation, as_json: bool) -> None:
-    say_doubts(result)
+    note_odd_labels(result)
     if as_json:
         show(result.figures(), as_json)
     elif isinstance(result, ValueEvaluation):
@@ -24,7 +24,7 @@ def show_evaluation(result: AnyEvaluation, as_json: bool) -> None:
         _show_confusion(result)
 
 
-def say_doubts(result: AnyEvaluation) -> None:
+def note_odd_labels(result: AnyEvaluation) -> None:
     """Note labels that may not be what the user meant."""
     if isinstance(result, Evaluation) and result.unknown:
         say(f"note: the model has no class {some(result.unknown)}; those rows count as wrong")

@@ -125,12 +125,13 @@ def explore(
             max_luts=max_luts, max_block_rams=max_block_rams, max_latency=max_latency, interval=interval,
         )  # fmt: skip
         source = TrainingFile(
-            data, label, labels, drop or [], keep or [], [], schema, like, None, image_shape,
-            group=group, text=text, input_bits=input_bits, signed=signed, window=window, hop=hop, rate=rate,
-            task=task, normal=normal or [], convolve=convolve,
+            data, label=label, labels=labels, group=group, drop=drop or (), keep=keep or (),
+            schema=schema, like=like, input_bits=input_bits, signed=signed,
+            window=window, hop=hop, rate=rate, convolve=convolve, image_shape=image_shape,
+            task=task, normal=normal or (), text=text,
         )  # fmt: skip
         given = TrainingData.read(source, next(iter(METHODS_BY_TASK[source.goal.task].values()))())
-        held, tested = scored_rows(given, validation, validation_labels), given.test(test, test_labels)
+        held, tested = scored_rows(given, validation, validation_labels), given.read_test(test, test_labels)
         scoring = Task(
             given.schema, given.rows, held, metric, seed, given.image_shape, augment, given.groups, max_false_alarm
         )

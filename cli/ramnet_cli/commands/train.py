@@ -250,9 +250,10 @@ def train(
         from ramnet_cli.training.run import TrainingRun
 
         source = TrainingFile(
-            data, label, labels, drop or [], keep or [], columns or [], schema, like, select, image_shape,
-            group=group, text=text, input_bits=input_bits, signed=signed, window=window, hop=hop, rate=rate,
-            task=task, normal=normal or [], spare_classes=spare_classes, convolve=convolve,
+            data, label=label, labels=labels, group=group, drop=drop or (), keep=keep or (), columns=columns or (),
+            select=select, schema=schema, like=like, spare_classes=spare_classes, input_bits=input_bits, signed=signed,
+            window=window, hop=hop, rate=rate, convolve=convolve, image_shape=image_shape,
+            task=task, normal=normal or (), text=text,
         )  # fmt: skip
         source.check()
         task = source.goal.task
@@ -266,15 +267,16 @@ def train(
         learner = make_learner(
             task, method, seed, threads, settings, for_signal=source.is_signal, for_images=source.convolves
         )
-        room = _board_limit(board) if board else None
+        board_limit = _board_limit(board) if board else None
         given = TrainingData.read(source, learner)
-        run = TrainingRun(learner, given, limits, seed, given.other(validation, validation_labels), interrupts)
-        tested = given.test(test, test_labels)
+        validation_rows = given.read_validation(validation, validation_labels)
+        run = TrainingRun(learner, given, limits, seed, validation_rows, interrupts)
+        tested = given.read_test(test, test_labels)
         fitted = run.fit()
         if earlier:
             fitted = earlier.fit_within(run, learner, fitted)
-        if room:
-            fitted = room.fit_within(run, learner, fitted)
+        if board_limit:
+            fitted = board_limit.fit_within(run, learner, fitted)
         fitted.network.save(output)
         run.say_how_validated(fitted)
         say(f"interrupted: saved the best model so far to {output}" if interrupts.requested else f"saved {output}")

@@ -44,16 +44,16 @@ class TrainingFile:
     """The options that say what to read."""
 
     path: Path
-    label: str | None
-    labels: Path | None
-    drop: Sequence[str]
-    keep: Sequence[str]
-    columns: Sequence[str]
-    schema: Path | None
-    like: Path | None
-    select: str | None
-    image_shape: str | None
     _: KW_ONLY
+    label: str | None = None
+    labels: Path | None = None
+    drop: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    columns: Sequence[str] = ()
+    schema: Path | None = None
+    like: Path | None = None
+    select: str | None = None
+    image_shape: str | None = None
     group: str | None = None
     text: TextOptions | None = None
     input_bits: int | None = None
@@ -106,8 +106,8 @@ class TrainingFile:
         if self.like and self.spare_classes:
             raise InputError("--like keeps the model's classes, the spare ones too. Leave out --spare-classes.")
 
-    def check_signal_options(self) -> None:
-        """Refuse options for signals on other data, and the other way round."""
+    def check_kind_of_data(self) -> None:
+        """Refuse options that do not apply to this task, or to a table, a signal or images."""
         if self.select and self.goal.task == "anomaly":
             raise InputError(
                 "--select does not apply to --task anomaly, which has no label to select by. Use --columns."
@@ -175,7 +175,7 @@ class TrainingData:
 
     @classmethod
     def read(cls, source: TrainingFile, learner: NetworkEstimator) -> Self:
-        source.check_signal_options()
+        source.check_kind_of_data()
         fixed = source.fixed_schema()
         scan = source.scan(fixed, in_chunks=isinstance(learner, CountingClassifier))
         data = scan.sample
@@ -217,7 +217,7 @@ class TrainingData:
         rows = Rows(converted.integers, _targets(schema, data))
         return cls(placed, rows, numbered(data.groups), None if scan.complete else parts, scan.n_rows, shape, source)
 
-    def test(self, path: Path | None, labels: Path | None) -> Dataset | None:
+    def read_test(self, path: Path | None, labels: Path | None) -> Dataset | None:
         """Another labelled file. It is read before training, so that a fault in it costs no time."""
         if path is None and labels:
             raise InputError(f"{labels} would label no samples. Give its --test or --validation file too.")
@@ -231,9 +231,9 @@ class TrainingData:
             normal_labels(set(data.y.tolist()), self.schema.normal)  # Refuses labels that do not say.
         return data
 
-    def other(self, path: Path | None, labels: Path | None) -> Rows | None:
+    def read_validation(self, path: Path | None, labels: Path | None) -> Rows | None:
         """Another file's rows, to tune on. For anomalies, only the normal ones."""
-        if (data := self.test(path, labels)) is None:
+        if (data := self.read_test(path, labels)) is None:
             return None
         rows = Rows(self.schema.convert(data.X).integers, _targets(self.schema, data))
         if self.schema.task != "anomaly" or not len(data.y):

@@ -39,9 +39,9 @@ def make_learner(
         _set_front_end(settings, ImageFrontEnd, ("max_taps",))
     if "max_taps" in settings:
         raise InputError("--max-taps limits the filters for images. Give --convolve too, or leave it out.")
-    for name in settings.keys() & {"max_values", "max_operations"}:
+    if misplaced := settings.keys() & {"max_values", "max_operations"}:
         remedy = "Use --max-taps for images" if for_images else "Give --window too, or leave it out"
-        raise InputError(f"{_flag(name)} limits a signal's front end. {remedy}.")
+        raise InputError(f"{_flag(min(misplaced))} limits a signal's front end. {remedy}.")
     if "n_tuples" in known and "n_nodes" in settings:
         settings["n_tuples"] = settings.pop("n_nodes")
     if settings.get("class_weight", "balanced") != "balanced":
@@ -68,7 +68,7 @@ def make_learner(
         if "spacing" in settings:
             raise InputError("--calibration sets the spacing of the thresholds. Leave out --spacing.")
         settings["spacing"] = _noise_model(settings.pop("calibration"))
-    for name in sorted(settings.keys() - known.keys()):
+    if name := min(settings.keys() - known.keys(), default=""):
         if not any(name in each().get_params() for each in methods.values()):
             raise InputError(f"{_flag(name)} does not apply to --task {task}. Leave it out.")
         raise InputError(f"{_flag(name)} does not apply to --method {method}. Leave it out, or choose another method.")
@@ -82,7 +82,7 @@ def _flag(name: str) -> str:
 
 def _set_front_end(settings: dict[str, Any], kind: type[SignalFrontEnd | ImageFrontEnd], limits: Sequence[str]) -> None:
     """Move the options for a front end into one, unless `--like` has given a finished one."""
-    for name in settings.keys() & {"calibration", "alphabet"}:
+    if name := min(settings.keys() & {"calibration", "alphabet"}, default=""):
         raise InputError(f"{_flag(name)} describes raw inputs, but these pass through a front end. Leave it out.")
     options = {name: settings.pop(name) for name in (*limits, "augment") if name in settings}
     if "front_end" not in settings:

@@ -21,7 +21,7 @@ from ramnet.progress import Progress
 from ramnet.stages import Convolutions, Value
 from ramnet_cli.console import progress_bar, say
 from ramnet_cli.interrupts import Interrupts
-from ramnet_cli.results import say_doubts
+from ramnet_cli.results import note_odd_labels
 from ramnet_cli.training.data import Part, TrainingData
 from ramnet_cli.training.limits import RateLimits
 
@@ -212,7 +212,7 @@ class TrainingRun:
 
 def _test_figures(network: Network, test: Dataset) -> dict[str, Any]:
     result = evaluate(network, test.X, test.y)
-    say_doubts(result)
+    note_odd_labels(result)
     figures = result.headline()
     if isinstance(result, AlarmEvaluation):  # The plain name is that of the held-back rows' rate.
         return {("test_" + key if key == "false_alarm_rate" else key): value for key, value in figures.items()}
