@@ -1,10 +1,7 @@
 """The work behind `ramnet explore`: running a search against the clock, and saying what it found."""
 
 import shlex
-import signal
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -42,35 +39,13 @@ def run_search(
             seconds = deadline - time.monotonic()
             complete = search.run(workers, seconds / 2 if synth else seconds, n_trials, report)
             if synth:
-                with _stopping_at_once():
+                with interrupts.stopping_at_once():
                     search.confirm(deadline - time.monotonic(), stopping)
     except KeyboardInterrupt:
         return "interrupted"
     if interrupts.requested:
         return "interrupted"
     return "complete" if complete else "stopped"
-
-
-@contextmanager
-def _stopping_at_once() -> Iterator[None]:
-    """Let the next signal raise KeyboardInterrupt, for a tool that runs for minutes and reports no progress."""
-
-    def restore() -> None:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-    def stop(number: int, frame: object) -> None:
-        restore()
-        raise KeyboardInterrupt
-
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    before = {number: handler for number, handler in handlers.items() if handler != signal.SIG_IGN}
-    try:
-        for number in before:
-            signal.signal(number, stop)
-        yield
-    finally:
-        restore()
 
 
 def conclude(search: Search, ending: Ending, folder: Path, test: Dataset | None, as_json: bool) -> None:

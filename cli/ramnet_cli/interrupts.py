@@ -3,6 +3,8 @@
 import os
 import signal
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType, TracebackType
 from typing import Self
 
@@ -22,6 +24,7 @@ class Interrupts:
 
     def __init__(self) -> None:
         self._first_at: float | None = None
+        self._raises_at_once = False
         self.insisted = False
         """Whether the user has asked a second time, and wants no more work done."""
 
@@ -39,6 +42,15 @@ class Interrupts:
 
         return report
 
+    @contextmanager
+    def stopping_at_once(self) -> Iterator[None]:
+        """Let the next signal raise KeyboardInterrupt, for a tool that runs for minutes and reports no progress."""
+        self._raises_at_once = True
+        try:
+            yield
+        finally:
+            self._raises_at_once = False
+
     def __enter__(self) -> Self:
         # A shell starts its background jobs with SIGINT ignored, so that Ctrl-C does not reach them.
         numbers = [each for each in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(each) != signal.SIG_IGN]
@@ -54,6 +66,9 @@ class Interrupts:
             raise KeyboardInterrupt from None  # Whatever numba has made of it.
 
     def _record(self, number: int, frame: FrameType | None) -> None:
+        if self._raises_at_once:
+            self._raises_at_once = False
+            raise KeyboardInterrupt
         if self._first_at is None:
             self._first_at = time.monotonic()
             if os.isatty(2):  # Not `print`, which the signal may have interrupted.
