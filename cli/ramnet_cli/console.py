@@ -26,6 +26,11 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
+def say_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        say(f"note: {note}")
+
+
 def show(figures: Mapping[str, Any], as_json: bool) -> None:
     """Print figures as one JSON object, or as aligned lines."""
     if as_json:

@@ -17,7 +17,7 @@ from ramnet.metrics.classes import Confidence
 from ramnet.network import Array, Converted
 from ramnet.network.columns import take_rows
 from ramnet.threads import chunks, map_threads
-from ramnet_cli.console import progress_bar, say, say_changes
+from ramnet_cli.console import progress_bar, say_changes, say_notes
 
 PIECE_VALUES = 1 << 21
 PIECE_WINDOWS = 1 << 13
@@ -66,8 +66,7 @@ def score_file(
             )  # fmt: skip
         _score_windows(network, data, results)
         return results.scored((), None, data.ids)
-    if group is not None:
-        raise InputError("--group ends a signal's recordings, but this model takes single rows. Leave it out.")
+    check_no_group(group)
     changes, files, copied, n_rows = list[Converted](), list[str](), [], 0
     file = SampleFile(path, network.schema, label=label, labels=labels, text=text, normal=normal)
     with progress_bar() as progress:
@@ -77,11 +76,16 @@ def score_file(
             files += part.files
             copied.append([cells for _, cells in part.ids])
             progress(f"{n_rows:,} rows", 0, None)
-    for note in file.describe_skipped():
-        say(f"note: {note}")
+    say_notes(file.describe_skipped())
     say_changes(*changes)
     joined = tuple(zip((name for name, _ in part.ids), map(np.concatenate, zip(*copied, strict=True)), strict=True))
     return results.scored(tuple(files), part.image_shape, joined)
+
+
+def check_no_group(group: str | None) -> None:
+    """For a model that takes no signal."""
+    if group is not None:
+        raise InputError("--group ends a signal's recordings, but this model takes single rows. Leave it out.")
 
 
 class _Results:
@@ -115,8 +119,7 @@ class _Results:
 
 
 def _score_windows(network: Network, data: Dataset, results: _Results) -> None:
-    for note in data.summary:
-        say(f"note: {note}")
+    say_notes(data.summary)
     converted = network.schema.convert(data.X)
     say_changes(converted)
     with progress_bar() as progress:

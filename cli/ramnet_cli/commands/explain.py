@@ -10,7 +10,7 @@ import typer
 from ramnet.data import TextOptions
 from ramnet.errors import InputError
 from ramnet_cli.arguments import AsJson, Data, LabelColumn, Model, RecordingColumn
-from ramnet_cli.console import printable, progress_bar, say, say_changes
+from ramnet_cli.console import printable, progress_bar, say, say_changes, say_notes
 from ramnet_cli.text_options import with_text_options
 
 if TYPE_CHECKING:
@@ -94,6 +94,7 @@ def _parts(
     """A file's samples: a table's in chunks, and a signal's windows at once."""
     from ramnet.data.samples import SampleFile
     from ramnet.data.signals.reading import read_for_model
+    from ramnet_cli.scoring import check_no_group
 
     if network.schema.is_signal:
         with progress_bar() as progress:
@@ -102,11 +103,9 @@ def _parts(
             )
         notes = list(data.summary)
         yield data.X
-    elif group is not None:
-        raise InputError("--group ends a signal's recordings, but this model takes single rows. Leave it out.")
     else:
+        check_no_group(group)
         file = SampleFile(path, network.schema, label=label, labels=None, text=text)
         yield from (part.X for part in file.chunks(need_labels=False))
         notes = list(file.describe_skipped())
-    for note in notes:
-        say(f"note: {note}")
+    say_notes(notes)

@@ -5,7 +5,7 @@ import typer
 
 from ramnet.data import TextOptions
 from ramnet_cli.arguments import AsJson, LabelColumn, LabelsFile, MaxDirected, Model
-from ramnet_cli.console import printable, progress_bar, say, say_changes, show
+from ramnet_cli.console import printable, progress_bar, say_changes, say_notes, show
 from ramnet_cli.core_options import with_core_options
 from ramnet_cli.outputs import Force, Outputs
 from ramnet_cli.text_options import with_text_options
@@ -65,8 +65,7 @@ def export(
         from ramnet.data import read_samples  # It loads pandas.
 
         given = read_samples(data, network.schema, label=label, labels=labels, text=text)
-        for line in given.summary:
-            say(f"note: {line}")
+        say_notes(given.summary)
         say_changes(network.schema.convert(given.X))
         X = given.recordings if given.recordings and shipped.encoder else given.X
     with progress_bar() as progress:

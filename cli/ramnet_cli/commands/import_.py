@@ -8,7 +8,7 @@ import typer
 from ramnet.data import TextOptions
 from ramnet.errors import InputError
 from ramnet_cli.arguments import AsJson, LabelColumn
-from ramnet_cli.console import progress_bar, say, say_changes, show
+from ramnet_cli.console import progress_bar, say, say_changes, say_notes, show
 from ramnet_cli.outputs import Force, Outputs
 from ramnet_cli.text_options import with_text_options
 
@@ -86,8 +86,7 @@ def import_(
             say("note: with no --data the widths are generous, and the answers kept are not counted.")
     else:
         rows = read_samples(data, source.schema, label=label, text=text)
-        for note in rows.summary:
-            say(f"note: {note}")
+        say_notes(rows.summary)
         with progress_bar() as progress:
             network = convert(source, rows.X, entry_bits, progress)
         say_changes(network.schema.convert(rows.X))

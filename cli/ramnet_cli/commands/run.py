@@ -8,7 +8,7 @@ import typer
 from ramnet.data import TextOptions
 from ramnet.errors import CheckFailed, InputError
 from ramnet_cli.arguments import AsJson, LabelColumn, LabelsFile, Model, NormalLabels, option
-from ramnet_cli.console import progress_bar, say, say_changes, show
+from ramnet_cli.console import progress_bar, say, say_changes, say_notes, show
 from ramnet_cli.listening import Gain, Source, listen, play
 from ramnet_cli.outputs import Force, Outputs
 from ramnet_cli.text_options import with_text_options
@@ -106,8 +106,7 @@ def run(
         return
     schema = dataclasses.replace(network.schema, normal=tuple(normal)) if normal else network.schema
     given = _read(schema, data, label, labels, text, need_labels=learn or bool(label or labels))
-    for line in given.summary:
-        say(f"note: {line}")
+    say_notes(given.summary)
     samples = Samples.of(schema, given, rows)
     X = samples.X
     is_detector = network.task == "anomaly"

@@ -7,7 +7,7 @@ import typer
 from ramnet.data import TextOptions
 from ramnet.errors import CheckFailed, InputError
 from ramnet_cli.arguments import AsJson, LabelColumn, LabelsFile, MaxDirected, Model
-from ramnet_cli.console import printable, progress_bar, say, say_changes, show
+from ramnet_cli.console import printable, progress_bar, say_changes, say_notes, show
 from ramnet_cli.core_options import with_core_options
 from ramnet_cli.outputs import Force, Outputs
 from ramnet_cli.text_options import with_text_options
@@ -86,8 +86,7 @@ def verify(
         X = None
         if data and not integers:
             samples = read_samples(data, network.schema, label=label, labels=labels, text=text)
-            for line in samples.summary:
-                say(f"note: {line}")
+            say_notes(samples.summary)
             X = samples.recordings or samples.X
             say_changes(network.schema.convert(samples.X))
         settings: dict[str, Any] = {"rtl": rtl or None, "top": top, "ports": ports}

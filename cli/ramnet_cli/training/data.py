@@ -34,7 +34,7 @@ from ramnet.network import Array
 from ramnet.network.columns import find_columns
 from ramnet.network.normal import normal_labels
 from ramnet.stages.output import Task
-from ramnet_cli.console import progress_bar, say, say_changes
+from ramnet_cli.console import progress_bar, say, say_changes, say_notes
 
 SMALLEST_PHOTOGRAPH = 16
 
@@ -225,8 +225,7 @@ class TrainingData:
             return None
         label = self.source.label if self.schema.label is None and labels is None else None
         data = read_samples(path, self.schema, label=label, labels=labels, need_labels=True, text=self.source.text)
-        for note in data.summary if data.windowing else ():
-            say(f"note: {note}")
+        say_notes(data.summary if data.windowing else ())
         if self.schema.task == "anomaly":
             normal_labels(set(data.y.tolist()), self.schema.normal)  # Refuses labels that do not say.
         return data

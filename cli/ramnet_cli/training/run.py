@@ -19,7 +19,7 @@ from ramnet.metrics import AlarmEvaluation, ValueEvaluation, evaluate, evaluate_
 from ramnet.network import Array
 from ramnet.progress import Progress
 from ramnet.stages import Convolutions, Value
-from ramnet_cli.console import progress_bar, say
+from ramnet_cli.console import progress_bar, say, say_notes
 from ramnet_cli.interrupts import Interrupts
 from ramnet_cli.results import note_odd_labels
 from ramnet_cli.training.data import Part, TrainingData
@@ -183,8 +183,7 @@ class TrainingRun:
             lost = "a class" if self._data.schema.classes else "a part of the target's range"
             cause = "there is only one" if len(np.unique(groups)) == 1 else f"{lost} would be left with no rows"
             say(f"note: no group can be held back, since {cause}. A new group may do worse than validation suggests.")
-        for note in fitted.notes:
-            say(f"note: {note}")
+        say_notes(fitted.notes)
 
     def figures(self, fitted: Fitted, test: Dataset | None) -> dict[str, Any]:
         network = fitted.network
