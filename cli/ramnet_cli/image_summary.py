@@ -53,8 +53,8 @@ class ImageSummary:
         """The whole front end in a few lines."""
         height, width, n_channels = self.image_shape
         lines = {
-            "image": f"{height:,} rows × {width:,} columns, {n_channels} channel{'s' * (n_channels > 1)}",
-            "pixel levels": f"{self.pixel_bits} bit{'s' * (self.pixel_bits > 1)}",
+            "image": f"{height:,} rows × {width:,} columns, {n_channels} {'channel' if n_channels == 1 else 'channels'}",
+            "pixel levels": f"{self.pixel_bits} {'bit' if self.pixel_bits == 1 else 'bits'}",
             "filters": f"{sum(layer.filters for layer in self.layers):,}",
             "taps that are not 0": f"{sum(layer.taps for layer in self.layers):,}",
             "values read": f"{self.values_read:,} of {math.prod(self.layers[-1].map_shape):,}",

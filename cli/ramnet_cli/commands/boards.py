@@ -1,3 +1,5 @@
+"""`ramnet boards`."""
+
 import json
 from dataclasses import asdict
 

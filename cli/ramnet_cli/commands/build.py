@@ -1,3 +1,5 @@
+"""`ramnet build`."""
+
 import shlex
 from pathlib import Path
 from typing import Annotated

@@ -1,3 +1,5 @@
+"""`ramnet demo`."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 

@@ -1,3 +1,5 @@
+"""`ramnet export`."""
+
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -57,17 +59,17 @@ def export(
 
     network, X = Network.load(model), None
     outputs = Outputs(model, data, labels, force=force)
-    shipped = options
+    core_options = options
     if format in _ENDINGS:
-        shipped = Shipped.of(network, rtl, options, may_load=True).manifest.options if rtl else options
-        outputs.check_folder(output, [shipped.name + ending for ending in _ENDINGS[format]])
+        core_options = Shipped.of(network, rtl, options, may_load=True).manifest.options if rtl else options
+        outputs.check_folder(output, [core_options.name + ending for ending in _ENDINGS[format]])
     if data:
         from ramnet.data import read_samples  # It loads pandas.
 
         given = read_samples(data, network.schema, label=label, labels=labels, text=text)
         say_notes(given.summary)
         say_changes(network.schema.convert(given.X))
-        X = given.recordings if given.recordings and shipped.encoder else given.X
+        X = given.recordings if given.recordings and core_options.encoder else given.X
     with progress_bar() as progress:
         progress("exporting", 0, None)
         files = exported_files(network, format, X, rtl=rtl, options=options, max_directed=max_directed, seed=seed)

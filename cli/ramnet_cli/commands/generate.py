@@ -1,3 +1,5 @@
+"""`ramnet generate`."""
+
 from pathlib import Path
 from typing import Annotated, Any
 

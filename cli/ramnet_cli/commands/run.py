@@ -1,3 +1,5 @@
+"""`ramnet run`."""
+
 import dataclasses
 from contextlib import ExitStack
 from pathlib import Path
@@ -19,7 +21,9 @@ if TYPE_CHECKING:
     from ramnet_boards.gateware.top import Gateware
 
 VIRTUAL, LEARNING = "Without a board", "Changing the model on the chip"
-FIXED = "a board that listens takes no requests, so its model is fixed. Drop --learn, --threshold and --margin."
+MODEL_IS_FIXED = (
+    "a board that listens takes no requests, so its model is fixed. Drop --learn, --threshold and --margin."
+)
 
 
 @with_text_options
@@ -88,7 +92,7 @@ def run(
     if output and not (learn or sets_limit):
         raise InputError("--output saves a model that was changed. Add --learn, --threshold or --margin.")
     if sets_limit and (data is None or source):
-        raise InputError(FIXED)
+        raise InputError(MODEL_IS_FIXED)
     Outputs(model, data, labels, holding, force=force).check(output)
 
     from ramnet.network import Network
@@ -98,7 +102,7 @@ def run(
 
     network = Network.load(model)
     held = Network.load(holding) if holding else network if sets_limit else None
-    network = _with_limit(network, threshold, margin)
+    network = _with_threshold_or_margin(network, threshold, margin)
     if normal and network.task != "anomaly":
         raise InputError("only a detector of anomalies has normal labels. Drop --normal.")
     if data is None:
@@ -113,11 +117,11 @@ def run(
     learn_X, learn_y = (samples.normal(), None) if learn and is_detector else (X, samples.y)
     say_changes(network.schema.convert(X))
     if virtual:
-        built = _built(virtual, is_described=bool(holding or baud or source or gain))
-        gateware = built or _chosen(network, virtual, held, baud=baud, trainable=learn, source=source, gain=gain)
+        built = _built_design(virtual, is_described=bool(holding or baud or source or gain))
+        gateware = built or _chosen_design(network, virtual, held, baud=baud, trainable=learn, source=source, gain=gain)
         cells = find_board(gateware.board) if netlist else None
         if gateware.listening and (learn or sets_limit):
-            raise InputError(FIXED)
+            raise InputError(MODEL_IS_FIXED)
         if gateware.listening:
             play(network, gateware, cells, samples, as_json)
             return
@@ -176,7 +180,7 @@ def _read(
         return unlabelled
 
 
-def _with_limit(network: "Network", threshold: int | None, margin: int | None) -> "Network":
+def _with_threshold_or_margin(network: "Network", threshold: int | None, margin: int | None) -> "Network":
     """Either is the bias of the last score."""
     from ramnet.stages import Alarm, ClearLead
 
@@ -188,7 +192,7 @@ def _with_limit(network: "Network", threshold: int | None, margin: int | None) -
     return network if limit is None else network.replace(bias=[*network.bias[:-1].tolist(), limit])
 
 
-def _built(virtual: str, is_described: bool) -> "Gateware | None":
+def _built_design(virtual: str, is_described: bool) -> "Gateware | None":
     """The design in the folder that --virtual names, if it names one."""
     from ramnet_boards.gateware.top import Gateware
 
@@ -201,7 +205,7 @@ def _built(virtual: str, is_described: bool) -> "Gateware | None":
     return Gateware.read(Path(virtual))
 
 
-def _chosen(network: "Network", board: str, held: "Network | None", **settings: Any) -> "Gateware":
+def _chosen_design(network: "Network", board: str, held: "Network | None", **settings: Any) -> "Gateware":
     """A design for the network, or a reloadable one that starts with the model `held` and has room for both."""
     from ramnet_boards import choose
     from ramnet_hdl.folded import room_for

@@ -1,3 +1,5 @@
+"""`ramnet synth`."""
+
 from dataclasses import asdict
 from typing import Annotated, Any
 

@@ -1,3 +1,5 @@
+"""`ramnet tools`."""
+
 from typing import Annotated, Literal
 
 import typer

@@ -1,3 +1,5 @@
+"""`ramnet verify`."""
+
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
