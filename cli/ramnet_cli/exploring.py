@@ -58,7 +58,7 @@ def conclude(search: Search, ending: Ending, folder: Path, test: Dataset | None,
         say(f"note: {design.trial.name}, {design.core}, does not fit after all: {search.synthesized[design]}")
     if search.front:
         results.save(search, folder)
-        say(f"saved the front's models, {results.TABLE} and {results.PLOT} in {folder}")
+        say(f"saved the best model of each size in {folder}, with {results.TABLE} and {results.PLOT}")
         _show(search, ending, folder, test, as_json)
     if ending == "interrupted":
         raise typer.Exit(EXIT_STATUS)
