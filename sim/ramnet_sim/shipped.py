@@ -79,15 +79,12 @@ class Shipped:
             manifest, files = ramnet_hdl.render(network, options)
             verilog = files[f"{manifest.name}.v"]
         else:
-            named = options.name != Options.name or Path(rtl, f"{options.name}.json").is_file()
-            manifest = Manifest.find(rtl, options.name if named else None)
+            manifest = find_manifest(rtl, options)
             verilog = _read(Path(rtl, f"{manifest.name}.v"))
             for field, value in vars(options).items():
+                is_default_or_same = value in (getattr(Options, field), getattr(manifest.options, field))
                 names_the_voting_part = field == "arch" and value == manifest.options.voting
-                if (
-                    value not in (getattr(Options, field), getattr(manifest.options, field))
-                    and not names_the_voting_part
-                ):
+                if not (is_default_or_same or names_the_voting_part):
                     raise InputError(
                         f"the core in {rtl} was generated with another {flag(field)}. Drop that option, or --rtl."
                     )
@@ -95,7 +92,7 @@ class Shipped:
         if may_load and manifest.options.writable and manifest.hash != network.hash:
             core._check_fit(network)
             core = core.loaded_with(core.network, network.hash)
-        if problem := core._problem(network):
+        if problem := core._disagreement(network):
             raise CheckFailed(f"{problem}. Give the model that the core was made from, or run `ramnet generate` again.")
         return core
 
@@ -142,7 +139,8 @@ class Shipped:
         except InputError as error:
             raise type(error)(f"this model cannot be loaded into {manifest.name}: {error}") from None
 
-    def _problem(self, model: Network) -> str | None:
+    def _disagreement(self, model: Network) -> str | None:
+        """In words, how the model, the manifest and the Verilog do not belong together."""
         manifest, name = self.manifest, self.manifest.name
         if manifest.hash != model.hash and not self.load:
             return f"{name}.json belongs to model {manifest.hash[:12]}, not to this one, {model.hash[:12]}"
@@ -265,6 +263,12 @@ class Shipped:
         facts += [name for name in ("scores", "reloadable", "trainable") if getattr(options, name)]
         loaded = f", loaded with model {self.model_hash[:12]}" if self.load else ""
         return f"{options.name} ({', '.join(facts)}){loaded}"
+
+
+def find_manifest(rtl: PathLike, options: Options) -> Manifest:
+    """That of the core that `options` names or, if they have the default name, of the folder's only core."""
+    is_named = options.name != Options.name or Path(rtl, f"{options.name}.json").is_file()
+    return Manifest.find(rtl, options.name if is_named else None)
 
 
 def _fraction_bits(network: Network) -> tuple[int, ...]:

@@ -93,11 +93,10 @@ def exported_files(
         )
     if format == "update":
         return update_files(network, rtl, options or Options())
-    options = (
-        (options or Options()).for_network(network)
-        if rtl is None
-        else Shipped.of(network, rtl, options, may_load=True).manifest.options
-    )
+    if rtl is None:
+        options = (options or Options()).for_network(network)
+    else:
+        options = Shipped.of(network, rtl, options, may_load=True).manifest.options
     files = {"c": c_files, "dpi": dpi_files, "json": json_files}[format]
     return files(options.core_network(network), options)
 

@@ -1,24 +1,20 @@
 """A model as the update image for a deployed core: a binary file, and the same bytes as a C array."""
 
-from pathlib import Path
-
 import numpy as np
 
 from ramnet.errors import InputError
 from ramnet.files import PathLike
 from ramnet.network import Network
 from ramnet_hdl.driver import Update
-from ramnet_hdl.manifest import Manifest
 from ramnet_hdl.options import Options
-from ramnet_sim.shipped import Shipped
+from ramnet_sim.shipped import Shipped, find_manifest
 from ramnet_sim.templates import render
 
 
 def update_files(model: Network, rtl: PathLike | None, options: Options) -> dict[str, str | bytes]:
     if rtl is None:
         raise InputError("an update is made for one deployed core. Give its folder with --rtl.")
-    is_named = options.name != Options.name or Path(rtl, f"{options.name}.json").is_file()
-    manifest = Manifest.find(rtl, options.name if is_named else None)
+    manifest = find_manifest(rtl, options)
     if not manifest.options.writable:
         raise InputError(
             f"the core {manifest.name} cannot load another model. Generate one with --arch folded --reloadable."
