@@ -25,14 +25,17 @@ ACCESS_CLOCKS = 50
 
 
 class CoreDriver:
-    """Drives the clock, the reset, the samples and the results of a generated core, whatever its bus.
+    """Drives a generated core in a cocotb testbench, whatever its bus.
+
+    It runs the clock and the reset, sends samples, and collects results. Await `start` once, and then `classify` or
+    `run`. It does not check the results; hand them to a `Scoreboard` for that.
 
     Parameters
     ----------
     dut : cocotb handle
         The core's top module, or a larger design that has the core's ports.
     manifest : Manifest or path
-        The core's NAME.json.
+        The NAME.json that `generate` wrote beside the core.
     prefix : str, default ""
         What `dut` has before each port's name, such as `fan_` for `fan_s_axis_tdata`.
     clock : cocotb handle, optional
@@ -46,7 +49,7 @@ class CoreDriver:
     stall : float, default 0
         The share of clocks on which the sink takes nothing, if the bus has back-pressure.
     seed : int, default 0
-        Chooses those clocks.
+        The random seed that chooses those clocks.
 
     Examples
     --------
@@ -116,7 +119,7 @@ class CoreDriver:
         await RisingEdge(self.clock)
 
     async def classify(self, integers: ArrayLike) -> Results:
-        """The core's results for (samples, inputs) port integers, by `Manifest.pack` and `Manifest.unpack`.
+        """Send (samples, inputs) integers, such as `network.integers(X)`, and return the core's decoded results.
 
         A stream core takes one recording of (steps, channels), or (recordings, steps, channels). One for images takes
         (frames, pixels, channels) or (frames, height, width, channels).

@@ -10,7 +10,7 @@ from ramnet.errors import CheckFailed, InputError
 
 
 class Mismatch(CheckFailed, AssertionError):
-    """A result that is wrong, missing or unasked for. Test runners see a failed assertion.
+    """A core's result was wrong, missing or unexpected. Test runners report it as a failed assertion.
 
     Examples
     --------

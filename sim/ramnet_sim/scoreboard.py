@@ -37,12 +37,14 @@ class _Expected(NamedTuple):
 
 
 class Scoreboard:
-    """Tell it each sample that goes in, and hand it each result that comes out, in order.
+    """Checks a core's results against its model, in a testbench of your own.
 
-    The answers come from the plain reference. A wrong result raises `Mismatch`, with the sample's trace.
+    Call `expect` with the samples that go in, and `check` or `check_packed` with each result that comes out, in order.
+    End with `finish`. A wrong result raises `Mismatch`, whose message shows the sample's values after every stage.
+    It knows nothing of buses or simulators, so it works with any testbench in Python.
 
-    For a signal, tell it recordings or single time steps, and it expects every result that they make due.
-    For images, tell it frames or single pixels. With a manifest, it follows the core's framing and scaling.
+    For a signal, give it recordings or single time steps, and it expects a result for every window that they complete.
+    For images, give it frames or single pixels. With a manifest, it follows the core's framing and scaling.
 
     Parameters
     ----------
@@ -56,9 +58,9 @@ class Scoreboard:
     Attributes
     ----------
     network : Network
-        The part of the model that is in the core.
+        The part of the model that is in the core: all of it, unless the core was generated without its encoder.
     checked : int
-        The results that have passed.
+        The number of results that have passed.
 
     Examples
     --------
@@ -92,7 +94,7 @@ class Scoreboard:
 
     @property
     def pending(self) -> int:
-        """The samples whose results have not come."""
+        """The number of samples whose results have not come yet."""
         return len(self._queue)
 
     def expect(self, X: Table | Recordings) -> list[bytes]:
@@ -116,7 +118,7 @@ class Scoreboard:
         return self.expect_integers(integers)
 
     def expect_integers(self, integers: Array) -> list[bytes]:
-        """`expect`, for the (samples, inputs) integers that the port carries.
+        """Like `expect`, but for (samples, inputs) integers that are already converted, as the port carries them.
 
         Those of a signal are one recording of (steps, channels), or (recordings, steps, channels).
         """
@@ -233,7 +235,7 @@ class Scoreboard:
         self._sent += len(names)
 
     def check(self, decision: Any = None, scores: Any = None, *, error: Any = False) -> None:
-        """Judge the next result by its decision (an index into the model's `answers`), its scores, or both.
+        """Check the next result by its decision (an index into the model's `answers`), its scores, or both.
 
         Each may be an integer, or cocotb's signal or value. `scores` is a list of those, or one vector that has them
         side by side, the first lowest. cocotb's values are read as signed if any of the model's scores can be negative.
@@ -258,7 +260,7 @@ class Scoreboard:
         return [from_bits(bits[stop - size : stop], signed) for stop in range(len(bits), 0, -size)]
 
     def check_packed(self, result: Any) -> None:
-        """Judge the next result as the port carries it, with or without scores. Its padding must be zero.
+        """Check the next result as the port carries it, with or without scores. Its padding must be zero.
 
         It may be bytes, an integer, or cocotb's signal, value or `AxiStreamFrame`. With a manifest, it may hold several
         results. Without one, an integer has no width, so a classifier's scores count only if one of them is not 0.
@@ -317,7 +319,7 @@ class Scoreboard:
             self._end_recording()
 
     def finish(self) -> None:
-        """Fail if a result is missing, or if none was checked."""
+        """End the test. Raise `Mismatch` if a result is missing, or if none was checked."""
         if self._queue:
             raise Mismatch(f"{self.pending} of the results never came, from that of {self._queue[0].name} on.")
         if not self.checked:

@@ -30,20 +30,25 @@ DIRECTED_CLOCKS = 1_000_000
 def export_model(
     network: Model, folder: PathLike, format: Format, X: Table | None = None, **settings: Any
 ) -> list[Path]:
-    """Write the reference model for other benches and for firmware. See docs/how-to/export.md.
+    """Write a model in a form that other testbenches and firmware can use. See docs/how-to/export.md.
 
     Parameters
     ----------
-    network : Network, or a fitted estimator
+    network : Network or fitted estimator
+        The model.
     folder : path
-    format : "c", "dpi", "vectors", "json" or "update"
+        Where the files go. It is made if it does not exist.
+    format : {"c", "dpi", "vectors", "json", "update"}
+        "c" is the model in C99, and "dpi" adds a SystemVerilog package that calls it. "vectors" is stimulus and
+        expected results for `$readmemh`, with a self-checking testbench. "json" describes the whole model. "update" is
+        the data that loads the model into a deployed reloadable core.
     X : array or DataFrame, optional
-        For "vectors", raw columns to put before the directed vectors. For a signal they are recordings, and for a
-        model that convolves they are images.
+        For "vectors": your own samples, as raw columns, recordings or images. They come before the directed vectors,
+        which ramnet makes up to reach the core's corner cases.
     **settings
-        `rtl`, the folder of the core that the files go with, or else `options`, the `Options` of that core; and for
-        "vectors", `max_directed` and `seed`. "update" needs `rtl`. A reloadable core there may have been made from
-        another model, if this one fits it.
+        `rtl` is the folder of the generated core that the files should match; "update" needs it. If that core is
+        reloadable, it may have been made from another model. Without `rtl`, `options` gives the core's `Options`.
+        For "vectors", `max_directed` limits the directed vectors, and `seed` chooses them.
 
     Returns
     -------
