@@ -49,7 +49,7 @@ def mismatches(network: Network, X: Array, folder: Path) -> int:
     return int((answers != np.c_[scores.argmax(axis=1), scores]).any(axis=1).sum())
 
 
-def rows(data_folder: str | None, folder: Path) -> Iterator[list[object]]:
+def rows(data_folder: str, folder: Path) -> Iterator[list[object]]:
     X, y, X_test, _ = load("mnist", data_folder)
     for method, learner in METHODS.items():
         network = model("mnist-1000", data_folder) if method == "learned" else learner().fit(X, y).network_
@@ -59,10 +59,10 @@ def rows(data_folder: str | None, folder: Path) -> Iterator[list[object]]:
             sys.exit("The C model differs from the reference.")
 
 
-def main(data_folder: str | None) -> None:
+def main(data_folder: str) -> None:
     with tempfile.TemporaryDirectory(prefix="ramnet-") as folder:
         table(["Method", "Nodes", "Images", "Mismatches in class or any score"], rows(data_folder, Path(folder)))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if len(sys.argv) > 1 else None)
+    main(*sys.argv[1:])

@@ -1,7 +1,6 @@
 """How well each method's probabilities are calibrated: `python -m benchmarks.calibration DATA_FOLDER [METHOD ...]`."""
 
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -52,7 +51,7 @@ def figures(learner: Any, data: TrainTest, seed: int) -> list[float]:
     return [measure(each, targets) for measure in (log_loss, calibration_error) for each in both]
 
 
-def main(folder: str | None, methods: Sequence[str] = ()) -> None:
+def main(folder: str, *methods: str) -> None:
     splits = [load(name, folder) for name in SETS]
     names = [name for name in LEARNERS if not methods or name.split()[0] in methods]
     means = {
@@ -70,4 +69,4 @@ def main(folder: str | None, methods: Sequence[str] = ()) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if len(sys.argv) > 1 else None, sys.argv[2:])
+    main(*sys.argv[1:])

@@ -50,7 +50,7 @@ def rounded_weights(mnist: TrainTest) -> None:
     )
 
 
-def main(folder: str | None) -> None:
+def main(folder: str) -> None:
     splits = [load(name, folder) for name in SETS]
     defaults(splits)
     small_bthowen(splits[0])
@@ -58,4 +58,4 @@ def main(folder: str | None) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if len(sys.argv) > 1 else None)
+    main(*sys.argv[1:])

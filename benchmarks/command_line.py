@@ -19,7 +19,7 @@ def ramnet(*arguments: object) -> Any:
     return json.loads(printed.getvalue())
 
 
-def tables(name: str, data_folder: str | None, folder: str) -> tuple[Path, Path]:
+def tables(name: str, data_folder: str, folder: str) -> tuple[Path, Path]:
     """Write a data set as train.csv and test.csv."""
     X, y, X_test, y_test = load(name, data_folder)
     train, test = Path(folder, "train.csv"), Path(folder, "test.csv")

@@ -17,7 +17,7 @@ from ramnet_hdl.explore.results import PLOT
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / PLOT
 
 
-def main(data_folder: str | None = None, time: str = "10m") -> None:
+def main(data_folder: str, time: str = "10m") -> None:
     with tempfile.TemporaryDirectory(prefix="ramnet-") as folder:
         train, test = tables("uci/letter", data_folder, folder)
         found = ramnet("explore", train, "--board", "icebreaker", "--time", time, "--test", test, "-o", folder)

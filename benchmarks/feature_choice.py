@@ -22,7 +22,7 @@ KEPT = 16, 64, 256
 RANDOM_DRAWS = 5
 
 
-def compare(name: str, folder: str | None) -> None:
+def compare(name: str, folder: str) -> None:
     (threshold, title, learner), (X, y, X_test, y_test) = CASES[name], load(name, folder)
     X, X_test = ((np.asarray(each) > threshold).view(np.uint8) for each in (X, X_test))
     schema = Schema.uniform(X.shape[1], np.unique(y).tolist(), bits=1)
@@ -43,10 +43,10 @@ def compare(name: str, folder: str | None) -> None:
     print(f"\nAll {X.shape[1]} bits: {accuracy(list(range(X.shape[1]))):.1%}")
 
 
-def main(folder: str | None) -> None:
+def main(folder: str) -> None:
     for name in CASES:
         compare(name, folder)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if len(sys.argv) > 1 else None)
+    main(*sys.argv[1:])

@@ -38,7 +38,7 @@ def measure(bench: Bench, network: Network, X: Array) -> list[str]:
     return [f"{build:.1f}", f"{len(X) / checking:,.0f}", f"{len(X) / (checking + reference):,.0f}"]
 
 
-def main(data_folder: str | None) -> None:
+def main(data_folder: str) -> None:
     network, X = model("mnist-1000", data_folder), load("mnist", data_folder).X_test
     core = Shipped.of(network, options=Options(interface="plain"))
     # A comment that was never seen makes a design that is not in the cache.
@@ -52,4 +52,4 @@ def main(data_folder: str | None) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if len(sys.argv) > 1 else None)
+    main(*sys.argv[1:])

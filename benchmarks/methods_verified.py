@@ -22,7 +22,7 @@ CASES = [
 ]
 
 
-def row(name: str, options: str, data_folder: str | None) -> list[str]:
+def row(name: str, options: str, data_folder: str) -> list[str]:
     with tempfile.TemporaryDirectory(prefix="ramnet-") as folder:
         (train, test), model = tables(name, data_folder, folder), Path(folder, "model.ramnet")
         accuracy = ramnet("train", train, "-o", model, "--test", test, *options.split())["accuracy"]
@@ -31,10 +31,10 @@ def row(name: str, options: str, data_folder: str | None) -> list[str]:
     return [name, f"`{options}`", f"{accuracy:.1%}", *counts]
 
 
-def main(data_folder: str | None) -> None:
+def main(data_folder: str) -> None:
     header = "Data", "`ramnet train`", "Test accuracy", "Test rows", "All vectors", "Mismatches"
     table(header, (row(*case, data_folder) for case in CASES))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if len(sys.argv) > 1 else None)
+    main(*sys.argv[1:])
