@@ -52,8 +52,9 @@ class ImageSummary:
     def lines(self) -> dict[str, str]:
         """The whole front end in a few lines."""
         height, width, n_channels = self.image_shape
+        channels = "1 channel" if n_channels == 1 else f"{n_channels} channels"
         lines = {
-            "image": f"{height:,} rows × {width:,} columns, {n_channels} {'channel' if n_channels == 1 else 'channels'}",
+            "image": f"{height:,} rows × {width:,} columns, {channels}",
             "pixel levels": f"{self.pixel_bits} {'bit' if self.pixel_bits == 1 else 'bits'}",
             "filters": f"{sum(layer.filters for layer in self.layers):,}",
             "taps that are not 0": f"{sum(layer.taps for layer in self.layers):,}",
