@@ -61,7 +61,7 @@ def replaced_files(board: Board) -> list[str]:
 
 
 def build(choice: Choice, folder: PathLike, progress: Progress = silent) -> Build:
-    """Write a board design and its project and, if the tools are here, its bitstream. The tools' runs are cached.
+    """Build a board's bitstream, or write the project for a vendor's tools that are not installed. Runs are cached.
 
     Parameters
     ----------

@@ -88,6 +88,7 @@ class Board:
 
     @property
     def device(self) -> str:
+        """The FPGA's name, such as iCE40UP5K."""
         return str(
             self._sample.family if isinstance(self._sample, GowinPlatform) else getattr(self._sample, "device", "?")
         )
@@ -107,6 +108,7 @@ class Board:
 
     @property
     def clock_hz(self) -> float:
+        """The frequency of the board's default clock, on which the design runs."""
         return float(self._sample.default_clk_frequency)
 
     @property
@@ -116,6 +118,7 @@ class Board:
 
     @property
     def has_uart(self) -> bool:
+        """Whether it has a serial port to a host."""
         return ("uart", 0) in self._sample.resources
 
     def microphone(self) -> Resource:

@@ -52,7 +52,7 @@ def choose(
 ) -> Choice:
     """Choose the core to build for a board, from estimates alone.
 
-    The link is slower than any parallel core, so a folded one comes first: it is far smaller, and quicker to build.
+    A serial link is slower than any parallel core, so a folded one is preferred: it is far smaller, and builds sooner.
     A model of a signal gets a stream core that keeps up with its sampling rate, with folded voting if that fits.
     A model of images gets the smallest stream core or, behind a `source`, one that takes a pixel a clock.
 

@@ -29,7 +29,9 @@ RETRY = 0.1
 
 
 class Connection:
-    """A board on a serial port. If it holds another model, `network` is loaded into it, or it is refused.
+    """Run samples on a board through its serial port.
+
+    If the board holds another model, `network` is loaded into it. A board that is not reloadable is then refused.
 
     Parameters
     ----------
@@ -102,6 +104,7 @@ class Connection:
         return status.model_hash == network.hash and not status.modified
 
     def close(self) -> None:
+        """Close the serial port. Leaving a `with` block does so too."""
         with suppress(Exception):  # A port that has gone has been reported already, and every reply is in.
             self._port.close()
 
@@ -113,10 +116,11 @@ class Connection:
 
     @property
     def baud(self) -> int:
+        """The rate at which the board answered."""
         return int(self._port.baudrate)
 
     def top_rate(self, kind: Kind = Kind.DECIDE) -> float:
-        """The samples a second that the wire and the core allow."""
+        """The most samples a second that the serial link and the core allow."""
         return self.baud / BITS_PER_BYTE / self.link.pace(kind, sample_bytes(self.network.schema))
 
     def predict(self, X: Table, progress: Progress = silent) -> Array:
@@ -175,6 +179,7 @@ class Connection:
             self.device.set_learning(False)
 
     def check_learns(self) -> None:
+        """Raise an `InputError` unless the board was built with `--trainable`."""
         if Feature.LEARNS not in self.link.identity.features:
             raise InputError("this board cannot learn. Build and program it with --trainable.")
 

@@ -35,10 +35,11 @@ class Report(NamedTuple):
 
 
 class Monitor:
-    """An endless iterator over the reports of a board that was built with a `source`.
+    """Read the results of a board that listens to a sensor, which is one that was built with a `source`.
 
-    Each has the `window`'s number, the `decision` (an index into the model's `answers`), the `scores`, `flagged`, and
-    the source's `peak`.
+    It is an endless iterator with a report for each window. A report has the `window`'s number, the `decision` (an
+    index into the model's `answers`) and the `scores`. `flagged` is true if a step came too soon for the core, which
+    leaves those without meaning. `peak` is the first channel's largest reading, as a share of its range.
 
     Parameters
     ----------
@@ -82,6 +83,7 @@ class Monitor:
         self.lost = 0
 
     def close(self) -> None:
+        """Close the serial port. Leaving a `with` block does so too."""
         with suppress(Exception):  # A port that has gone has been reported already.
             self._port.close()
 

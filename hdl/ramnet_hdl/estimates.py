@@ -16,7 +16,7 @@ from ramnet_hdl.stream.frame_design import stream_design
 
 
 def estimate(network: Model, options: Options | None = None, **fields: Any) -> Resources:
-    """About what `synthesize` would count, the bus included. A network that the core cannot hold is refused.
+    """Estimate the FPGA resources of a model's core, bus included, in a moment and without a synthesis tool.
 
     Parameters
     ----------
@@ -30,8 +30,12 @@ def estimate(network: Model, options: Options | None = None, **fields: Any) -> R
     Returns
     -------
     Resources
-        LUTs, flip-flops, RAMs and multipliers of `options.family`.
-        docs/explanations/resources.md says how close they come.
+        About what `synthesize` would count for `options.family`. docs/explanations/resources.md says how close it is.
+
+    Raises
+    ------
+    InputError
+        If this kind of core cannot hold the model.
 
     Examples
     --------

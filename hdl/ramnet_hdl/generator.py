@@ -25,7 +25,10 @@ from ramnet_hdl.verilog import to_verilog
 
 
 def generate(network: Model, folder: PathLike, options: Options | None = None, **fields: Any) -> Manifest:
-    """Write NAME.v, NAME.json and the files that go with them.
+    """Generate a model's core: its Verilog in NAME.v, its manifest in NAME.json, and files for other tools.
+
+    NAME is `options.name`. The other files are a self-test, an instantiation template, VHDL and SystemVerilog
+    constants, a FuseSoC core file and a Vivado script. A core with registers also gets their map and a C driver.
 
     Parameters
     ----------
@@ -41,7 +44,7 @@ def generate(network: Model, folder: PathLike, options: Options | None = None, *
     Returns
     -------
     Manifest
-        What NAME.json holds.
+        The core's ports, timing and bit layouts, as in NAME.json.
 
     Examples
     --------
@@ -57,12 +60,21 @@ def generate(network: Model, folder: PathLike, options: Options | None = None, *
 
 
 def render(network: Model, options: Options) -> tuple[Manifest, dict[str, str]]:
-    """What `generate` writes: the manifest, and the text of each file by name.
+    """Generate a model's core as `generate` does, but in memory.
 
     Parameters
     ----------
     network : Network or fitted estimator
+        The model.
     options : Options
+        The core's options.
+
+    Returns
+    -------
+    manifest : Manifest
+        The core's ports, timing and bit layouts.
+    files : dict of str to str
+        The text of each file, by its name.
 
     Examples
     --------
@@ -92,12 +104,19 @@ def render(network: Model, options: Options) -> tuple[Manifest, dict[str, str]]:
 
 
 def build_core(network: Model, options: Options) -> Core:
-    """The Amaranth core that `options.arch` names, without a bus.
+    """Make a model's core as an Amaranth component, for a design of your own. It has streams, and no bus.
 
     Parameters
     ----------
     network : Network or fitted estimator
+        The model.
     options : Options
+        The core's options.
+
+    Returns
+    -------
+    ParallelCore, FoldedCore or StreamCore
+        The one that `options.arch` names. A model with a front end always gets a stream core.
 
     Examples
     --------

@@ -42,15 +42,16 @@ _COUNTS = ("max_block_rams", "levels", "bus_width", "lanes", *ROOM_FIELDS, "coun
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The options of `ramnet generate`. Those that do not go together are refused.
+    """The choices that shape a core, as `ramnet generate` takes them. Those that do not go together are refused.
 
     Parameters
     ----------
     name : str, default "ramnet_core"
         The name of the top module and of its files.
     arch : {"parallel", "folded", "stream"}, default "parallel"
-        All nodes as logic, or tables in block RAM that a few lanes read in turn. A model with a front end always gets
-        a stream core, and the first two then name its voting part. Sparse tables of many keys are always folded.
+        A parallel core has every node as logic, and takes a sample every clock. A folded core keeps the tables in
+        block RAM, and evaluates a few nodes at a time. A model with a front end always gets a stream core, and the
+        first two then choose what follows the front end. Sparse tables of many keys are always folded.
     interface : {"axis", "plain", "axi-lite", "wishbone"}, default "axis"
         AXI4-Stream, a fixed latency with no back-pressure, or registers on one of two buses of a CPU.
     encoder : bool, default True
@@ -62,13 +63,15 @@ class Options:
     family : {"xilinx", "ice40", "ecp5", "gowin"}, default "xilinx"
         The FPGA family whose LUT size the logic is planned for. The Verilog is portable whichever is named.
     levels : int, default 2
-        The most levels of logic between registers. With 0, a parallel core registers only its result.
+        The most levels of logic between registers: fewer give a faster clock and a longer latency. With 0, a parallel
+        core registers only its result.
     lanes : int, default 1
         The nodes that a folded core evaluates at once.
     reloadable : bool, default False
         Give a folded core registers through which it loads other models.
     trainable : bool, default False
-        Make it reloadable, and let it learn: a classifier from labelled samples, an anomaly detector from normal ones.
+        Make a folded core reloadable, and let it learn on the chip: a classifier from labelled samples, and an anomaly
+        detector from normal ones.
     max_nodes, max_tuple_size, max_entry_bits, max_sets : int, optional
         A reloadable core's capacity. By default it is the model's own size. `max_sets` counts sets of categories.
     max_hidden_nodes, max_hidden_layers, max_keys : int, optional

@@ -9,8 +9,11 @@ class Resources:
 
     Parameters
     ----------
-    luts, flip_flops, block_rams : int
-        docs/explanations/resources.md says which cells count as which.
+    luts : int
+        Look-up tables, those that serve as RAM included. They have 6 inputs on Xilinx, and 4 on the other families.
+    flip_flops : int
+    block_rams : int
+        Of 4 kbit on the iCE40, and of 18 kbit on the other families.
     multipliers : int
         DSP blocks.
     large_rams : int
@@ -48,4 +51,5 @@ class Resources:
         return f"{', '.join(parts[:-1])} and {parts[-1]}"
 
     def fits(self, size: "Resources") -> bool:
+        """Whether `size` has at least as many of every kind."""
         return all(needed <= there for needed, there in zip(astuple(self), astuple(size), strict=True))

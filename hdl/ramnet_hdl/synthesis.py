@@ -60,20 +60,22 @@ class Synthesis:
 
 
 def synthesize(network: Model, options: Options | None = None, **fields: Any) -> Synthesis:
-    """Generate a model's core, and map it to an FPGA family with Yosys. The result is cached.
+    """Generate a model's core, synthesize it with Yosys, and count its cells. The result is cached.
 
     Parameters
     ----------
-    network : Network, or a fitted estimator
+    network : Network or fitted estimator
+        The model.
     options : Options, optional
-        The core's options. `options.family` chooses the recipe.
+        The core's options. `options.family` chooses the FPGA family, and so Yosys's command.
     **fields
         Fields of `Options` to change, such as `family="ice40"`.
 
     Returns
     -------
     Synthesis
-        The `resources`, every kind of cell in `cells`, and the path of the `netlist`.
+        A record with the `resources`, whose LUTs include those that serve as RAM; the number of each type of cell in
+        `cells`; the path of the `netlist`; the core's `manifest`; and the `tool` and the `recipe` that were run.
 
     Examples
     --------

@@ -27,14 +27,21 @@ DEFAULT_GAIN, MAX_GAIN = 16, 4096
 
 @dataclass(frozen=True)
 class Microphone:
-    """One I2S microphone for each of a model's channels. SCK is the clock over a whole `divider`, so it has no jitter.
+    """How a board takes a model's signal from I2S microphones, one for each channel. `Microphone.of` plans it.
+
+    The bit clock SCK is the board's clock divided by a whole number, so it has no jitter. A filter then converts the
+    microphone's frames to time steps at the model's rate.
 
     Parameters
     ----------
     schema : Schema
+        The model's.
     clock_hz : float
-    divider, up, down : int
-        There are `up` steps for every `down` frames. `Microphone.of` chooses all three.
+        The board's clock.
+    divider : int
+        The board's clocks in a period of SCK.
+    up, down : int
+        There are `up` time steps for every `down` frames.
     gain : int
         A power of two. With 1, the microphone's full scale becomes that of the model's input.
 
@@ -61,7 +68,7 @@ class Microphone:
 
     @classmethod
     def of(cls, schema: Schema, clock_hz: float, gain: int | None = None) -> Self:
-        """The one with the shortest filter whose rate is within 0.5% of the model's."""
+        """Plan the microphone with the shortest filter whose rate is within 0.5% of the model's."""
         assert schema.windowing and schema.windowing.rate
         _check_channels(schema)
         gain = DEFAULT_GAIN if gain is None else gain
@@ -83,6 +90,7 @@ class Microphone:
 
     @property
     def frame_rate(self) -> float:
+        """The microphone's own sampling rate, in Hz."""
         return self.clock_hz / self.divider / FRAME_BITS
 
     @property
@@ -92,6 +100,7 @@ class Microphone:
 
     @property
     def rate_error(self) -> float:
+        """By what share `rate` is above the model's."""
         assert self.schema.windowing and self.schema.windowing.rate
         return self.rate / self.schema.windowing.rate - 1
 
@@ -114,6 +123,7 @@ class Microphone:
         return np.column_stack([each.apply(words[:, channel]) for channel, each in enumerate(self.decimations)])
 
     def resources(self, options: Options) -> Resources:
+        """About what the receiver and the filters take of the FPGA."""
         total = Resources(luts=50, flip_flops=50)
         for decimation in self.decimations:
             ring, taps = memory_sizes(decimation)

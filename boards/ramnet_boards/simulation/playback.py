@@ -54,7 +54,7 @@ class Playback:
 
     @classmethod
     def of(cls, network: Model, gateware: Gateware, recordings: Sequence[Array]) -> Self:
-        """Of recordings that are each (steps, channels) of the port's integers."""
+        """Prepare recordings for a design. Each is a (steps, channels) array of the integers that the core takes."""
         network, listening = as_network(network), gateware.listening
         if listening is None or listening.model_hash != network.hash:
             raise InputError("the design does not listen with this model. Build it from the model, with --source.")

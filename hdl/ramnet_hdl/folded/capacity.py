@@ -221,10 +221,12 @@ class Capacity:
 
     @property
     def voting_rounds(self) -> int:
+        """The rounds for the voting nodes. In a round, each lane evaluates one node."""
         return -(-self.nodes // self.lanes)
 
     @property
     def rounds(self) -> int:
+        """The rounds for one sample, those of hidden nodes included."""
         return self.hidden_rounds + self.voting_rounds
 
     def layer_rounds(self, nodes: int) -> int:
@@ -310,6 +312,7 @@ class Capacity:
 
     @property
     def vote_bits(self) -> int:
+        """The width of the number that names a slot's score. 0 if each row has an entry for every score."""
         return 0 if self.shared else width(0, self.n_sums - 1)
 
     @property
@@ -324,6 +327,7 @@ class Capacity:
 
     @property
     def memory_bits(self) -> int:
+        """The bits of all the core's memories."""
         samples = Size(2 * len(self.schema.inputs), self.value_bits)
         lane = [samples, self.hidden, self.members, self.wiring, self.tables]
         return sum(depth * bits for depth, bits in [self.votes, *lane * self.lanes])

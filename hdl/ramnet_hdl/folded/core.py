@@ -23,7 +23,10 @@ from ramnet_hdl.registers import address_width
 
 
 class FoldedCore(Core):
-    """A core with its model in block RAM. Each lane tests one wire a clock, while the next sample loads.
+    """A small core that keeps its model in block RAM, and takes many clocks for a sample.
+
+    It has a few *lanes*, each of which evaluates one node at a time, at a clock for each of the node's wires. One pass
+    through all the nodes is a *walk*. The next sample loads meanwhile.
 
     Parameters
     ----------
@@ -45,6 +48,7 @@ class FoldedCore(Core):
     settled : signal, out
         In a core that learns a normal state: low from a reset until the walk that was under way has ended.
     capacity : Capacity
+        The largest model that it can hold.
     latency, interval : int
         In clocks. `latency` is that of an idle core; a sample that comes early waits its turn.
 

@@ -16,7 +16,7 @@ from ramnet_hdl.signals import sign_flipped
 
 
 class FoldedDesign:
-    """A folded core's sizes and timing. Making one is quick, and elaborates nothing.
+    """A folded core's sizes and timing, worked out quickly and without building its logic.
 
     Parameters
     ----------

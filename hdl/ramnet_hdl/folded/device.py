@@ -29,7 +29,10 @@ if TYPE_CHECKING:
 
 
 class Bus(Protocol):
-    """Accesses at byte addresses from the core's base, in order. Each call waits, and raises on an error response.
+    """What a `Device` needs of your bus: any object with these two methods will do.
+
+    Addresses count bytes from the core's base. Each call makes its accesses in order, waits for them, and raises an
+    exception on an error response.
 
     Examples
     --------
@@ -43,9 +46,11 @@ class Bus(Protocol):
     ...             self.words[address // 4] = value
     """
 
-    def read(self, addresses: Sequence[int], /) -> list[int]: ...
+    def read(self, addresses: Sequence[int], /) -> list[int]:
+        """The 32-bit register at each address."""
 
-    def write(self, writes: Sequence[Write], /) -> None: ...
+    def write(self, writes: Sequence[Write], /) -> None:
+        """Write each (address, value) pair."""
 
 
 class _Window(NamedTuple):
@@ -86,7 +91,9 @@ class Status(NamedTuple):
 
 
 class Device:
-    """A reloadable or trainable core on a bus, be it memory-mapped or one with stream ports.
+    """Load models into a reloadable or trainable core through its registers, and read back what it has learned.
+
+    The core may be memory-mapped, or have stream ports beside its registers.
 
     The core orders register accesses and samples as they reach it, so wait for the results of samples that are to
     be learned before clearing or reading back.
@@ -96,8 +103,8 @@ class Device:
     bus : Bus
         Anything with `read(addresses)` and `write([(address, value), …])` for the core's 32-bit registers.
     schema : Schema, Network or fitted estimator
-        That of the models to load, or one of them: a stream core needs that, for its front end. A core that was made
-        for another is refused.
+        One of the models to load or, unless it has a front end, its schema. A core that was made for other inputs or
+        classes is refused.
 
     Attributes
     ----------

@@ -200,7 +200,7 @@ class Inventory:
 
 
 def estimate(network: Network, options: Options) -> Resources:
-    """A folded core without its bus; `ramnet_hdl.estimate` adds that. The block RAMs are exactly Yosys's.
+    """Estimate a folded core without its bus, which `ramnet_hdl.estimate` adds. The block RAMs are exactly Yosys's.
 
     Parameters
     ----------

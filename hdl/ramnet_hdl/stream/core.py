@@ -19,7 +19,9 @@ from ramnet_hdl.stream.unit import Unit
 
 
 class StreamCore(Core):
-    """Takes a signal a time step at a time, and gives a result for each window. docs/reference/stream.md has its rules.
+    """The core for a model with a front end. It takes a signal a time step at a time, or an image a pixel at a time.
+
+    It gives a result for each window or image. docs/reference/stream.md has its rules.
 
     Parameters
     ----------
@@ -41,8 +43,9 @@ class StreamCore(Core):
     registers : register port, in
         Only if the core is reloadable.
     design : StreamDesign
+        The parts that were chosen to keep up with `options.interval`.
     latency, interval : int
-        The design's.
+        The most clocks from a window's last step to its result, and the fewest from one step to the next.
 
     Examples
     --------
