@@ -8,6 +8,7 @@ import numpy as np
 
 from ramnet.learn.boosted import kernels
 from ramnet.learn.boosted.columns import Column
+from ramnet.learn.boosted.growing import grow, histogram_places
 from ramnet.learn.boosted.losses import Loss
 from ramnet.network import Array, Test
 
@@ -15,6 +16,8 @@ RIDGE, REFIT_RIDGE = 5.0, 15.0
 """Each is like so much H more at an address. A node that is grown anew takes a whole step, so it is held back more."""
 SEARCHED_NUMBERS, FEWEST_SEARCHED_ROWS, MOST_SEARCHED_COLUMNS = 500_000, 8000, 64
 """A wire is sought among about this many rows × columns, so that its time does not grow with the table."""
+MOST_PLACES = 2**25
+"""Where each score reads columns of its own, their `Cuts.places` may together hold so many numbers."""
 LUT_PRICE = 0.05
 """A bit that no node reads yet must gain this share more for each LUT that it takes, and for one besides."""
 
@@ -45,15 +48,28 @@ class Cuts(NamedTuple):
     is_set: Array
     readable: Sequence[Array]
     """For each score, the columns that its nodes may read."""
+    places: Sequence[Array]
+    """For each score, the `histogram_places` of those columns, or an empty array where they would not pay."""
 
     @classmethod
     def of(cls, columns: Sequence[Column], luts: Array, n_scores: int) -> Self:
         """`luts` has the cost of each column's bits in turn."""
         n_cuts = np.array([len(column.bits) for column in columns])
-        places = np.minimum((np.cumsum(n_cuts) - n_cuts)[:, None] + np.arange(n_cuts.max()), len(luts) - 1)
+        bits = np.minimum((np.cumsum(n_cuts) - n_cuts)[:, None] + np.arange(n_cuts.max()), len(luts) - 1)
         is_set = np.array([test == Test.MEMBER for column in columns for _, test, _ in column.bits])
         readable = [np.flatnonzero([each.score in (None, score) for each in columns]) for score in range(n_scores)]
-        return cls(np.stack([column.bins for column in columns]), n_cuts, luts[places], is_set[places], readable)
+        bins = np.stack([column.bins for column in columns])
+        return cls(bins, n_cuts, luts[bits], is_set[bits], readable, _places(bins, n_cuts, readable))
+
+
+def _places(bins: Array, n_cuts: Array, readable: Sequence[Array]) -> list[Array]:
+    """Scores that read the same columns share one array."""
+    distinct = {columns.tobytes(): columns for columns in readable}
+    is_narrow = all(len(each) <= MOST_SEARCHED_COLUMNS and (n_cuts[each] + 1).sum() <= 2**16 for each in readable)
+    if not is_narrow or bins.shape[1] * sum(map(len, distinct.values())) > max(MOST_PLACES, bins.size):
+        return [np.empty((0, 0), dtype=np.uint16)] * len(readable)
+    places = {key: histogram_places(bins, n_cuts, columns) for key, columns in distinct.items()}
+    return [places[columns.tobytes()] for columns in readable]
 
 
 class Tree(NamedTuple):
@@ -115,7 +131,8 @@ class Booster:
         count = min(max(round(self._settings.share * offered.shape[1]), 4), self._settings.searched_columns)
         if count < offered.shape[1]:
             offered = np.ascontiguousarray(self._rng.permuted(offered, axis=1)[:, :count])
-        wires: Array = kernels.grow(cuts.bins, cuts.n_cuts, self._worth, offered, rows, slopes, ridge)
+        readable, places = cuts.readable[score], cuts.places[score]
+        wires: Array = grow(cuts.bins, cuts.n_cuts, self._worth, readable, places, offered, rows, slopes, ridge)
         if self._sets_left < len(wires):
             wires = wires[np.cumsum(self._is_unread_set[tuple(wires.T)]) <= self._sets_left]
         return wires

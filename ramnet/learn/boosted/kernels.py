@@ -1,4 +1,4 @@
-"""The compiled steps of fitting one node.
+"""The compiled steps of fitting one node's entries. `growing.py` chooses its wires.
 
 `bins` is (columns, rows). A wire is a column and a cut, and is 1 where the bin is above the cut. `slopes` is (rows, 2):
 the first and the second derivative of each learned row's loss. Their sums over some rows are G and H.
@@ -6,61 +6,11 @@ the first and the second derivative of each learned row's loss. Their sums over 
 
 import numpy as np
 
-from ramnet.engine.simd import kernel, load, store
+from ramnet.engine.simd import kernel
 from ramnet.network import Array
 
 MOST_WIRES = 8
 """An address is a byte."""
-
-
-@kernel
-def grow(bins: Array, n_cuts: Array, worth: Array, offered: Array, rows: Array, slopes: Array, ridge: float) -> Array:
-    """(wires, 2): each wire in turn is the cut that gains most on these `rows`, until none gains anything.
-
-    Wire k is one of the columns `offered[k]`. A cut's gain is multiplied by `worth[column, cut]`.
-    """
-    wires, cells = np.zeros((len(offered), 2), dtype=np.int64), np.zeros(len(rows), dtype=np.uint32)
-    picked = np.empty((len(rows), 2), dtype=np.float32)
-    for i in range(len(rows)):
-        store(picked, 2 * i, load(slopes, 2 * rows[i], 2))
-    histogram = np.empty((worth.shape[1] + 1 << len(offered) - 1, 2), dtype=np.float32)
-    for level in range(len(offered)):
-        best = 0.0
-        for column in offered[level]:
-            histogram[: n_cuts[column] + 1 << level] = 0
-            of_column = bins[column]
-            for i in range(len(rows)):
-                place = 2 * (np.int64(of_column[rows[i]]) << level | cells[i])
-                store(histogram, place, load(histogram, place, 2) + load(picked, 2 * i, 2))
-            gains = _gains(histogram, n_cuts[column], 1 << level, np.float32(ridge))
-            for cut in range(len(gains)):
-                if gains[cut] * worth[column, cut] > best:
-                    best, wires[level, 0], wires[level, 1] = gains[cut] * worth[column, cut], column, cut
-        if best == 0:
-            return wires[:level]
-        of_column, cut = bins[wires[level, 0]], wires[level, 1]
-        for i in range(len(rows)):
-            cells[i] |= np.uint32(of_column[rows[i]] > cut) << np.uint32(level)
-    return wires
-
-
-@kernel
-def _gains(histogram: Array, n_cuts: int, n_cells: int, ridge: float) -> Array:
-    """For each cut, the rise in Σ G² / (H + ridge) over the cells. `histogram` has the cells of each bin in turn."""
-    gains, below = np.zeros(n_cuts, dtype=np.float32), np.empty((2, n_cuts + 1), dtype=np.float32)
-    for cell in range(n_cells):
-        g, h = np.float32(0), np.float32(0)
-        for cut in range(n_cuts + 1):
-            g += histogram[cut * n_cells + cell, 0]
-            h += histogram[cut * n_cells + cell, 1]
-            below[0, cut], below[1, cut] = g, h
-        if h > 0:
-            before = g * g / (h + ridge)
-            for cut in range(n_cuts):
-                low_g, low_h = below[0, cut], below[1, cut]
-                high_g, high_h = g - low_g, h - low_h
-                gains[cut] += low_g * low_g / (low_h + ridge) + high_g * high_g / (high_h + ridge) - before
-    return gains
 
 
 @kernel
