@@ -1,6 +1,6 @@
 """Nodes with 1-bit entries: from one layer's planes to a plane for each column of each table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,8 +44,25 @@ def _compile_small(nodes: list[tuple[Node, int]]) -> tuple[Array, ...]:
             wires.append((node.wires * SLICED_WIRES)[:SLICED_WIRES])
             tables.append(entries.tobytes() * (64 // len(entries)))
             outputs.append(output + column)
-    quarters = np.frombuffer(b"".join(tables), dtype=np.uint8).reshape(-1, 16, 4) @ np.array([8, 16, 32, 64], np.uint8)
+    quarters = _quarters(np.frombuffer(b"".join(tables), dtype=np.uint8))
     return np.array(wires, dtype=np.uint32), quarters, np.array(outputs, dtype=np.uint32)
+
+
+def sliced_nodes(wires: Array, tables: Array) -> Callable[[Array, int], Array]:
+    """`BitNodes` for (nodes, wires) `wires`, at most SLICED_WIRES each, and their (nodes, entries) `tables`."""
+    all_wires = np.ascontiguousarray(wires[:, np.arange(SLICED_WIRES) % wires.shape[1]], dtype=np.uint32)
+    compiled = all_wires, _quarters(np.tile(tables, 64 // tables.shape[1])), np.arange(len(wires), dtype=np.uint32)
+
+    def evaluate(planes: Array, n_samples: int) -> Array:
+        _slice(planes, *compiled, result := new_planes(n_samples, len(wires)))
+        return result
+
+    return evaluate
+
+
+def _quarters(entries: Array) -> Array:
+    """What `_slice` takes for tables of 64 bytes each."""
+    return np.asarray(entries.reshape(-1, 16, 4) @ np.array([8, 16, 32, 64], np.uint8))
 
 
 @kernel

@@ -1,10 +1,11 @@
 """R5 and R6: the last layer, from the planes that it reads to scores."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Self
 
 import numpy as np
 
-from ramnet.engine.bit_nodes import BitNodes
+from ramnet.engine.bit_nodes import SLICED_WIRES, BitNodes, sliced_nodes
 from ramnet.engine.signed_nodes import SignedNodes
 from ramnet.engine.simd import convert, kernel, load, scratch, store
 from ramnet.engine.tally import DIGITS, tally
@@ -35,8 +36,21 @@ class Voting:
         self._bias = bias.astype(np.int32)
         self._linear = [self._weigh(linear[part]) for part in chunks(len(linear), BATCH)]
         size = max(BATCH // max((len(node.classes) for node in one_bit), default=1), 1)
-        self._one_bit = [self._count(one_bit[part]) for part in chunks(len(one_bit), size)]
+        self._one_bit: list[tuple[Callable[[Array, int], Array], WeightedSum]] = [
+            (BitNodes(one_bit[part]), self._count(column_classes(one_bit[part]))) for part in chunks(len(one_bit), size)
+        ]
         self._signed = SignedNodes(signed) if signed else None
+
+    @classmethod
+    def of_arrays(cls, wires: Array, tables: Array, votes: Array, n_classes: int) -> Self:
+        """For 1-bit nodes of one size, each a row of the arrays. A learner is spared making a `Node` of each."""
+        bias = np.zeros(n_classes)
+        if wires.shape[1] > SLICED_WIRES:
+            return cls([Node(*node, vote=vote) for *node, vote in zip(wires, tables, votes, strict=True)], bias)
+        voting = cls([], bias)
+        for part in chunks(len(wires), BATCH):
+            voting._one_bit.append((sliced_nodes(wires[part], tables[part]), voting._count(votes[part])))
+        return voting
 
     def _weigh(self, nodes: Sequence[Node]) -> "WeightedSum":
         low, high = np.hstack([node.table.matrix for node in nodes]).astype(np.int32)
@@ -44,9 +58,8 @@ class Voting:
         np.add.at(self._bias, classes := column_classes(nodes), low)
         return WeightedSum(planes, classes, high - low, len(self._bias))
 
-    def _count(self, nodes: Sequence[Node]) -> tuple[BitNodes, "WeightedSum"]:
-        classes = column_classes(nodes)
-        return BitNodes(nodes), WeightedSum(np.arange(len(classes)), classes, np.ones_like(classes), len(self._bias))
+    def _count(self, classes: Array) -> "WeightedSum":
+        return WeightedSum(np.arange(len(classes)), classes, np.ones_like(classes), len(self._bias))
 
     def __call__(self, planes: Array, n_samples: int) -> Array:
         scores = self._bias[None].repeat(n_samples, axis=0)

@@ -15,13 +15,15 @@ def beams(
     Higher scores are better. The caller decides when to stop.
     """
     parents = [start]
-    while beam := select([expand(parent) for parent in parents], width, siblings):
+    while beam := select([list(expand(parent)) for parent in parents], width, siblings):
         yield beam
         parents = [wires for _, wires in beam]
 
 
-def select(families: Sequence[Iterable[Scored]], width: int, siblings: int | None = None) -> list[Scored]:
+def select(families: Sequence[Sequence[Scored]], width: int, siblings: int | None = None) -> list[Scored]:
     """The best `width` children, distinct as sets, with at most `siblings` of a family while others are left."""
+    if len(families) == 1 and len(families[0]) <= 1:  # A greedy search, at each of its very many steps.
+        return list(families[0])
     ranked = sorted((-score, wires, family) for family, children in enumerate(families) for score, wires in children)
     seen: set[frozenset[int]] = set()
     taken: Counter[int] = Counter()

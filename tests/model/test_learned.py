@@ -15,6 +15,7 @@ from sklearn.metrics import log_loss
 
 from ramnet import Encoder, InputError, LearnedNTupleClassifier, NTupleClassifier, Schema
 from ramnet.engine.planes import PlaneEncoder
+from ramnet.engine.voting import Voting
 from ramnet.features.cost import comparator_luts
 from ramnet.learn.beam import beams, select
 from ramnet.learn.learned import copies, kernels, settings
@@ -88,12 +89,22 @@ def test_votes_and_sums_equal_plain_ones(seed, size):
     assert_array_equal(kernels.cell_sums(columns, wires, deltas), np.bincount(cells, deltas, 1 << size))
 
 
+@given(seeds, st.integers(1, 8))
+def test_the_scores_of_nodes_given_as_arrays_equal_plain_ones(seed, size):
+    rng = np.random.default_rng(seed)
+    bits, votes = rng.integers(2, size=(600, 20), dtype=np.uint8), rng.integers(3, size=9)
+    wires, tables = rng.integers(20, size=(9, size)), rng.integers(2, size=(9, 1 << size), dtype=np.uint8)
+    planes = PlaneEncoder(Encoder.thermometer([[0]] * 20), [(0, 1)] * 20)(bits)
+    plain = np.column_stack([table[plain_cells(bits, own)] for own, table in zip(wires, tables, strict=True)])
+    assert_array_equal(Voting.of_arrays(wires, tables, votes, 3)(planes, 600), plain @ np.eye(3)[votes])
+
+
 @given(seeds, st.integers(1, 8), st.integers(1, 5))
 def test_the_best_swaps_equal_trying_every_one(seed, size, count):
     rng = np.random.default_rng(seed)
     bits, wires = rng.integers(2, size=(512, 24), dtype=np.uint8), rng.permutation(24)[:size].astype(np.uint32)
     rows = rng.permutation(512)[: rng.integers(1, 512)].astype(np.uint32)
-    times = (rng.integers(1, 9, len(rows)) * rng.choice([-1, 1], len(rows))).astype(np.int16)
+    times = (rng.integers(1, 40, len(rows)) * rng.choice([-1, 1], len(rows))).astype(np.int16)
     prices = np.append(rng.integers(64, size=24) / 16, np.full(488, np.inf))
 
     def score(place, bit):
@@ -101,10 +112,10 @@ def test_the_best_swaps_equal_trying_every_one(seed, size, count):
         return np.abs(np.bincount(plain_cells(bits[rows], changed), times)).sum() - prices[changed].sum()
 
     patterns, columns = layouts(bits)
-    cells = kernels.cells_at(columns, wires, rows)
-    scores, places, new = best_swaps(patterns, rows, times, cells, wires, np.arange(1), prices, count)
+    found = best_swaps(patterns, columns, np.arange(512, dtype=np.uint32), rows, times, wires, 0, prices, count)
+    scores, places, new = zip(*found, strict=True)
     every = [score(place, bit) for place in range(size) for bit in range(24) if bit not in wires]
-    assert scores.tolist() == sorted(every, reverse=True)[:count] == list(map(score, places, new))
+    assert list(scores) == sorted(every, reverse=True)[:count] == list(map(score, places, new))
 
 
 def test_gradients_are_the_probability_halfway_less_the_truth():

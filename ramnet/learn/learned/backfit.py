@@ -1,6 +1,6 @@
 """The search: each node in turn is taken out, rewired and refitted to what the others get wrong."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -16,15 +16,13 @@ from ramnet.learn.learned.batch import draw_batch
 from ramnet.learn.learned.loss import SoftmaxLoss
 from ramnet.learn.learned.pool import Pool
 from ramnet.learn.learned.settings import SearchSettings
-from ramnet.learn.learned.swaps import best_swaps
+from ramnet.learn.learned.swaps import SEARCHED_BLOCKS, best_swaps
 from ramnet.learn.learned.transposing import columns_of
-from ramnet.network import Array, Node
+from ramnet.network import Array
 from ramnet.threads import thread_count
 
 OFFSETS = 65_536
 """Uniform random numbers are drawn once. Each visit reads them from two random offsets below this."""
-SEARCHED_BLOCKS = 2
-"""A step of the search tries the bits of this many blocks of 512, so its time does not grow with the columns."""
 NODE_PRICE, WIRE_PRICE, LEAST_BIT_PRICE = 0.004, 0.0002, 0.001
 """Prices are shares of the total gradient that a node, a wire, or a LUT of the encoder must gain."""
 THREADED_ROWS = 30_000
@@ -83,9 +81,10 @@ class Backfit:
 
     def load(self, voters: list[list[Voter]]) -> None:
         self.voters = [list(each) for each in voters]
-        self._uses = np.bincount(np.hstack([v.wires for each in voters for v in each]), minlength=len(self._costs))
-        nodes = [Node(*voter, vote=c) for c, each in enumerate(voters) for voter in each]
-        self.scores = self._pool.scores(nodes, len(voters))
+        wires, tables = map(np.array, zip(*(voter for each in voters for voter in each), strict=True))
+        self._uses = np.bincount(wires.ravel(), minlength=len(self._costs))
+        votes = np.repeat(np.arange(len(voters)), list(map(len, voters)))
+        self.scores = self._pool.scores(wires, tables, votes, len(voters))
 
     def sweep(self, sweep: Sweep, report: Callable[[float], None]) -> None:
         """Visit every node once. `report` is told the share that is done."""
@@ -97,7 +96,7 @@ class Backfit:
         self._rounds(self._drop_wires, n_rows, report)
 
     def _rounds(
-        self, visit: Callable[[int, int, Array, Array], Voter], n_rows: int, report: Callable[[float], None]
+        self, visit: Callable[[int, int, Array, list[int]], Voter], n_rows: int, report: Callable[[float], None]
     ) -> None:
         n_scores, n_rounds = len(self.voters), max(self.settings.nodes)
         importance = self.loss.importance(self.scores, self._pool.targets, self.weights)
@@ -115,14 +114,13 @@ class Backfit:
         with ThreadPoolExecutor(threads) as pool:
             for index in range(n_rounds):
                 self._gradients.start_round()
-                offsets = self._rng.integers(OFFSETS, size=(n_scores, 2))
+                offsets = self._rng.integers(OFFSETS, size=(n_scores, 2)).tolist()
                 self._adjust_price(n_rounds)
-                # A bit's comparator is shared by the nodes that read it, so a bit in use is cheap.
-                self._bit_prices = self._price * self._costs / (1 + self._uses)
                 others = [pool.submit(work, thread) for thread in range(1, threads)]
-                for c, voter in work(0) + [change for other in others for change in other.result()]:
-                    self._uses[self.voters[c][index].wires] -= 1
-                    self._uses[voter.wires] += 1
+                changes = work(0) + [change for other in others for change in other.result()]
+                np.subtract.at(self._uses, np.concatenate([self.voters[c][index].wires for c, _ in changes]), 1)
+                np.add.at(self._uses, np.concatenate([voter.wires for _, voter in changes]), 1)
+                for c, voter in changes:
                     self.voters[c][index] = voter
                 report((index + 1) / n_rounds)
 
@@ -142,18 +140,24 @@ class Backfit:
         self._gradients.change_votes(c, old_votes, kernels.votes_of(self._columns, *voter))
         return voter
 
-    def _refit(self, sweep: Sweep, c: int, index: int, deltas: Array, offsets: Array) -> Voter:
+    def _refit(self, sweep: Sweep, c: int, index: int, deltas: Array, offsets: list[int]) -> Voter:
         voter = self.voters[c][index]
         votes, total = self._take_out(c, voter, deltas)
         rows, times = kernels.draw(
             deltas, sweep.draws / total, self._uniform[offsets[0] :], min(2 * sweep.draws, 32_767)
         )
-        prices = np.full(512 * len(self._pool.patterns), np.inf)
-        offered = self._uniform[offsets[1] : offsets[1] + len(self._costs)] < self.settings.offered
-        np.multiply(self._bit_prices, sweep.draws, out=prices[: len(self._costs)], where=offered)
-        own = voter.wires
-        prices[own] = sweep.draws * self._price * self._costs[own] / self._uses[own]
-        wires = self._search(own, rows, times, prices, int(offsets[1]), sweep.steps)
+        own, prices = voter.wires, np.empty(512 * len(self._pool.patterns))
+        kernels.fill_prices(
+            prices,
+            self._costs,
+            self._uses,
+            own,
+            self._price,
+            sweep.draws,
+            self._uniform[offsets[1] :],
+            self.settings.offered,
+        )
+        wires = self._search(own, rows, times, prices, offsets[1], sweep.steps)
         sums = kernels.cell_sums(self._columns, wires, deltas)
         if sweep.slack < np.inf:
             old_sums = kernels.cell_sums(self._columns, own, deltas)
@@ -164,26 +168,22 @@ class Backfit:
 
     def _search(self, start: Array, rows: Array, times: Array, prices: Array, first_block: int, steps: int) -> Array:
         """The best tuple that the beam meets in so many steps. `start` itself does not compete."""
-        width, n_blocks = self.settings.beam_width, len(self._pool.patterns)
+        width = self.settings.beam_width
         best: Scored = (-np.inf, tuple(start.tolist()))
-        pool_rows = self._batch.rows[rows]
 
-        def expand(parent: Wires) -> Iterable[Scored]:
-            blocks = (first_block + step * SEARCHED_BLOCKS + np.arange(min(n_blocks, SEARCHED_BLOCKS))) % n_blocks
-            wires = np.array(parent, dtype=np.uint32)
-            cells = kernels.cells_at(self._columns, wires, rows)
-            found = best_swaps(self._pool.patterns, pool_rows, times, cells, wires, blocks, prices, width)
-            return [
-                (score, (*parent[:place], bit, *parent[place + 1 :]))
-                for score, place, bit in zip(*(each.tolist() for each in found), strict=True)
-            ]
+        def expand(parent: Wires) -> list[Scored]:
+            wires, block = np.array(parent, dtype=np.uint32), first_block + step * SEARCHED_BLOCKS
+            found = best_swaps(
+                self._pool.patterns, self._columns, self._batch.rows, rows, times, wires, block, prices, width
+            )
+            return [(score, (*parent[:place], bit, *parent[place + 1 :])) for score, place, bit in found]
 
         step = 0
         for beam in islice(beams(best[1], expand, width, self.settings.siblings), steps):
             best, step = max(best, beam[0]), step + 1
         return np.array(best[1], dtype=np.uint32)
 
-    def _drop_wires(self, c: int, index: int, deltas: Array, offsets: Array) -> Voter:
+    def _drop_wires(self, c: int, index: int, deltas: Array, offsets: list[int]) -> Voter:
         voter = self.voters[c][index]
         votes, total = self._take_out(c, voter, deltas)
         wires, sums = voter.wires, kernels.cell_sums(self._columns, voter.wires, deltas)

@@ -48,15 +48,20 @@ def draw(deltas: Array, scale: float, uniform: Array, limit: int) -> tuple[Array
 
 
 @kernel
-def cells_at(columns: Array, wires: Array, rows: Array) -> Array:
-    """The address that each of these rows presents."""
-    cells = np.zeros(len(rows), dtype=np.uint8)
-    for place in range(len(wires)):
-        column = columns[wires[place]]
-        for i in range(len(rows)):
-            row = np.uint64(rows[i])
-            cells[i] |= ((column[row >> np.uint64(6)] >> (row & np.uint64(63))) & np.uint64(1)) << np.uint64(place)
-    return cells
+def fill_prices(
+    prices: Array, costs: Array, uses: Array, own: Array, price: float, draws: int, uniform: Array, offered: float
+) -> None:
+    """What a node pays for each bit, in draws, if a LUT has this `price` and the nodes read each bit so many times.
+
+    A bit's comparator is shared by the nodes that read it, so a bit in use is cheap. Apart from the node's `own`, only
+    the bits whose `uniform` number is below `offered` can be had.
+    """
+    prices[len(costs) :] = np.inf
+    for bit in range(len(costs)):
+        shared = price * costs[bit] / (1 + uses[bit]) * draws
+        prices[bit] = shared if uniform[bit] < np.float32(offered) else np.inf
+    for bit in own:
+        prices[bit] = draws * price * costs[bit] / uses[bit]
 
 
 @kernel

@@ -1,6 +1,5 @@
 """The rows that the search works on: the training rows, their altered copies, and any validation rows, as bits."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -10,7 +9,7 @@ from ramnet.engine.voting import Voting
 from ramnet.learn.learned import copies
 from ramnet.learn.learned.transposing import patterns_of
 from ramnet.learn.rows import MakeCopies, Rows
-from ramnet.network import Array, Encoder, Node, Schema
+from ramnet.network import Array, Encoder, Schema
 from ramnet.progress import Progress
 from ramnet.threads import chunks, map_threads
 
@@ -113,10 +112,10 @@ class Pool:
             weights[self._held] = 0
         return self._spread(weights, weights / (1 if self._images else max(self._n_copies, 1)))
 
-    def scores(self, nodes: Sequence[Node], n_scores: int) -> Array:
-        """(rows, scores) votes."""
-        vote = Voting(nodes, np.zeros(n_scores))
-        scores = np.empty((len(self.targets), n_scores), dtype=np.min_scalar_type(-len(nodes) - 1))
+    def scores(self, wires: Array, tables: Array, votes: Array, n_scores: int) -> Array:
+        """The (rows, scores) sums of the nodes that have these rows of `wires`, `tables` and `votes`."""
+        vote = Voting.of_arrays(wires, tables, votes, n_scores)
+        scores = np.empty((len(self.targets), n_scores), dtype=np.min_scalar_type(-len(wires) - 1))
 
         def work(blocks: slice) -> None:
             planes = self._planes[blocks]
