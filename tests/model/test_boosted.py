@@ -16,6 +16,8 @@ from sklearn.utils.estimator_checks import check_estimator
 from ramnet import InputError, LearnedNTupleClassifier, Test
 from ramnet.learn.boosted import kernels
 from ramnet.learn.boosted.booster import BoostSettings
+from ramnet.learn.boosted.growing import grow, histogram_places
+from ramnet.learn.boosted.trials import Boosting
 from ramnet.learn.choice import Candidate, Verdict, folds_after, preferred
 from ramnet.learn.learned import LearnedNTupleRegressor
 from ramnet.learn.split import Split
@@ -35,19 +37,24 @@ def n_sets(learner):
     return int((learner.network_.encoder.tests == Test.MEMBER).sum())
 
 
-@given(seeds, st.integers(1, 5))
-def test_each_wire_is_the_best_of_all_cuts_given_those_before(seed, size):
+@given(seeds, st.integers(1, 8), st.integers(1, 3))
+def test_each_wire_is_the_best_of_all_cuts_given_those_before(seed, size, n_offered):
     rng, n_cuts = np.random.default_rng(seed), np.array([1, 4, 7])
     bins, rows = rng.integers(n_cuts + 1, size=(90, 3)).T.astype(np.uint16, order="C"), np.arange(1, 90, dtype="u4")
     slopes = np.column_stack([rng.normal(size=90), rng.uniform(0.1, 1, 90)]).astype(np.float32)
-    wires = kernels.grow(bins, n_cuts, np.ones((3, 7), np.float32), np.tile(np.arange(3), (size, 1)), rows, slopes, 2.0)
+    columns, offered = np.arange(3), np.array([rng.permutation(3)[:n_offered] for _ in range(size)])
+    wires, counted_anew = (
+        grow(bins, n_cuts, np.ones((3, 7), np.float32), columns, places, offered, rows, slopes, 2.0)
+        for places in (histogram_places(bins, n_cuts, columns), np.empty((0, 0), np.uint16))
+    )
+    assert_array_equal(wires, counted_anew)
 
     def merit(chosen):
         cells = sum(((bins[c, rows] > cut) << place for place, (c, cut) in enumerate(chosen)), np.zeros(89, int))
         return (np.bincount(cells, slopes[rows, 0]) ** 2 / (np.bincount(cells, slopes[rows, 1]) + 2)).sum()
 
     for count in range(min(len(wires) + 1, size)):
-        best = max(merit([*wires[:count], (c, cut)]) for c in range(3) for cut in range(n_cuts[c]))
+        best = max(merit([*wires[:count], (c, cut)]) for c in offered[count] for cut in range(n_cuts[c]))
         assert merit(wires[: count + 1]) >= best - 1e-3
     assert_array_equal(
         kernels.addresses_of(bins, wires), (wires[:, 1] < bins[wires[:, 0]].T) @ 2 ** np.arange(len(wires))
@@ -99,6 +106,28 @@ def test_noisy_labels_get_a_few_signed_nodes_that_rank_nearly_as_the_truth_does(
     assert roc_auc_score(labels[3000:], chances) > roc_auc_score(labels[3000:], truth[3000:]) - 0.02
     assert np.abs(chances - 1 / (1 + np.exp(-truth[3000:]))).mean() < 0.06
     assert abs(learner.validation_score_ - learner.score(table[3000:], labels[3000:])) < 0.03
+
+
+@pytest.mark.parametrize(("n_rows", "sharpness", "searches"), [(20_000, 2, False), (20_000, 40, True), (5000, 2, True)])
+def test_only_many_noisy_rows_go_without_a_trial_of_one_bit_nodes(n_rows, sharpness, searches):
+    rng, tasks = np.random.default_rng(0), set()
+    table = rng.integers(-20, 20, size=(n_rows, 2))
+    labels = sharpness * table.sum(axis=1) / 16 + rng.logistic(size=n_rows) > 0
+    LearnedNTupleClassifier(32).fit(table, labels, progress=lambda task, *_: tasks.add(task))
+    assert ("Searching" in tasks) == searches
+
+
+@pytest.mark.parametrize(("signed_nodes_win", "n_folds"), [(False, [6]), (True, [6, 10])])
+def test_many_classes_are_boosted_on_all_folds_only_if_signed_nodes_win(signed_nodes_win, n_folds, monkeypatch):
+    table, labels = load_digits(return_X_y=True)
+    if signed_nodes_win:
+        table, codes, rng = words(1800, 100)
+        labels = rng.integers(3, size=100)[codes]
+    race, raced = Boosting.try_first_settings, []
+    monkeypatch.setattr(Boosting, "try_first_settings", lambda *each: (raced.append(len(each[0].folds)), race(*each)))
+    shuffled = np.random.default_rng(0).permutation(len(labels))
+    learner = LearnedNTupleClassifier(60).fit(table.take(shuffled, axis=0), labels[shuffled])
+    assert (isinstance(learner.settings_, BoostSettings), raced) == (signed_nodes_win, n_folds)
 
 
 def test_clean_digits_get_the_very_model_of_one_bit_tables():

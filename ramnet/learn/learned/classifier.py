@@ -215,10 +215,10 @@ class LearnedNTupleClassifier(FrontEndClassifier):
         boosting = self._signed(with_validation(rows, validation), weights, sizes, folds, progress)
         found: list[Candidate] = []
         try:
-            boosting.try_first_settings(found)
             if self.entry_bits is None:
                 try_both(one_bit, boosting, found, self.n_nodes, rng)
             else:
+                boosting.try_first_settings(found)
                 boosting.try_other_settings(found)
             chosen = preferred(found) if found else boosting.unjudged
             self._build(chosen.finish(), chosen.settings, chosen.verdict, sizes)
