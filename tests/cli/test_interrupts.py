@@ -101,3 +101,11 @@ def test_a_second_interrupt_is_one_whatever_it_was_turned_into(monkeypatch):
     with pytest.raises(KeyboardInterrupt), Interrupts():
         dispatcher()
         dispatcher()
+
+
+def test_a_tool_that_reports_no_progress_is_stopped_by_the_first_signal():
+    with Interrupts() as interrupts:
+        with pytest.raises(KeyboardInterrupt), interrupts.stopping_at_once():
+            signal.raise_signal(signal.SIGTERM)
+        signal.raise_signal(signal.SIGTERM)
+        assert interrupts.requested
