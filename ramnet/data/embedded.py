@@ -15,6 +15,8 @@ from ramnet.data.sheet import Block, Sheet
 from ramnet.errors import InputError
 
 CELLS_JUDGED = 2000
+LONGEST_CELL = 200
+"""A cell is judged by this many characters."""
 MAX_CODES = 10
 """Up to this many values of one form, such as 8GB and 16GB, may be codes."""
 MAX_NUMBERED_CODES = 32
@@ -99,7 +101,7 @@ def _time_prefix(cell: str) -> str | None:
 
 def _form(cell: str) -> str | None:
     """The cell with a NUL for each number. None if it has no number, or is a date or a file's name."""
-    form, n_numbers = _NUMBER.subn("\0", cell[:200])
+    form, n_numbers = _NUMBER.subn("\0", cell[:LONGEST_CELL])
     return form if n_numbers and not (_TIME_STAMP.fullmatch(cell) or _FILE_NAME.fullmatch(cell[-20:])) else None
 
 
@@ -134,7 +136,7 @@ class _TextColumn:
 
     def _is_measured(self, form: str) -> bool:
         cells = self._forms[form]
-        numbers = {number for cell in cells for number in _NUMBER.findall(cell)}
+        numbers = {number for cell in cells for number in _NUMBER.findall(cell[:LONGEST_CELL])}
         many = len(cells) > MAX_CODES or (self._seldom_repeated and len(cells) > 1)
         if self._is_label:
             if len(self._forms) == 1 and form.count("\0") == 1 and not self._seldom_repeated:

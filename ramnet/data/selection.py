@@ -152,7 +152,7 @@ def why_useless(sheet: Sheet, survey: Survey, column: ColumnSurvey) -> str | Non
 def _numbers_rows(sheet: Sheet, survey: Survey, column: ColumnSurvey) -> bool:
     """Being sorted or all different is not enough: the name or the values must say more."""
     header, n_rows = sheet.header, survey.n_rows
-    name, is_first = header[column.position] if header else "", column is survey.columns[0]
+    name, is_first = header[column.position] if header else "", column in survey.columns[:1]
     round_start = _ROUND_START.fullmatch(f"{column.lowest}")
     if column.counts_up and n_rows >= 10 and (round_start or (is_first and not name)):
         return not names.VARIABLE.fullmatch(name)

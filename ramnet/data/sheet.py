@@ -16,6 +16,8 @@ from ramnet.threads import chunks
 
 BLOCK_VALUES = 1 << 21
 """Sheets are read in blocks of about this many cells."""
+CELL_BYTES = 8
+"""About what a cell takes in memory."""
 
 LINES_PER_FILE = 1 << 40
 """In a folder of tables, a row's line number is its line plus this times the index of its file."""
@@ -107,7 +109,7 @@ class Sheet:
 
     def title(self, column: int) -> str:
         """A column as messages name it."""
-        return repr(self.header[column]) if self.header and self.header[column] else str(column + 1)
+        return repr(self.header[column][:100]) if self.header and self.header[column] else str(column + 1)
 
     def place(self, line: int, column: int) -> str:
         index, line = divmod(line, LINES_PER_FILE)

@@ -103,10 +103,13 @@ class Source:
             f"Windows. {CODE_PAGES}."
         )
 
+    @property
+    def unpacked_limit(self) -> int:
+        return max(MIN_UNPACKED_LIMIT, MAX_RATIO * self._packed_size)
+
     def check_unpacked_size(self, unpacked: int) -> None:
         """Refuse a file whose contents are out of all proportion to its size."""
-        limit = max(MIN_UNPACKED_LIMIT, MAX_RATIO * self._packed_size)
-        if unpacked > limit:
+        if unpacked > (limit := self.unpacked_limit):
             raise LimitError(
                 f"{self} unpacks to more than {limit >> 20:,} MiB, the limit for a compressed file of its size. "
                 "If it really is that large, save it uncompressed."

@@ -46,7 +46,7 @@ def from_catboost(
 def from_dwn(
     path: PathLike, X: Table | None = None, *, entry_bits: int | None = None, min_kept: float = MIN_KEPT
 ) -> Network:
-    """A Differentiable Weightless Neural Network of `LUTLayer`s, saved as docs/how-to/import.md shows.
+    """A Differentiable Weightless Neural Network of `LUTLayer` layers, saved as docs/how-to/import.md shows.
 
     Parameters
     ----------
@@ -67,7 +67,7 @@ def from_dwn(
 
 
 def from_difflogic(path: PathLike, X: Table | None = None, *, min_kept: float = MIN_KEPT) -> Network:
-    """A difflogic network of `LogicLayer`s, saved as docs/how-to/import.md shows.
+    """A difflogic network of `LogicLayer` layers, saved as docs/how-to/import.md shows.
 
     Parameters
     ----------

@@ -35,7 +35,9 @@ def read_catboost(model: Json) -> Source:
     luts = []
     for tree in trees:
         wires = tuple(features.bit(split) for split in tree["splits"] or [])
-        luts.append(Lut(wires, np.array(tree["leaf_values"], dtype=float).reshape(1 << len(wires), -1) * float(scale)))
+        leaves = np.array(tree["leaf_values"], dtype=float).reshape(1 << len(wires), -1)
+        with np.errstate(over="ignore", invalid="ignore"):  # `Source` refuses entries that are not finite.
+            luts.append(Lut(wires, leaves * float(scale)))
     [n_scores] = {lut.table.shape[1] for lut in luts}
     limits.check_classes(n_scores)
     bias = np.broadcast_to(np.array(bias or 0, dtype=float), n_scores)
@@ -79,7 +81,7 @@ def _classes(info: Json, n_scores: int) -> list[Label]:
         return []
     if loss not in (*CLASS_LOSSES, CUSTOM_LOSS):
         raise InputError(
-            f"it was trained with the loss {loss}, whose answer is neither one class nor the sum of the trees. "
+            f"it was trained with the loss {loss!s:.60}, whose answer is neither one class nor the sum of the trees. "
             "Train it with Logloss, MultiClass or RMSE; for counts, on the logarithm of the target."
         )
     indices = [int(index) for index in labelling.get("class_to_label") or range(max(n_scores, 2))]
@@ -119,7 +121,9 @@ class _Features:
             codes = self._codes[position]
             test = position, codes.setdefault(text, len(codes))
         else:
-            raise InputError(f"it has a split of the type {split['split_type']}. Train on numbers and one-hot columns.")
+            raise InputError(
+                f"it has a split of the type {split['split_type']!s:.60}. Train on numbers and one-hot columns."
+            )
         return self.bits.setdefault(test, len(self.bits))
 
     def columns(self) -> list[Column]:

@@ -73,7 +73,7 @@ def _stage(kind: str, model: Json) -> Stage:
     if stage in _READERS:
         return _READERS[stage](model)
     if stage is None or not issubclass(stage, Output):
-        raise InputError(f"it has a stage that this ramnet does not know, {kind!r}. Upgrade ramnet.")
+        raise InputError(f"it has a stage that this ramnet does not know, {kind!r:.60}. Upgrade ramnet.")
     return stage.load(Saved(model["output"], {}))
 
 

@@ -1,15 +1,12 @@
 """Telling from a file's contents what kind of model it holds, and reading it without running any of it."""
 
 import json
-import lzma
-import tokenize
-import zipfile
-import zlib
 from pathlib import Path
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
+from ramnet.data import npy
 from ramnet.data.source import check_size
 from ramnet.errors import InputError, LimitError
 from ramnet.files import PathLike
@@ -28,10 +25,7 @@ PICKLE = (
 )
 PICKLE_SUFFIXES = ".pkl", ".pickle", ".joblib"
 """For those that are compressed, or of the oldest protocols, and so have no mark at their start."""
-DAMAGE = (
-    ArithmeticError, AttributeError, EOFError, LookupError, OSError, RuntimeError, SafetensorError, SyntaxError,
-    TypeError, ValueError, lzma.LZMAError, tokenize.TokenError, zipfile.BadZipFile, zlib.error,
-)  # fmt: skip
+DAMAGE = ArithmeticError, AttributeError, LookupError, RecursionError, SafetensorError, TypeError, ValueError
 """What the parsers raise on a damaged file, and what our readers raise on a part that is missing or of another type."""
 
 
@@ -48,7 +42,7 @@ def read_model(path: PathLike) -> Source | Network:
     except InputError as error:
         raise (LimitError if isinstance(error, LimitError) else InputError)(f"cannot import {path}: {error}") from None
     except DAMAGE as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0][:100]
+        cause = ("it lacks " if isinstance(error, KeyError) else "") + str(error).partition("\n")[0][:100]
         raise InputError(
             f"cannot import {path}: it is truncated or damaged ({cause}). Copy or save it again."
         ) from error
@@ -96,26 +90,16 @@ def _from_text(text: str) -> Array:
 
 
 def _npz(path: Path) -> dict[str, Array]:
-    with zipfile.ZipFile(path) as archive:
+    with npy.open_archive("the archive", path) as archive:
         members = archive.infolist()
         if any(member.filename.endswith(".pkl") for member in members):  # As `torch.save` writes.
             raise InputError(PICKLE)
         if not all(member.filename.endswith(".npy") for member in members):
             raise InputError(f"it is an archive of other files than arrays. Unpack it, and give {KNOWN}.")
         check_size(sum(member.file_size for member in members), "it", "Train a smaller model")
-        arrays = {}
-        for member in members:
-            name = member.filename.removesuffix(".npy")
-            with archive.open(member) as stream:
-                try:
-                    arrays[name] = np.lib.format.read_array(stream, allow_pickle=False)
-                except MemoryError:
-                    raise ValueError(f"{name} states a size that it does not have") from None
-                except ValueError as error:
-                    if "allow_pickle" not in str(error):
-                        raise
-                    raise InputError(
-                        f"its {name!r} is a pickle of Python objects, and opening one can run any code. "
-                        f"Give names as a list of text, and leave out what is None. {HOW_TO_SAVE}"
-                    ) from None
-        return arrays
+        try:
+            return {
+                each.filename.removesuffix(".npy"): npy.read_member("the archive", archive, each) for each in members
+            }
+        except npy.Pickled as error:
+            raise InputError(f"{error} Leave out what is None. {HOW_TO_SAVE}") from None

@@ -81,7 +81,7 @@ class Source:
         entries = [self.bias, *(lut.table for lut in self.votes if lut.table.dtype != bool)]
         if np.isnan(self.thresholds).any() or not all((np.abs(each) < LARGEST_ENTRY).all() for each in entries):
             raise InputError("a threshold or an entry is not a finite number. Train it again.")
-        if len(self.schema.classes or self.targets) != len(self.bias):
+        if not len(self.schema.classes or self.targets) == len(self.classes or self.targets) == len(self.bias):
             raise InputError(f"its {len(self.bias):,} scores need a class label each, and no label twice.")
 
     @property

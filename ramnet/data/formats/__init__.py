@@ -1,7 +1,5 @@
 """File formats. A file's contents tell which it has, so its name does not matter."""
 
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ramnet.data.formats import arrays, delimited, folders, images, label_files, series, tables
+from ramnet.data.formats import arff, arrays, delimited, excel, folders, images, label_files, libsvm, parquet, series
 from ramnet.data.goal import Goal
+from ramnet.data.npy import open_archive
 from ramnet.data.sheet import Matrix, Sheet, check_label_count
 from ramnet.data.source import Source
 from ramnet.data.text import TextOptions
-from ramnet.errors import InputError, RamnetError
+from ramnet.errors import InputError
 from ramnet.files import PathLike
 from ramnet.network import Schema
 
@@ -70,16 +69,11 @@ def is_sound(head: bytes) -> bool:
 
 @contextmanager
 def reading(path: PathLike) -> Iterator[None]:
-    """Turn what the libraries raise on a damaged file into a message."""
+    """Turn a file or folder that is absent or locked into a message."""
     try:
         yield
-    except RamnetError:
-        raise
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}. Check the path and the file.") from error
-    except (ValueError, KeyError, EOFError, OverflowError, SyntaxError, zipfile.BadZipFile, zlib.error) as error:
-        remedy = "Save text with astype(str)" if "object" in str(error).lower() else "Correct it, or save it again"
-        raise InputError(f"cannot read {path}: {str(error).rstrip('.')[:200]}. {remedy}.") from error
 
 
 def _open(path: Path, text: TextOptions, schema: Schema | None, label: str | None, goal: Goal) -> Sheet | Matrix:
@@ -118,15 +112,15 @@ def open_source(
         return arrays.as_matrix(source.name, array, None, schema, convolve=goal.convolve)
     magic = source.head(16)
     if magic.startswith(b"PK\x03\x04"):
-        with zipfile.ZipFile(source.path) as archive:
+        with open_archive(source.name, source.path) as archive:
             source.check_unpacked_size(sum(member.file_size for member in archive.infolist()))
             if "xl/workbook.xml" in archive.namelist():
-                return tables.read_excel(source, text, schema and schema.flat, label)
+                return excel.read_excel(source, text, schema and schema.flat, label)
             if "content.xml" in archive.namelist():
                 raise InputError(f"{source} is an OpenDocument file. Save it as .xlsx or CSV.")
             return arrays.read_npz(source, archive, schema, convolve=goal.convolve)
     if magic.startswith(b"PAR1\x15"):
-        return tables.read_parquet(source)
+        return parquet.read_parquet(source)
     if magic[8:] == b'{"__meta':
         raise InputError(f"{source} is a model, not data. Check the order of the arguments.")
     if is_sound(magic):
@@ -139,10 +133,10 @@ def open_source(
         listed, labels = series.read_ts(source, equal_lengths=True)
         cases = np.array(listed)
         return arrays.as_matrix(source.name, cases[:, :, 0] if cases.shape[2:] == (1,) else cases, labels, schema)
-    if tables.is_arff(lines):
-        return tables.read_arff(source)
-    if tables.is_libsvm(lines):
-        return tables.read_libsvm(source, schema and schema.flat)
+    if arff.is_arff(lines):
+        return arff.read_arff(source)
+    if libsvm.is_libsvm(lines):
+        return libsvm.read_libsvm(source, schema and schema.flat)
     if goal.task == "anomaly" and not schema and delimited.may_be_one_column(source, text):
         text = replace(text, separator=";")
     return delimited.read_delimited(source, text, schema and schema.flat, label)

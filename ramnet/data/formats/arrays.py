@@ -8,6 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from ramnet import limits
+from ramnet.data import npy
+from ramnet.data.labels import some
+from ramnet.data.parsing import damaged
 from ramnet.data.sheet import Matrix, check_label_count, unnamed_targets
 from ramnet.data.source import Source, check_size
 from ramnet.errors import InputError
@@ -15,16 +18,19 @@ from ramnet.network import Array, Schema
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 MOST_COLOURS = 4
+MOST_AXES = 32
 
 
 def read_array(source: Source) -> Array | None:
     """The array in a .npy or IDX file, mapped and not yet read; None for any other file."""
     head = source.head(6)
-    if head == b"\x93NUMPY":
-        return np.asarray(np.load(source.path, mmap_mode="r", allow_pickle=False))
+    if head == npy.MAGIC:
+        return npy.map_npy(source.name, source.path)
     if len(head) < 4 or head[:2] != b"\0\0" or head[2] not in _IDX_TYPES or not head[3]:
         return None
     dtype, start = np.dtype(_IDX_TYPES[head[2]]), 4 + 4 * head[3]
+    if head[3] > MOST_AXES or source.size <= start:
+        raise damaged(source, f"its IDX header lists {head[3]} axes, and it has {source.size:,} bytes")
     shape = np.frombuffer(source.head(start), ">u4", head[3], offset=4).tolist()
     if (size := start + math.prod(shape) * dtype.itemsize) != source.size:
         raise InputError(f"{source} has {source.size:,} bytes, but its IDX header calls for {size:,}. Copy it again.")
@@ -35,14 +41,13 @@ def read_npz(source: Source, archive: zipfile.ZipFile, schema: Schema | None, *,
     members = {member.filename.removesuffix(".npy").lower(): member for member in archive.infolist()}
     if "x" not in members:
         raise InputError(
-            f"{source} holds {', '.join(list(members)[:6]) or 'nothing'}, but no array named X. "
+            f"{source} holds {some(members, 6) or 'nothing'}, but no array named X. "
             "Save it with numpy.savez(file, X=samples, y=labels), or unpack it if it is an archive of other files."
         )
     check_size(members["x"].file_size, source)
-    arrays = {}
-    for key in members.keys() & {"x", "y", "groups"}:
-        with archive.open(members[key]) as file:
-            arrays[key] = np.lib.format.read_array(file, allow_pickle=False)
+    arrays = {
+        key: npy.read_member(source.name, archive, members[key]) for key in ("x", "y", "groups") if key in members
+    }
     labels = as_labels(source.name, arrays["y"]) if "y" in arrays else None
     matrix = as_matrix(source.name, arrays["x"], labels, schema, convolve=convolve)
     if (groups := arrays.get("groups")) is None:

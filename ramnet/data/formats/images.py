@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from ramnet import limits
+from ramnet.data.parsing import parsing
 from ramnet.data.sheet import Matrix
 from ramnet.data.source import check_size
 from ramnet.errors import InputError
@@ -87,17 +88,14 @@ def _pixels(path: Path, schema: Schema | None, *, convolve: bool) -> Array:
     """(height, width, 1 or 3). What is transparent lies on white."""
     from PIL import Image, ImageOps
 
-    try:
-        with Image.open(path) as file:
-            area, limit = file.width * file.height, limits.MAX_WINDOW if convolve else limits.MAX_COLUMNS
-            if area > limit:
-                raise InputError(
-                    f"{path} is {file.width} × {file.height} pixels; the limit is {limit:,} values "
-                    "a sample. Scale the pictures down."
-                )
-            picture = ImageOps.exif_transpose(file)
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"cannot read the picture {path} ({error}). Replace or remove it.") from None
+    with parsing(f"the picture {path}", "Replace or remove it"), Image.open(path) as file:
+        area, limit = file.width * file.height, limits.MAX_WINDOW if convolve else limits.MAX_COLUMNS
+        if area > limit:
+            raise InputError(
+                f"{path} is {file.width} × {file.height} pixels; the limit is {limit:,} values "
+                "a sample. Scale the pictures down."
+            )
+        picture = ImageOps.exif_transpose(file)
     in_colour = schema.sample_size == 3 * area if schema else None
     if picture.mode.startswith(("I", "F")):
         grey = np.asarray(picture, dtype=np.float32 if picture.mode == "F" else np.int32)[:, :, None]

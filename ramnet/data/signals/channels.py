@@ -67,7 +67,8 @@ def is_group(sheet: Sheet, position: int, cells: pa.Array) -> bool:
         return True
     codes = factorize(cells)[1].astype(np.int64)
     has_few_changes = codes.max() < FEW or np.median(run_lengths(codes)) >= LEAST_ROWS
-    return bool(has_few_changes and name.lower() != "sensor" and not (values % 1).any())
+    numbers = values.astype(np.float64)
+    return bool(has_few_changes and name.lower() != "sensor" and (numbers == np.floor(numbers)).all())
 
 
 def recording_codes(lines: Array, groups: Sequence[pa.Array]) -> Array:

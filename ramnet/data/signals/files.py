@@ -1,13 +1,13 @@
 """Recordings that are arrays: sound, NumPy and MATLAB files, and `.ts` series."""
 
 import re
-import zipfile
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
+from ramnet.data import npy
 from ramnet.data.formats import arrays, is_sound, series
+from ramnet.data.signals.matlab import read_matlab
 from ramnet.data.signals.request import ArrayFile
 from ramnet.data.signals.variables import LABEL_VARIABLES, RATE_VARIABLES, from_variables
 from ramnet.data.source import Source, check_size
@@ -32,7 +32,7 @@ def open_array_file(source: Source, channels: Sequence[str]) -> ArrayFile | None
         check_size(array.nbytes, source)
         return ArrayFile(source.name, array)
     if head.startswith(b"MATLAB "):
-        return from_variables(source.name, _read_matlab(source), channels)
+        return from_variables(source.name, read_matlab(source), channels)
     if head.startswith(b"PK\x03\x04"):
         variables = _read_npz(source)
         return from_variables(source.name, variables, channels) if variables else None
@@ -75,37 +75,11 @@ def _read_sound(source: Source) -> ArrayFile:
 
 def _read_npz(source: Source) -> dict[str, Array]:
     """Nothing, for an archive of other files such as a workbook."""
-    with zipfile.ZipFile(source.path) as archive:
-        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
-    source.check_unpacked_size(size := sum(member.file_size for member in members))
-    check_size(size, source)
-    with np.load(source.path, allow_pickle=False) as file:
-        names = [member.filename.removesuffix(".npy") for member in members]
+    with npy.open_archive(source.name, source.path) as archive:
+        members = {each.filename[:-4]: each for each in archive.infolist() if each.filename.endswith(".npy")}
+        source.check_unpacked_size(size := sum(member.file_size for member in members.values()))
+        check_size(size, source)
+        names = list(members)
         if "X" in names:  # Other arrays may hold objects, which cannot be read.
             names = [name for name in names if name.lower() in ("x", "groups", *LABEL_VARIABLES, *RATE_VARIABLES)]
-        return {name: file[name] for name in names}
-
-
-def _read_matlab(source: Source) -> dict[str, Array]:
-    from scipy.io import matlab
-
-    if source.head(10) == b"MATLAB 7.3":
-        raise InputError(f"{source} is in MATLAB's format 7.3, which ramnet does not read. Save it with -v7.")
-    try:
-        with source.path.open("rb") as file:
-            check_size(sum(8 * int(np.prod(shape)) for _, shape, _ in matlab.whosmat(file)), source)
-            contents = matlab.loadmat(file, simplify_cells=True)
-    except (matlab.MatReadError, TypeError, IndexError) as error:
-        raise InputError(f"cannot read {source}: {error}. Copy or save it again.") from None
-    variables: dict[str, Any] = {}
-    for name, value in contents.items():
-        if not name.startswith("__"):
-            variables |= value if isinstance(value, dict) else {name: value}  # The fields of a struct.
-    return {name: _from_cells(value) for name, value in variables.items() if not isinstance(value, dict | list)}
-
-
-def _from_cells(value: Any) -> Array:
-    """Text from a cell array or from the padded rows of a character matrix, and any other value as it is."""
-    array = np.asarray(value)
-    is_text = array.dtype.kind == "U" or all(isinstance(cell, str) for cell in array.flat)
-    return np.char.strip(array.astype(str)) if is_text else array
+        return {name: npy.read_member(source.name, archive, members[name]) for name in names}
