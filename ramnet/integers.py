@@ -31,6 +31,11 @@ def exact(values: ArrayLike, what: str) -> Array:
     return result
 
 
+def magnitude(array: Array) -> int:
+    """The greatest absolute value. `numpy.abs` would leave -2**63 negative."""
+    return max(-int(array.min()), int(array.max()))
+
+
 def width(lowest: int, highest: int) -> int:
     """The bits that hold `lowest` to `highest`: two's complement if `lowest` is negative, else unsigned."""
     if lowest < 0:

@@ -7,6 +7,8 @@ from ramnet.errors import InputError, LimitError
 
 MAX_CLASSES = 1024
 MAX_COLUMNS = 65_536
+MAX_TABLE_COLUMNS = 2**20
+"""With those that are no inputs."""
 MAX_NODES = 1_000_000
 MAX_WIRES = 64
 MAX_SCORES = 2**20

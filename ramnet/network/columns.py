@@ -87,7 +87,7 @@ def find_columns(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
     for name in wanted:
         found = exactly.get(name) or loosely.get(name_key(name))
         if not found:
-            shown = ", ".join(map(repr, names[:8])) + (", …" if len(names) > 8 else "")
+            shown = ", ".join(repr(each[:60]) for each in names[:8]) + (", …" if len(names) > 8 else "")
             raise InputError(f"column {name!r} is missing; the table has {shown}. Add or rename it.")
         if len(found) > 1:
             raise InputError(f"column {name!r} appears {len(found)} times. Give each column a name of its own.")

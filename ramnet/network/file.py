@@ -66,7 +66,7 @@ class Contents(NamedTuple):
         known = {stage.kind: stage for stage in STAGES}
         for kind, _ in parts:
             if kind not in known:
-                raise _FromLaterRelease(f"has a stage that this ramnet does not know, {kind!r}")
+                raise _FromLaterRelease(f"has a stage that this ramnet does not know, {kind!r:.60}")
         return [known[kind].load(saved) for kind, saved in parts]
 
     def _parts(self) -> list[format1.Part]:
@@ -102,6 +102,11 @@ def save(path: PathLike, contents: Contents, model_hash: str, notes: Mapping[str
     write_file(path, safetensors.numpy.save(contents.tensors, metadata={KEY: text}))
 
 
+def check_hash(found: str, expected: str) -> None:
+    if found != expected:
+        raise InputError("its contents do not match its hash")
+
+
 @contextmanager
 def opened(path: PathLike) -> Iterator[tuple[Contents, str, dict[str, Any]]]:
     """The file's contents, hash and notes. Whatever fails in rebuilding the model is blamed on the file."""
@@ -118,7 +123,14 @@ def opened(path: PathLike) -> Iterator[tuple[Contents, str, dict[str, Any]]]:
             if not is_format or header["checksum"] != _checksum(header["hash"], header["notes"]):
                 raise InputError("its header does not match its checksum")
             tensors = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118 (not a dict)
-        yield Contents(header["format"], header["model"], tensors), header["hash"], header["notes"]
+        if others := [name for name, tensor in tensors.items() if tensor.dtype.kind not in "iu"]:
+            raise InputError(f"its tensor {others[0]!r:.60} does not hold integers")
+        contents = Contents(header["format"], header["model"], tensors)
+        try:
+            yield contents, header["hash"], header["notes"]
+        except LimitError:
+            check_hash(contents.hash(), header["hash"])  # A damaged size is no reason to raise a limit.
+            raise
     except _FromLaterRelease as error:
         raise InputError(f"{path} {error}. Upgrade ramnet.") from None
     except LimitError:

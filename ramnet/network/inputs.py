@@ -93,7 +93,7 @@ class Input:
         if not isinstance(self.name, str) or not all(isinstance(text, str) for text in self.categories):
             return "the name and the categories must be text"
         if self.kind not in ("integer", "real", "category"):
-            return f"kind {self.kind!r} is not integer, real or category"
+            return f"kind {self.kind!r:.60} is not integer, real or category"
         if type(self.bits) is not int or not 1 <= self.bits <= 64 or type(self.signed) is not bool:
             return "bits must be a whole number from 1 to 64, and signed must be true or false"
         if self.bits == 1 and (self.signed or self.missing is None):

@@ -117,7 +117,7 @@ class Network:
 
     def _link(self, schema: Schema, stages: Sequence[Stage], notes: Mapping[str, Any] | None) -> None:
         """Set the fields, and check that each stage fits the one before it."""
-        vars(self).update(schema=schema, stages=tuple(stages), notes=_plain(notes or {}))
+        vars(self).update(schema=schema, stages=tuple(stages), notes=_plain({} if notes is None else notes))
         signal = "integers"
         for stage in stages:
             if signal not in stage.reads:
@@ -520,8 +520,7 @@ class Network:
         with file.opened(path) as (contents, expected_hash, notes):
             stages = contents.stages()
             network = cls.from_stages(contents.schema(), stages, notes)
-            if network.hash != expected_hash:
-                raise InputError("its contents do not match its hash")
+            file.check_hash(network.hash, expected_hash)
         return network
 
 

@@ -24,6 +24,8 @@ LOG_SHARPNESS = -6, 10
 WINNERS_SPREAD, MOST_BY_WINNER = 0.7, 10
 """The standard deviation of the prior on each winner's own two numbers, and a bound on them."""
 TOLERANCE = 1e-5
+TEMPERATURES = 1e-100, 1e100
+"""Between these, no score's logit overflows."""
 
 
 def evidence(output: Output, merits: Array) -> Array:
@@ -57,8 +59,26 @@ def of_merits(network: "Network", merits: Array) -> Array:
 
 
 def is_calibrated(network: "Network") -> bool:
-    temperature = network.notes.get("temperature")
-    return network.task == "classification" and isinstance(temperature, int | float) and 0 < temperature < math.inf
+    """Whether the notes hold a calibration that suits the network. Anyone may write notes, so each part is checked."""
+    notes, n_classes = network.notes, len(network.classes)
+    by_winner = notes.get("by_winner") or [[0] * n_classes] * 2
+    moved, absent = notes.get("moved_bias", [0] * n_classes), notes.get("absent_classes", [])
+    return (
+        network.task == "classification"
+        and _are_within([notes.get("temperature")], *TEMPERATURES)
+        and isinstance(by_winner, list)
+        and [_are_within(row, -MOST_BY_WINNER, MOST_BY_WINNER) and len(row) for row in by_winner] == [n_classes] * 2
+        and _are_within(moved, -(2**32), 2**32)
+        and len(moved) >= n_classes
+        and _are_within(absent, 0, n_classes - 1, int)
+        and len(set(absent)) < n_classes
+    )
+
+
+def _are_within(values: Any, lowest: float, highest: float, *kinds: type) -> bool:
+    """Whether this is a list of numbers in that range, and of these `kinds` if any are given."""
+    kinds = kinds or (int, float)
+    return isinstance(values, list) and all(type(each) in kinds and lowest <= each <= highest for each in values)
 
 
 def check_calibrated(network: "Network") -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ramnet import limits
-from ramnet.errors import InputError
+from ramnet.errors import InputError, LimitError
 from ramnet.integers import Array, Range, hull, smallest_dtype, width
 from ramnet.network.columns import Table, as_table, column, find_columns, names_to_match
 from ramnet.network.inputs import Converted, Input
@@ -106,6 +106,11 @@ class Schema:
         object.__setattr__(self, "positions", tuple(map(int, self.positions)) or tuple(range(len(self.inputs))))
         object.__setattr__(self, "n_columns", int(self.n_columns) or len(self.inputs))
         limits.check_columns(len(self.inputs))
+        if self.n_columns > limits.MAX_TABLE_COLUMNS:
+            raise LimitError(
+                f"the schema takes tables of {self.n_columns:,} columns; the limit is {limits.MAX_TABLE_COLUMNS:,}. "
+                "Leave out the columns that are no inputs."
+            )
         limits.check_classes(len(classes))
         if not self.inputs:
             raise InputError("there are no input columns. A model needs at least one.")

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ramnet import limits
 from ramnet.errors import InputError, LimitError
-from ramnet.integers import Array, Range, exact
+from ramnet.integers import Array, Range, exact, magnitude
 from ramnet.stages.stage import Saved, Stage
 from ramnet.threads import chunks
 from ramnet.windows import Windows
@@ -45,7 +45,7 @@ class Levels:
         offsets, shifts = exact(self.offsets, "the offsets of levels"), exact(self.shifts, "the shifts of levels")
         if offsets.ndim != 1 or offsets.shape != shifts.shape or not len(offsets):
             raise InputError("levels need an offset and a shift for each channel.")
-        if max(map(abs, offsets.tolist())) > 2**32 or not 0 <= shifts.min() <= shifts.max() <= 32:
+        if magnitude(offsets) > 2**32 or not 0 <= shifts.min() <= shifts.max() <= 32:
             raise InputError("the offsets of levels must be within ±2**32, and their shifts from 0 to 32.")
         bits = limits.check_whole("the bits of a level", self.bits, 1, MOST_LEVEL_BITS)
         vars(self).update(offsets=offsets, shifts=shifts, bits=bits)
@@ -92,7 +92,7 @@ class Convolution:
 
     def __post_init__(self) -> None:
         taps = exact(self.taps, "a layer's taps")
-        if taps.ndim != 4 or not taps.size or taps.shape[1] != taps.shape[2] or np.abs(taps).max() > limits.MAX_TAP:
+        if taps.ndim != 4 or not taps.size or taps.shape[1] != taps.shape[2] or magnitude(taps) > limits.MAX_TAP:
             raise InputError(f"a layer needs (filters, size, size, channels) taps of at most ±{limits.MAX_TAP}.")
         if len(self.levels) != len(taps):
             raise InputError(f"a layer has {len(taps)} filters, but levels for {len(self.levels)}.")

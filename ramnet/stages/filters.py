@@ -10,7 +10,7 @@ import numpy as np
 
 from ramnet import limits
 from ramnet.errors import InputError, LimitError
-from ramnet.integers import Array, Range, exact
+from ramnet.integers import Array, Range, exact, magnitude
 
 LOG_FRACTION_BITS = 3
 
@@ -113,12 +113,12 @@ class FilterBank:
 
     def __post_init__(self) -> None:
         taps = exact(self.taps, "a bank's taps")
-        if taps.ndim != 3 or not taps.size or np.abs(taps).max() > limits.MAX_TAP:
+        if taps.ndim != 3 or not taps.size or magnitude(taps) > limits.MAX_TAP:
             raise InputError(f"a bank needs (filters, length, channels) taps of at most ±{limits.MAX_TAP}.")
         if taps[0].size > limits.MAX_WINDOW:
             raise LimitError(f"a filter has {taps[0].size:,} taps; the limit is {limits.MAX_WINDOW:,}. Shorten it.")
         offsets = exact([0] * len(taps) if self.offsets is None else self.offsets, "a bank's offsets")
-        if offsets.shape != taps.shape[:1] or max(map(abs, offsets.tolist())) >= 2**62:
+        if offsets.shape != taps.shape[:1] or magnitude(offsets) >= 2**62:
             raise InputError("a bank needs one offset for each filter, of at most 62 bits.")
         vars(self).update(
             taps=taps,

@@ -7,7 +7,7 @@ from typing import Self, final
 import numpy as np
 
 from ramnet.errors import InputError
-from ramnet.integers import Array, Range, exact
+from ramnet.integers import Array, Range, exact, magnitude
 from ramnet.stages.output import Output
 from ramnet.stages.stage import Saved
 
@@ -40,7 +40,7 @@ class Value(Output):
 
     def __post_init__(self) -> None:
         bits = exact(self.fraction_bits, "a value's fraction bits")
-        if bits.ndim != 1 or not len(bits) or np.abs(bits).max() > MOST_FRACTION_BITS:
+        if bits.ndim != 1 or not len(bits) or magnitude(bits) > MOST_FRACTION_BITS:
             raise InputError(f"a value output needs fraction bits for each target, within ±{MOST_FRACTION_BITS}.")
         object.__setattr__(self, "fraction_bits", tuple(bits.tolist()))
 
