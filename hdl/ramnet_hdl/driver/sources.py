@@ -113,9 +113,7 @@ def _loader(capacity: Capacity) -> dict[str, Any]:
     return {
         "capacity": capacity,
         "loader": blocks,
-        "loaded_blocks": [
-            each for each in blocks.values() if each.access in ("load", "live") and each.name != "learning"
-        ],
+        "loaded_blocks": update.loaded_blocks(capacity),
         "identity": update.identity(capacity),
         "Command": Command,
         "State": State,
