@@ -1,4 +1,4 @@
-"""Fitting a schema to training data: a rule for each column (R1), and the class list (R7)."""
+"""Fitting a schema to training data: a conversion rule for each column, and the list of classes."""
 
 import math
 from dataclasses import replace

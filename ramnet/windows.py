@@ -57,6 +57,7 @@ class Windowing:
 
     @classmethod
     def of_image(cls, height: int, width: int) -> Self:
+        """The windowing of a model that convolves images of this size."""
         return cls(height * width, height * width, image=(height, width))
 
     def to_dict(self) -> dict[str, Any]:
@@ -143,6 +144,7 @@ class Windows:
 
     @property
     def shape(self) -> tuple[int, int, int]:
+        """The number of windows, of steps in each, and of channels."""
         return len(self.starts), self.length, self.signal.shape[1]
 
     @property

@@ -26,7 +26,7 @@ class Placement:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Samples that were read from a file, with their labels and groups.
+    """Samples that were read from a file, with their labels and groups. Pass `X` and `y` to an estimator's `fit`.
 
     Attributes
     ----------

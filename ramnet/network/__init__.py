@@ -1,4 +1,4 @@
-"""The integer model. Its rules, R1 to R8, are in docs/reference/model.md."""
+"""The integer model, whose rules are in docs/reference/model.md."""
 
 from ramnet.integers import Array
 from ramnet.network.inputs import Converted, Input

@@ -90,26 +90,32 @@ class Chain:
 
     @property
     def hidden(self) -> tuple[tuple[Node, ...], ...]:
+        """The nodes of each hidden layer."""
         return tuple(stage.nodes for stage in self._all(HiddenLayer))
 
     @property
     def nodes(self) -> tuple[Node, ...]:
+        """The nodes of the voting layer, whose entries add up to the scores."""
         return self._all(Votes)[0].nodes
 
     @property
     def bias(self) -> Array:
+        """The constant that is added to each score."""
         return self._all(Votes)[0].bias
 
     @property
     def output(self) -> Output:
+        """The last stage, which takes the decision from the scores."""
         return self._all(Output)[0]  # type: ignore[type-abstract]
 
     @property
     def classes(self) -> tuple[Label, ...]:
+        """The class labels, in the order of their indices. Only a classifier has any."""
         return self.schema.classes
 
     @property
     def task(self) -> Task:
+        """What the model does: "classification", "regression" or "anomaly"."""
         return self.schema.task
 
     @cached_property
@@ -146,24 +152,27 @@ class Chain:
 
     @property
     def n_scores(self) -> int:
+        """How many scores a sample gets."""
         return len(self.score_names)
 
     @property
     def score_ranges(self) -> list[Range]:
-        """Bounds on each score."""
+        """The lowest and the highest value that each score can have."""
         return self.ranges[-2]
 
     @property
     def score_range(self) -> Range:
-        """Bounds on all scores."""
+        """The lowest and the highest value that any score can have."""
         return hull(self.score_ranges)
 
     @property
     def n_nodes(self) -> int:
+        """The nodes of all layers."""
         return sum(map(len, self.layers))
 
     @property
     def table_bits(self) -> int:
+        """The bits that all the nodes' tables take."""
         return sum(node.table_bits for layer in self.layers for node in layer)
 
     @cached_property
@@ -189,11 +198,11 @@ class Chain:
         return np.asarray(self.schema.convert(X).integers)
 
     def reference_scores(self, integers: Array) -> Array:
-        """The (samples, scores) scores of the port's integers."""
+        """The (samples, scores) scores of the port's integers, in plain NumPy. Every core is checked against these."""
         return reduce(lambda signal, stage: stage.apply(signal), self.stages[:-1], integers)
 
     def trace(self, X: Table) -> Trace:
-        """What every stage gives for raw columns."""
+        """What every stage reads and gives for raw columns. It shows where your own RTL parts from the model."""
         return self.trace_integers(self.integers(X))
 
     def trace_integers(self, integers: Array) -> Trace:

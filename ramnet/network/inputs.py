@@ -1,4 +1,4 @@
-"""R1: the rule that turns one column into integers."""
+"""Input conversion: the rule that turns one column into integers."""
 
 import math
 from collections import Counter
@@ -19,7 +19,7 @@ Kind = Literal["integer", "real", "category"]
 
 
 class Converted(NamedTuple):
-    """What the input rules made, and how many values they had to change.
+    """The integers that input conversion made, and how many values it had to change.
 
     Attributes
     ----------
@@ -48,7 +48,9 @@ class Converted(NamedTuple):
 
 @dataclass(frozen=True)
 class Input:
-    """One input of the port, and the rule that makes its integer from a column's value.
+    """One input of a model, and the rule that converts a column's raw value to the integer on the core's port.
+
+    This input conversion is the only step that runs outside the core.
 
     Parameters
     ----------

@@ -36,7 +36,7 @@ def value_key(label: Label) -> Decimal | str:
 
 
 def in_order(labels: Iterable[Label]) -> tuple[Label, ...]:
-    """The distinct labels: by value when all are numbers, else as text. This is rule R7 of docs/reference/model.md."""
+    """The distinct labels in the order of their class indices: by value when all are numbers, else as text."""
     distinct = {label.item() if isinstance(label, np.generic) else label for label in labels}
     by_text = sorted(distinct, key=str)
     if any(as_number(label) is None for label in by_text):

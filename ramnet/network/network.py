@@ -44,8 +44,10 @@ CHUNK_VALUES = 1 << 23
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class Network(Chain):
-    """A frozen model in integers only: input rules, and a chain of stages from their integers to a decision.
+    """A trained model, in integers only. Training ends in one, and every core, export and check starts from one.
 
+    Input conversion turns raw columns into the integers on a core's port, and a chain of stages leads from those to a
+    decision. You usually get a network from an estimator's `network_`, or from `Network.load`. It cannot be changed.
     Networks are equal when their hashes are. docs/reference/model.md gives the rules that they follow.
 
     Parameters
@@ -147,7 +149,7 @@ class Network(Chain):
         return cls(schema, encoder, layer_of(wiring, tables, votes), bias, [layer_of(*pair) for pair in hidden])
 
     def replace(self, **changes: Any) -> Self:
-        """A network with some of the constructor's arguments changed."""
+        """A copy with some of the constructor's arguments changed, as in `network.replace(bias=[0, 5])`."""
         schema, notes = changes.pop("schema", self.schema), changes.pop("notes", self.notes)
         if not changes:
             return self.from_stages(schema, self.stages, notes)
@@ -201,7 +203,20 @@ class Network(Chain):
     # Evaluation by the compiled engine.
 
     def scores(self, X: Table, *, n_jobs: int | None = None) -> Array:
-        """The (samples, scores) scores of raw columns, on `n_jobs` threads; all cores by default."""
+        """Each sample's integer scores, exactly as a core gives them.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Raw columns, with a row for each sample. A model of signals or images takes what `Schema.cut` does.
+        n_jobs : int, optional
+            The threads to use; by default RAMNET_THREADS, or one for each processor core.
+
+        Returns
+        -------
+        array of shape (samples, scores)
+            In the order of `score_names`. A classifier usually has a score for each class.
+        """
         return self._evaluate(X, n_jobs, self.engine.scores, all_scores=True)
 
     def merits(self, X: Table, *, n_jobs: int | None = None) -> Array:
@@ -332,7 +347,7 @@ class Network(Chain):
         return self.from_stages, (self.schema, self.stages, dict(self.notes))
 
     def save(self, path: PathLike) -> None:
-        """Write the model file."""
+        """Write the model file, whose name usually ends in `.ramnet`. `Network.load` reads it."""
         file.save(path, file.Contents.of(self.schema, self.stages), self.hash, self.notes)
 
     @classmethod

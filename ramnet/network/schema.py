@@ -40,7 +40,10 @@ class PixelColumns:
 
 @dataclass(frozen=True)
 class Schema:
-    """The input rules and the classes, which fix a core's ports; and where the inputs are found in a table.
+    """What a model takes and what it answers: a rule for each input, and the list of classes.
+
+    These fix a core's ports, so models of one schema can take each other's place. The schema also says where the inputs
+    are found in a table. Training fits one to the data, unless you give your own.
 
     Parameters
     ----------
@@ -146,6 +149,7 @@ class Schema:
 
     @property
     def task(self) -> Task:
+        """The task: "classification" if there are classes, "regression" if there are targets, and else "anomaly"."""
         return "classification" if self.classes else "regression" if self.targets else "anomaly"
 
     @property
@@ -258,7 +262,7 @@ class Schema:
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
-        """The dtype of R1's integers. It is `object` only when unsigned 64-bit inputs meet signed ones."""
+        """The dtype of the port's integers. It is `object` only when unsigned 64-bit inputs meet signed ones."""
         return smallest_dtype(*hull(self.ranges))
 
     def class_indices(self, labels: ArrayLike, *, allow_unknown: bool = False) -> Array:

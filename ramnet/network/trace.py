@@ -27,7 +27,7 @@ class Trace:
     steps : tuple of (stage, inputs, outputs)
         One for each of the network's stages. The other attributes are short ways into it.
     integers : array of shape (samples, inputs)
-        What the input rules made, and the port carries. For a signal it is (windows, steps, channels).
+        What input conversion made, and the port carries. For a signal it is (windows, steps, channels).
     values : array of shape (samples, values)
         What the encoder tests: a projection's or a front end's results, or else the integers again.
     bits : array of shape (samples, bits)

@@ -1,4 +1,4 @@
-"""R7 for anomalies: an alarm when a sample is too strange."""
+"""The output for anomalies: an alarm when a sample is too strange."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

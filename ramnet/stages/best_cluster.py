@@ -1,4 +1,4 @@
-"""R7 for ClusWiSARD: the output for classes that have several discriminators each."""
+"""The output of ClusWiSARD, whose classes have several discriminators each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""R7 for WiSARD: the output that raises the bleach, for each sample, until one class leads alone."""
+"""The output of WiSARD that raises the bleach, for each sample, until one class leads alone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

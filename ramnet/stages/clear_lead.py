@@ -1,4 +1,4 @@
-"""R7 with doubt: the output that answers "unknown" unless one class leads enough."""
+"""The output that answers "unknown" unless one class leads enough."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -55,6 +55,7 @@ class Levels:
 
     @property
     def top(self) -> int:
+        """The highest level."""
         return (1 << self.bits) - 1
 
     def apply(self, numbers: Array) -> Array:
@@ -62,6 +63,7 @@ class Levels:
         return np.asarray(np.clip(numbers.astype(np.int64) + self.offsets >> self.shifts, 0, self.top))
 
     def take(self, channels: Array) -> Self:
+        """The levels of only these channels."""
         return replace(self, offsets=self.offsets[channels], shifts=self.shifts[channels])
 
 
@@ -103,9 +105,11 @@ class Convolution:
 
     @property
     def size(self) -> int:
+        """The height and the width of a filter."""
         return int(self.taps.shape[1])
 
     def output_side(self, side: int) -> int:
+        """The height or the width of its output, given that of the map that it reads."""
         return (side - self.size + 1) // POOL
 
     def sum_ranges(self, top: int) -> list[Range]:

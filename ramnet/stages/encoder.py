@@ -1,4 +1,4 @@
-"""R2: from numbers to the bits that nodes read."""
+"""The encoder: from numbers to the bits that nodes read."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -70,7 +70,10 @@ def set_members(operand: int) -> list[int]:
 @final
 @dataclass(frozen=True, eq=False, init=False)
 class Encoder(Stage):
-    """Bit i is `tests[i]` of value `sources[i]` with `operands[i]`.
+    """The comparators that turn a sample's numbers into the bits that nodes read.
+
+    Bit i makes the test `tests[i]` of the value `sources[i]` against `operands[i]`. `Encoder.thermometer` builds the
+    usual kind, which compares each value with some thresholds.
 
     Parameters
     ----------

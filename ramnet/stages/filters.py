@@ -1,4 +1,4 @@
-"""F1 to F3: a bank of integer filters that slides along a map, with the activation that follows it."""
+"""A bank of integer filters that slides along a signal, with the activation that follows it."""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -41,6 +41,7 @@ class Activation(IntEnum):
     LOG = 3
 
     def apply(self, responses: Array) -> Array:
+        """The reference, for an array of any shape."""
         if self is Activation.NONE:
             return responses
         if self is Activation.POSITIVE:
@@ -53,6 +54,7 @@ class Activation(IntEnum):
         return np.asarray((top_places << LOG_FRACTION_BITS) + fractions)
 
     def output_range(self, lowest: int, highest: int) -> Range:
+        """The range of its results, given that of the responses."""
         ends = self.apply(np.array([lowest, highest, min(max(0, lowest), highest)]))
         return int(ends.min()), int(ends.max())
 
@@ -140,6 +142,7 @@ class FilterBank:
         return int(self.taps.shape[1] - 1) * self.dilation + 1
 
     def output_length(self, source_length: int) -> int:
+        """The positions of its output, given those of its source."""
         return (source_length - self.reach) // self.stride + 1
 
     @cached_property
@@ -162,6 +165,7 @@ class FilterBank:
         return list(zip(*(end.tolist() for end in ends), strict=True))
 
     def output_ranges(self, inputs: Sequence[Range]) -> list[Range]:
+        """The range of each filter's output, given that of each channel of its source."""
         ends = narrowed(np.array(self.sum_ranges(inputs)), self.shift, self.bits)
         return [self.activation.output_range(*each) for each in ends.tolist()]
 
@@ -175,6 +179,6 @@ class FilterBank:
 
 
 def narrowed(sums: Array, shift: int | Array, bits: int | Array) -> Array:
-    """F2: shifted right and saturated. The ends are opposites, so that an absolute value needs no further bit."""
+    """Shifted right and saturated. The ends are opposites, so that an absolute value needs no further bit."""
     highest = (1 << bits - 1) - 1
     return np.asarray(np.clip(sums >> shift, -highest, highest))

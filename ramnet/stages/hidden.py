@@ -1,4 +1,4 @@
-"""R4: a hidden layer."""
+"""A hidden layer, whose nodes give the bits that the next layer reads."""
 
 from collections.abc import Sequence
 from typing import Any, Self, final

@@ -1,4 +1,4 @@
-"""R7: the usual output."""
+"""The usual output: the class with the highest score wins."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""R3: a node, which reads some bits as an address into its table."""
+"""A node, which reads some bits as an address into its table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from ramnet.stages.tables import BloomTable, DenseTable, NodeTable, SparseTable
 
 @dataclass(frozen=True, eq=False, init=False)
 class Node:
-    """A RAM node: some wires, and the table that they address.
+    """A look-up table, and the wires that bring the bits of its address. It is also called a RAM node.
 
     Parameters
     ----------
@@ -78,6 +78,7 @@ class Node:
 
     @property
     def key_bits(self) -> int:
+        """The bits that the keys of a sparse table take, and else 0."""
         return self.n_keys * len(self.wires)
 
     def addresses(self, bits: Array) -> Array:

@@ -1,4 +1,4 @@
-"""F4: one value from a stretch of one channel of a map."""
+"""Pooling: one value from a stretch of one channel of a signal or of a filter's output."""
 
 from dataclasses import KW_ONLY, dataclass
 from enum import IntEnum
@@ -93,6 +93,7 @@ class Pool:
         return (len(self) * lowest, len(self) * highest) if self.statistic is Statistic.SUM else (lowest, highest)
 
     def output_range(self, lowest: int, highest: int) -> Range:
+        """The range of its value, given that of its channel."""
         low, high = narrowed(np.array(self.statistic_range(lowest, highest)), self.shift, self.bits).tolist()
         return low, high
 

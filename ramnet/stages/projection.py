@@ -1,4 +1,4 @@
-"""R2, first part: an integer matrix ahead of the encoder."""
+"""An integer matrix ahead of the encoder."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from ramnet.stages.stage import Saved, Stage
 @final
 @dataclass(frozen=True, eq=False, init=False)
 class Projection(Stage):
-    """values = (matrix · inputs + offset) >> shift, rounded down.
+    """Weighted sums of the inputs, for the encoder to test: (matrix · inputs + offset) >> shift, rounded down.
 
     Parameters
     ----------

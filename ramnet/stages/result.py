@@ -86,14 +86,17 @@ class ResultLayout:
 
     @property
     def decision(self) -> Field:
+        """The field of the decision, such as the class index."""
         return self.fields[0]
 
     @property
     def error(self) -> Field:
+        """The field of the error flag."""
         return self.fields[1]
 
     @property
     def scores(self) -> tuple[Field, ...]:
+        """The fields of the scores, if the port carries them."""
         return self.fields[2:]
 
     @property

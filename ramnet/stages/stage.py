@@ -23,7 +23,7 @@ class Stage(ABC):
     """One frozen step from a sample's integers to its result.
 
     A stage maps a row of integers to another row of integers, so its output's shape is the length of its ranges.
-    A `FrontEnd` alone is given more: a window, with a row for each time step.
+    Only a front end is given more: a window, with a row for each time step or pixel.
 
     Attributes
     ----------

@@ -1,4 +1,4 @@
-"""R3: the types of table that a node can read."""
+"""The types of table that a node can read."""
 
 from abc import ABC, abstractmethod
 from copy import copy
@@ -124,10 +124,12 @@ class NodeTable(ABC):
 
     @property
     def n_rows(self) -> int:
+        """The rows of entries. A dense table has one for each address."""
         return self.shape[0]
 
     @property
     def n_columns(self) -> int:
+        """The entries in each row."""
         return len(self.lowest)
 
     @property

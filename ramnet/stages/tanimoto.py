@@ -1,4 +1,4 @@
-"""R7 for templates: the output that picks the nearest by Tanimoto distance."""
+"""The output that picks the nearest template by Tanimoto distance."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""R7 for regression: the scores are the answer."""
+"""The output for regression: the scores are the answer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

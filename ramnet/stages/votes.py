@@ -1,4 +1,4 @@
-"""R5 and R6: the voting layer, and the scores that it adds up."""
+"""The voting layer, and the scores that it adds up."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -54,7 +54,9 @@ def loaded_blocks(capacity: Capacity) -> list[RegisterBlock]:
 
 @dataclass(frozen=True)
 class Update:
-    """A model as the register writes that load it into one kind of core. `of` makes one, and `read` opens one.
+    """An update image: a new model for a deployed reloadable core, as the register writes that load it.
+
+    `Update.of` makes one, `Update.read` opens a file of one, and `Device.load_update` loads it into a core.
 
     Attributes
     ----------
@@ -93,7 +95,7 @@ class Update:
         return cls(capacity.schema_hash, network.hash, labels, tuple(identity(capacity)), tuple(writes))
 
     def to_bytes(self) -> bytes:
-        """The image."""
+        """The image as a file holds it, and as the C driver takes it."""
         runs = _runs(self.writes)
         words = [word for pair in self.checks for word in pair]
         for address, values in runs:
