@@ -23,10 +23,20 @@ WITH_DATA = [
     "area", "clock", "estimates", "folded_mnist", "hardware_peer", "boards", "explore", "harness", "proofs", "c_model",
     "validation", "report_picture", "signals", "signals_scaling", "signal_boards", "stream", "signals_verified",
     "tables", "anomaly", "signal_values", "calibration", "tasks_verified", "bus_area", "images", "image_boards",
-    "wisard", "cluswisard", "importing",
+    "wisard", "cluswisard", "importing", "training_time", "signals_speed",
 ]  # fmt: skip
 WITHOUT_DATA = ["noise", "search", "reading", "generation", "flipped_entries", "signals_peer", "folded_layers"]
-WITH_PEERS = ["speed", "agreement", "hardware_peer", "tables", "wisard", "cluswisard", "importing", "signals_peer"]
+WITH_PEERS = [
+    "speed",
+    "agreement",
+    "hardware_peer",
+    "tables",
+    "wisard",
+    "cluswisard",
+    "importing",
+    "signals_peer",
+    "signals_speed",
+]
 """Those that, when they are run whole, import a package of the peers' environment."""
 PEERS_ENVIRONMENT = ".venv-bench"
 
