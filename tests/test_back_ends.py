@@ -136,7 +136,7 @@ def c_export(network, folder):
 
 
 def proof(network, folder):
-    assert prove(network).status == "proved"
+    assert prove(network, max_states=0).status == ("partly proved" if network.front_end else "proved")
 
 
 def directed_vectors(network, folder):

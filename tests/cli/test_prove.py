@@ -33,11 +33,18 @@ def test_an_unfinished_proof_says_so_and_fails(ramnet):
     assert json.loads(printed.out)["status"] == "unfinished" and "Allow more with --timeout" in printed.err
 
 
+def test_a_partial_proof_passes_and_says_what_it_left_out(ramnet):
+    printed = ramnet("prove", "my model.ramnet", "--arch", "folded", "--max-states", 0, "--junit", "out.xml").out
+    shown, not_shown = printed.split("Not shown")
+    assert re.search("status +partly proved", shown) and "- every sample gets the model's result when one" in shown
+    assert "- other timings" in not_shown and "not checked: other timings" in Path("out.xml").read_text()
+
+
 @pytest.mark.parametrize(
     ("arguments", "text"),
     [
         (["--rtl", "nowhere"], "Run `ramnet generate` first"),
-        (["--arch", "folded"], "Use `ramnet verify`"),
+        (["--max-states", "-1"], "0 or more"),
         (["--timeout", "0"], "above 0"),
         (["-o", "my model.ramnet"], "Choose another output path"),
     ],

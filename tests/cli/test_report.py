@@ -146,7 +146,10 @@ def test_a_tile_speaks_only_for_the_verilog_of_the_page(ramnet, report, checked)
     with Path("other/ramnet_core.v").open("a") as file:
         file.write("// edited\n")
     ramnet("prove", "m.ramnet", "--rtl", "other")
-    ramnet("prove", "m.ramnet", "--arch", "folded", status=2)
+    ramnet("prove", "m.ramnet", "--arch", "folded", "--max-states", 0)
+    page = report(checked, *ROWS, "--arch", "folded").text
+    assert "Proof Partly proved see Checks" in page and "Not shown other timings" in page
+    assert "Shown every sample gets the model's result when the source never idles" in page
     assert tiles(report, checked, "--scores") == NOT_RUN
     assert tiles(report, checked) == ("Passed", "Proved")
 

@@ -123,7 +123,7 @@ def test_the_page_measures_recordings_and_shows_their_verification(ramnet):
         "Measured on 11 windows",
         f"{decisions.sum()} of 11",
         "Co-simulation Passed",
-        "Proof None",
+        "Proof Not run",
         f"Latency, at most {manifest.latency} clocks",
         "Large RAMs Multipliers",
         f"ecp5, estimated {counts.luts:,} {counts.flip_flops:,} {counts.block_rams} 0 {counts.multipliers} ",

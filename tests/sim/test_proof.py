@@ -14,12 +14,12 @@ from ramnet.stages.encoder import set_operand
 from ramnet_hdl import Options, generate, render, tools
 from ramnet_sim import ProofFailed, prove, records
 from ramnet_sim.export.vectors import vector_files
-from ramnet_sim.proof import proving
+from ramnet_sim.proof import patterns
 from ramnet_sim.samples import Vectors, load_integers
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.signoff import faults
 from ramnet_sim.signoff.cores import CORES, small_network
-from tests.networks import random_network, tanimoto_network, with_output, with_sets
+from tests.networks import random_image_network, random_network, tanimoto_network, with_output, with_sets
 
 SMALL, PLAIN = small_network(), Options(interface="plain")
 SHAPES = [
@@ -44,9 +44,9 @@ def test_cores_of_every_shape_are_proved(seed, shape, options):
 @pytest.fixture
 def blind(monkeypatch):
     """Simulation sees only zeros, so that the solver and the algebra must find the fault."""
-    patterns = proving._patterns
-    monkeypatch.setattr(proving, "PATTERNS", 4)
-    monkeypatch.setattr(proving, "_patterns", lambda network: patterns(network) * np.uint8(0))
+    samples = patterns.samples
+    monkeypatch.setattr(patterns, "SAMPLES", 8)
+    monkeypatch.setattr(patterns, "samples", lambda network: samples(network) * np.uint8(0))
 
 
 def failure(network, rtl):
@@ -237,8 +237,8 @@ def test_a_stage_that_the_proof_does_not_know_is_refused_by_name():
 
 
 def test_what_cannot_be_proved_is_refused(tmp_path):
-    with pytest.raises(InputError, match="only a parallel core"):
-        prove(SMALL, options=CORES["folded"])
+    with pytest.raises(InputError, match="cropped and scaled down"):
+        prove(random_image_network(4, n_layers=1), options=Options(downscale=2))
     with pytest.raises(InputError, match="above 0"):
         prove(SMALL, timeout=float("nan"))
     generate(SMALL.replace(bias=[0, 0, 0]), tmp_path)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from ramnet import InputError, Node
+from ramnet import Node
 from ramnet.stages import Alarm, ClearLead, Value
 from ramnet_hdl import Options, generate
-from ramnet_sim import VerificationFailed, prove, verify
+from ramnet_sim import VerificationFailed, verify
 from ramnet_sim.cosim import plan
 from ramnet_sim.mapped import playing, scenarios
 from ramnet_sim.mapped.benches import BusHarness, perform
@@ -74,11 +74,6 @@ def test_a_wrong_score_is_named_through_the_outside_model(tmp_path):
     ) as failure:
         verify(ROWS, integers=(rows := random_integers(ROWS, 2)), rtl=tmp_path, simulator="icarus")
     assert failure.value.report.sample["integers"] == rows[0].tolist()
-
-
-def test_the_proof_names_the_bus_and_the_way_out():
-    with pytest.raises(InputError, match=r"--interface wishbone\. Use `ramnet verify`"):
-        prove(ROWS, options=Options(interface="wishbone"))
 
 
 SHARED_FAULTS = [

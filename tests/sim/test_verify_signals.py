@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from ramnet import Encoder, InputError, Network, Node, Schema, Windowing
-from ramnet.stages import Alarm, FilterBank, FrontEnd, Pool, Statistic, Unsupported
+from ramnet.stages import Alarm, FilterBank, FrontEnd, Pool, Statistic
 from ramnet_hdl import Options, generate
 from ramnet_hdl.stream.parallel import ParallelDesign
-from ramnet_sim import Mismatch, Scoreboard, VerificationFailed, prove, verify
+from ramnet_sim import Mismatch, Scoreboard, VerificationFailed, verify
 from ramnet_sim.cosim import plan, signal_plan
 from ramnet_sim.cosim.benches import Cocotb, design_of
 from ramnet_sim.cosim.judge import judge
@@ -168,11 +168,9 @@ def test_without_its_encoder_a_signals_core_takes_each_windows_bits():
     assert report.passed and report.data_vectors == 5
 
 
-def test_signals_that_cannot_be_verified_or_proved_are_refused():
+def test_signals_that_cannot_be_verified_are_refused():
     with pytest.raises(InputError, match="shorter than the window of 8"):
         verify(MODEL, integers=SIGNAL[:7], options=FAST, simulator="icarus")
-    with pytest.raises(Unsupported, match=r"front end stage\. Check this core with `ramnet verify`"):
-        prove(MODEL)
 
 
 def test_the_scoreboard_follows_a_monitor_step_by_step():

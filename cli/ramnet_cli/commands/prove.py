@@ -24,6 +24,14 @@ def prove(
         Path | None, typer.Option(metavar="DIR", help="Prove the core in this folder, not a newly generated one.")
     ] = None,
     timeout: Annotated[float, typer.Option(metavar="SECONDS", help="Give up, and exit with 1, after this.")] = 1800,
+    max_states: Annotated[
+        int,
+        typer.Option(
+            metavar="N",
+            help="For a folded, stream or memory-mapped core: give up the search through every timing after so many "
+            "states, and prove only some timings.",
+        ),
+    ] = 100_000,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="DIR", help="Where a counterexample goes, if not in the cache."),
@@ -32,7 +40,7 @@ def prove(
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
-    """Prove that a parallel core gives the model's answer and scores for every input.
+    """Prove that a core gives the model's result for every input, and say under which conditions.
 
     Example: ramnet prove digits.ramnet --rtl rtl
     """
@@ -47,7 +55,13 @@ def prove(
         try:
             with progress_bar() as progress:
                 proof = proving.prove(
-                    network, rtl=rtl, options=options, timeout=timeout, output=output, progress=progress
+                    network,
+                    rtl=rtl,
+                    options=options,
+                    timeout=timeout,
+                    max_states=max_states,
+                    output=output,
+                    progress=progress,
                 )
         except proving.ProofFailed as failure:
             _show(failure.proof, verdict, as_json)
@@ -60,8 +74,11 @@ def prove(
 
 def _show(proof: "Proof", verdict: Verdict, as_json: bool) -> None:
     figures = proof.figures()
-    verdict.checks, verdict.figures = ["every input"], figures
+    verdict.checks, verdict.not_checked, verdict.figures = ["every input"], list(proof.not_shown), figures
     lines = {
         name: figures[name] for name in ("core", "status", "counterexample", "seconds") if figures[name] is not None
     }
     show(figures if as_json else lines, as_json)
+    for heading, claims in ("Shown", proof.shown), ("Not shown, so left to `ramnet verify`", proof.not_shown):
+        if claims and not as_json:
+            print(f"\n{heading}:", *claims, sep="\n- ")

@@ -33,7 +33,7 @@ def remainder(
     terms = list(terms)
     rewriter = _Rewriter(circuit, modulus)
     for weight, literal in terms:
-        rewriter.add(_linear(literal, weight), Monomial())
+        rewriter.add(linear(literal, weight), Monomial())
     return rewriter.run(_expandable(circuit, [literal for _, literal in terms], leaves))
 
 
@@ -115,7 +115,7 @@ class _Rewriter:
         return self._shorter[pair]
 
 
-def _linear(literal: Literal, weight: int) -> Polynomial:
+def linear(literal: Literal, weight: int) -> Polynomial:
     inverted = literal & 1
     variable = {Monomial([literal >> 1]): -weight if inverted else weight} if literal > 1 else {}
     return {Monomial(): weight * inverted} | variable

@@ -8,19 +8,20 @@ import numpy as np
 from ramnet.network import Array, Network
 from ramnet.network.packing import input_offsets, sample_bytes, unpack_samples
 from ramnet.progress import Progress
-from ramnet_sim.proof import specification, words
+from ramnet_sim.proof import words
 from ramnet_sim.proof.algebra import remainder
 from ramnet_sim.proof.gate_graph import XOR, GateGraph, Literal
 from ramnet_sim.proof.matching import MatchingGraph
 from ramnet_sim.proof.solving import Assignment, Deadline, SatProblem, Unproved
-from ramnet_sim.proof.specification import WORD_BITS, Total
+from ramnet_sim.proof.specification import stages
+from ramnet_sim.proof.specification.stages import WORD_BITS, Total
 from ramnet_sim.proof.words import Sum, Word
 from ramnet_sim.wording import describe_result
 
 
 @dataclass(frozen=True)
 class UnrolledDatapath:
-    """A core as a function of one packed `sample`, whose bits are variables."""
+    """A core as a function of one packed `sample`, whose bits are variables. Some may be constant, or repeated."""
 
     circuit: GateGraph
     sample: Sequence[Literal]
@@ -30,6 +31,7 @@ class UnrolledDatapath:
     """The wire that benches read: 32 bits for each score."""
     hint: Callable[[str], Sequence[Literal] | None]
     """The wire of a name. A wrong one can only make the proof fail."""
+    stores_entries: bool = False
 
 
 class Refuted(Exception):
@@ -52,18 +54,27 @@ class DatapathProof:
     ):
         self.network, self._core, self._deadline, self.progress = network, core, deadline, progress
         self.circuit = MatchingGraph(len(patterns), deadline)
-        self._patterns, self._hint = patterns, core.hint
+        self._patterns = core.circuit.simulate(core.sample, self._variables(patterns), len(patterns))
+        self._hint, self.stores_entries = core.hint, core.stores_entries
         self._sample: list[Literal] = []
         self._stage_bits: set[int] = set()
-        self._copies: dict[int, Literal] = {}
+        self._copies: dict[int, Literal] = {0: 0}
 
     def run(self) -> None:
         self._check_alignment()
         self.progress("simulating the core", 0, None)
         self._replay(self._patterns)
-        scores = specification.scores(self, self._inputs())
+        scores = self._scores()
         self._prove_scores(scores)
         self._prove_decision(scores)
+
+    def _scores(self) -> list[Total]:
+        return stages.scores(self, self._inputs())
+
+    def _variables(self, samples: Array) -> dict[int, Array]:
+        """The value of each variable of the core in these (samples, bits)."""
+        pairs = zip(self._core.sample, samples.T, strict=True)
+        return {literal >> 1: bits ^ literal & 1 for literal, bits in pairs if literal > 1}
 
     def _check_alignment(self) -> None:
         core = self._core
@@ -77,8 +88,7 @@ class DatapathProof:
         """Raise `Refuted` if the core is wrong on one of these (samples, bits)."""
         core, schema = self._core, self.network.schema
         integers = unpack_samples(schema, np.packbits(samples, axis=1, bitorder="little"))
-        variables = {literal >> 1: bits ^ literal & 1 for literal, bits in zip(core.sample, samples.T, strict=True)}
-        bits = core.circuit.simulate([*core.result, *core.scores], variables, len(samples))
+        bits = core.circuit.simulate([*core.result, *core.scores], self._variables(samples), len(samples))
         given = np.ascontiguousarray(np.packbits(bits, axis=1, bitorder="little")).view("<i4")
         scores = self.network.reference_scores(integers)
         result = self.network.pack_results(scores, with_scores=len(core.result) > WORD_BITS).view("<i4")
@@ -95,12 +105,17 @@ class DatapathProof:
     def _inputs(self) -> list[Word]:
         schema, offsets = self.network.schema, input_offsets(self.network.schema)
         for start, end in zip(offsets, [*offsets[1:], 8 * sample_bytes(schema)], strict=True):
-            self._sample += self.circuit.column(self._patterns[:, start:end])
-        self._copies = {its >> 1: ours ^ its & 1 for its, ours in zip(self._core.sample, self._sample, strict=True)}
+            self._add_column(start, end)
         return [
             self._sample[offset : offset + rule.bits] + [0] * (not rule.signed)
             for rule, offset in zip(schema.inputs, offsets, strict=True)
         ]
+
+    def _add_column(self, start: int, end: int) -> None:
+        """Variables for some bits of the sample."""
+        fresh = self.circuit.column(self._patterns[:, start:end])
+        for its, ours in zip(self._core.sample[start:end], fresh, strict=True):
+            self._sample.append(self._copies.setdefault(its >> 1, ours ^ its & 1) ^ its & 1)
 
     def landmark(self, literal: Literal) -> Literal:
         return self.circuit.landmark(literal)
@@ -120,13 +135,7 @@ class DatapathProof:
         difference = [*((-1 << place, bit) for place, bit in enumerate(bits)), *total.terms]
         # The first pattern suggests the constant, and the rewriting shows that it holds for all.
         offset = sum(weight * int(circuit.patterns(bit)[0] >> 7) for weight, bit in difference)
-        leaves = self._stage_bits or {literal >> 1 for literal in self._sample}
-        try:
-            rest = remainder(circuit, [*difference, (-offset, 1)], modulus, leaves)
-        except Unproved as error:
-            raise Unproved(f"{name} could not be added up: {error}") from None
-        terms = [(weight, circuit.every(2 * node for node in sorted(nodes))) for nodes, weight in rest.items()]
-        if not self._never(words.resized(words.total(circuit, terms), len(bits)), f"{name} is not the model's sum"):
+        if not self._is_zero(name, [*difference, (-offset, 1)], len(bits)):
             # The wire is wrong for a sample whose result is right. Stop trusting the core's wires, and let the solver
             # look for a sample whose result is wrong.
             self._hint = lambda name: None
@@ -141,6 +150,16 @@ class DatapathProof:
                 return Total(word, total.lowest - lowest)
         return Total(words.total(circuit, total.terms), total.constant)
 
+    def _is_zero(self, name: str, difference: Sequence[tuple[int, Literal]], n_bits: int) -> bool:
+        """Whether the lowest bits of a sum always are."""
+        circuit, leaves = self.circuit, self._stage_bits or {literal >> 1 for literal in self._sample}
+        try:
+            rest = remainder(circuit, difference, 1 << n_bits, leaves)
+        except Unproved as error:
+            raise Unproved(f"{name} could not be added up: {error}") from None
+        terms = [(weight, circuit.every(2 * node for node in sorted(nodes))) for nodes, weight in rest.items()]
+        return self._never(words.resized(words.total(circuit, terms), n_bits), f"{name} is not the model's sum")
+
     def _prove_scores(self, scores: list[Total]) -> None:
         circuit, copies = self.circuit, [self._core.scores, self._core.result[WORD_BITS:]]
         for index, (word, offset) in enumerate(scores):
@@ -152,7 +171,9 @@ class DatapathProof:
 
     def _prove_decision(self, scores: list[Total]) -> None:
         self.progress("proving the decision", 0, None)
-        wrong = specification.wrong_decisions(self, scores, self._copy(self._core.result[:WORD_BITS]))
+        wrong = stages.wrong_decisions(
+            self.circuit, self.network.output, scores, self._copy(self._core.result[:WORD_BITS])
+        )
         self._rule_out(wrong, f"the decision is not that of the {self.network.output.kind} stage")
 
     def _rule_out(self, literals: Iterable[Literal], fault: str) -> None:
@@ -183,5 +204,5 @@ class DatapathProof:
         samples = self._patterns.copy()
         for place, literal in enumerate(self._sample):
             if literal >> 1 in found:
-                samples[:, place] = found[literal >> 1]
+                samples[:, place] = found[literal >> 1] ^ literal & 1
         return samples

@@ -12,7 +12,7 @@ Literal = int
 Cube = list[tuple[int, int]]
 """The addresses at which some of a table's inputs, by place, have these values."""
 
-NOT, AND, OR, XOR = 0b01, 0b1000, 0b1110, 0b0110
+BUFFER, NOT, AND, OR, XOR = 0b10, 0b01, 0b1000, 0b1110, 0b0110
 PARITY, MAJORITY = 0b10010110, 0b11101000
 CHOICE = 0b11001010
 """Of the inputs (a, b, select): b if select, else a."""

@@ -14,7 +14,7 @@ from ramnet_sim.proof.datapath import UnrolledDatapath
 from ramnet_sim.proof.gate_graph import XOR, GateGraph, Literal
 from ramnet_sim.proof.netlist import Netlist
 from ramnet_sim.proof.solving import Deadline, SatProblem, Unproved
-from ramnet_sim.proof.specification import ERROR_BIT, WORD_BITS
+from ramnet_sim.proof.specification.stages import ERROR_BIT, WORD_BITS
 from ramnet_sim.proof.unrolling import Unrolling
 from ramnet_sim.shipped import Shipped
 

@@ -1,31 +1,28 @@
-"""`prove`: a parallel core equals its model for every input, under any idles, stalls and resets."""
+"""`prove`: a core equals its model for every input. The outcome says under which conditions that was shown."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-
 from ramnet.errors import CheckFailed, InputError
 from ramnet.files import PathLike, check_writable
-from ramnet.network import Array, Model, Network, as_network
-from ramnet.network.packing import pack_samples
+from ramnet.network import Model, as_network
 from ramnet.progress import Progress, silent
 from ramnet_hdl import tools
 from ramnet_hdl.options import Options
 from ramnet_sim import records
+from ramnet_sim.proof import patterns
+from ramnet_sim.proof.claims import Claims
 from ramnet_sim.proof.datapath import DatapathProof, Refuted
 from ramnet_sim.proof.interface import AxisInterfaceProof, PlainInterfaceProof
 from ramnet_sim.proof.netlist import Netlist, check_lint
 from ramnet_sim.proof.solving import TIMEOUT, Deadline, Unproved
 from ramnet_sim.proof.specification import PROOF
+from ramnet_sim.proof.symbolic.sequential import MAX_STATES, SequentialProof
 from ramnet_sim.samples import save_integers
 from ramnet_sim.shipped import Shipped
-from ramnet_sim.vectors import directed
 
 COUNTEREXAMPLE = "counterexample.npy"
-PATTERNS = 1024
-"""Directed vectors to simulate, beside as many uniform ones."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,8 +35,11 @@ class Proof:
         The core's name and chief options.
     verilog_hash : str
         The SHA-256 of the Verilog that was judged.
-    status : {"proved", "refuted", "unfinished"}
+    status : {"proved", "partly proved", "refuted", "unfinished"}
+        A partly proved core is right for every input, but not all that may happen at its ports was covered.
     seconds : float
+    shown, not_shown : tuple of str
+        What has been proved, and what the proof leaves to `verify`. Both are empty if the proof failed.
     reason : str or None
         Why it is not proved.
     counterexample : Path or None
@@ -55,16 +55,19 @@ class Proof:
 
     core: str
     verilog_hash: str = ""
-    status: Literal["proved", "refuted", "unfinished"]
+    status: Literal["proved", "partly proved", "refuted", "unfinished"]
     seconds: float
+    shown: tuple[str, ...] = ()
+    not_shown: tuple[str, ...] = ()
     reason: str | None = None
     counterexample: Path | None = None
     sample: dict[str, Any] | None = None
 
     def figures(self) -> dict[str, Any]:
         """The fields as JSON can hold them, and `passed`."""
-        passed, path = self.status == "proved", self.counterexample
-        return {"passed": passed, **vars(self), "counterexample": path and str(path)}
+        passed, path = self.status in ("proved", "partly proved"), self.counterexample
+        claims = {"shown": list(self.shown), "not_shown": list(self.not_shown)}
+        return {"passed": passed, **vars(self), **claims, "counterexample": path and str(path)}
 
 
 class ProofFailed(CheckFailed):
@@ -93,20 +96,25 @@ def prove(
     rtl: PathLike | None = None,
     options: Options | None = None,
     timeout: float = TIMEOUT,
+    max_states: int = MAX_STATES,
     output: PathLike | None = None,
     progress: Progress = silent,
 ) -> Proof:
-    """Prove that a parallel core gives the model's decision and scores for every input. See docs/how-to/proof.md.
+    """Prove that a core gives the model's decision and scores for every input. See docs/how-to/proof.md.
 
     Parameters
     ----------
     network : Network, or a fitted estimator
     rtl : path, optional
         The folder that holds the core's Verilog and manifest. Without it, a core is generated.
+        A reloadable core that was made from another model is first loaded with this one.
     options : Options, optional
         Those of the core to generate. With `rtl`, its `name` picks one of several cores.
     timeout : float
         The seconds after which the proof is given up as unfinished.
+    max_states : int
+        For all but a parallel core on a stream: the search through every timing is given up after so many states,
+        and the core is then only partly proved. With 0 it is not tried.
     output : path, optional
         The folder for a counterexample. By default it stays in the cache.
     progress : callable, optional
@@ -115,14 +123,15 @@ def prove(
     Returns
     -------
     Proof
-        Its status is "proved".
+        Its status is "proved" or "partly proved".
 
     Raises
     ------
     ProofFailed
         If the core is refuted, or the proof is unfinished.
     InputError
-        For a folded core, a stage that the proof does not know, or Verilog that tools would read differently.
+        For a stage that the proof does not know, a core that crops or scales its frames,
+        or Verilog that tools would read differently.
 
     Examples
     --------
@@ -133,22 +142,23 @@ def prove(
     """
     network, deadline = as_network(network), Deadline(timeout)
     network.lowered(PROOF)  # Refuse an unknown stage before any core is generated.
+    if max_states < 0:
+        raise InputError(f"--max-states is {max_states:,}. Give 0 or more.")
     if output is not None:
         check_writable(Path(output, COUNTEREXAMPLE))
     with records.attempt(network, "prove") as attempt:
         progress("generating the core" if rtl is None else "reading the core", 0, None)
-        core = Shipped.of(network, rtl, options)
+        core = Shipped.of(network, rtl, options, may_load=True)
         attempt.begin(core)
-        if core.manifest.options.arch != "parallel":
-            raise InputError("only a parallel core can be proved for all inputs. Use `ramnet verify` on a folded one.")
-        if core.manifest.options.memory_mapped:
+        if core.scaling:
             raise InputError(
-                f"the proof knows the rules of streams, not those of --interface {core.manifest.options.interface}. "
-                "Use `ramnet verify` on this core. Without that option, `ramnet prove` covers the logic behind the bus."
+                "the proof does not know how frames are cropped and scaled down. Use `ramnet verify` on this core. "
+                "Without --frame-width, --frame-height and --downscale, `ramnet prove` covers the logic behind that."
             )
         try:
-            _prove(core, deadline, progress)
-            outcome: dict[str, Any] = {"status": "proved"}
+            claims = _prove(core, max_states, deadline, progress)
+            outcome: dict[str, Any] = {"status": "proved" if claims.is_whole else "partly proved"}
+            outcome |= {"shown": tuple(claims.shown), "not_shown": tuple(claims.not_shown)}
         except Refuted as error:
             path = Path(output or tools.work_folder("prove"), COUNTEREXAMPLE)
             save_integers(path, error.integers)
@@ -159,19 +169,22 @@ def prove(
         seconds = round(deadline.seconds - deadline.left, 1)
         proof = Proof(core=str(core), verilog_hash=core.verilog_hash, seconds=seconds, **outcome)
         attempt.save(proof.figures())
-        if proof.status != "proved":
+        if proof.reason:
             raise ProofFailed(proof)
     return proof
 
 
-def _prove(core: Shipped, deadline: Deadline, progress: Progress) -> None:
+def _prove(core: Shipped, max_states: int, deadline: Deadline, progress: Progress) -> Claims:
     manifest, network = core.manifest, core.network.lowered(PROOF)
+    is_pipeline = manifest.options.arch == "parallel" and not manifest.options.memory_mapped
     progress("elaborating with Yosys", 0, None)
     check_lint(core, deadline)
-    netlist = Netlist(core.verilog, manifest.name, core.pins["clock"], deadline)
+    netlist = Netlist(core.verilog, manifest.name, core.pins["clock"], deadline, keep_memories=not is_pipeline)
     ports = {port.name: (port.direction, port.width) for port in manifest.ports}
     if netlist.ports != ports:
         raise Unproved(f"the ports of {manifest.name}.v are not those that {manifest.name}.json gives")
+    if not is_pipeline:
+        return SequentialProof(netlist, core, deadline, progress).run(max_states)
     if manifest.latency > len(netlist.registers):
         raise Unproved(
             f"the core has too few registers for the latency of {manifest.latency:,} in {manifest.name}.json"
@@ -180,11 +193,7 @@ def _prove(core: Shipped, deadline: Deadline, progress: Progress) -> None:
     interface = (AxisInterfaceProof if core.is_axis else PlainInterfaceProof)(netlist, core)
     interface.prove(deadline)
     progress("following a sample through the pipeline", 0, None)
-    DatapathProof(network, interface.datapath(), _patterns(network), deadline, progress).run()
-
-
-def _patterns(network: Network) -> Array:
-    """(2 * PATTERNS, bits) packed samples. The uniform ones have junk in their padding too."""
-    packed = pack_samples(network.schema, directed(network, limit=PATTERNS).integers)
-    uniform = np.random.default_rng(0).integers(0, 256, (2 * PATTERNS - len(packed), packed.shape[1]), dtype=np.uint8)
-    return np.unpackbits(np.vstack([packed, uniform]), axis=1, bitorder="little")
+    DatapathProof(network, interface.datapath(), patterns.samples(network), deadline, progress).run()
+    events = "idles, stalls, short frames and resets" if core.is_axis else "idles and resets"
+    results = f"every sample gets the model's result, under any pattern of {events}"
+    return Claims([results, "the manifest's latency and interval"])

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from ramnet_sim.proof.gate_graph import GateGraph, Literal
+from ramnet_sim.proof.gate_graph import BUFFER, GateGraph, Literal
 from ramnet_sim.proof.netlist import Net, Netlist
 from ramnet_sim.proof.solving import Unproved
 
@@ -74,10 +74,10 @@ class Unrolling:
             if net in gates:
                 (table, inputs), source = gates[net], known
             elif known is not self._clocks[clock]:
-                table, inputs, source = 0b10, [net], self._clocks[clock]
+                table, inputs, source = BUFFER, [net], self._clocks[clock]
             elif net in registers and clock:
                 clock -= 1
-                table, inputs, source = 0b10, [registers[net]], self._clocks[clock]
+                table, inputs, source = BUFFER, [registers[net]], self._clocks[clock]
             else:
                 [known[net]] = self.circuit.variables(1)
                 continue

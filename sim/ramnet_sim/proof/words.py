@@ -27,6 +27,14 @@ def resized(word: Word, width: int) -> list[Literal]:
     return [*word[:width], *[word[-1]] * (width - len(word))]
 
 
+def trimmed(word: Word) -> list[Literal]:
+    """Without the bits that only repeat the sign."""
+    bits = list(word)
+    while len(bits) > 1 and bits[-1] == bits[-2]:
+        bits.pop()
+    return bits
+
+
 def shifted(word: Word, places: int) -> Word:
     """Divided by 2**places, and rounded down."""
     return word[min(places, len(word) - 1) :]
@@ -46,9 +54,7 @@ def add(circuit: GateGraph, a: Word, b: Word, carry: Literal = 0) -> Word:
     for x, y in _aligned(a, b, spare=1):
         total.append(circuit.gate(PARITY, x, y, carry))
         carry = circuit.gate(MAJORITY, x, y, carry)
-    while len(total) > 1 and total[-1] == total[-2]:
-        total.pop()
-    return total
+    return trimmed(total)
 
 
 def total(circuit: GateGraph, terms: Iterable[tuple[int, Literal]], offset: int = 0) -> Word:

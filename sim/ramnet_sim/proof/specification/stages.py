@@ -1,20 +1,15 @@
-"""Each stage of a network as logic, and the layout of a result.
-
-It is written from docs/reference/model.md and docs/reference/hardware.md alone.
-
-Nothing here may come from the generator, or one fault could sit on both sides of the proof. import-linter holds that.
-"""
+"""Each stage from the projection on as logic, and the layout of a result: rules R2 to R7."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from ramnet.integers import width
 from ramnet.network import Array, Network
 from ramnet.progress import Progress
 from ramnet.stages import (
     Alarm,
-    BackEnd,
     BestCluster,
     Bleaching,
     BloomTable,
@@ -60,6 +55,8 @@ class Prover(Protocol):
 
     network: Network
     progress: Progress
+    stores_entries: bool
+    """Whether the core reads each entry whole from a memory, in two's complement. That only tells what to look for."""
 
     @property
     def circuit(self) -> GateGraph: ...
@@ -75,8 +72,9 @@ class Prover(Protocol):
 
 
 class _Vote(NamedTuple):
-    """`least` plus the unsigned number `bits`, which comes to no more than `most`."""
+    """`base` plus the unsigned number `bits`, which comes to something from `least` to `most`."""
 
+    base: int
     least: int
     most: int
     bits: Sequence[Literal]
@@ -130,7 +128,7 @@ def _hidden_layer(prover: Prover, stage: HiddenLayer, inputs: Mapping[int, Liter
     bits = {}
     for index, node in enumerate(stage.nodes):
         [vote] = _read_table(prover, node, inputs, as_landmarks=True)
-        bits[index] = vote.bits[0] if vote.bits else vote.least
+        bits[index] = vote.bits[0] if vote.bits else vote.base
     prover.landmark_bits(bits)
     return bits
 
@@ -141,21 +139,23 @@ def _votes(prover: Prover, stage: Votes, inputs: Mapping[int, Literal]) -> list[
     for done, node in enumerate(stage.nodes):
         prover.progress("stating the model as logic", done, len(stage.nodes))
         is_small = isinstance(node.table, DenseTable) and len(node.wires) <= SMALL_TABLE
-        for index, vote in zip(node.classes, _read_table(prover, node, inputs, as_landmarks=not is_small), strict=True):
+        as_landmarks = prover.stores_entries or not is_small
+        for index, vote in zip(node.classes, _read_table(prover, node, inputs, as_landmarks=as_landmarks), strict=True):
             votes[index].append(vote)
     scores = []
     for index, (bias, summed) in enumerate(zip(stage.bias.tolist(), votes, strict=True)):
         prover.progress("proving the sums", index, len(votes))
         least, most = bias + sum(vote.least for vote in summed), bias + sum(vote.most for vote in summed)
         terms = [(1 << place, bit) for vote in summed for place, bit in enumerate(vote.bits)]
-        scores.append(prover.add_up(f"sum_{index}", Sum(terms, least, least, most)))
+        constant = bias + sum(vote.base for vote in summed)
+        scores.append(prover.add_up(f"sum_{index}", Sum(terms, constant, least, most)))
     return scores
 
 
 def _read_table(prover: Prover, node: Node, bits: Mapping[int, Literal], *, as_landmarks: bool) -> list[_Vote]:
     """R3: the entry that a node reads from each column of its table."""
     table, wires = node.table, [bits[wire] for wire in node.wires]
-    if table.counts is None or len(wires) <= SMALL_TABLE:
+    if table.counts is None or (len(wires) <= SMALL_TABLE and not prover.stores_entries):
         return _read_columns(prover, table, wires, as_landmarks=as_landmarks)
     counts = _read_columns(prover, table.counts, wires, as_landmarks=True)
     return [_reaches(prover, count, level) for level in range(1, table.levels + 1) for count in counts]
@@ -164,17 +164,21 @@ def _read_table(prover: Prover, node: Node, bits: Mapping[int, Literal], *, as_l
 def _reaches(prover: Prover, count: _Vote, level: int) -> _Vote:
     """A bleached table's entry: whether the count is the level or more."""
     if not count.least < level <= count.most:
-        return _Vote(int(level <= count.least), int(level <= count.least), [])
-    bit = words.greater(prover.circuit, [*count.bits, 0], words.constant(level - count.least), or_equal=1)
-    return _Vote(0, 1, [prover.landmark(bit)])
+        always = int(level <= count.least)
+        return _Vote(always, always, always, [])
+    bit = words.greater(prover.circuit, [*count.bits, 0], words.constant(level - count.base), or_equal=1)
+    return _Vote(0, 0, 1, [prover.landmark(bit)])
 
 
 def _read_columns(prover: Prover, table: NodeTable, wires: list[Literal], *, as_landmarks: bool) -> list[_Vote]:
     read, found = TABLES[type(table)](prover, table, wires), []
     for column in table.matrix.T.astype(np.int64):
         least, most = int(column.min()), int(column.max())
-        entry = (read((column - least) >> place & 1) for place in range((most - least).bit_length()))
-        found.append(_Vote(least, most, [prover.landmark(bit) if as_landmarks else bit for bit in entry]))
+        base = least
+        if prover.stores_entries:
+            base = 0 if least >= 0 else -1 << width(least, most) - 1
+        entry = (read((column - base) >> place & 1) for place in range((most - base).bit_length()))
+        found.append(_Vote(base, least, most, [prover.landmark(bit) if as_landmarks else bit for bit in entry]))
     return found
 
 
@@ -304,8 +308,6 @@ OUTPUTS: dict[type[Output], Callable[[GateGraph, Any, Sequence[Total], Word], li
 }
 """From the scores and a core's decision to the ways in which that can be wrong."""
 
-PROOF = BackEnd("the proof", [*STAGES, *TABLES, *OUTPUTS], "Check this core with `ramnet verify`")
-
 
 def scores(prover: Prover, inputs: Sequence[Word]) -> list[Total]:
     """The scores of the prover's network, which must be lowered to `PROOF`."""
@@ -315,8 +317,9 @@ def scores(prover: Prover, inputs: Sequence[Word]) -> list[Total]:
     return list(signals)
 
 
-def wrong_decisions(prover: Prover, totals: Sequence[Total], first_word: Sequence[Literal]) -> list[Literal]:
+def wrong_decisions(
+    circuit: GateGraph, output: Output, totals: Sequence[Total], first_word: Sequence[Literal]
+) -> list[Literal]:
     """The ways in which a result's first word can be wrong."""
-    circuit, output = prover.circuit, prover.network.output
     stray_bits = circuit.some(first_word[DECISION_BITS:])
     return [stray_bits, *OUTPUTS[type(output)](circuit, output, totals, [*first_word[:DECISION_BITS], 0])]
