@@ -18,16 +18,16 @@ CELLS_JUDGED = 2000
 LONGEST_CELL = 200
 """A cell is judged by this many characters."""
 MAX_CODES = 10
-"""Up to this many values of one form, such as 8GB and 16GB, may be codes."""
+"""Up to this many values with digits may be codes, such as 8GB and 16GB, or 2, 3 and 5more."""
 MAX_NUMBERED_CODES = 32
 """The same for a form that starts with a letter, such as A11, or that has several numbers."""
 
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATES = (
     r"\d{1,4}-\d\d?-\d{1,4}|\d{1,4}\.\d\d?\.\d{1,4}|\d{1,4}/\d\d?/\d{1,4}|\d{8}T\d{4,6}",
     r"((19|20)\d\d([-/]|-?[QW])\d\d?|\d\d?/\d\d?)(?!\d)",
-    rf"\d\d?\.?[-/ ]?{_MONTH}([-/, ]*\d\d+)?",
-    rf"{_MONTH} +\d\d?(?![\d.])(,?( \d\d:\d\d:\d\d)?( [a-z]{{3,4}})? \d{{4}})?",
+    rf"\d\d?\.?[-/ ]?{MONTH}([-/, ]*\d\d+)?",
+    rf"{MONTH} +\d\d?(?![\d.])(,?( \d\d:\d\d:\d\d)?( [a-z]{{3,4}})? \d{{4}})?",
 )
 _ZONE = r"( ?(z|utc|gmt)([+-]\d\d?(:?\d\d)?)?| ?[+-](0\d|1[0-4]):?[034][05](?![\d.]))"
 _TIME = rf"\d\d?:\d\d(:\d\d)?([.,:]\d+)?( ?[ap]m)?{_ZONE}?"

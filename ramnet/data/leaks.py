@@ -71,10 +71,9 @@ class Leaks:
             texts, codes = factorize(cells)
             never_recur = FEW < len(texts) == len(lengths := run_lengths(codes)) and np.median(lengths) < LEAST_ROWS
             return bool(never_recur and self._clock_test.labels_in_runs and are_numbered(texts))
-        values, missing, _ = parse(cells, self._sheet.notation)
         named = names.suggests_time(self._name(column.position)) or column.is_unix_time
         is_quantity = not named and names.suggests_quantity(self._name(column.position))
-        numbers = np.where(missing, np.nan, values.astype(np.float64))
+        numbers = parse(cells, self._sheet.notation).as_floats()
         return self._clock_test.passes(numbers, named=named, only_steady=is_quantity)
 
     def _unnamed_groups(self, columns: Sequence[ColumnSurvey]) -> list[int]:
@@ -141,8 +140,7 @@ class Leaks:
         survey, copies = self._survey, []
         targets = list(zip(map(self._name, survey.label_columns), survey.target_values(survey.sample).T, strict=True))
         for position in [column.position for column in columns if not column.is_text]:
-            values, missing, _ = parse(survey.sample.columns[position], self._sheet.notation)
-            numbers = np.where(missing, np.nan, values.astype(np.float64))
+            numbers = parse(survey.sample.columns[position], self._sheet.notation).as_floats()
             verdicts = {is_copy(self._name(position), numbers, *target) for target in targets}
             if True in verdicts:
                 copies.append(position)

@@ -90,6 +90,10 @@ class Numbers(NamedTuple):
     words: Array
     """Masks of the cells that are missing, and that are not numbers. Their values are 0."""
 
+    def as_floats(self) -> Array:
+        """With NaN for each cell that holds no number."""
+        return np.where(self.missing | self.words, np.nan, self.values.astype(np.float64))
+
 
 def parse(cells: pa.Array, notation: Notation) -> Numbers:
     """Read a column of text, integers or floats."""

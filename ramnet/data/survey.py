@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ramnet.data.columns import BLANKS, MARKERS, Column, Numeric, Text, not_a_number
+from ramnet.data.embedded import MAX_CODES, MONTH
 from ramnet.data.labels import check_not_continuous, count_labels, label_title, sheet_labels
 from ramnet.data.numbers import factorize, is_number, parse
 from ramnet.data.sheet import Block, Sheet
@@ -21,13 +22,10 @@ SAMPLE_VALUES = 3_000_000
 MAX_CATEGORIES = 10_000
 FEW = 32
 """A column of numbers has its cells counted while they have no more than this many values."""
-MAX_CODES = 10
-"""Up to this many values may be codes that are mostly numbers, such as 2, 3 and 5more, or 8GB and 16GB."""
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _WEEKDAY = r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 _DAY = (
     rf"({_WEEKDAY},? )?(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?"
-    rf"|\d\d?[- ]{_MONTH}[-, ]+\d\d+|{_MONTH} \d\d?,? \d{{4}})(,? {_WEEKDAY})?"
+    rf"|\d\d?[- ]{MONTH}[-, ]+\d\d+|{MONTH} \d\d?,? \d{{4}})(,? {_WEEKDAY})?"
 )
 _TIME = r"\d\d?([:.]\d\d){1,2}([.,:]\d+)?"
 _ZONE = r"( ?[ap]\.?m\.?)?( ?(z|utc|gmt|[a-z]{1,3}t))?( ?[+-]\d\d?:?(\d\d)?)?"

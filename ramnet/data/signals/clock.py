@@ -56,8 +56,7 @@ class Clock:
             return None
         first = parse(cells[:100], notation)
         if 2 * first.words.sum() <= (~first.missing).sum():
-            values, missing, words = parse(cells, notation)
-            return cls.of_numbers(name, title, np.where(missing | words, np.nan, values.astype(np.float64)))
+            return cls.of_numbers(name, title, parse(cells, notation).as_floats())
         seconds, modulus = _seconds(cells)
         return cls(title, seconds, True, 1, modulus) if _advances(_changes(seconds)) else None
 
