@@ -130,8 +130,8 @@ def _labels(cells: pa.Array, place: Callable[[int], str]) -> tuple[list[str], Ar
     return distinct, codes
 
 
-def label_array(distinct: list[str], codes: Array, classes: Collection[str]) -> Array:
-    """Integers if that loses no spelling in any of the `classes`, so that CSV and .npz give the same labels."""
+def labels_by_row(distinct: list[str], codes: Array, classes: Collection[str]) -> Array:
+    """They are integers if that loses no spelling in any of the `classes`, so that CSV and .npz give the same."""
     if all(map(_PLAIN_INTEGER.fullmatch, classes)):
         return np.array(list(map(int, distinct)), dtype=np.int64)[codes]
     return np.array(distinct, dtype=object)[codes]

@@ -164,7 +164,7 @@ class SampleFile:
                 y = as_y(sheet_targets(data, block, reader.labels))
             elif need_labels and reader.labels:
                 distinct, codes = labelling.sheet_labels(data, block, reader.labels[0])
-                y = labelling.label_array(distinct, codes, distinct)
+                y = labelling.labels_by_row(distinct, codes, distinct)
             copied = [(data.names[position], as_texts(block.columns[position])) for position in positions]
             if line_numbers:
                 copied.insert(0, ("line", block.lines % LINES_PER_FILE))
@@ -189,7 +189,7 @@ def read_matrix(matrix: Matrix, schema: Schema, *, need_labels: bool) -> Dataset
         y = as_y(values)
     elif need_labels and (schema.classes or matrix.labels is not None):
         distinct, codes = labelling.matrix_labels(matrix)
-        y = labelling.label_array(distinct, codes, distinct)
+        y = labelling.labels_by_row(distinct, codes, distinct)
     return Dataset(X, y, image_shape=schema.image_shape or matrix.image_shape, files=matrix.files)
 
 

@@ -258,7 +258,7 @@ def _with_classes(data: Dataset, matrix: Matrix, choices: _Choices) -> Dataset:
     counts = labelling.count_labels(distinct, codes)
     if not choices.schema:
         labelling.check_classes(counts, f"{matrix.name}: the label")
-    y = labelling.label_array(distinct, codes, counts)
+    y = labelling.labels_by_row(distinct, codes, counts)
     return replace(data, y=y, summary=(labelling.describe_classes(counts),))
 
 
@@ -289,9 +289,8 @@ def _scan(data: Sheet | Matrix, choices: _Choices, progress: Progress) -> Scan:
     if isinstance(data, Matrix) and not choices.take_label_from(data):
         image_shape = data.image_shape if choices.leave_whole(data) else None
         if task != "anomaly" or data.labels is not None:
-            (targeting.matrix_targets if task == "regression" else labelling.matrix_labels)(
-                data
-            )  # Refuses missing ones.
+            refuse_missing = targeting.matrix_targets if task == "regression" else labelling.matrix_labels
+            refuse_missing(data)
             sheet = sheet.with_labels(data.labels)
     group = None if choices.group is None else labelling.chosen_column(sheet, choices.group)
     if choices.schema:
@@ -311,7 +310,7 @@ def _scan(data: Sheet | Matrix, choices: _Choices, progress: Progress) -> Scan:
             if normal:
                 block = block.take(np.flatnonzero(normal.mask(*labels)))
             else:
-                y = labelling.label_array(*labels, survey.classes)
+                y = labelling.labels_by_row(*labels, survey.classes)
         return Dataset(inputs.frame(block), y, groups=groups.read(block) if groups else None)
 
     sample = replace(read(survey.sample), image_shape=image_shape, placement=inputs.placement)

@@ -55,7 +55,7 @@ def cut_windows(contents: Contents, recordings: Recordings, windowing: Windowing
     used, indices = np.unique(codes[starts], return_inverse=True)
     classes = [distinct[code] for code in used.tolist()]
     return Cut(
-        starts, labelling.label_array(classes, indices, classes), labelling.count_labels(classes, indices), notes
+        starts, labelling.labels_by_row(classes, indices, classes), labelling.count_labels(classes, indices), notes
     )
 
 

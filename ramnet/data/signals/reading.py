@@ -165,7 +165,7 @@ def _asked_windowing(
         return fixed
     if window is not None:
         return Windowing(window, window if hop is None else hop, rate)
-    Windowing(1, 1 if hop is None else hop, rate)
+    Windowing(1, 1 if hop is None else hop, rate)  # It checks the hop and the rate.
     if not holds_clips(path, text):
         raise InputError(f"{path} is neither sound nor a .ts file, so it needs a window. Give its steps with --window.")
     return None

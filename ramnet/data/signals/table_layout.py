@@ -26,7 +26,7 @@ from ramnet.network.labels import loose
 from ramnet.stages.output import Task
 
 
-class Layout(NamedTuple):
+class ColumnRoles(NamedTuple):
     """Which of a sheet's columns are the channels, the label or the targets, and known to be groups."""
 
     columns: dict[str | int, Column | None]
@@ -40,7 +40,7 @@ class Layout(NamedTuple):
         return [column.position for column in self.columns.values() if column]
 
 
-def chosen_layout(sheet: Sheet, request: Request, group: int | None) -> Layout:
+def chosen_layout(sheet: Sheet, request: Request, group: int | None) -> ColumnRoles:
     dropped, kept, only = (
         {labelling.chosen_column(sheet, each) for each in given}
         for given in (request.drop, request.keep, request.wanted_columns(sheet.names))
@@ -48,8 +48,8 @@ def chosen_layout(sheet: Sheet, request: Request, group: int | None) -> Layout:
     no_channels = dropped if group is None else dropped | {group}
     task, others = request.goal.task, set(range(sheet.width)) - only if only else set()
     labels = label_columns(sheet, request.label, request.goal, no_channels, kept | only)
-    for label in only.intersection(labels):
-        raise InputError(f"{sheet.name}: column {sheet.title(label)} is the label. Leave it out of --columns.")
+    if both := only.intersection(labels):
+        raise InputError(f"{sheet.name}: column {sheet.title(min(both))} is the label. Leave it out of --columns.")
     dropped = dropped | (others - {group})
     candidates = sorted(set(range(sheet.width)) - dropped - {group, *labels})
     if len(candidates) > 2 * limits.MAX_CHANNELS:
@@ -68,7 +68,7 @@ def chosen_layout(sheet: Sheet, request: Request, group: int | None) -> Layout:
     columns: dict[str | int, Column | None] = {key: Numeric(each.position) for key, each in selection.columns.items()}
     unsure = {column.position for column in selection.columns.values()} - kept - only
     summary = selection.summary()[1:] + note_on_last_column(sheet, survey, unsure)
-    return Layout(columns, labels, selection.group_columns, selection.placement(labels), summary)
+    return ColumnRoles(columns, labels, selection.group_columns, selection.placement(labels), summary)
 
 
 def _labelled_blocks(sheet: Sheet, labels: Sequence[int], task: Task) -> Iterator[Block]:
@@ -87,7 +87,7 @@ def _labelled_blocks(sheet: Sheet, labels: Sequence[int], task: Task) -> Iterato
         raise InputError(f"{labelling.label_title(sheet, labels[0])} is empty. Fill it in, or give another --label.")
 
 
-def fixed_layout(sheet: Sheet, request: Request, schema: Schema) -> Layout:
+def fixed_layout(sheet: Sheet, request: Request, schema: Schema) -> ColumnRoles:
     schema = replace(schema, normal=request.goal.normal)
     if sheet.header and not schema.named and (layout := _layout_by_order(sheet, request, schema)):
         return layout
@@ -97,10 +97,10 @@ def fixed_layout(sheet: Sheet, request: Request, schema: Schema) -> Layout:
     labels = reader.labels or tuple(by_name[name] for name in named if name in by_name)
     others = [position for position in range(sheet.width) if position not in labels]
     groups = [by_name.get(loose(each)) if isinstance(each, str) else others[each] for each in schema.groups]
-    return Layout(reader.columns, labels, [position for position in groups if position is not None])
+    return ColumnRoles(reader.columns, labels, [position for position in groups if position is not None])
 
 
-def _layout_by_order(sheet: Sheet, request: Request, schema: Schema) -> Layout | None:
+def _layout_by_order(sheet: Sheet, request: Request, schema: Schema) -> ColumnRoles | None:
     """For a model of arrays or sound: the columns that are left beside named clocks, groups and the label."""
     block = next(iter(sheet.blocks()), None)
     if block is None or schema.label is not None:
@@ -120,4 +120,4 @@ def _layout_by_order(sheet: Sheet, request: Request, schema: Schema) -> Layout |
     choice = ",".join(sheet.names[position] for position in given) or None
     reader = SheetReader(narrowed, schema, choice, need_labels=request.need_labels)
     columns = {key: each and replace(each, position=left[each.position]) for key, each in reader.columns.items()}
-    return Layout(columns, tuple(left[position] for position in reader.labels), [])
+    return ColumnRoles(columns, tuple(left[position] for position in reader.labels), [])

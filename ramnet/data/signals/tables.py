@@ -19,7 +19,7 @@ from ramnet.data.sheet import LINES_PER_FILE, Block, Sheet
 from ramnet.data.signals.channels import find_clock, in_turn, is_group, recording_codes
 from ramnet.data.signals.recordings import Recordings, StepLabels, StepTargets, bounds_of
 from ramnet.data.signals.request import Contents, Request
-from ramnet.data.signals.table_layout import Layout, chosen_layout, fixed_layout
+from ramnet.data.signals.table_layout import ColumnRoles, chosen_layout, fixed_layout
 from ramnet.data.source import check_size
 from ramnet.data.targets import sheet_targets, target_names
 from ramnet.network import Array
@@ -82,7 +82,9 @@ def _keys(sheet: Sheet, positions: Sequence[int], labels: Sequence[int]) -> tupl
     return tuple(sheet.names[at] if sheet.header else place_beside(labels, at) for at in positions)
 
 
-def _read(sheet: Sheet, layout: Layout, others: set[int], request: Request) -> tuple[Table, dict[int, pa.Array], Array]:
+def _read(
+    sheet: Sheet, layout: ColumnRoles, others: set[int], request: Request
+) -> tuple[Table, dict[int, pa.Array], Array]:
     """The channels, the cells of the `others` by position, and each row's line."""
     frames, lines, n_rows = [], [], 0
     cells: dict[int, list[pa.Array]] = {position: [] for position in others}
