@@ -86,38 +86,48 @@ def _count_levels(planes: Array, wires: Array, starts: Array, offsets: Array, co
 def _bleach(
     planes: Array, wires: Array, starts: Array, offsets: Array, counts: Array, bias: Array, levels: int, scores: Array
 ) -> None:
-    """Fill (samples, classes) `scores` from the first level with one leader, or else from level 1."""
-    n_samples, n_classes = scores.shape
+    """Fill (samples, classes) `scores` with those at each sample's deciding level."""
     places = np.empty((64, len(starts) - 1), dtype=np.int64)
+    for top in range(0, len(scores), 64):
+        _locate(planes, top // 64, wires, starts, offsets, counts, len(bias), places)
+        deciding_levels(counts, places, bias, levels, scores[top : top + 64])
+
+
+@kernel
+def deciding_levels(counts: Array, places: Array, bias: Array, levels: int, scores: Array) -> Array:
+    """For each sample, the first of so many `levels` at which one class leads alone, or 0 if there is none.
+
+    The (samples, classes) `scores` are filled with those of that level, or else of level 1. The (samples, nodes)
+    `places` say where each node's counts for all the classes start in `counts`, which ends in LANES spare numbers.
+    """
+    n_samples, n_classes = scores.shape
+    deciding = np.zeros(n_samples, dtype=np.int64)
     totals, lanes = scratch(n_classes + LANES, np.int32), scratch(LANES, np.int32)
-    for top in range(0, n_samples, 64):
-        _locate(planes, top // 64, wires, starts, offsets, counts, n_classes, places)
-        for row in range(min(64, n_samples - top)):
-            level = 1
-            while level <= levels:
-                # No score changes before the level after the least count that passes. That count is kept negated.
-                zero = splat(np.int32(0), 16)
-                least = zero - levels
-                for low in range(0, n_classes, LANES):
-                    total = zero
-                    for i in range(places.shape[1]):
-                        count = convert(load(counts, places[row, i] + low, 16), np.int32)
-                        passes = at_least(count, level)
-                        total, least = (
-                            where(passes, total + 1, total),
-                            larger(where(passes, zero - count, least), least),
-                        )
-                    store(totals, low, total)
-                best, n_leaders = -(1 << 62), 0
+    for row in range(n_samples):
+        level = 1
+        while level <= levels:
+            # No score changes before the level after the least count that passes. That count is kept negated.
+            zero = splat(np.int32(0), 16)
+            least = zero - levels
+            for low in range(0, n_classes, LANES):
+                total = zero
+                for i in range(places.shape[1]):
+                    count = convert(load(counts, places[row, i] + low, 16), np.int32)
+                    passes = at_least(count, level)
+                    total, least = where(passes, total + 1, total), larger(where(passes, zero - count, least), least)
+                store(totals, low, total)
+            best, n_leaders = -(1 << 62), 0
+            for c in range(n_classes):
+                totals[c] += bias[c]
+                best = max(best, totals[c])
+            for c in range(n_classes):
+                n_leaders += totals[c] == best
+            if n_leaders == 1 or level == 1:
                 for c in range(n_classes):
-                    totals[c] += bias[c]
-                    best = max(best, totals[c])
-                for c in range(n_classes):
-                    n_leaders += totals[c] == best
-                if n_leaders == 1 or level == 1:
-                    for c in range(n_classes):
-                        scores[top + row, c] = totals[c]
-                if n_leaders == 1:
-                    break
-                store(lanes, 0, least)
-                level = 1 - lanes.max()
+                    scores[row, c] = totals[c]
+            if n_leaders == 1:
+                deciding[row] = level
+                break
+            store(lanes, 0, least)
+            level = 1 - lanes.max()
+    return deciding

@@ -1,9 +1,11 @@
 """Bleaching: choosing the count that a table entry must reach to be kept, or the levels to try for each sample."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
 
+from ramnet.engine.bleached import LANES, deciding_levels
 from ramnet.engine.simd import kernel, load, scratch, splat, store
 from ramnet.learn.base import balanced
 from ramnet.learn.histograms import whole
@@ -53,45 +55,25 @@ class LevelSearch:
     def __init__(self, counts: Iterable[Array], n_nodes: int, n_rows: int, present: Array) -> None:
         most_rows = max(MOST_HELD_COUNTS // (n_nodes * len(present)), 1)
         self.rows = np.sort(np.random.default_rng(0).permutation(n_rows)[:most_rows])
-        self._counts = np.empty((n_nodes, len(self.rows), len(present)), dtype=np.int32)
-        for node, each in enumerate(counts):
-            self._counts[node] = np.where(present, each[self.rows].clip(max=MOST_COUNT), -1)
-        self._deciding: Array = _deciding_levels(self._counts)
+        shape = n_nodes, len(self.rows), len(present)
+        self._counts = np.zeros(math.prod(shape) + LANES, dtype=np.int32)
+        for of_node, each in zip(self._counts[:-LANES].reshape(shape), counts, strict=True):
+            of_node[:] = np.where(present, each[self.rows].clip(max=MOST_COUNT), 0)
+        self._places = np.add.outer(np.arange(shape[1]), np.arange(n_nodes) * shape[1]) * len(present)
+        self._bias = np.where(present, 0, -1).astype(np.int32)
 
     def enough(self) -> int:
+        """The levels that settle nearly all the ties that any number of levels would."""
         n_left = int(TIES_LEFT * len(self.rows))
-        return int(np.sort(self._deciding)[: len(self.rows) - n_left].max(initial=1))
+        return int(np.sort(self._bleached(MOST_COUNT)[0])[: len(self.rows) - n_left].max(initial=1))
 
     def scores(self, levels: int) -> Array:
         """The rows' scores at the level that decides, as `Bleaching.merits` gives them."""
-        deciding = np.where(self._deciding > levels, 1, self._deciding.clip(min=1))
-        return np.asarray((self._counts >= deciding[:, None]).sum(axis=0))
+        return self._bleached(levels)[1]
 
-
-@kernel
-def _deciding_levels(counts: Array) -> Array:
-    """For each row of (nodes, rows, classes) counts, the first level at which one class leads alone, or 0."""
-    n_nodes, n_rows, n_classes = counts.shape
-    deciding, scores = np.zeros(n_rows, dtype=np.int64), np.empty(n_classes, dtype=np.int64)
-    for row in range(n_rows):
-        level = 1
-        while level <= MOST_COUNT and not deciding[row]:
-            least_kept = MOST_COUNT
-            for c in range(n_classes):
-                scores[c] = -1 if counts[0, row, c] < 0 else 0
-            for node in range(n_nodes):
-                for c in range(n_classes):
-                    if counts[node, row, c] >= level:
-                        scores[c] += 1
-                        least_kept = min(least_kept, int(counts[node, row, c]))
-            highest, n_leading = -1, 0
-            for score in scores:
-                n_leading = 1 if score > highest else n_leading + (score == highest)
-                highest = max(highest, int(score))
-            if n_leading == 1:
-                deciding[row] = level
-            level = least_kept + 1  # No score changes before that.
-    return deciding
+    def _bleached(self, levels: int) -> tuple[Array, Array]:
+        scores = np.empty((len(self.rows), len(self._bias)), dtype=np.int32)
+        return deciding_levels(self._counts, self._places, self._bias, levels, scores), scores
 
 
 class BleachSearch:
