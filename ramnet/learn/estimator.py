@@ -122,18 +122,21 @@ class NetworkEstimator(FrontEndLearner):
     ) -> Self:
         assert self.front_end is not None
         windowing = (self.schema and self.schema.windowing) or signals.windowing_for(self.front_end, X)
-        windows, y, groups = signals.cut_labelled(X, y, groups, windowing)
-        y, weights = self._check_y(y, len(windows)), None
+        has_values = self.task == "regression"  # Unlike a label, a value may change within a window, and has a name.
+        windows, wanted, groups = signals.cut_labelled(X, y, groups, windowing, varying=has_values)
+        wanted, weights = self._check_y(wanted, len(windows)), None
         if sample_weight is not None:
             groups = None if groups is None else number_groups(groups, len(windows))[1]
             windows, used, weights = row_weights.weigh_windows(X, windows, sample_weight)
-            y, groups = y[used], None if groups is None else np.take(groups, used)
-        schema = replace(self.schema or self.fit_schema(windows, y), windowing=windowing)
+            wanted, groups = wanted[used], None if groups is None else np.take(groups, used)
+        assert y is not None
+        schema = replace(self.schema or self.fit_schema(windows, y if has_values else wanted), windowing=windowing)
         validation = None
         if X_val is not None:
-            others, labels, _ = signals.cut_labelled(X_val, y_val, None, windowing)
+            others, labels, _ = signals.cut_labelled(X_val, y_val, None, windowing, varying=has_values)
+            labels = self._check_y(labels, len(others))
             validation = Rows(schema.convert(others).integers, self._targets(schema, labels))
-        rows = Rows(schema.convert(windows).integers, self._targets(schema, y))
+        rows = Rows(schema.convert(windows).integers, self._targets(schema, wanted))
         return self.fit_rows(schema, rows, validation, progress, groups=groups, sample_weight=weights)
 
     def fit_schema(self, X: Table, y: ArrayLike, *, input_bits: int | None = None, signed: bool = False) -> Schema:

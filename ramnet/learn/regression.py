@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from ramnet import limits
 from ramnet.errors import InputError
 from ramnet.front_ends.examples import Examples
 from ramnet.front_ends.signal import Choice, SignalFrontEnd
-from ramnet.learn import row_weights, signals
+from ramnet.learn import signals
 from ramnet.learn.estimator import NetworkEstimator, Rows
 from ramnet.learn.split import Split
 from ramnet.network import Array, Network, Node, Schema
@@ -56,33 +56,6 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
             assert self.schema_.windowing
             X, y, _ = signals.cut_labelled(X, y, None, self.schema_.windowing, varying=True)
         return float(super().score(X, y, sample_weight))
-
-    def _fit_signal(
-        self,
-        X: Table,
-        y: ArrayLike | None,
-        sample_weight: ArrayLike | None,
-        groups: ArrayLike | None,
-        X_val: Table | None,
-        y_val: ArrayLike | None,
-        progress: Progress,
-    ) -> Self:
-        """Unlike a label, a target may change within a window, and has a name."""
-        assert self.front_end is not None
-        windowing = (self.schema and self.schema.windowing) or signals.windowing_for(self.front_end, X)
-        windows, values, groups = signals.cut_labelled(X, y, groups, windowing, varying=True)
-        values, weights, validation = self._check_y(values, len(windows)), None, None
-        if sample_weight is not None:
-            windows, used, weights = row_weights.weigh_windows(X, windows, sample_weight)
-            values, groups = values[used], None if groups is None else groups[used]
-        assert y is not None
-        schema = replace(self.schema or self.fit_schema(windows, y), windowing=windowing)
-        if X_val is not None:
-            others, wanted, _ = signals.cut_labelled(X_val, y_val, None, windowing, varying=True)
-            wanted = self._check_y(wanted, len(others))
-            validation = Rows(schema.convert(others).integers, self._targets(schema, wanted))
-        rows = Rows(schema.convert(windows).integers, self._targets(schema, values))
-        return self.fit_rows(schema, rows, validation, progress, groups=groups, sample_weight=weights)
 
     def _choose_front_end(self, setting: SignalFrontEnd, examples: Examples, rows: Rows, progress: Progress) -> Choice:
         return setting.choose_for_targets(examples, rows.targets, progress)
