@@ -43,7 +43,8 @@ def c_header(name: str, blocks: Mapping[str, RegisterBlock], values: Mapping[str
         lines += ["", f"/* {block.text} */", define(f"REG_{macro}{arguments}", f"({_address(block, '({})')})")]
         lines += [define(f"{macro}_{index.upper()}S", count) for index, count, _ in indices]
         if block.name in values:
-            lines.append(define(macro, values[block.name]))
+            # The C export's NAME.h has NAME_NODES for the model's own nodes, and a program may include both.
+            lines.append(define("MAX_NODES" if macro == "NODES" else macro, values[block.name]))
     for macros in filter(None, more):
         lines += ["", *(define(macro, value) for macro, value in macros.items())]
     return "\n".join([*lines, "", "#endif", ""])
