@@ -16,7 +16,7 @@ from ramnet.features.thresholds import threshold_lists
 from ramnet.learn import row_weights
 from ramnet.learn.base import NetworkClassifier, Rows, calibration_quota
 from ramnet.learn.leave_out import Batch, BitCounts, TupleCounts, moved
-from ramnet.learn.split import Split, StreamFolds, number_groups
+from ramnet.learn.split import Split, StreamFolds
 from ramnet.network import Array, Encoder, Schema
 from ramnet.network.columns import Table, take_rows
 from ramnet.network.labels import Label, in_order
@@ -81,11 +81,8 @@ class CountingClassifier(NetworkClassifier):
         labels = self._check_y(y, len(table))
         if (weights := row_weights.check_weights(sample_weight, len(table))) is not None:
             limits.check_whole("a part's total weight", int(min(weights.sum(), 2.0**63)), 0, row_weights.MOST_WEIGHT)
-            used = np.flatnonzero(weights)
-            if groups is not None:
-                number_groups(groups, len(table))  # It refuses a wrong length. Names must stay, to match other calls'.
-                groups = np.asarray(groups)[used]
-            table, labels, weights = take_rows(table, used), labels[used], row_weights.on_grid(weights[used])
+            used, weights, groups = row_weights.weigh_part(weights, groups)
+            table, labels = take_rows(table, used), labels[used]
         self._row_weights = weights
         schema = self.schema if first else self.schema_
         if schema is None:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ramnet.errors import InputError
+from ramnet.learn.split import number_groups
 from ramnet.network import Array
 from ramnet.network.columns import Table, take_rows
 from ramnet.windows import Windows
@@ -47,13 +48,24 @@ def rows_to_learn(weights: Array) -> tuple[Array, Array | None]:
     kept = weights[rows]
     if not _are_counts(kept, MOST_WEIGHT):
         kept = kept / kept.max()
-        kept = on_grid(kept / kept.mean())
+        kept = _on_grid(kept / kept.mean())
     elif kept.sum() <= SMALL_TABLE:
         return np.repeat(rows, kept.astype(np.int64)), None
     return rows, None if (kept == 1).all() else kept
 
 
-def on_grid(weights: Array) -> Array:
+def weigh_part(weights: Array, groups: ArrayLike | None) -> tuple[Array, Array, Array | None]:
+    """`rows_to_learn` for one call of `partial_fit`, with the rows' groups.
+
+    Weights are not scaled and groups keep their names, so that both compare with those of other calls.
+    """
+    rows = np.flatnonzero(weights)
+    if groups is not None:
+        number_groups(groups, len(weights))  # It refuses a wrong length.
+    return rows, _on_grid(weights[rows]), None if groups is None else np.asarray(groups)[rows]
+
+
+def _on_grid(weights: Array) -> Array:
     return np.asarray(np.maximum(np.round(weights / WEIGHT_STEP), 1) * WEIGHT_STEP)
 
 

@@ -26,7 +26,7 @@ from ramnet.learn.anomaly.unseen import UnseenAddresses
 from ramnet.learn.counting import LEAST_FOR_THRESHOLDS
 from ramnet.learn.estimator import FrontEndSetting, NetworkEstimator, Rows
 from ramnet.learn.false_alarms import check_rate
-from ramnet.learn.split import Split, number_groups
+from ramnet.learn.split import Split
 from ramnet.network import Array, Encoder, Network, Node, Schema
 from ramnet.network.columns import Table, take_rows
 from ramnet.progress import Progress
@@ -148,11 +148,8 @@ class NTupleDetector(OutlierMixin, NetworkEstimator):
         is_first = not hasattr(self, "_unseen")
         table = self._check(X, reset=is_first)
         if (weights := row_weights.check_weights(sample_weight, len(table))) is not None:
-            used = np.flatnonzero(weights)
-            if groups is not None:
-                number_groups(groups, len(table))  # It refuses a wrong length.
-                groups = np.asarray(groups)[used]
-            table, weights = take_rows(table, used), row_weights.on_grid(weights[used])
+            used, weights, groups = row_weights.weigh_part(weights, groups)
+            table = take_rows(table, used)
         if is_first:
             if len(table) < LEAST_FOR_THRESHOLDS:
                 raise InputError(
