@@ -202,10 +202,16 @@ class NetworkEstimator(FrontEndLearner):
             self._importances.append(importances(self.network_, self._kept_rows.integers))
         if schema.image_shape:  # A share for each channel of each pixel, from changing a tile of the image at a time.
             return self._importances[0].copy()
+        return self._by_column(np.arange(len(schema.inputs)), self._importances[0])
+
+    def _by_column(self, inputs: Array, amounts: Array) -> Array:
+        """The sum of the `amounts` for each column of `X`. Each amount belongs to that entry of `inputs`."""
+        schema = self.schema_
         names = list(getattr(self, "feature_names_in_", ())) if schema.named else []
-        by_column = np.zeros(len(names) or schema.n_columns)
-        by_column[find_columns(schema.titles, names) if names else list(schema.positions)] = self._importances[0]
-        return by_column
+        columns = np.array(find_columns(schema.titles, names) if names else schema.positions)
+        result = np.zeros((len(names) or schema.n_columns, *amounts.shape[1:]), dtype=amounts.dtype)
+        np.add.at(result, columns[inputs], amounts)
+        return result
 
     def _keep_sample(self, rows: Rows, *, afresh: bool) -> None:
         """Keep a few of the rows that are learned, for `explain` and `feature_importances_`."""

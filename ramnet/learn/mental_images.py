@@ -1,6 +1,6 @@
 """Mental images (DRASiW): counts, read back to the inputs that made them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from ramnet.errors import InputError
 from ramnet.learn.estimator import NetworkEstimator
 from ramnet.learn.histograms import Cells
 from ramnet.network import Array
-from ramnet.network.columns import find_columns
 
 
 def mental_images(
@@ -25,18 +24,12 @@ def mental_images(
     for wires, cells in tuples:
         totals = totals.astype(np.result_type(totals, cells.counts), copy=False)
         _add_to_bits(*cells, wires, totals)
-    return totals if by == "bit" else _by_column(totals, estimator)
-
-
-def _by_column(totals: Array, estimator: NetworkEstimator) -> Array:
-    network, schema = estimator.network_, estimator.schema_
+    if by == "bit":
+        return totals
+    network = estimator.network_
     if network.front_end or network.encoder.projection is not None:
         raise InputError('behind a front end or a projection, a bit belongs to no one column. Use by="bit".')
-    names: Sequence[str] = list(getattr(estimator, "feature_names_in_", ())) if schema.named else []
-    columns = np.array(find_columns(schema.titles, names) if names else schema.positions)
-    result = np.zeros((len(names) or schema.n_columns, len(totals)), dtype=totals.dtype)
-    np.add.at(result, columns[network.encoder.sources], totals.T)
-    return result.T
+    return estimator._by_column(network.encoder.sources, totals.T).T
 
 
 @kernel
