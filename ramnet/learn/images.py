@@ -10,13 +10,13 @@ from ramnet.errors import InputError
 from ramnet.front_ends.images.crops import Crops
 from ramnet.front_ends.images.front_end import ImageFrontEnd
 from ramnet.front_ends.images.training import Pictures
-from ramnet.learn.split import Split
+from ramnet.learn.split import HELD_SHARE_OF_GROUPS, Split
 from ramnet.network import Array
 from ramnet.network.columns import Table
 from ramnet.stages import Convolutions
 from ramnet.windows import Windowing, Windows
 
-HELD_SHARE, HELD_SHARE_OF_GROUPS, MOST_HELD = 0.1, 0.2, 2000
+HELD_SHARE, MOST_HELD = 0.1, 2000
 CROP_SHARE = 1 / 20
 """With `augment`, a copy moves by up to this share of the shorter side, and at least by a pixel."""
 

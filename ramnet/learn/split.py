@@ -14,6 +14,8 @@ from ramnet.windows import Windows
 
 HeldBackBy = Literal["validation", "groups", "stretches", "rows"]
 FOLDS = 5
+HELD_SHARE_OF_GROUPS = 0.2
+"""Groups and stretches differ more than single rows do, so it takes more of them to give a steady figure."""
 MOST_OF_A_CLASS = 2 / 3
 """A group with more than this share of some class's rows is held back only if no other can be."""
 

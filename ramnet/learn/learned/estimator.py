@@ -14,12 +14,10 @@ from ramnet.learn.boosted.trials import Boosting
 from ramnet.learn.choice import Fold, Judge, Parts, folds_after
 from ramnet.learn.estimator import NetworkEstimator, Rows
 from ramnet.learn.learned.pool import MOST_CHECKED
-from ramnet.learn.split import Split
+from ramnet.learn.split import HELD_SHARE_OF_GROUPS, Split
 from ramnet.network import Array, Encoder, Node
 from ramnet.progress import Progress
 
-HELD_SHARE_OF_GROUPS = 0.2
-"""Groups and stretches differ more than single rows do, so it takes more of them to give a steady figure."""
 JUDGING_ROWS = 4000
 """With fewer held back than this, more folds are held back in turn."""
 MOST_ENTRY_BITS = 16

@@ -9,13 +9,12 @@ from ramnet.front_ends.images.front_end import ImageFrontEnd
 from ramnet.front_ends.linear import FitLinear
 from ramnet.learn.base import NetworkClassifier, Rows
 from ramnet.learn.learned.estimator import (
-    HELD_SHARE_OF_GROUPS,
     LearnedEstimator,
 )
 from ramnet.learn.learned.linear import ENTRY_BITS, LinearNodes
 from ramnet.learn.learned.node_choice import judge_classes
 from ramnet.learn.learned.teacher import taught_rows
-from ramnet.learn.split import Split, rank_in_class
+from ramnet.learn.split import HELD_SHARE_OF_GROUPS, Split, rank_in_class
 from ramnet.network import Array, Schema
 from ramnet.progress import Progress, silent
 from ramnet.stages import Convolutions
