@@ -38,6 +38,7 @@ class Reason:
     condition : str
         What the model found out about it that counted most, such as `age > 37`. It is true of the sample.
     contribution : float
+        How far it moves the explained quantity from the baseline.
     """
 
     column: str

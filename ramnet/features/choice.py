@@ -51,8 +51,12 @@ def select_columns(X: Table, y: ArrayLike, method: str, k: int) -> Schema:
     Parameters
     ----------
     X : array or DataFrame of shape (rows, columns)
+        Raw columns.
     y : array-like of shape (rows,)
+        The labels.
     method : {"information", "fisher", "posterior", "cost-weighted", "inclusion", "correlation"}
+        How to choose: by `mutual_information`, `fisher_weight`, `posterior_variance`, `cost_weighted_variance`,
+        `attribute_inclusion` or `CorrelationClustering`.
     k : int
         How many columns to keep.
 

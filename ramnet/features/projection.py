@@ -36,7 +36,7 @@ class Components(NamedTuple):
 
 
 def components(schema: Schema, integers: Array, targets: Array, count: int, scaling: str) -> Components:
-    """The `count` leading components of rows that have been through R1."""
+    """The `count` leading components of rows that the schema has converted."""
     check_whole("the number of components", count, 1, min(integers.shape))
     for rule in schema.inputs:
         if not rule.is_quantity:
@@ -52,7 +52,7 @@ def components(schema: Schema, integers: Array, targets: Array, count: int, scal
         raise InputError("every column is constant or has no Fisher weight, so there is nothing to project.")
     values *= factors
     exact = "covariance_eigh" if len(values) > values.shape[1] else "full"
-    with threadpool_limits(1):  # R8: sums of floats depend on the number of threads.
+    with threadpool_limits(1):  # Sums of floats depend on the number of threads.
         pca = PCA(count, svd_solver=exact if min(values.shape) <= EXACT_SIZE else "randomized", random_state=0)
         pca.fit(values)
     kept = float(pca.explained_variance_ratio_.sum())
@@ -105,6 +105,7 @@ class KarhunenLoeve(TransformerMixin, BaseEstimator):
         self.weight_bits = weight_bits
 
     def fit(self, X: Table, y: ArrayLike | None = None) -> Self:
+        """Find the components of raw numeric columns. The labels `y` are needed only for "fisher" scaling."""
         if y is None and self.scaling == "fisher":
             raise InputError("Fisher weighting needs labels. Pass y.")
         self.schema_ = fit_schema(X, [0, 1])
@@ -116,7 +117,7 @@ class KarhunenLoeve(TransformerMixin, BaseEstimator):
         return self.projection_.apply(self.schema_.convert(X).integers)
 
     def fit_integers(self, schema: Schema, integers: Array, targets: Array) -> Self:
-        """Fit to rows that have been through R1."""
+        """`fit`, for rows that the `schema` has already converted."""
         weight_bits = check_whole("weight_bits", self.weight_bits, 2, 24)
         weights, mean, spread, variances, self.information_kept_ = components(
             schema, integers, targets, self.n_components, self.scaling

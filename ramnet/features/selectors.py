@@ -97,7 +97,7 @@ def correlation_tree(X: ArrayLike) -> tuple[Array, Array]:
     _check_pairs(len(varying))
     if len(varying) < 2:
         return varying, np.zeros((0, 4))
-    with threadpool_limits(1):  # R8: sums of floats depend on the number of threads.
+    with threadpool_limits(1):  # Sums of floats depend on the number of threads.
         distances = 1 - np.abs(np.corrcoef(values[:, varying], rowvar=False))
     return varying, linkage(squareform(distances, checks=False), "average")
 
@@ -132,6 +132,7 @@ class CorrelationClustering(SelectorMixin, BaseEstimator):
         self.k = k
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Cluster the columns of the (rows, features) numbers `X`, and choose one of each cluster."""
         values = validate_data(self, X)
         k = check_whole("the number of features to keep", self.k, 1, values.shape[1])
         varying, tree = correlation_tree(values)

@@ -1,4 +1,4 @@
-"""Fitting an encoder (R2): thermometer thresholds for numbers, and a bit for each category and for "missing"."""
+"""Fitting an encoder: thermometer thresholds for numbers, and a bit for each category and for "missing"."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -115,7 +115,7 @@ def fit_encoder(
     weights: Array | None = None,
     projection: Projection | None = None,
 ) -> Encoder:
-    """The encoder for R1's `integers`, or for their `projection`. A 0/1 column gives one bit, itself.
+    """The encoder for the converted `integers`, or for their `projection`. A 0/1 column gives one bit, itself.
 
     `thresholds` is the most that a column gets, placed by `spacing` among rows of these `weights`. Or it lists them
     in the columns' own units: one list for all columns, or one for each.

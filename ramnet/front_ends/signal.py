@@ -45,10 +45,10 @@ class Choice(NamedTuple):
 class SignalFrontEnd(BaseEstimator):
     """Makes a learner take windows of a signal, through filters that are part of the model and of its core.
 
-    Given to an estimator as `front_end`, it offers thousands of candidate values that suit the window: lobes for slow
-    signals, frequency bands for vibration and sound, and filters trained on those bands. For the hardware that they
-    take, it keeps those that best tell the classes apart, predict the targets, or describe the normal windows. See
-    docs/explanations/front-ends.md.
+    Given to an estimator as `front_end`, it reduces each window to a few values, which the estimator then learns as
+    the columns of a table. A value is a statistic, such as the sum or the maximum, of one filter's output. Thousands
+    are tried: differences of moving sums for slow signals, frequency bands for vibration and sound, and filters trained
+    on those bands. Those that do most for the hardware that they take are kept. See docs/explanations/front-ends.md.
 
     The estimator's `X` is then (recordings, steps, channels), with a label for each recording; or (steps, channels),
     with a label for each step; or `Windows`. With one channel it may be (windows, steps). If a regression has a target
@@ -61,7 +61,7 @@ class SignalFrontEnd(BaseEstimator):
     hop : int, optional
         The steps from one window to the next. By default windows lie side by side.
     rate : float, optional
-        Steps a second. It is stored with the model, for reports and boards.
+        The sampling rate, in hertz. It is stored with the model, for reports and boards.
     augment : bool, default False
         Also learn copies of the windows that are shifted, stretched, scaled and noisy.
     max_values : int, optional

@@ -43,26 +43,29 @@ class BloomClassifier(NetworkClassifier):
     n_tuples : int, optional
         Draw this many tuples, each on its own. By default the tuples are a random partition of the bits.
     bleach : int, optional
-        The count that an entry must reach to be kept; 1 is the standard algorithm. By default it is tuned.
-    front_end : SignalFrontEnd, optional
-        Learn from windows of a signal, through filters that become part of the model. An earlier model's
-        `network_.front_end` is kept as it is.
+        The count that an entry must reach to be kept. 1 is the standard algorithm, and by default held-back rows
+        choose.
+    front_end : SignalFrontEnd or ImageFrontEnd, optional
+        Learn from windows of a signal, or from images, through filters that become part of the model. An earlier
+        model's `network_.front_end` is kept as it is.
     thresholds : int, sequence or Encoder, optional
-        The most thresholds for a column; or their values in the columns' own units, as one list for all or one for
-        each; or a whole encoder. By default a column gets from 2 to 15, fewer for many columns.
+        A number is the most thresholds for each column. A list gives their values in the columns' own units, and a
+        list of lists does so for each column in turn. An `Encoder`, such as an earlier model's, is used as it is.
+        By default a column gets from 2 to 15, fewer for many columns.
     spacing : str or NoiseModel, default "gaussian"
-        Where they lie: at each "quantile"; near those but "round", for small comparators; at "even" steps; at the
-        quantiles of a "gaussian"; or evenly once a detector's noise is stabilised.
+        How a column's thresholds are placed. "quantile" gives bins of equal numbers of rows. "round" moves those
+        thresholds to nearby round binary numbers, which need smaller comparators. "even" gives bins of equal width,
+        "gaussian" uses the quantiles of a normal distribution, and a `NoiseModel` follows a sensor's noise.
     project : int or KarhunenLoeve, optional
         Encode this many principal components in place of the columns.
     schema : Schema, optional
         The input rules and classes, which fix the core's ports. By default they are fitted to the data.
     class_weight : "balanced" or dict, optional
-        Make every class count the same, or give each label a weight.
+        "balanced" makes every class count the same, however rare. A dict gives each label a weight.
     random_state : int or None, default 0
         The seed. The same data and seed give the same model.
     n_jobs : int, optional
-        Threads; by default RAMNET_THREADS, or all cores. The model does not depend on it.
+        The number of threads; by default RAMNET_THREADS, or all cores. The model does not depend on it.
 
     Attributes
     ----------
@@ -76,7 +79,7 @@ class BloomClassifier(NetworkClassifier):
     bleach_ : ndarray
         The bleach of each class, in the order of `network_.classes`, as a core takes it.
     held_back_by_ : {"validation", "groups", "stretches", "rows"} or None
-        What it was tuned on: `X_val`, or training rows that were held back in these units. See `fit`.
+        What its settings were chosen on: `X_val`, or training rows held back in these units. See `fit`.
 
     Examples
     --------

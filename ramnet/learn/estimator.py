@@ -61,12 +61,12 @@ class NetworkEstimator(FrontEndLearner):
         y_val: ArrayLike | None = None,
         progress: Progress = silent,
     ) -> Self:
-        """Train on raw columns.
+        """Train on raw columns, and leave the integer model in `network_`.
 
-        A method that tunes itself does so on `X_val` if that is given, and else on training rows that it holds back:
-        whole `groups`; without those, whole stretches if neighbouring rows are far more alike than others; or else
-        single rows. `held_back_by_` says which. A table of up to 64 rows with no groups is too small to show an order,
-        so its model does not depend on the order of its rows.
+        A method chooses its settings on `X_val` if that is given. Otherwise it holds back some training rows: whole
+        `groups` if there are any, stretches of consecutive rows if neighbouring rows are far more alike than others,
+        and else single rows at random. `held_back_by_` says which. A table of up to 64 rows with no groups is too
+        small to show an order, so its model does not depend on the order of its rows.
 
         Parameters
         ----------

@@ -14,7 +14,7 @@ MakeCopies = Callable[[slice | Array, np.random.Generator], Array]
 
 
 class Rows(NamedTuple):
-    """Training rows as the hardware will see them, after input conversion (rule R1).
+    """Training rows as the hardware will see them, after input conversion.
 
     Parameters
     ----------

@@ -32,21 +32,23 @@ class TemplateClassifier(CountingClassifier):
     distance : {"hamming", "normalised", "tanimoto"}, default "hamming"
         The bits that differ; that over the length; or that over the bits that either pattern has. With the first two a
         score is the number of bits that agree. With the last, `decision_function` gives minus the distances.
-    front_end : SignalFrontEnd, optional
-        Learn from windows of a signal, through filters that become part of the model. An earlier model's
-        `network_.front_end` is kept as it is.
+    front_end : SignalFrontEnd or ImageFrontEnd, optional
+        Learn from windows of a signal, or from images, through filters that become part of the model. An earlier
+        model's `network_.front_end` is kept as it is.
     thresholds : int, sequence or Encoder, optional
-        The most thresholds for a column; or their values in the columns' own units, as one list for all or one for
-        each; or a whole encoder. By default a column gets from 1 to 15, fewer for many columns.
+        A number is the most thresholds for each column. A list gives their values in the columns' own units, and a
+        list of lists does so for each column in turn. An `Encoder`, such as an earlier model's, is used as it is.
+        By default a column gets from 1 to 15, fewer for many columns.
     spacing : str or NoiseModel, default "round"
-        Where they lie: at each "quantile"; near those but "round", for small comparators; at "even" steps; at the
-        quantiles of a "gaussian"; or evenly once a detector's noise is stabilised.
+        How a column's thresholds are placed. "quantile" gives bins of equal numbers of rows. "round" moves those
+        thresholds to nearby round binary numbers, which need smaller comparators. "even" gives bins of equal width,
+        "gaussian" uses the quantiles of a normal distribution, and a `NoiseModel` follows a sensor's noise.
     project : int or KarhunenLoeve, optional
         Encode this many principal components in place of the columns.
     schema : Schema, optional
         The input rules and classes, which fix the core's ports. By default they are fitted to the data.
     n_jobs : int, optional
-        Threads; by default RAMNET_THREADS, or all cores. The model does not depend on it.
+        The number of threads; by default RAMNET_THREADS, or all cores. The model does not depend on it.
 
     Attributes
     ----------

@@ -59,14 +59,14 @@ class NTupleDetector(OutlierMixin, NetworkEstimator):
     max_false_alarm : float, default 0.01
         The share of new normal rows that may raise the alarm. If there are fewer rows than its inverse, `fit` warns,
         and the threshold is the highest score of any held-back row.
-    front_end : SignalFrontEnd, optional
-        Learn from windows of a signal, through filters that become part of the model.
+    front_end : SignalFrontEnd or ImageFrontEnd, optional
+        Learn from windows of a signal, or from images, through filters that become part of the model.
     schema : Schema, optional
         The input rules, which fix the core's ports. By default they are fitted to the data, with room beyond it.
     random_state : int or None, default 0
         The seed. The same data and seed give the same model.
     n_jobs : int, optional
-        Threads; by default RAMNET_THREADS, or all cores. The model does not depend on it.
+        The number of threads; by default RAMNET_THREADS, or all cores. The model does not depend on it.
 
     Attributes
     ----------
@@ -74,7 +74,7 @@ class NTupleDetector(OutlierMixin, NetworkEstimator):
         The integer model, to save or to generate hardware from. Its scores are the row's, which is higher for a
         stranger row, and the threshold. Its parts are also in `schema_` and `encoder_`.
     offset_ : float
-        Minus the threshold.
+        Minus the alarm's threshold, as scikit-learn's outlier detectors have it.
     false_alarm_rate_ : float
         The share of the held-back rows that score above the threshold.
     n_held_back_ : int

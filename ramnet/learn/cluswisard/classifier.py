@@ -48,7 +48,7 @@ class ClusWisardClassifier(NetworkClassifier, ClusteringEstimator):
 
     A row is learned by a discriminator of its class that already knows enough of its addresses, and else opens a new
     one. A discriminator's score for a sample is the number of tuples whose address it has seen, and the class of the
-    highest score wins. docs/how-to/wisard.md gives the rule.
+    highest score wins. docs/explanations/methods.md gives the rule.
 
     Parameters
     ----------
@@ -73,10 +73,11 @@ class ClusWisardClassifier(NetworkClassifier, ClusteringEstimator):
     front_end : SignalFrontEnd or ImageFrontEnd, optional
         Learn from windows of a signal, or from images, through filters that become part of the model.
     thresholds : int, sequence or Encoder, optional
-        The most thresholds for a column; or their values in the columns' own units, as one list for all or one for
-        each; or a whole encoder. By default a column gets from 1 to 15, fewer for many columns.
+        A number is the most thresholds for each column. A list gives their values in the columns' own units, and a
+        list of lists does so for each column in turn. An `Encoder`, such as an earlier model's, is used as it is.
+        By default a column gets from 1 to 15, fewer for many columns.
     spacing : str or NoiseModel, default "round"
-        Where they lie, as for `NTupleClassifier`.
+        How a column's thresholds are placed, as for `NTupleClassifier`.
     project : int or KarhunenLoeve, optional
         Encode this many principal components in place of the columns.
     schema : Schema, optional
@@ -84,7 +85,7 @@ class ClusWisardClassifier(NetworkClassifier, ClusteringEstimator):
     random_state : int or None, default 0
         The seed. The same data and seed give the same model.
     n_jobs : int, optional
-        Threads; by default RAMNET_THREADS, or all cores. The model does not depend on it.
+        The number of threads; by default RAMNET_THREADS, or all cores. The model does not depend on it.
 
     Attributes
     ----------
@@ -99,7 +100,7 @@ class ClusWisardClassifier(NetworkClassifier, ClusteringEstimator):
     cluster_sizes_ : dict
         For each label, the rows that each of its clusters has learned.
     held_back_by_ : {"validation", "groups", "stretches", "rows"} or None
-        What it was tuned on: `X_val`, or training rows that were held back in these units. See `fit`.
+        What its settings were chosen on: `X_val`, or training rows held back in these units. See `fit`.
 
     Examples
     --------

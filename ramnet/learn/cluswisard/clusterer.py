@@ -30,7 +30,7 @@ class ClusWisard(ClusterMixin, ClusteringEstimator):
 
     A row is learned by a discriminator that already knows enough of its addresses, and else opens a new one. A table's
     entry is the share of a cluster's rows that presented the address, in 8 bits, so that a large cluster does not
-    draw every sample. docs/how-to/wisard.md gives the rule.
+    draw every sample. docs/explanations/methods.md gives the rule.
 
     Parameters
     ----------
@@ -54,10 +54,11 @@ class ClusWisard(ClusterMixin, ClusteringEstimator):
     shuffle : bool, default True
         Learn the rows in a random order. The clusters depend on the order, and a sorted file gives poor ones.
     thresholds : int, sequence or Encoder, optional
-        The most thresholds for a column; or their values in the columns' own units, as one list for all or one for
-        each; or a whole encoder. By default a column gets from 1 to 15, fewer for many columns.
+        A number is the most thresholds for each column. A list gives their values in the columns' own units, and a
+        list of lists does so for each column in turn. An `Encoder`, such as an earlier model's, is used as it is.
+        By default a column gets from 1 to 15, fewer for many columns.
     spacing : str or NoiseModel, default "round"
-        Where they lie, as for `NTupleClassifier`.
+        How a column's thresholds are placed, as for `NTupleClassifier`.
     project : int or KarhunenLoeve, optional
         Encode this many principal components in place of the columns.
     schema : Schema, optional
@@ -65,7 +66,7 @@ class ClusWisard(ClusterMixin, ClusteringEstimator):
     random_state : int or None, default 0
         The seed. The same data and seed give the same model.
     n_jobs : int, optional
-        Threads; by default RAMNET_THREADS, or all cores. The model does not depend on it.
+        The number of threads; by default RAMNET_THREADS, or all cores. The model does not depend on it.
 
     Attributes
     ----------

@@ -116,7 +116,7 @@ class Clusters:
 def grow(
     counts: Array, sizes: Array, slots: Array, weights: Array, min_score: float, interval: float, to_all: bool
 ) -> int:
-    """Learn rows one by one, in place, and return the number of clusters. docs/how-to/wisard.md gives the rule.
+    """Learn rows one by one, in place, and return the number of clusters. docs/explanations/methods.md gives the rule.
 
     `counts` is (slots, most clusters), `sizes` is (most clusters,) with 0 for those not yet opened, and `slots` is
     (rows, tuples).

@@ -42,10 +42,13 @@ from ramnet.progress import Progress, silent
 class LearnedNTupleClassifier(FrontEndClassifier):
     """A network of look-up tables whose wiring and contents are both searched: the most accuracy for a LUT.
 
-    Each column is compared with thresholds, or with sets of categories, to give bits. A node reads a few bits as the
-    address of a table, and adds the entry to its one class's score. The highest score wins. Entries of one bit are the
-    cheapest, and suit clean data. Signed entries, fitted by gradient boosting, suit noisy data. For a table, held-back
-    rows choose between the two, and choose the number of nodes and of wires; the model then learns those rows too.
+    This is the default learner. Each column is compared with thresholds, or with sets of categories, to give bits. A
+    node is a small table whose address is a few of those bits, its wires. It adds the addressed entry to the score of
+    one class, and the highest score wins.
+
+    Entries of one bit are the cheapest in hardware, and suit clean data. Signed entries, fitted by gradient boosting,
+    suit noisy data. For a table of data, `fit` holds some rows back to choose between the two, and to choose the number
+    of nodes and of wires. The final model learns those rows too.
 
     It is a scikit-learn classifier that takes raw columns: numbers, text or categoricals, with or without missing
     values. If `fit` is interrupted while it searches, or by a KeyboardInterrupt from its `progress` callback, it
@@ -54,18 +57,21 @@ class LearnedNTupleClassifier(FrontEndClassifier):
     Parameters
     ----------
     n_nodes : int, optional
-        The most nodes in all, and at least one for each class. By default a class may have from 32 to 256.
+        The most nodes in all, which sets the size of the core. Every class needs at least one. By default the limit
+        follows from the data, and is from 32 to 256 for each class.
     tuple_size : int, default 6
         The most wires of a node, from 2 to 8. A node of six is one LUT6.
     entry_bits : int, optional
-        1 for 1-bit tables, with no choice of size; or from 2 to 16, for signed entries of at most that width. By
-        default held-back rows choose between 1 and 8, but flat images and signals get 1, and convolved ones 7.
+        The width of a table's entries. 1 gives 1-bit nodes, without trying smaller networks. From 2 to 16 gives signed
+        entries of at most that width. By default held-back rows choose between 1 and 8. Signals and images with an
+        `image_shape` get 1, and images behind an `ImageFrontEnd` get 7.
     max_sets : int, optional
         The most sets of categories that nodes with signed entries may test. With 0 they test for single categories.
     beam_width : int, default 1
-        How many tuples the search for 1-bit nodes keeps between its steps, up to 256.
+        How many candidate wirings of a 1-bit node the search keeps between its steps, up to 256. A width of 4 takes up
+        to twice as long, and helps very small networks a little.
     siblings : int, optional
-        How many of those may come from one tuple of the step before. By default any number.
+        How many of those candidates may come from the same one of the step before. By default any number.
     image_shape : sequence of int, optional
         (height, width) or (height, width, channels), if each row is an image.
     augment : bool, default False
@@ -75,21 +81,23 @@ class LearnedNTupleClassifier(FrontEndClassifier):
         Learn from windows of a signal, or from images, through filters that become part of the model. An earlier
         model's `network_.front_end` is kept as it is.
     thresholds : int, sequence or Encoder, optional
-        The most thresholds for a column; or their values in the columns' own units, as one list for all or one for
-        each; or a whole encoder. By default a column gets up to 255, and about 4,096 in all.
+        A number is the most thresholds for each column. A list gives their values in the columns' own units, and a
+        list of lists does so for each column in turn. An `Encoder`, such as an earlier model's, is used as it is.
+        By default a column gets up to 255, and about 4,096 in all.
     spacing : str or NoiseModel, default "round"
-        Where they lie: at each "quantile"; near those but "round", for small comparators; at "even" steps; at the
-        quantiles of a "gaussian"; or evenly once a detector's noise is stabilised.
+        How a column's thresholds are placed. "quantile" gives bins of equal numbers of rows. "round" moves those
+        thresholds to nearby round binary numbers, which need smaller comparators. "even" gives bins of equal width,
+        "gaussian" uses the quantiles of a normal distribution, and a `NoiseModel` follows a sensor's noise.
     project : int or KarhunenLoeve, optional
         Encode this many principal components in place of the columns.
     schema : Schema, optional
         The input rules and classes, which fix the core's ports. By default they are fitted to the data.
     class_weight : "balanced" or dict, optional
-        Make every class count the same, or give each label a weight.
+        "balanced" makes every class count the same, however rare. A dict gives each label a weight.
     random_state : int or None, default 0
         The seed. The same data and seed give the same model.
     n_jobs : int, optional
-        Threads; by default RAMNET_THREADS, or all cores. The model does not depend on it.
+        The number of threads; by default RAMNET_THREADS, or all cores. The model does not depend on it.
 
     Attributes
     ----------
@@ -101,12 +109,12 @@ class LearnedNTupleClassifier(FrontEndClassifier):
     validation_score_ : float or None
         The accuracy, weighted by class, on the held-back rows before they too were learned. None if there were none.
     held_back_by_ : {"validation", "groups", "stretches", "rows"}
-        What it was tuned on: `X_val`, or training rows that were held back in these units. See `fit`.
+        What its settings were chosen on: `X_val`, or training rows held back in these units. See `fit`.
     temperature_ : float
         What `predict_proba` divides the scores by. It is the one that suited the held-back rows.
     settings_ : SearchSettings or BoostSettings
-        Those of the search for 1-bit nodes, or of boosting, as they followed from the data. The default nodes behind
-        convolutions are neither, and have no `settings_` and no `n_iter_`.
+        The settings that were derived from the data, for 1-bit nodes or for signed ones. The default nodes behind an
+        `ImageFrontEnd` are fitted in another way, and leave no `settings_` and no `n_iter_`.
     n_iter_ : int
         The passes that were made over 1-bit nodes, or the rounds of boosting.
 

@@ -37,13 +37,14 @@ class LearnedNTupleRegressor(NetworkRegressor, LearnedEstimator):
     tuple_size : int, default 6
         The most wires of a node, from 2 to 8.
     entry_bits : int, optional
-        The most bits of an entry, from 2 to 16; 12 by default. The entries of one node differ in only four of them.
+        The most bits of an entry, from 2 to 16; 12 by default. The entries of one node are 4-bit numbers that are all
+        shifted left alike, so more bits cost little logic.
     max_sets : int, optional
         The most sets of categories that the encoder may test. With 0 it tests for single categories.
     fraction_bits : int or sequence of int, optional
         The fixed point of each target: its value is score / 2**fraction_bits. By default it follows from the data.
-    front_end : SignalFrontEnd, optional
-        Learn from windows of a signal, through filters that become part of the model.
+    front_end : SignalFrontEnd or ImageFrontEnd, optional
+        Learn from windows of a signal, or from images, through filters that become part of the model.
     thresholds, spacing, project, schema, random_state, n_jobs
         As for `LearnedNTupleClassifier`.
 
@@ -56,8 +57,9 @@ class LearnedNTupleRegressor(NetworkRegressor, LearnedEstimator):
     validation_rmse_ : ndarray of shape (targets,) or None
         The root of the mean squared error on those rows.
     held_back_by_ : {"validation", "groups", "stretches", "rows"}
+        What its settings were chosen on: `X_val`, or training rows held back in these units. See `fit`.
     settings_ : BoostSettings
-        What the held-back rows chose.
+        The settings of boosting that the held-back rows chose.
     n_iter_ : int
         The rounds of boosting.
 
