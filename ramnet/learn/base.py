@@ -119,9 +119,11 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
             raise InputError(f'class_weight is {setting!r}. Use "balanced", or give a weight for each label.')
         return balanced(sizes) if setting else np.ones(len(sizes))
 
-    def _finish(self, nodes: Sequence[Node], bias: ArrayLike | None, sizes: Array) -> None:
+    def _finish(
+        self, nodes: Sequence[Node], bias: ArrayLike | None, sizes: Array, hidden: Sequence[Sequence[Node]] = ()
+    ) -> None:
         """Set `network_`, in which a class that had no rows cannot win."""
-        network = Network(self.schema_, self.encoder_, nodes, bias, notes=self._notes | absent_classes(sizes))
+        network = Network(self.schema_, self.encoder_, nodes, bias, hidden, notes=self._notes | absent_classes(sizes))
         if not sizes.all():
             lowest, highest = np.array(network.score_ranges).T
             # A spare class must also lose when a limit on false alarms has lowered one class's bias.

@@ -30,6 +30,7 @@ class Parts(NamedTuple):
     encoder: Encoder
     nodes: list[Node]
     bias: Array
+    hidden: tuple[list[Node], ...] = ()
 
 
 class Verdict(NamedTuple):

@@ -1,6 +1,6 @@
 """The search: each node in turn is taken out, rewired and refitted to what the others get wrong."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -18,13 +18,14 @@ from ramnet.learn.learned.pool import Pool
 from ramnet.learn.learned.settings import SearchSettings
 from ramnet.learn.learned.swaps import SEARCHED_BLOCKS, best_swaps
 from ramnet.learn.learned.transposing import columns_of
-from ramnet.network import Array
+from ramnet.network import Array, Node
 from ramnet.threads import thread_count
 
 OFFSETS = 65_536
 """Uniform random numbers are drawn once. Each visit reads them from two random offsets below this."""
 NODE_PRICE, WIRE_PRICE, LEAST_BIT_PRICE = 0.004, 0.0002, 0.001
 """Prices are shares of the total gradient that a node, a wire, or a LUT of the encoder must gain."""
+LEAST_GRADIENT = 1e-20
 THREADED_ROWS = 30_000
 """With fewer rows than this a visit is too short to be worth handing to another thread."""
 
@@ -32,6 +33,11 @@ THREADED_ROWS = 30_000
 class Voter(NamedTuple):
     wires: Array
     table: Array
+
+
+Change = Callable[[Voter, Array, float, list[int]], Voter]
+"""Makes a better node of one. It is also given each row's change in loss if the node gives 1, the sum of those
+changes' sizes, and two offsets into the uniform random numbers."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,8 @@ class Sweep:
     """The size of the batch that they are drawn from, and that tables are fitted to."""
     slack: float
     """A change is kept unless it loses this share of the total gradient. Some slack finds better wiring in the end."""
+    has_settled: bool
+    """Whether the first sweeps, which start from random wiring, are over."""
 
 
 class Backfit:
@@ -53,7 +61,7 @@ class Backfit:
 
     In a round every score has one node refitted, against the others as they stood before the round, so that they can
     run on any number of threads with the same result. `scores` has the votes for all the pool's rows, and `weights`
-    says what each counts for.
+    says what each counts for. `hidden` is empty, but for the subclass that searches a hidden layer.
     """
 
     def __init__(
@@ -68,48 +76,67 @@ class Backfit:
         self.loss, self.settings = loss, settings
         self._pool, self._costs, self._rng, self._n_jobs = pool, costs, rng, n_jobs
         self.weights = np.zeros(len(pool.targets), dtype=np.float32)
-        self._uniform = rng.random(max(len(pool.targets), 512 * len(pool.patterns)) + OFFSETS, dtype=np.float32)
+        n_bits = 512 * len(pool.patterns) + settings.hidden_nodes
+        self._uniform = rng.random(max(len(pool.targets), n_bits) + OFFSETS, dtype=np.float32)
         self._price = settings.bit_price / 2
-        size = min(settings.tuple_size, len(costs))
-        zeros = np.zeros(1 << size, dtype=np.uint8)
-        self.load(
-            [
-                [Voter(rng.choice(len(costs), size, replace=False).astype(np.uint32), zeros) for _ in range(count)]
-                for count in settings.nodes
-            ]
-        )
+        voters = [[self._blank_node() for _ in range(count)] for count in settings.nodes]
+        self.load(voters, [self._blank_node() for _ in range(settings.hidden_nodes)])
 
-    def load(self, voters: list[list[Voter]]) -> None:
-        self.voters = [list(each) for each in voters]
+    def _blank_node(self) -> Voter:
+        size = min(self.settings.tuple_size, self._pool.n_bits)
+        wires = self._rng.choice(self._pool.n_bits, size, replace=False)
+        return Voter(wires.astype(np.uint32), np.zeros(1 << size, dtype=np.uint8))
+
+    def load(self, voters: Sequence[Sequence[Voter]], hidden: Sequence[Voter]) -> None:
+        self.voters, self.hidden = [list(each) for each in voters], list(hidden)
         wires, tables = map(np.array, zip(*(voter for each in voters for voter in each), strict=True))
-        self._uses = np.bincount(wires.ravel(), minlength=len(self._costs))
         votes = np.repeat(np.arange(len(voters)), list(map(len, voters)))
-        self.scores = self._pool.scores(wires, tables, votes, len(voters))
+        self.scores = self._pool.scores(wires, tables, votes, len(voters), [Node(*node) for node in hidden])
+        self._count_uses()
+
+    def _count_uses(self) -> None:
+        wires = np.concatenate([node.wires for each in (*self.voters, self.hidden) for node in each])
+        self._uses = np.bincount(wires, minlength=len(self._costs))
 
     def sweep(self, sweep: Sweep, report: Callable[[float], None]) -> None:
         """Visit every node once. `report` is told the share that is done."""
-        self._rounds(partial(self._refit, sweep), sweep.rows, report)
-        self.load(self.voters)
+        self._visit_all(partial(self._rewired, sweep), sweep.rows, report)
+        self.load(self.voters, self.hidden)
 
     def prune(self, n_rows: int, report: Callable[[float], None]) -> None:
         """Drop the wires that gain less than they cost, and make such nodes constant. This ends the search."""
-        self._rounds(self._drop_wires, n_rows, report)
+        self._visit_all(self._pruned, n_rows, report)
 
-    def _rounds(
-        self, visit: Callable[[int, int, Array, list[int]], Voter], n_rows: int, report: Callable[[float], None]
-    ) -> None:
-        n_scores, n_rounds = len(self.voters), max(self.settings.nodes)
+    def _visit_all(self, change: Change, n_rows: int, report: Callable[[float], None]) -> None:
+        self._start_batch(n_rows)
+        self._visit_voters(change, report)
+
+    def _start_batch(self, n_rows: int) -> None:
+        """The batch's bits are in `_columns`, and also in the rows `_pattern_rows` of `_patterns`.
+
+        A node may read the first `_n_readable` of them.
+        """
         importance = self.loss.importance(self.scores, self._pool.targets, self.weights)
-        self._batch = draw_batch(importance, self.weights, n_rows, self._rng)
-        self._gradients = self.loss.gradients(self.scores, self._pool.targets, self._batch)
-        length = len(self._batch.rows)
-        threads = min(thread_count(self._n_jobs), n_scores) if length >= THREADED_ROWS else 1
-        self._columns = columns_of(self._pool.patterns, self._batch.rows, threads)
-        buffers = aligned((threads, length), np.float32)
+        batch = draw_batch(importance, self.weights, n_rows, self._rng)
+        self._gradients = self.loss.gradients(self.scores, self._pool.targets, batch)
+        self._threads = min(thread_count(self._n_jobs), len(self.voters)) if len(batch.rows) >= THREADED_ROWS else 1
+        self._patterns, self._pattern_rows, self._n_readable = self._pool.patterns, batch.rows, self._pool.n_bits
+        self._columns = columns_of(self._patterns, batch.rows, self._threads)
+
+    def _visit_voters(self, change: Change, report: Callable[[float], None]) -> None:
+        n_scores, n_rounds, threads = len(self.voters), max(self.settings.nodes), self._threads
+        buffers = aligned((threads, len(self._pattern_rows)), np.float32)
+
+        def visit(c: int, deltas: Array) -> Voter:
+            votes = kernels.votes_of(self._columns, *self.voters[c][index])
+            total = self._gradients.of_vote(c, votes, deltas)
+            voter = change(self.voters[c][index], deltas, max(total, LEAST_GRADIENT), offsets[c])
+            self._gradients.change_votes(c, votes, kernels.votes_of(self._columns, *voter))
+            return voter
 
         def work(thread: int) -> list[tuple[int, Voter]]:
             mine = [c for c in range(thread, n_scores, threads) if index < len(self.voters[c])]
-            return [(c, visit(c, index, buffers[thread], offsets[c])) for c in mine]
+            return [(c, visit(c, buffers[thread])) for c in mine]
 
         with ThreadPoolExecutor(threads) as pool:
             for index in range(n_rounds):
@@ -130,33 +157,13 @@ class Backfit:
         change = 1 + min(max(2 * excess, -0.4), 0.4) / n_rounds
         self._price = min(max(self._price * change, LEAST_BIT_PRICE), self.settings.bit_price)
 
-    def _take_out(self, c: int, voter: Voter, deltas: Array) -> tuple[Array, float]:
-        """The node's votes, and the total size of the `deltas` without them."""
-        votes = kernels.votes_of(self._columns, *voter)
-        return votes, max(self._gradients.of_vote(c, votes, deltas), 1e-20)
-
-    def _put_back(self, c: int, old_votes: Array, wires: Array, sums: Array) -> Voter:
-        voter = Voter(wires, kernels.table_of(sums, self.settings.smoothing))
-        self._gradients.change_votes(c, old_votes, kernels.votes_of(self._columns, *voter))
-        return voter
-
-    def _refit(self, sweep: Sweep, c: int, index: int, deltas: Array, offsets: list[int]) -> Voter:
-        voter = self.voters[c][index]
-        votes, total = self._take_out(c, voter, deltas)
+    def _rewired(self, sweep: Sweep, node: Voter, deltas: Array, total: float, offsets: list[int]) -> Voter:
         rows, times = kernels.draw(
             deltas, sweep.draws / total, self._uniform[offsets[0] :], min(2 * sweep.draws, 32_767)
         )
-        own, prices = voter.wires, np.empty(512 * len(self._pool.patterns))
-        kernels.fill_prices(
-            prices,
-            self._costs,
-            self._uses,
-            own,
-            self._price,
-            sweep.draws,
-            self._uniform[offsets[1] :],
-            self.settings.offered,
-        )
+        own, prices, uniform = node.wires, np.empty(len(self._columns)), self._uniform[offsets[1] :]
+        costs = self._costs[: self._n_readable]
+        kernels.fill_prices(prices, costs, self._uses, own, self._price, sweep.draws, uniform, self.settings.offered)
         wires = self._search(own, rows, times, prices, offsets[1], sweep.steps)
         sums = kernels.cell_sums(self._columns, wires, deltas)
         if sweep.slack < np.inf:
@@ -164,7 +171,7 @@ class Backfit:
             gain = (np.abs(sums).sum() - np.abs(old_sums).sum()) / total * sweep.draws
             if gain + sweep.slack * sweep.draws <= prices[wires].sum() - prices[own].sum():
                 wires, sums = own, old_sums
-        return self._put_back(c, votes, wires, sums)
+        return Voter(wires, kernels.table_of(sums, self.settings.smoothing))
 
     def _search(self, start: Array, rows: Array, times: Array, prices: Array, first_block: int, steps: int) -> Array:
         """The best tuple that the beam meets in so many steps. `start` itself does not compete."""
@@ -174,7 +181,7 @@ class Backfit:
         def expand(parent: Wires) -> list[Scored]:
             wires, block = np.array(parent, dtype=np.uint32), first_block + step * SEARCHED_BLOCKS
             found = best_swaps(
-                self._pool.patterns, self._columns, self._batch.rows, rows, times, wires, block, prices, width
+                self._patterns, self._columns, self._pattern_rows, rows, times, wires, block, prices, width
             )
             return [(score, (*parent[:place], bit, *parent[place + 1 :])) for score, place, bit in found]
 
@@ -183,10 +190,8 @@ class Backfit:
             best, step = max(best, beam[0]), step + 1
         return np.array(best[1], dtype=np.uint32)
 
-    def _drop_wires(self, c: int, index: int, deltas: Array, offsets: list[int]) -> Voter:
-        voter = self.voters[c][index]
-        votes, total = self._take_out(c, voter, deltas)
-        wires, sums = voter.wires, kernels.cell_sums(self._columns, voter.wires, deltas)
+    def _pruned(self, node: Voter, deltas: Array, total: float, offsets: list[int]) -> Voter:
+        wires, sums = node.wires, kernels.cell_sums(self._columns, node.wires, deltas)
         while len(wires) > 1:
             merged = [sums.reshape(-1, 2, 1 << place).sum(axis=1).ravel() for place in range(len(wires))]
             losses = (np.abs(sums).sum() - np.abs(merged).sum(axis=1)) / total
@@ -197,4 +202,4 @@ class Backfit:
             wires, sums = np.delete(wires, place), merged[place]
         if (np.abs(sums).sum() - abs(sums.sum())) / total <= NODE_PRICE:
             sums = np.full_like(sums, sums.sum())
-        return self._put_back(c, votes, wires, sums)
+        return Voter(wires, kernels.table_of(sums, self.settings.smoothing))

@@ -38,6 +38,9 @@ from ramnet.learn.learned.settings import SearchSettings
 from ramnet.network import Array, Encoder, Node, Schema
 from ramnet.progress import Progress, silent
 
+MOST_HIDDEN_NODES = 16_384
+"""The search keeps each hidden node's bit for every row of a batch, three times over: 5 GB at this many."""
+
 
 class LearnedNTupleClassifier(FrontEndClassifier):
     """A network of look-up tables whose wiring and contents are both searched: the most accuracy for a LUT.
@@ -57,8 +60,11 @@ class LearnedNTupleClassifier(FrontEndClassifier):
     Parameters
     ----------
     n_nodes : int, optional
-        The most nodes in all, which sets the size of the core. Every class needs at least one. By default the limit
-        follows from the data, and is from 32 to 256 for each class.
+        The most voting nodes in all, which sets the size of the core. Every class needs at least one. By default the
+        limit follows from the data, and is from 32 to 256 for each class.
+    n_hidden_nodes : int, default 0
+        The most nodes of a hidden layer, which all classes share. It gives more accuracy for a LUT where there are
+        many rows, such as augmented images. About half of `n_nodes` is a good start. All tables then have 1 bit.
     tuple_size : int, default 6
         The most wires of a node, from 2 to 8. A node of six is one LUT6.
     entry_bits : int, optional
@@ -135,6 +141,7 @@ class LearnedNTupleClassifier(FrontEndClassifier):
         self,
         n_nodes: int | None = None,
         *,
+        n_hidden_nodes: int = 0,
         tuple_size: int = 6,
         entry_bits: int | None = None,
         max_sets: int | None = None,
@@ -152,6 +159,7 @@ class LearnedNTupleClassifier(FrontEndClassifier):
         n_jobs: int | None = None,
     ) -> None:
         self.n_nodes = n_nodes
+        self.n_hidden_nodes = n_hidden_nodes
         self.tuple_size = tuple_size
         self.entry_bits = entry_bits
         self.max_sets = max_sets
@@ -173,6 +181,9 @@ class LearnedNTupleClassifier(FrontEndClassifier):
         limits.check_whole("the beam width", self.beam_width, 1, 256)
         if self.siblings is not None:
             limits.check_whole("the number of siblings", self.siblings, 1)
+        limits.check_whole("the number of hidden nodes", self.n_hidden_nodes, 0, MOST_HIDDEN_NODES)
+        if self.n_hidden_nodes and self.entry_bits not in (None, 1):
+            raise InputError("only 1-bit tables learn with a hidden layer. Leave out --hidden-nodes or --entry-bits.")
         if self.augment and self.front_end is None and self.entry_bits not in (None, 1):
             raise InputError("only 1-bit tables learn distorted images. Leave out --augment or --entry-bits.")
         if self.augment and self.image_shape is None and self.front_end is None:
@@ -200,7 +211,8 @@ class LearnedNTupleClassifier(FrontEndClassifier):
 
     def _learn(self, rows: Rows, validation: Rows | None, groups: Array | None, progress: Progress) -> None:
         rng, sizes = np.random.default_rng(self._seed), self._sizes(rows.targets)
-        if self._kind_of_inputs == "convolved" and self.entry_bits != 1:
+        needs_one_bit = self.entry_bits == 1 or self.n_hidden_nodes > 0
+        if self._kind_of_inputs == "convolved" and not needs_one_bit:
             self._learn_linear(rows, validation, rng, progress)
             return
         varying = self._varying_bits(rows, rng)
@@ -213,11 +225,12 @@ class LearnedNTupleClassifier(FrontEndClassifier):
             schema=self.schema_, encoder=varying, rows=rows, validation=validation, folds=folds,
             judge=partial(judge_classes, targets, weights), class_weights=class_weights, row_weights=self._row_weights,
             tuple_size=self.tuple_size, beam_width=self.beam_width, siblings=self.siblings,
+            hidden_nodes=self.n_hidden_nodes,
             augmented_shape=self.image_shape if self.augment and self.front_end is None else None,
             inputs=self._kind_of_inputs, convolved_copies=self._image_copies, n_jobs=self.n_jobs, progress=progress,
         )  # fmt: skip
         can_choose = self.image_shape is None and self.front_end is None and len(folds[0].held) > 0
-        if self.entry_bits == 1 or (self.entry_bits is None and not can_choose):
+        if needs_one_bit or (self.entry_bits is None and not can_choose):
             self._learn_one_bit(one_bit, rng)
             return
         boosting = self._signed(with_validation(rows, validation), weights, sizes, folds, progress)
@@ -294,4 +307,4 @@ class LearnedNTupleClassifier(FrontEndClassifier):
         if self.image_shape is not None and self.front_end is None:
             self._notes["image_shape"] = [int(side) for side in self.image_shape]
         self.encoder_ = parts.encoder
-        self._finish(parts.nodes, parts.bias, sizes)
+        self._finish(parts.nodes, parts.bias, sizes, parts.hidden)

@@ -41,7 +41,7 @@ class FrontEndClassifier(NetworkClassifier, LearnedEstimator):
         try:
             linear.train(self._image_copies, rng, progress)
         finally:
-            (self.encoder_, nodes, bias), temperature = linear.parts(self.entry_bits or ENTRY_BITS, self.tuple_size)
+            (self.encoder_, nodes, bias, _), temperature = linear.parts(self.entry_bits or ENTRY_BITS, self.tuple_size)
             self._finish(nodes, bias, sizes)
             self.validation_score_, self.held_back_by_ = None, "validation" if validation else None
             self._set_temperature(temperature)

@@ -1,6 +1,7 @@
 """What the learned method minimises. The search and its schedule know the task only through this object."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
@@ -60,6 +61,15 @@ class SoftmaxLoss:
         return float(np.average(HighestScore().apply(scores) == targets, weights=self.class_weights[targets]))
 
 
+class Flip(NamedTuple):
+    """What inverting a hidden node does to the voters that read it, which are in the order of their `classes`."""
+
+    classes: Array
+    gained: Array
+    """(voters, words): the rows in which each would start to vote."""
+    lost: Array
+
+
 class SoftmaxGradients:
     """The loss over one batch, kept up to date as nodes change their votes. Votes are packed, 64 rows to a word.
 
@@ -88,6 +98,18 @@ class SoftmaxGradients:
 
     def change_votes(self, c: int, old: Array, new: Array) -> None:
         _move_odds(self._odds[c], old, new, self._odds_of_a_vote)
+
+    def of_hidden_bit(self, flip: Flip, bits: Array, deltas: Array) -> float:
+        """Fill `deltas` with each row's change in loss if a hidden node gives 1, and return Σ |deltas|.
+
+        `bits` are what the node gives now.
+        """
+        state = self._odds, self._totals, self._members, self._weights, self._odds_of_a_vote
+        return float(_hidden_gradients(*state, *flip, bits, deltas))
+
+    def flip_hidden_bit(self, flip: Flip, rows: Array) -> None:
+        """Move the votes in these packed rows."""
+        _move_votes(self._odds, self._totals, self._odds_of_a_vote, flip.classes, flip.gained & rows, flip.lost & rows)
 
 
 @kernel
@@ -152,3 +174,48 @@ def _gradients(
     lanes = np.empty(64, dtype=np.float32)
     store(lanes, 0, sizes)
     return float(lanes.sum())
+
+
+@kernel
+def _hidden_gradients(
+    odds: Array,
+    totals: Array,
+    members: Array,
+    weights: Array,
+    step: float,
+    classes: Array,
+    gained: Array,
+    lost: Array,
+    bits: Array,
+    deltas: Array,
+) -> float:
+    """A flip divides the probability of a row's own class by some r, and ln r is about 2·(r − 1) / (r + 1)."""
+    up, down, one = np.float32(step), np.float32(1 / step), splat(np.float32(1), 64)
+    sizes = splat(np.float32(0), 64)
+    for word in range(len(bits)):
+        total, added, factor, own_factor = load(totals, word * 64, 64), splat(np.float32(0), 64), one, one
+        for i, c in enumerate(classes):
+            factor = where(gained[i, word], factor * up, where(lost[i, word], factor * down, factor))
+            if i + 1 == len(classes) or classes[i + 1] != c:
+                added = added + load(odds, c * len(totals) + word * 64, 64) * (factor - one)
+                own_factor, factor = where(members[c, word], factor, own_factor), one
+        rise = (added - total * (own_factor - one)) / (magnitude(total + added) + magnitude(total) * own_factor)
+        delta = where(bits[word], rise * -2, rise * 2) * load(weights, word * 64, 64)
+        store(deltas, word * 64, delta)
+        sizes = sizes + magnitude(delta)
+    lanes = np.empty(64, dtype=np.float32)
+    store(lanes, 0, sizes)
+    return float(lanes.sum())
+
+
+@kernel
+def _move_votes(odds: Array, totals: Array, step: float, classes: Array, gained: Array, lost: Array) -> None:
+    """As `_move_odds` for each of several voters, but the `totals` follow at once."""
+    up, down = np.float32(step), np.float32(1 / step)
+    for i, c in enumerate(classes):
+        for word in range(gained.shape[1]):
+            if gained[i, word] | lost[i, word]:
+                old = load(odds, c * len(totals) + word * 64, 64)
+                new = where(gained[i, word], old * up, where(lost[i, word], old * down, old))
+                store(odds, c * len(totals) + word * 64, new)
+                store(totals, word * 64, load(totals, word * 64, 64) + (new - old))

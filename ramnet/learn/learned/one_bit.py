@@ -12,6 +12,7 @@ from ramnet.learn.choice import Candidate, Fold, Judge, Parts, compact, excess, 
 from ramnet.learn.learned import copies
 from ramnet.learn.learned import settings as defaults
 from ramnet.learn.learned.backfit import Backfit
+from ramnet.learn.learned.hidden import LayeredBackfit, hidden_layer
 from ramnet.learn.learned.loss import SoftmaxLoss
 from ramnet.learn.learned.pool import Pool
 from ramnet.learn.learned.schedule import Schedule
@@ -38,6 +39,7 @@ class OneBitSearch:
     judge: Judge
     class_weights: Array
     row_weights: Array | None
+    hidden_nodes: int
     tuple_size: int
     beam_width: int
     siblings: int | None
@@ -75,9 +77,13 @@ class OneBitSearch:
         settings = defaults.derive(nodes, n_distinct, n_bits, self.tuple_size, self.beam_width, self.siblings)
         if self.inputs != "columns":
             settings = defaults.taught(settings) if self.inputs == "taught" else defaults.convolved(settings)
+        if self.hidden_nodes:
+            settings = defaults.layered(settings, self.hidden_nodes)
         loss = SoftmaxLoss(settings.temperature, settings.margin, max(nodes), self.class_weights)
         costs = comparator_luts(self.encoder, self.schema.ranges, 6 if self.tuple_size > 4 else 4)
-        return Schedule(Backfit(pool, loss, costs, settings, rng, self.n_jobs), pool, self.row_weights, self.progress)
+        costs = np.append(costs, np.zeros(self.hidden_nodes))  # Reading a hidden node takes no comparator.
+        search = (LayeredBackfit if self.hidden_nodes else Backfit)(pool, loss, costs, settings, rng, self.n_jobs)
+        return Schedule(search, pool, self.row_weights, self.progress)
 
     def _copies(self, n_nodes: int) -> tuple[int, MakeCopies | None]:
         """How many altered copies of each row there are and, unless they are jittered, what makes them."""
@@ -87,7 +93,9 @@ class OneBitSearch:
         count = defaults.default_copies(n_rows, n_bits, n_nodes, images=shape is not None)
         if shape is None:
             return count, None
-        strength = defaults.default_distortion(n_nodes / len(self.schema.classes))
+        strength = defaults.default_distortion(
+            n_nodes / len(self.schema.classes), has_hidden_layer=self.hidden_nodes > 0
+        )
         return count, lambda part, rng: copies.distorted(self.rows.integers[part], shape, strength, rng)
 
     def parts(self, schedule: Schedule) -> Parts:
@@ -96,9 +104,12 @@ class OneBitSearch:
         voters = schedule.best.voters
         bias = np.array([sum(voter.table.all() for voter in each) for each in voters], dtype=np.int64)
         nodes = [Node(*v, vote=c) for c, each in enumerate(voters) for v in each if v.table.min() < v.table.max()]
-        return Parts(
-            *compact(list(self.encoder), nodes or [Node([0], [0, 0], vote=0)], self.encoder), bias - bias.min()
-        )
+        nodes, bits, n_bits = nodes or [Node([0], [0, 0], vote=0)], list(self.encoder), len(self.encoder)
+        if all(max(node.wires) < n_bits for node in nodes):
+            return Parts(*compact(bits, nodes, self.encoder), bias - bias.min())
+        layer, nodes = hidden_layer(nodes, schedule.best.hidden, n_bits)
+        encoder, layer = compact(bits, layer, self.encoder)
+        return Parts(encoder, nodes, bias - bias.min(), (layer,))
 
     def can_judge_half_of(self, n_nodes: int) -> bool:
         return len(self.folds[0].held) >= ROWS_TO_HALVE and n_nodes > FEWEST_NODES * len(self.schema.classes)
@@ -118,7 +129,7 @@ class OneBitSearch:
             if len(verdict.errors) >= (ENOUGH_ROWS if abs(more) <= DECISIVE * noise else FEWEST_ROWS):
                 break
         assert first is not None
-        encoder, nodes, _ = self.parts(first)
+        encoder, nodes, *_ = self.parts(first)
         luts = comparator_luts(encoder, self.schema.ranges, 6).sum() + sum(node_luts(len(n.wires), 1) for n in nodes)
         return Candidate(verdict, float(luts), first, partial(self.parts, first), partial(self._finish, first))
 

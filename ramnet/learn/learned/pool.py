@@ -1,15 +1,17 @@
 """The rows that the search works on: the training rows, their altered copies, and any validation rows, as bits."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
+from ramnet.engine.bit_nodes import BitNodes
 from ramnet.engine.planes import BLOCK, PlaneEncoder, new_planes
 from ramnet.engine.voting import Voting
 from ramnet.learn.learned import copies
 from ramnet.learn.learned.transposing import patterns_of
 from ramnet.learn.rows import MakeCopies, Rows
-from ramnet.network import Array, Encoder, Schema
+from ramnet.network import Array, Encoder, Node, Schema
 from ramnet.progress import Progress
 from ramnet.threads import chunks, map_threads
 
@@ -45,7 +47,7 @@ class Pool:
         # Few rows are packed end to end, or the pool would be mostly padding.
         self._stride = n_rows if n_rows < 8 * BLOCK else -(-n_rows // BLOCK) * BLOCK
         end = -(-self._stride * (n_copies + 1) // BLOCK) * BLOCK
-        self.training_targets = rows.targets
+        self.training_targets, self.n_bits = rows.targets, len(encoder)
         extra = validation.targets if validation else rows.targets[:0]
         self.judged = end + np.arange(len(extra)) if validation else held
         self.checked = self.judged if validation else held[:: max(len(held) // MOST_CHECKED, 1)]
@@ -112,13 +114,18 @@ class Pool:
             weights[self._held] = 0
         return self._spread(weights, weights / (1 if self._images else max(self._n_copies, 1)))
 
-    def scores(self, wires: Array, tables: Array, votes: Array, n_scores: int) -> Array:
-        """The (rows, scores) sums of the nodes that have these rows of `wires`, `tables` and `votes`."""
-        vote = Voting.of_arrays(wires, tables, votes, n_scores)
+    def scores(self, wires: Array, tables: Array, votes: Array, n_scores: int, hidden: Sequence[Node]) -> Array:
+        """The (rows, scores) sums of the nodes that have these rows of `wires`, `tables` and `votes`.
+
+        The wires count on from the pool's bits through the `hidden` nodes.
+        """
+        vote, hidden_planes = Voting.of_arrays(wires, tables, votes, n_scores), BitNodes(hidden)
         scores = np.empty((len(self.targets), n_scores), dtype=np.min_scalar_type(-len(wires) - 1))
 
         def work(blocks: slice) -> None:
             planes = self._planes[blocks]
+            if hidden:
+                planes = np.hstack([planes, hidden_planes(planes, len(planes) * BLOCK)])
             scores[blocks.start * BLOCK : blocks.stop * BLOCK] = vote(planes, len(planes) * BLOCK)
 
         map_threads(work, chunks(len(self._planes), 8), self._n_jobs)

@@ -21,6 +21,7 @@ class Checkpoint(NamedTuple):
     """A model, with what the held-back rows say of it. `score` is None if there are none."""
 
     voters: list[list[Voter]]
+    hidden: list[Voter]
     losses: Array
     score: float | None
     held_scores: Array
@@ -47,7 +48,7 @@ class Schedule:
             if self.best is None or latest.losses.sum() <= self.best.losses.sum():
                 self.best, best_sweep = latest, number
             elif number - best_sweep >= settings.patience and _has_risen(latest, self.best, settings.least_rise):
-                search.load(self.best.voters)
+                search.load(self.best.voters, self.best.hidden)
                 break
         return latest
 
@@ -59,7 +60,7 @@ class Schedule:
         for number in range(settings.sweeps, total):
             self._sweep(number)
         search.prune(4 * settings.batch, lambda _: self._report(total))
-        self.best = self.best._replace(voters=search.voters)
+        self.best = self.best._replace(voters=search.voters, hidden=search.hidden)
 
     def run_one_sweep(self) -> None:
         """A rough model, as soon as can be."""
@@ -84,7 +85,8 @@ class Schedule:
             rows, slack = 2 * settings.batch, 0
         # The first sweep starts from random wiring. Later, a beam differs from a greedy search only with two steps.
         steps = min(settings.beam_width, 2) if number else (settings.tuple_size + 1) // 2
-        sweep = Sweep(steps=steps, draws=round(settings.draws / 2**remaining), rows=rows, slack=slack)
+        draws = round(settings.draws / 2**remaining)
+        sweep = Sweep(steps=steps, draws=draws, rows=rows, slack=slack, has_settled=number >= FREE_SWEEPS)
         self.search.sweep(sweep, lambda share: self._report(number + share))
         self.sweeps_made += 1
 
@@ -97,9 +99,9 @@ class Schedule:
         search, rows = self.search, self._pool.checked
         voters, held_scores = [list(each) for each in search.voters], search.scores[self._pool.judged]
         if not len(rows):
-            return Checkpoint(voters, np.zeros(0), None, held_scores)
+            return Checkpoint(voters, list(search.hidden), np.zeros(0), None, held_scores)
         losses = search.loss.held_back(search.scores[rows], self._pool.targets[rows])
-        return Checkpoint(voters, losses, self._score(rows), held_scores)
+        return Checkpoint(voters, list(search.hidden), losses, self._score(rows), held_scores)
 
     def _score(self, rows: Array) -> float:
         return self.search.loss.score(self.search.scores[rows], self._pool.targets[rows])

@@ -52,6 +52,7 @@ class SearchSettings:
     """It does stop if the held-back loss is then above the best by more than so many standard errors."""
     last_sweeps: int
     """The passes that follow, on all rows."""
+    hidden_nodes: int = 0
 
 
 def _clip(lowest: float, value: float, highest: float) -> float:
@@ -93,9 +94,9 @@ def default_copies(n_rows: int, n_bits: int, n_nodes: int, *, images: bool) -> i
     return max(round(min(wanted, affordable)), 1 if images else 0)
 
 
-def default_distortion(nodes_a_class: float) -> float:
-    """A small network has no room to spare for strongly distorted images."""
-    return _clip(1, math.sqrt(nodes_a_class / 45), 2)
+def default_distortion(nodes_a_class: float, *, has_hidden_layer: bool) -> float:
+    """A small network has no room to spare for strongly distorted images, unless it has a hidden layer."""
+    return _clip(1.5 if has_hidden_layer else 1, math.sqrt(nodes_a_class / 45), 2)
 
 
 def share_out(n_nodes: int, sizes: Array) -> tuple[int, ...]:
@@ -144,6 +145,19 @@ def taught(settings: SearchSettings) -> SearchSettings:
 def convolved(settings: SearchSettings) -> SearchSettings:
     """Settings for an image's values. The search is soon done, and a place's values share their comparators."""
     return replace(settings, encoder_luts=3 * sum(settings.nodes), sweeps=12, patience=6, least_rise=0, last_sweeps=6)
+
+
+def layered(settings: SearchSettings, hidden_nodes: int) -> SearchSettings:
+    """Settings for a network with a hidden layer. It can fit the rows more closely, so it needs a softer loss."""
+    k = max(settings.nodes)
+    temperature = max(settings.temperature, 0.11 * k**0.75)
+    return replace(
+        settings,
+        hidden_nodes=hidden_nodes,
+        temperature=temperature,
+        margin=min(max(settings.margin, 1.75 * temperature), k / 4),
+        slack=settings.slack * 5 / 3,
+    )
 
 
 def softened(settings: SearchSettings, overfit: float) -> SearchSettings:
