@@ -139,6 +139,10 @@ def train(
         int | None,
         option(TRAINING, "--entry-bits", "BITS", "The width of a table's entries. Above 1, signed.", min=1, max=16),
     ] = None,
+    hidden_nodes: Annotated[
+        int | None,
+        option(TRAINING, "--hidden-nodes", "N", "Add a hidden layer: more accuracy for a LUT, given many rows.", min=0),
+    ] = None,
     max_sets: Annotated[
         int | None, option(TRAINING, "--max-sets", "N", 'The most tests of the kind "colour is red or blue".', min=0)
     ] = None,
@@ -239,7 +243,7 @@ def train(
         "class_weight": class_weight, "max_values": max_values, "max_operations": max_operations,
         "entry_bits": entry_bits, "max_sets": max_sets, "max_taps": max_taps, "tables": tables,
         "max_clusters": max_clusters, "min_score": min_score, "growth_interval": growth_interval,
-        "bleach_levels": bleach_levels,
+        "bleach_levels": bleach_levels, "n_hidden_nodes": hidden_nodes,
     }  # fmt: skip
     settings = {key: value for key, value in settings.items() if value is not None}
     with Interrupts() as interrupts:

@@ -65,6 +65,11 @@ class BoardLimit:
             return _smaller_front_end(network, max(min(0.7 / least, 0.7), 0.25))
         if tables := _smaller_tables(network, settings, share):
             return tables
+        if network.hidden:
+            return {
+                "n_nodes": max(int(len(network.nodes) * AIM / share), len(network.classes)),
+                "n_hidden_nodes": int(settings["n_hidden_nodes"] * AIM / share),
+            }
         if least > 1:
             return {}
         n_nodes, n_values = self._most_nodes(network), len(network.value_ranges)
@@ -88,6 +93,7 @@ class BoardLimit:
 
 _WORDS = {
     "n_nodes": "{:,} nodes",
+    "n_hidden_nodes": "{:,} hidden nodes",
     "n_tuples": "{:,} nodes",
     "tuple_size": "{} wires a node",
     "entry_bits": "{}-bit entries",

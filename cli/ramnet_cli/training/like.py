@@ -80,6 +80,9 @@ class EarlierModel:
             taken["n_nodes"] = max(n_nodes, len(network.classes or network.schema.targets))
             taken.setdefault("entry_bits", min(entry_bits, 16))
             taken["max_sets"] = int((network.encoder.tests[network.used_bits] == Test.MEMBER).sum())
+            if network.hidden and self._given.get("entry_bits", taken["entry_bits"]) == 1:
+                # A hidden node of one wire only passes a bit on, and the learner adds those itself.
+                taken["n_hidden_nodes"] = sum(len(node.wires) > 1 for layer in network.hidden for node in layer)
         # Tuples that only share out the bits are as many as the new bits need: see `fit_within`.
         shared_out = n_nodes == math.ceil(len(network.encoder) / tuple_size)
         if method in TUPLE_METHODS and self._same_method and not shared_out:
