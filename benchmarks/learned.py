@@ -18,7 +18,7 @@ from benchmarks.datasets import load
 from benchmarks.measuring import in_own_process, table
 from ramnet import LearnedNTupleClassifier
 
-IMAGE_MODELS = "mnist-1000", "mnist-270", "mnist-450", "mnist-1200", "fashion-mnist-2000"
+IMAGE_MODELS = "mnist-1000", "fashion-mnist-2000"
 EIGHT = [f"uci-bthowen-split/{name}" for name in ("ecoli", "iris", "letter", "vehicle", "vowel", "wine")]
 EIGHT += ["uci/satimage", "uci/shuttle"]
 

@@ -10,9 +10,15 @@ AUGMENTED = "mnist-270", "mnist-400", "mnist-450", "mnist-1200"
 
 
 def learner(name: str, seed: int = 0) -> LearnedNTupleClassifier:
-    """The untrained estimator for a name such as "mnist-1000", whose number is its nodes."""
-    n_nodes = int(name.rpartition("-")[2])
-    return LearnedNTupleClassifier(n_nodes, image_shape=(28, 28), augment=name in AUGMENTED, random_state=seed)
+    """The untrained estimator for a name such as "mnist-1000" or "mnist-260+105": its voting and hidden nodes.
+
+    One with hidden nodes learns augmented images, and reads only the top bit of each pixel.
+    """
+    voting, _, hidden = name.rpartition("-")[2].partition("+")
+    estimator = LearnedNTupleClassifier(int(voting), image_shape=(28, 28), augment=name in AUGMENTED, random_state=seed)
+    if hidden:
+        estimator.set_params(n_hidden_nodes=int(hidden), augment=True, thresholds=[127])
+    return estimator
 
 
 def path(name: str, seed: int = 0) -> Path:
