@@ -1,29 +1,33 @@
-"""Fits the weights of the parallel front-end unit's LUT estimate to Yosys: `python -m benchmarks.stream_weights`.
+"""Fits the weights of the parallel front-end unit's LUT estimate to Yosys.
+
+    python -m benchmarks.stream_weights DATA_FOLDER
 
 Run it when the unit or Yosys changes, and copy its rows to the columns of `LUTS` in stream/parallel/inventory.py.
 """
 
 import random
+import sys
 from dataclasses import replace
-from typing import get_args
+from itertools import cycle
 
 import numpy as np
 
-from benchmarks.folded_weights import fitted_row
+from benchmarks.estimate_weights import ERRORS, GROUPS, Sample, cores, fitted_row
 from benchmarks.measuring import table
 from ramnet import Input, Network, Schema
 from ramnet.integers import hull, width
 from ramnet.stages import Activation, FilterBank, FrontEnd, Pool, Statistic
 from ramnet.windows import Windowing
-from ramnet_hdl import Options
+from ramnet_hdl import Options, estimate
 from ramnet_hdl.options import Family
+from ramnet_hdl.stream import stream_design
 from ramnet_hdl.stream.parallel import ParallelDesign
 from ramnet_hdl.stream.parallel.inventory import LUTS, Inventory
 from ramnet_hdl.synthesis import count, map_verilog, mapped_cells, recipe
 from ramnet_hdl.verilog import to_verilog
 
 DESIGNS = 6
-"""For each family."""
+"""Random units for each group of families, beside the trained cores."""
 WINDOW = 128
 
 
@@ -62,17 +66,20 @@ def mapped_luts(design: ParallelDesign) -> int:
     return count(mapped_cells(map_verilog(verilog, "unit", design.options.family, recipe(design.options)))).luts
 
 
-def row(family: Family) -> list[str]:
-    shares = []
-    for design in (random_design(seed, family) for seed in range(DESIGNS)):
-        luts, parts = mapped_luts(design), Inventory(design, design.schedules).parts
-        shares.append([parts[part] / luts for part in LUTS])
-    return fitted_row(LUTS, family, shares, [1.0] * DESIGNS)
+def row(families: list[Family], folder: str) -> list[str]:
+    units = map(random_design, range(DESIGNS), cycle(families))
+    samples = [Sample(mapped_luts(unit), 0, Inventory(unit, unit.schedules).parts) for unit in units]
+    for network, options, luts in cores("stream", families, folder):
+        design = stream_design(network, options)
+        if isinstance(unit := design.unit, ParallelDesign) and design.n_units == 1:
+            others = estimate(network, options).luts - unit.resources.luts
+            samples.append(Sample(luts, others, Inventory(unit, unit.schedules).parts))
+    return [", ".join(families), *fitted_row(samples, LUTS, families[0])]
 
 
-def main() -> None:
-    table(["Family", *LUTS, "Worst error before", "And after"], map(row, get_args(Family)))
+def main(folder: str) -> None:
+    table(["Families", *LUTS, *ERRORS], (row(group, folder) for group in GROUPS))
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

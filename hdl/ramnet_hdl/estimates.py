@@ -95,9 +95,9 @@ def _edge(network: Network, options: Options, result_bits: int) -> Resources:
 def _peripheral(options: Options) -> Resources:
     """The registers of a memory-mapped core, and its bus. A reloadable core has counted the hashes already."""
     is_lut6 = FABRICS[options.family].lut_inputs == 6
-    used = Resources(luts=45 if is_lut6 else 65, flip_flops=REGISTER_BITS + 20)
+    used = Resources(luts=45 if is_lut6 else 55, flip_flops=REGISTER_BITS + 20)
     # For each bit that is read: a table of the hashes, or a choice between our word and the loader's.
-    used += Resources(luts=REGISTER_BITS * (1 if is_lut6 or options.writable else 3))
+    used += Resources(luts=REGISTER_BITS * (1 if is_lut6 or options.writable else 2))
     if not options.stream_input:
         used += Resources(flip_flops=REGISTER_BITS + 6)
     return used + Resources(luts=10, flip_flops=USER_BITS) if options.labelled else used

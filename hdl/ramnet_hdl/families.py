@@ -9,24 +9,26 @@ from ramnet_hdl.options import Family, Options
 
 @dataclass(frozen=True)
 class Fabric:
-    """A family's logic cells. The fractional costs are averages of what Yosys makes."""
+    """A family's logic cells. benchmarks/estimate_weights.py fits the fractional costs to what Yosys makes."""
 
     lut_inputs: int
     adder_inputs: int
     """How many inputs of the LUT that feeds one bit of a carry chain are free for other logic."""
     chain_ends: int
     """The extra LUTs that it takes to enter and leave a carry chain."""
+    chain_has_xor: bool
+    """Whether a carry chain makes each sum bit itself, so that a position that adds a single bit needs no LUT."""
     select_luts: float
-    """LUTs for each 2:1 multiplexer in a table too large for one LUT. 0 where dedicated multiplexers are used."""
+    """LUTs for each 2:1 multiplexer in a table too large for one LUT. Few where wide LUTs have their own."""
     compare_luts: float
     """LUTs for each bit of a comparator on a carry chain."""
     threshold_luts: float
     """Yosys's LUTs for each LUT that we plan in a wide comparison with a constant.
 
-    It is not 1 because Yosys maps all the comparisons of one input again, and shares logic between them.
+    It is not 1 because Yosys maps the comparisons again, for the least delay.
     """
     mapping_loss: float
-    """Yosys's LUTs for each LUT that we plan. Above 1 where it merges LUTs into wider ones to shorten paths."""
+    """Yosys's LUTs for each LUT that we plan. Below 1 where it merges small ones, as at a carry chain's ends."""
     lut_ram: bool
     """Whether LUTs can serve as distributed RAM."""
     multiplier_bits: int
@@ -51,10 +53,11 @@ _LUT4 = Fabric(
     lut_inputs=4,
     adder_inputs=1,
     chain_ends=2,
-    select_luts=0.0,
-    compare_luts=1.55,
-    threshold_luts=0.72,
-    mapping_loss=1.11,
+    chain_has_xor=False,
+    select_luts=0.09,
+    compare_luts=1.6,
+    threshold_luts=1.12,
+    mapping_loss=0.97,
     lut_ram=True,
     multiplier_bits=18,
     digits_in_logic=2,
@@ -65,17 +68,25 @@ FABRICS: dict[Family, Fabric] = {
         lut_inputs=6,
         adder_inputs=5,
         chain_ends=0,
-        select_luts=2.0,
-        compare_luts=0.67,
-        threshold_luts=1.2,
-        mapping_loss=1.0,
+        chain_has_xor=True,
+        select_luts=1.95,
+        compare_luts=0.68,
+        threshold_luts=1.28,
+        mapping_loss=1.02,
         lut_ram=True,
         multiplier_bits=25,
         digits_in_logic=1,
         most_turns=32,
     ),
     "ice40": replace(
-        _LUT4, chain_ends=1, select_luts=1.0, compare_luts=1.7, mapping_loss=1.0, lut_ram=False, multiplier_bits=16
+        _LUT4,
+        chain_ends=1,
+        select_luts=0.81,
+        compare_luts=1.03,
+        threshold_luts=1.05,
+        mapping_loss=0.88,
+        lut_ram=False,
+        multiplier_bits=16,
     ),
     "ecp5": _LUT4,
     "gowin": _LUT4,

@@ -19,19 +19,19 @@ from ramnet_hdl.resources import Resources
 
 LUTS: Weights = {
     # xilinx, ice40, ecp5, gowin
-    "core": (21, 36, 40, 42),  # the handshakes of any core
-    "port": (302, 455, 448, 438),  # the register file and its bus, with the hashes
-    "read": (0.35, 0.73, 1.05, 1.48),  # a bit that the port can read
-    "count": (0.76, 1.35, 1.71, 1.87),  # a bit of a counter
-    "slice": (0.86, 1.12, 1.21, 0.81),  # a LUT planned for the multiplexer that slices a beat
-    "select": (1.23, 0.85, 1.09, 1.0),  # one planned for another multiplexer
-    "compare": (0.66, 1.64, 1.85, 1.52),  # a bit of a comparator
-    "gate": (0.93, 0.91, 1.08, 1.03),
-    "add": (1.14, 1.32, 1.26, 1.11),  # a bit of an adder of votes
-    "learn": (2.48, 3.24, 3.73, 3.55),  # a bit of a counter that a lane raises and bleaches
-    "decide": (0.99, 0.96, 1.0, 1.23),  # a LUT planned for the sums and the decision
+    "core": (21, 34, 34, 34),  # the handshakes of any core
+    "port": (302, 461, 374, 374),  # the register file and its bus, with the hashes
+    "read": (0.35, 0.75, 1.05, 1.05),  # a bit that the port can read
+    "count": (0.76, 1.31, 1.5, 1.5),  # a bit of a counter
+    "slice": (0.86, 1.05, 1.0, 1.0),  # a LUT planned for the multiplexer that slices a beat
+    "select": (1.23, 0.66, 1.01, 1.01),  # one planned for another multiplexer
+    "compare": (0.66, 1.67, 1.95, 1.95),  # a bit of a comparator
+    "gate": (0.93, 0.69, 0.73, 0.73),
+    "add": (1.14, 1.29, 1.3, 1.3),  # a bit of an adder of votes
+    "learn": (2.48, 3.28, 3.75, 3.75),  # a bit of a counter that a lane raises and bleaches
+    "decide": (0.99, 1.16, 1.18, 1.18),  # a LUT planned for the sums and the decision
 }
-"""The LUTs for one of each kind of part. benchmarks/folded_weights.py fits them to Yosys, on random networks."""
+"""The LUTs for one of each kind of part. benchmarks/estimate_weights.py fits them to Yosys."""
 
 
 class Inventory:
@@ -100,7 +100,8 @@ class Inventory:
         self._select(chunking.chunks_per_beat, min(chunking.chunk_bits, word_bits), "slice")
         kind_bits = (kinds - 1).bit_length() * chunking.per_word
         if kinds > 1:
-            self.parts["gate"] += word_bits + kind_bits * chunking.words / (40 if self._lut6 else 8)
+            # The flip-flops' own resets clear the bits that a narrower input lacks, so each kind takes only a decoder.
+            self.parts["gate"] += 2 * kinds * chunking.per_word + kind_bits * chunking.words / (40 if self._lut6 else 8)
         self.flip_flops += 2 * (word_bits + address_bits + 1) + kind_bits
 
     def _sequencer(self) -> None:

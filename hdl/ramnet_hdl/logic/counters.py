@@ -8,6 +8,7 @@ where the LUT before each position has inputs to spare for a small counter of it
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import accumulate
 
 from ramnet_hdl.families import Fabric
 
@@ -46,6 +47,12 @@ class Counter:
     def gives(self, n_columns: int) -> int:
         """The result's width in a sum of so many columns."""
         return min(sum(count << place for place, count in enumerate(self.takes)).bit_length(), n_columns - self.column)
+
+    def lone_bits(self, width: int) -> int:
+        """How many of a chain's first `width` positions add at most one bit to their carry."""
+        starts = accumulate(map(len, self.parts), initial=0)
+        singles = ((start, part[0]) for start, part in zip(starts, self.parts, strict=False) if len(part) == 1)
+        return sum(count + self.direct[start] <= 1 for start, count in singles if start < width)
 
     def luts(self, n_columns: int, fabric: Fabric) -> int:
         return min(len(self.takes), self.gives(n_columns)) + (fabric.chain_ends if self.direct else 0)

@@ -64,6 +64,8 @@ def _count(circuit: Circuit, name: str, counter: Counter, columns: list[Iterator
         return Cat(direct) + Cat(counted, Const(0, 2).bit_select(bits[0], 1)) + carry
 
     luts = counter.luts(counter.column + width, circuit.fabric)
+    if circuit.fabric.chain_has_xor:
+        luts -= counter.lone_bits(width)
     return circuit.cell(name, inputs, width, build, levels=1 + (width > 16), luts=luts)
 
 

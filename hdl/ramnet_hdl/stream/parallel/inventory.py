@@ -16,17 +16,17 @@ from ramnet_hdl.stream.unit import UnitDesign
 
 LUTS: Weights = {
     # xilinx, ice40, ecp5, gowin
-    "control": (1.56, 2.07, 2.71, 2.53),  # a bit of a counter, with what decodes it
-    "add": (0.42, 0.87, 0.87, 0.87),  # a bit of an adder
-    "accumulate": (0.49, 1.55, 1.86, 1.82),  # a bit of an adder with a multiplexer before it
-    "select": (0.59, 1.1, 1.11, 1.09),  # a bit of a 2:1 multiplexer or of a gate
-    "saturate": (0.61, 1.02, 1.16, 1.07),  # a bit that saturation tests or sets
-    "table": (0.83, 0.99, 0.97, 0.98),  # a LUT's worth of a table of taps
-    "compare": (0.67, 1.11, 1.2, 1.02),  # a bit of a comparator
-    "logarithm": (2.44, 4.3, 4.99, 5.04),  # a bit that goes into one
-    "digit": (0.8, 0.53, 0.46, 0.46),  # a bit of a product with one digit of a tap
+    "control": (1.56, 1.75, 2.12, 2.12),  # a bit of a counter, with what decodes it
+    "add": (0.42, 0.92, 0.88, 0.88),  # a bit of an adder
+    "accumulate": (0.49, 1.8, 2.08, 2.08),  # a bit of an adder with a multiplexer before it
+    "select": (0.59, 1.01, 0.99, 0.99),  # a bit of a 2:1 multiplexer or of a gate
+    "saturate": (0.61, 0.96, 1.04, 1.04),  # a bit that saturation tests or sets
+    "table": (0.83, 1.06, 1.03, 1.03),  # a LUT's worth of a table of taps
+    "compare": (0.67, 1.1, 1.14, 1.14),  # a bit of a comparator
+    "logarithm": (2.44, 5.08, 6.07, 6.07),  # a bit that goes into one
+    "digit": (0.8, 0.53, 0.44, 0.44),  # a bit of a product with one digit of a tap
 }
-"""The LUTs for one of each kind of part. benchmarks/stream_weights.py fits them to Yosys, on random front ends."""
+"""The LUTs for one of each kind of part. benchmarks/stream_weights.py fits them to Yosys."""
 
 
 class Inventory:
@@ -88,7 +88,7 @@ class Inventory:
         for digit in product.digits.values():
             if choice_bits := (len(np.unique(digit)) - 1).bit_length():
                 self.parts["table"] += choice_bits * table_luts
-                self.parts["digit"] += bits * (1 if choice_bits < 3 else 2)
+                self.parts["digit"] += bits
                 self.flip_flops += bits + choice_bits
         return bits + tap_bits
 
