@@ -183,3 +183,8 @@ def test_vectors_follow_from_the_seed():
     network = random_network(1)
     first, again, other = (directed(network, seed).integers.tolist() for seed in (1, 1, 2))
     assert first == again != other
+
+
+def test_a_model_with_few_input_bits_gets_every_sample():
+    network = Network.from_arrays(Schema.uniform(2, "ab", bits=5), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    assert len(np.unique(directed(network).integers, axis=0)) == 1024

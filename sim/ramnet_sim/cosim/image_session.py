@@ -48,5 +48,5 @@ class ImageSession(StreamSession):
         has_harness = self._fastest is not self._cocotb
         return image_plan.stresses(self._core, self._images, self._report.seed, with_long=has_harness)
 
-    def _few_windows(self) -> Array:
-        return np.resize(self._images, (RELOADED_WINDOWS, *self._images.shape[1:]))
+    def _few_windows(self, count: int = RELOADED_WINDOWS) -> Array:
+        return np.resize(self._images, (count, *self._images.shape[1:]))

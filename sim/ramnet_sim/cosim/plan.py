@@ -1,6 +1,6 @@
 """What a bench drives: episodes of samples, pauses and resets. Everything follows from a seed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -17,6 +17,7 @@ from ramnet_sim.vectors import DEFAULT_LIMIT, Directed
 
 LONG_STRESS_CLOCKS = 50_000
 SHORT_STRESS_CLOCKS = 3000
+MOST_TIMED_RESETS = 250
 RESET_CLOCKS = 1, 1, 1, 1, 2, 3, 20
 """The lengths that a reset is drawn from."""
 NO_PAUSES = np.zeros(1, dtype=np.uint8)
@@ -130,7 +131,9 @@ def own_plans(core: Shipped, made: Directed, seed: int, batch: int = DEFAULT_LIM
 
 def stresses(core: Shipped, vectors: Vectors, seed: int) -> list[StimulusPlan]:
     """A long stress plan for the harness, and a short one for cocotb."""
-    return [stress(core, vectors, seed, LONG_STRESS_CLOCKS), stress(core, vectors, seed + 2**32, SHORT_STRESS_CLOCKS)]
+    long = stress(core, vectors, seed, LONG_STRESS_CLOCKS)
+    long = replace(long, episodes=long.episodes + _timed_resets(core, len(vectors.integers), seed, LONG_STRESS_CLOCKS))
+    return [long, stress(core, vectors, seed + 2**32, SHORT_STRESS_CLOCKS)]
 
 
 def full_rate(core: Shipped, vectors: Vectors, seed: int) -> StimulusPlan:
@@ -163,6 +166,21 @@ def stress(core: Shipped, vectors: Vectors, seed: int, clocks: int) -> StimulusP
         if spent >= clocks and not cut:
             break
     return StimulusPlan(core, vectors, episodes, seed)
+
+
+def _timed_resets(core: Shipped, n_vectors: int, seed: int, clocks: int) -> list[Episode]:
+    """A reset of one clock at each clock of two samples' way, as far as `clocks` allow, with the sink ready and not.
+
+    A register that misses its reset shows only if the reset comes while it holds something. Random ones seldom do.
+    """
+    rng, span = np.random.default_rng([seed, 1]), core.manifest.latency + 3 * core.manifest.interval
+    episodes = []
+    for moment in rng.permutation(4 * span)[: min(clocks // (2 * span), MOST_TIMED_RESETS)].tolist():
+        cut, is_stalled = 1 + moment % span, core.is_axis and moment // span == 3
+        before, after = (rng.integers(n_vectors, size=size) for size in (4, 2))
+        lengths, lasts = _frames(core, rng, len(before), short=0.1 * (moment // span == 2))
+        episodes += [Episode(before, lengths, lasts, NO_PAUSES | STALL * is_stalled, cut), _steady(core, after, rng)]
+    return episodes
 
 
 def random_pauses(

@@ -1,10 +1,13 @@
 """The steps of `verify`, for a core that takes rows."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar, NoReturn
+
+import numpy as np
 
 from ramnet.data import Recordings
 from ramnet.errors import CheckFailed
@@ -31,6 +34,9 @@ DIRECTED_CLOCKS = {"verilator": 20_000_000, "icarus": 10_000}
 """Unless the user asks for more, the directed vectors take about this many clocks at most."""
 BATCH_CLOCKS = {"verilator": 5_000_000, "icarus": 20_000}
 RELOADED_SAMPLES = 16
+MOST_RANDOM_MODELS = 8
+RELOADED_BITS = 1 << 21
+"""The random models that a reloadable core gets have at most so many bits in all."""
 MISMATCH = "mismatch.npy"
 
 
@@ -104,6 +110,12 @@ class Session:
         self._play(self._cocotb, self._short_stress)
         self._stop_at_a_fault()
 
+    def harness_stimuli(self, folder: Path, max_directed: int | None) -> Sequence[object]:
+        """What the harness gets without data, for the sign-off to play on mutants. The directed vectors come last."""
+        self._use(design_of(self._core), folder, "verilator")
+        *plans, self._short_stress = self._own_plans(max_directed)
+        return plans[::-1]
+
     def _play_all(self, plans: Sequence[StimulusPlan]) -> None:
         for plan in plans:
             self._play(self._fastest, plan)
@@ -123,7 +135,29 @@ class Session:
     def play_registers(self) -> None:
         """Load another model through the AXI4-Lite port, teach a trainable core, and test the port itself."""
         self._report.checks.append("loading and learning")
-        self._check_registers(self._short_stress.vectors.integers[-RELOADED_SAMPLES:])
+        integers = self._short_stress.vectors.integers[-RELOADED_SAMPLES:]
+        self._play_other_models(self._random_models(integers), integers)
+        self._check_registers(integers)
+
+    def _random_models(self, integers: Array) -> list[Network]:
+        """As many as are quick to load. Their tests lie at the values of these samples."""
+        from ramnet_sim.folded.random_models import random_model  # The package loads cocotb.
+
+        core, rng = self._core, np.random.default_rng(self._report.seed)
+        count = min(RELOADED_BITS // core.capacity.memory_bits, MOST_RANDOM_MODELS)
+        return [random_model(core.network, core.capacity, integers, rng) for _ in range(count)]
+
+    def _play_other_models(self, models: Sequence[Network], integers: Array) -> None:
+        """The harness, if there is one, loads each and plays these samples."""
+        for model in models if isinstance(self._fastest, Harness) else ():
+            reloaded = self._core.loaded_with(model, model.hash)
+            for plan in self._reloaded_plans(reloaded, integers):
+                self._play(replace(self._fastest, core=reloaded), plan)
+            self._stop_at_a_fault()
+
+    def _reloaded_plans(self, core: Shipped, integers: Array) -> Iterable[StimulusPlan]:
+        vectors = samples.Vectors(integers, core.network.reference_scores(integers), "the reloaded core's vector")
+        return [full_rate(core, vectors, self._report.seed)]
 
     def _check_registers(self, integers: Array | None) -> None:
         """Without samples, only the port is tested."""

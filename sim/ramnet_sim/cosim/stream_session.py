@@ -1,6 +1,6 @@
 """The steps of `verify` that differ for a stream core."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -79,21 +79,18 @@ class StreamSession(Session):
     def _whole(self, core: Shipped, given: Sequence[recordings.PortRecording]) -> Iterator[StimulusPlan]:
         return signal_plan.whole_recordings(core, given, self._report.seed, BATCH_CLOCKS[self._cocotb.simulator])
 
-    def _few_windows(self) -> Array:
-        return np.resize(self._steps, (RELOADED_WINDOWS, self._core.sample_steps, self._steps.shape[1]))
+    def _few_windows(self, count: int = RELOADED_WINDOWS) -> Array:
+        return np.resize(self._steps, (count, self._core.sample_steps, self._steps.shape[1]))
 
     def play_registers(self) -> None:
         """cocotb is too slow for long windows, so the harness loads another model too."""
         from ramnet_sim.folded.check import scrambled
 
         self._report.checks.append("loading and learning")
-        core, bench = self._core, self._fastest
-        windows = self._few_windows()
-        if isinstance(bench, Harness):
-            other = scrambled(core.network)
-            reloaded = core.loaded_with(other, other.hash)
-            for plan in self._whole(reloaded, recordings.numbered("the reloaded core's signal", windows)):
-                self._play(replace(bench, core=reloaded), plan)
-            self._stop_at_a_fault()
-        is_too_slow = isinstance(bench, Harness) and core.sample_clocks + core.manifest.latency > MOST_RELOADED_CLOCKS
-        self._check_registers(None if is_too_slow else windows)
+        core, windows = self._core, self._few_windows()
+        is_slow = core.sample_clocks + core.manifest.latency > MOST_RELOADED_CLOCKS
+        self._play_other_models([scrambled(core.network), *([] if is_slow else self._random_models(windows))], windows)
+        self._check_registers(None if is_slow and isinstance(self._fastest, Harness) else windows)
+
+    def _reloaded_plans(self, core: Shipped, integers: Array) -> Iterable[StimulusPlan]:
+        return self._whole(core, recordings.numbered("the reloaded core's signal", integers))

@@ -17,6 +17,7 @@ from ramnet_sim.shipped import Shipped
 
 RESULT_CLOCKS = 40
 """A row's result comes within so many clocks and the latency of its last write."""
+MOST_DELAY = 100
 SCORES, VALUES = 0, 1
 INTERRUPTS = StatusBit.DONE | StatusBit.ERROR
 
@@ -68,7 +69,8 @@ class Cpu:
             self.script.add_writes(self.map.loader_base + addresses, words)
 
     def control(self, bits: ControlBit) -> None:
-        self.write(self.blocks["control"].base, bits)
+        junk = self.random.getrandbits(32) >> len(ControlBit) << len(ControlBit) if self.chance(0.3) else 0
+        self.write(self.blocks["control"].base, junk | int(bits))
         self.error &= ControlBit.CLEAR not in bits
         if ControlBit.RESET in bits:
             self._forget_wires()
@@ -127,6 +129,7 @@ class Cpu:
                 self.expect_no_result()
             if self.options.interface == "wishbone" and self.chance(0.2 / len(addresses)):
                 self.break_off_an_access()
+                self.add(Kind.IDLE, clocks=1)
             if self.chance(min(0.3, 2 / len(addresses))):
                 self._write_in_parts(address, word)
             else:
@@ -156,6 +159,9 @@ class Cpu:
         self.add(Kind.POLL, address=self.blocks["status"].base, data=bit, clocks=min(self.result_clocks, ALL_BITS))
 
     def await_result(self) -> None:
+        if self.options.writable and self.chance(0.2):  # The lanes share their memories with this read.
+            self.add(Kind.IDLE, clocks=self.random.randrange(min(self.core.manifest.latency, MOST_DELAY)))
+            self.read(self.blocks[self.random.choice(["wiring", "tables"])].base, 0, mask=0)
         if self.irq_enable & (StatusBit.DONE | StatusBit.ERROR * self.error) == StatusBit.DONE and self.chance(0.7):
             self.add(Kind.AWAIT_IRQ, clocks=min(self.result_clocks, ALL_BITS))
         else:
@@ -200,10 +206,8 @@ class Cpu:
         for word, mask in zip(words, masks, strict=True):
             self.add(Kind.READ_WIRE, address=VALUES, right=word, mask=mask)
 
-    def classify(self, name: str, integers: Array, scores: Array | None) -> None:
-        """One row, or one window as a recording of its own. The result is dropped afterwards."""
-        network = self.core.network
-        self.script.begin(f"sending {name}", integers)
+    def begin_sample(self, integers: Array) -> None:
+        """One row, or one window as a recording of its own."""
         if self.options.stream_input:
             manifest = self.core.manifest
             steps = as_frame(manifest, integers, np.random.default_rng(self.script.seed))
@@ -212,6 +216,12 @@ class Cpu:
         else:
             for words in self.words(np.atleast_2d(integers)):
                 self.write_sample(words)
+
+    def classify(self, name: str, integers: Array, scores: Array | None) -> None:
+        """Send a sample, and read its result. That is dropped afterwards."""
+        network = self.core.network
+        self.script.begin(f"sending {name}", integers)
+        self.begin_sample(integers)
         decision = 0 if scores is None else int(network.output.apply(scores[None])[0])
         values = network.front_end.apply(integers[None])[0] if network.front_end else None
         self.read_result(name, integers, scores, decision, values, last=self.options.stream_input)

@@ -10,19 +10,24 @@ from ramnet.network import Array, Network
 from ramnet_hdl.core import USER_BITS
 from ramnet_hdl.folded import load_writes
 from ramnet_hdl.folded.image import MemoryImage
-from ramnet_hdl.folded.registers import Command, State
+from ramnet_hdl.folded.registers import Command, State, constant_words
 from ramnet_hdl.mapped import ID, ControlBit, StatusBit
 from ramnet_hdl.registers import hash_words
 from ramnet_sim.cosim.protocol import FIRST, LAST
 from ramnet_sim.folded.addresses import register_bits, unmapped_addresses
 from ramnet_sim.folded.check import scrambled
 from ramnet_sim.folded.counters import Counters
+from ramnet_sim.folded.random_models import random_model
 from ramnet_sim.mapped.cpu import INTERRUPTS, Cpu
+from ramnet_sim.mapped.loader import Loader
 from ramnet_sim.mapped.script import ALL_BITS, ALL_BYTES, Kind
 
 NEIGHBOURING_BYTES = 0b0001, 0b0010, 0b0100, 0b1000, 0b0011, 0b0110, 0b1100, 0b0111, 0b1110
 SLOW_LATENCY = 100
 """With this latency, a few accesses are sure to come before the result."""
+MOST_MODELS = 48
+ACCESS_CLOCKS = 4
+SAMPLES_A_MODEL = 6
 WHOLE_MAP_BITS = 12
 """A map with no more address bits has each of its gaps tried."""
 
@@ -35,7 +40,14 @@ def play_all(cpu: Cpu, samples: Array, most_writes: int, *, may_load: bool = Tru
     refusals(cpu, samples, most_writes)
     interrupts(cpu)
     lateness(cpu, most_writes)
+    resets(cpu, samples, most_writes)
     if cpu.options.writable and may_load:
+        as_generated(cpu, most_writes)
+        loader = Loader(cpu, most_words=most_writes // 100)
+        loader.march()
+        loader.refusals(most_writes // 50)
+        loader.at_random(most_writes // 100)
+        random_models(cpu, samples, most_writes)
         other = scrambled(cpu.core.network)
         cut_off_loads(cpu, other, samples, most_writes)
         loading(cpu, other, samples, most_writes)
@@ -67,7 +79,9 @@ def refusals(cpu: Cpu, samples: Array, most_writes: int) -> None:
     gaps = unmapped_addresses(blocks, bits)
     if bits <= WHOLE_MAP_BITS:
         gaps = [address for address in range(0, 1 << bits, 4) if not register_bits(blocks, address)]
-    read_only = [block.addresses()[-1] for block in blocks.values() if block.access in ("read", "load")]
+    read_only = [
+        block.addresses()[end] for block in blocks.values() if block.access in ("read", "load") for end in (0, -1)
+    ]
     accesses = [(kind, address) for address in gaps for kind in ("read of", "write to")]
     accesses = cpu.random.sample(accesses, min(len(accesses), most_writes // 16))
     writes = cpu.random.sample(read_only, min(len(read_only), most_writes // 16))
@@ -146,6 +160,67 @@ def lateness(cpu: Cpu, most_writes: int) -> None:
     cpu.expect_status(done=False, is_idle=True)
 
 
+def resets(cpu: Cpu, samples: Array, most_writes: int) -> None:
+    """One on each clock of a sample's way, as far as `most_writes` allows. The next sample must not notice."""
+    network, latency = cpu.core.network, cpu.core.manifest.latency
+    clocks = latency + (cpu.core.sample_clocks if cpu.options.stream_input else 0) + 2
+    count = min(2 * clocks, most_writes // (8 * (latency + cpu.core.sample_clocks))) if len(samples) else 0
+    scores = network.reference_scores(samples) if count else samples
+    cpu.add(Kind.PACE, clocks=0)
+    for moment in cpu.random.sample(range(2 * clocks), count):
+        (delay, by_the_pin), index = divmod(moment, 2), cpu.random.randrange(len(samples))
+        cpu.script.begin(f"a reset {delay} clocks after a sample")
+        cpu.begin_sample(cpu.random.choice(list(samples)))
+        cpu.add(Kind.IDLE, clocks=delay)
+        if by_the_pin or cpu.options.stream_input:
+            cpu.reset(1)
+        else:
+            cpu.control(ControlBit.RESET)
+        cpu.classify(f"a sample after a reset that came {delay} clocks after another", samples[index], scores[index])
+    for delay in range(1, ACCESS_CLOCKS) if count and "sample" in cpu.blocks else ():
+        cpu.script.begin(f"a reset {delay} clocks into the write of a last word")
+        cpu.write_sample(cpu.words(np.atleast_2d(samples[0]))[0, :-1])
+        cpu.add(Kind.BREAK_OFF, address=cpu.blocks["sample"].addresses()[-1], strobes=ALL_BYTES, clocks=delay)
+        cpu.reset(1)
+        cpu.classify("a sample after a reset in a write", samples[-1], scores[-1])
+    cpu.add(Kind.PACE, clocks=2)
+
+
+def as_generated(cpu: Cpu, most_writes: int) -> None:
+    """The capacity, and the model that the core starts with."""
+    cpu.script.begin("reading the registers for loading")
+    capacity, base = cpu.core.capacity, cpu.map.loader_base
+    for name, constants in (constant_words(capacity) | {"command": [0]}).items():
+        for address, word in zip(cpu.map.loader[name].addresses(), constants, strict=True):
+            cpu.read(base + address, word)
+    _expect_loader(cpu, State.LOADED)
+    _, *words, _ = load_writes(cpu.core.network, capacity)
+    for address, word in cpu.random.sample(words, min(len(words), most_writes // 50)):
+        cpu.read(base + address, word)
+
+
+def random_models(cpu: Cpu, samples: Array, most_writes: int) -> None:
+    """Each classifies a few samples. A core that learns also learns some of them, with any bleach."""
+    if not len(samples):
+        return
+    core, capacity, rng = cpu.core, cpu.core.capacity, np.random.default_rng(cpu.script.seed)
+    cost = capacity.memory_bits // 8 + SAMPLES_A_MODEL * (core.sample_clocks + core.manifest.latency)
+    for number in range(min(most_writes // (2 * cost), MOST_MODELS)):
+        chosen = samples[rng.integers(len(samples), size=SAMPLES_A_MODEL)]
+        model = random_model(core.network, capacity, chosen, rng)
+        cpu.script.begin(f"loading random model {number}")
+        cpu.write_loader(load_writes(model, capacity))
+        if capacity.counter_bits and number % 2:
+            counters = Counters(model, capacity.counter_bits)
+            _set_bleach(cpu, counters, rng.integers(min(1 << capacity.counter_bits, 4), size=capacity.columns))
+            for index, sample in enumerate(chosen):
+                label = int(rng.integers(-1, capacity.n_sums))
+                _learn(cpu, counters, f"sample {index} of random model {number}", sample, label, by_label=True)
+            _expect_counts(cpu, model, counters, 2 * cost)
+        else:
+            _expect_model(cpu, f"of random model {number}", model, chosen)
+
+
 def cut_off_loads(cpu: Cpu, other: Network, samples: Array, most_writes: int) -> None:
     """After each word if `most_writes` allows, and else after some. The CPU stops, resets the core, or is reset."""
     writes, command = load_writes(other, cpu.core.capacity), cpu.blocks["command"].base
@@ -220,22 +295,36 @@ def learning(cpu: Cpu, network: Network, samples: Array, most_writes: int) -> No
     cpu.write(blocks["command"].base, Command.CLEAR)
     counters.clear()
     for bleach in 1, min(2, (1 << capacity.counter_bits) - 1):
-        counters.bleach = bleach
-        for address in blocks["bleach"].addresses():
-            cpu.write(address, bleach)
+        _set_bleach(cpu, counters, np.full(capacity.columns, bleach))
         for index, sample in enumerate(samples):
             for label in cpu.random.randrange(capacity.n_sums), -1:
-                cpu.script.begin("learning")
-                if "label" in blocks and not ("learning" in blocks and bleach > 1):
-                    if label >= 0:
-                        cpu.write(blocks["label"].base, label)
-                else:
-                    cpu.write(blocks["learning"].base, label >= 0)
-                cpu.classify(f"sample {index} while learning", sample, counters.run(sample[None], [label])[0])
+                _learn(cpu, counters, f"sample {index} while learning", sample, label, by_label=bleach == 1)
     if "label" in blocks:
         _bad_labels(cpu, counters, samples[0], most_writes)
+    _expect_counts(cpu, network, counters, most_writes)
+
+
+def _set_bleach(cpu: Cpu, counters: Counters, bleach: Array) -> None:
+    counters.bleach = bleach
+    for address, count in zip(cpu.blocks["bleach"].addresses(), bleach.tolist(), strict=True):
+        cpu.write(address, count)
+
+
+def _learn(cpu: Cpu, counters: Counters, name: str, sample: Array, label: int, *, by_label: bool) -> None:
+    """It is only classified if `label` is negative. `by_label` chooses, where a core has both LABEL and LEARNING."""
+    blocks = cpu.blocks
+    cpu.script.begin("learning")
+    if "learning" in blocks and not (by_label and "label" in blocks):
+        cpu.write(blocks["learning"].base, label >= 0)
+    elif label >= 0:
+        cpu.write(blocks["label"].base, label)
+    cpu.classify(name, sample, counters.run(sample[None], [label])[0])
+
+
+def _expect_counts(cpu: Cpu, network: Network, counters: Counters, most_writes: int) -> None:
+    capacity = cpu.core.capacity
     cpu.script.begin("reading the counters")
-    image, tables = MemoryImage.of(network, capacity, counters.counts), blocks["tables"]
+    image, tables = MemoryImage.of(network, capacity, counters.counts), cpu.blocks["tables"]
     used = -(-image.nodes // capacity.lanes) * capacity.tables.depth // capacity.rounds
     words = [each for lane, rows in enumerate(image.tables) for each in tables.writes(rows[:used], lane)]
     for address, word in sorted(words, key=lambda each: each[1] == 0)[: most_writes // 8]:
@@ -252,8 +341,12 @@ def _bad_labels(cpu: Cpu, counters: Counters, sample: Array, most_writes: int) -
     cpu.script.begin("labels that RESET drops, or that are refused")
     cpu.write(address, 0)
     cpu.control(ControlBit.RESET)
-    cpu.write(address, 1 << USER_BITS - 1, refused=True)
-    cpu.write(address, 0, 0b0011, refused=True)
+    too_wide = [(1 << place, ALL_BYTES) for place in range(USER_BITS - 1, 32)]
+    partial = [(0, strobes) for strobes in (0b0111, 0b1110, *(0b1011, 0b1101) * cpu.any_strobes)]
+    for label, strobes in cpu.random.sample(too_wide + partial, min(most_writes // 100, len(too_wide + partial))):
+        cpu.write(address, label, strobes, refused=True)
+        cpu.expect_status(done=False)
+        cpu.control(ControlBit.CLEAR)
     for _ in range(2):
         cpu.classify("a sample whose label was dropped", sample, counters.run(sample[None], [-1])[0])
 
@@ -263,5 +356,5 @@ def _expect_loader(cpu: Cpu, state: State, mask: int = ALL_BITS) -> None:
 
 
 def _expect_model(cpu: Cpu, when: str, network: Network, samples: Array) -> None:
-    for index, sample in enumerate(samples):
-        cpu.classify(f"sample {index} {when}", sample, network.reference_scores(sample[None])[0])
+    for index, scores in enumerate(network.reference_scores(samples) if len(samples) else ()):
+        cpu.classify(f"sample {index} {when}", samples[index], scores)

@@ -34,7 +34,7 @@ DEFAULT_LIMIT = 20_000
 GREATEST_LIMIT = 1_000_000
 RANDOM_SAMPLES = 512
 MOST_OUTCOMES = 4096
-"""A model whose encoder has no more outcomes than this gets every one."""
+"""A model whose encoder has no more outcomes than this gets every one. So does one with no more samples."""
 DIRECTED = BackEnd(
     "the search for directed vectors",
     [FrontEnd, Convolutions, Projection, Encoder, HiddenLayer, Votes, Output, DenseTable, BloomTable, SparseTable],
@@ -92,7 +92,8 @@ def directed(network: Model, seed: int = 0, limit: int = DEFAULT_LIMIT) -> Direc
 
     In order, they are the inputs' ends, both sides of each threshold and set, the ends and ties of the scores, both
     sides of an alarm's threshold or of a margin, each deciding level or winning cluster, random samples, near misses
-    of a sparse table's keys, one for each table entry, and near misses of the encoder's tests.
+    of a sparse table's keys, one for each table entry, and near misses of the encoder's tests. If the inputs have
+    at most 12 bits in all, every possible sample comes last.
 
     A model with a front end gets windows: extremes that fill its accumulators, full-scale constants, alternations,
     steps and impulses, random signals of every loudness, and mixtures that aim at a threshold, a margin or
@@ -139,6 +140,7 @@ def directed(network: Model, seed: int = 0, limit: int = DEFAULT_LIMIT) -> Direc
     goals, unreachable_behind = hidden_goals(space, coverage.rows, room())
     coverage.add(space.solve(goals, room()))
     coverage.add(space.visit(near_misses(network), room()))
+    coverage.add(space.every_sample(min(MOST_OUTCOMES, room())))
     return Directed(coverage.integers, coverage.scores, coverage.report(unreachable + unreachable_behind))
 
 

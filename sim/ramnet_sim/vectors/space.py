@@ -1,6 +1,7 @@
 """Drawing samples, and solving for samples whose values lie in given ranges."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,13 @@ class Space:
         """Every input at its least, at its greatest, and at zero."""
         rows = [*zip(*self.network.schema.ranges, strict=True), [0] * len(self._counts)]
         return np.array(rows, dtype=self.network.schema.dtype)
+
+    def every_sample(self, limit: int) -> Array:
+        """All that the port can carry, or none if they are more than `limit`."""
+        schema = self.network.schema
+        if 1 << sum(rule.bits for rule in schema.inputs) > limit:
+            return self.ends()[:0]
+        return np.array(list(product(*(range(low, high + 1) for low, high in schema.ranges))), dtype=schema.dtype)
 
     def draw(self, count: int) -> Array:
         """Random samples whose inputs sit beside thresholds. Each is skewed low or high, to vary its number of ones."""
