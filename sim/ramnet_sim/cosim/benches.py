@@ -86,18 +86,16 @@ class Harness(Bench):
     def program(self) -> Path:
         return self._build(trace=False)
 
+    @property
+    def sources(self) -> dict[str, str]:
+        packages = {"harness.cpp": self.package, "harness.h": Bench.package, "design.h": Bench.package}
+        return {name: (files(package) / name).read_text() for name, package in packages.items()}
+
     def _build(self, trace: bool) -> Path:
-        sources = {"harness.cpp": self.package, "harness.h": Bench.package}
-        texts = {name: (files(package) / name).read_text() for name, package in sources.items()}
-        return build_harness(self.design, texts, trace=trace)
+        return build_harness(self.design, self.sources, trace=trace)
 
     def simulate(self, seed: int) -> None:
         self._start(self.program, {"seed": seed})
-
-    def run(self, seed: int, **constants: int) -> Recording:
-        """Inputs that the plan does not drive are held at their `constants`, or else at 0."""
-        self._start(self.program, {"seed": seed} | {f"set:{name}": value for name, value in constants.items()})
-        return self._record()
 
     def trace(self, seed: int, clock: int) -> None:
         lead = 2 * (self.core.manifest.latency + self.core.sample_clocks) + WAVE_CLOCKS

@@ -43,7 +43,7 @@ int main(int argc, char** argv) {
     auto& given = simulation.given;
     auto part = [&](const char* role) { return simulation.part(role); };
     const Wire in_data = part("in_data"), out_data = part("out_data"), keep = part("out_keep"), scores = part("scores");
-    uint8_t &clock_pin = *part("clock").bytes, &reset = *part("reset").bytes;
+    uint8_t& reset = *part("reset").bytes;
     const bool reset_level = simulation.reset_level;
     uint8_t &in_valid = *part("in_valid").bytes, &in_ready = *part("in_ready").bytes, &in_last = *part("in_last").bytes;
     uint8_t &out_valid = *part("out_valid").bytes, &out_ready = *part("out_ready").bytes;
@@ -54,7 +54,7 @@ int main(int argc, char** argv) {
     int64_t& clock = simulation.clock;
 
     auto tick = [&] {
-        for (int level : {0, 1}) clock_pin = level, simulation.top.eval();
+        for (int level : {0, 1}) simulation.design.set_clock(level);
     };
     auto drive = [&](const char* role, uint64_t number) { part(role).set(number); };
     if (given.count("writes")) {
@@ -123,10 +123,10 @@ int main(int argc, char** argv) {
                 shown.flush();  // This clock is the last of the episode before.
             }
             simulation.settle(1);
-            if (Verilated::gotFinish()) return 1;
+            if (simulation.design.has_stopped()) return 1;
         }
         spans.put(&episode == &episodes.back() ? clock : clock + 1);
         pauses += episode.pauses, beats += episode.beats * (size + 1), schedule += episode.beats;
     }
-    simulation.finish();
+    simulation.design.finish();
 }

@@ -1,10 +1,12 @@
-// What the batch harnesses share: the design, its ports by the parts that they play, its waveform, and files.
+// What the batch harnesses share: the design, its ports by the parts that they play, and files.
 //
-// Arguments are KEY=VALUE: `top`; the port that plays each part (clock, in_data, ...); `width:PORT`, which must be so;
-// `set:PORT`, held at that number; `reset_level`; `seed`; and `waves`, with the clocks `from` and `to`.
+// Arguments are KEY=VALUE: the port that plays each part (clock, in_data, ...); `width:PORT`, which must be so;
+// `reset_level`; `seed`; and those in design.h.
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdio>
+#include <cstring>
 #include <fstream>
 #include <map>
 #include <random>
@@ -12,15 +14,8 @@
 #include <utility>
 #include <vector>
 
-#include "Vtop.h"
-#include "verilated_syms.h"
-#if VM_TRACE
-#include "verilated_vcd_c.h"
-#endif
-
 enum { WRONG_PORTS = 3 };
 enum { LAST = 1, FIRST = 2 };  // The flags of a beat.
-constexpr int64_t PERIOD_PS = 10000;
 
 // A signal's bytes, lowest first.
 struct Wire {
@@ -64,12 +59,6 @@ template <class T> static std::vector<T> load(const char* name) {
     return items;
 }
 
-static Wire lookup(const std::string& scope, const std::string& name) {
-    const VerilatedScope* place = Verilated::threadContextp()->scopeFind(scope.c_str());
-    const VerilatedVar* found = place ? place->varFind(name.c_str()) : nullptr;
-    return found ? Wire{static_cast<uint8_t*>(found->datap()), int(found->entBits())} : Wire{nullptr, 0};
-}
-
 using Arguments = std::map<std::string, std::string>;
 
 static Arguments parse(int argc, char** argv) {
@@ -81,67 +70,30 @@ static Arguments parse(int argc, char** argv) {
     return given;
 }
 
-// Verilator has no X. What would be X is random instead, so that a result which depends on it comes out wrong.
-static uint64_t seeded(uint64_t seed) {
-    Verilated::randReset(2);
-    Verilated::randSeed(1 + seed % INT32_MAX);
-    return seed;
-}
+// It defines `Design`, and builds on all the above. The sign-off brings its own, which simulates mutants.
+#include "design.h"
 
 struct Simulation {
     Arguments given;
-    const uint64_t seed = seeded(std::stoull(given["seed"]));
+    const uint64_t seed = std::stoull(given["seed"]);
     const bool reset_level = std::stoi(given["reset_level"]);
-    Vtop top{""};
+    Design design{given, seed};
     int64_t clock = 0;
     // A part that the core lacks is played by a spare bit.
     std::map<std::string, uint8_t> spare = {{"in_ready", 1}, {"out_keep", 1}};
-    uint8_t* clock_pin;
-#if VM_TRACE
-    VerilatedVcdC waves;
-    const int64_t from = std::stoll(given["from"]), to = std::stoll(given["to"]);
-#endif
 
     Simulation(int argc, char** argv) : given(parse(argc, argv)) {
-        for (const auto& [name, port] : *Verilated::threadContextp()->scopeFind("TOP")->varsp())
-            if (port.vldir() == VLVD_IN) memset(port.datap(), 0, port.totalSize());
         for (const auto& [key, value] : given) {
             const std::string name = key.substr(key.find(':') + 1);
-            if (key == "width:" + name && named(name).bits != std::stoi(value)) {
-                const int bits = named(name).bits;
+            if (key == "width:" + name && design.named(name).bits != std::stoi(value)) {
+                const int bits = design.named(name).bits;
                 printf("%s should have %s bits, but the Verilog gives it %d\n", name.c_str(), value.c_str(), bits);
                 exit(WRONG_PORTS);
             }
-            if (key == "set:" + name) named(name).set(std::stoull(value));
         }
-        clock_pin = part("clock").bytes;
-#if VM_TRACE
-        Verilated::traceEverOn(true);
-        top.trace(&waves, 99);
-        waves.open(given["waves"].c_str());
-#endif
     }
 
-    Wire named(const std::string& name) {
-        const Wire port = lookup("TOP", name);
-        return port.bytes ? port : lookup(given["top"], name);
-    }
+    Wire part(const std::string& role) { return given.count(role) ? design.named(given[role]) : Wire{&spare[role], 1}; }
 
-    Wire part(const std::string& role) { return given.count(role) ? named(given[role]) : Wire{&spare[role], 1}; }
-
-    void settle(int level) {
-        *clock_pin = level;
-        top.eval();
-#if VM_TRACE
-        if (clock > to) waves.close(), _Exit(0);
-        if (clock >= from) waves.dump(uint64_t(clock * PERIOD_PS + level * PERIOD_PS / 2));
-#endif
-    }
-
-    void finish() {
-        top.final();
-#if VM_COVERAGE
-        Verilated::threadContextp()->coveragep()->write("coverage.dat");
-#endif
-    }
+    void settle(int level) { design.set_clock(level), design.record(clock, level); }
 };

@@ -139,7 +139,7 @@ def verify(
         if netlist:
             report.core += f", {netlist} netlist"
         try:
-            check(core, _session_for(core), report)
+            check(core, session_for(core), report)
         except VerificationFailed:
             attempt.save(report.figures())
             raise
@@ -147,7 +147,7 @@ def verify(
     return report
 
 
-def _session_for(core: Shipped) -> type[Session]:
+def session_for(core: Shipped) -> type[Session]:
     manifest, is_mapped = core.manifest, core.manifest.options.memory_mapped
     if manifest.frames:
         return MappedImageSession if is_mapped else ImageSession

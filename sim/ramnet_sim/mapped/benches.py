@@ -1,6 +1,7 @@
 """Performing a script on one of the two benches."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -31,10 +32,21 @@ class BusCocotb(_OnABus, Cocotb):
 
 
 def perform(bench: Bench, cpu: Cpu) -> Verdict:
+    write_script(bench.folder, cpu)
+    return perform_again(bench, cpu)
+
+
+def write_script(folder: Path, cpu: Cpu) -> None:
     # An access may wait for a walk, and CLEAR takes a clock for each word, of which the addresses are a bound.
     patience = 2 * cpu.core.manifest.latency + (1 << cpu.map.address_bits - 2) + 200
-    (bench.folder / "patience").write_bytes(patience.to_bytes(8, "little"))
-    cpu.script.write(bench.folder)
+    (folder / "patience").write_bytes(patience.to_bytes(8, "little"))
+    cpu.script.write(folder)
+
+
+def perform_again(bench: Bench, cpu: Cpu) -> Verdict:
+    """The script must be in the bench's folder."""
+    for name in "outcomes", "fault":
+        (bench.folder / name).write_bytes(b"")
     try:
         bench.simulate(cpu.script.seed)
     except CheckFailed as error:  # The ports are not the manifest's, or an outside model has found a fault.

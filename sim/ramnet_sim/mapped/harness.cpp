@@ -174,11 +174,12 @@ struct Wishbone : Bus {
     void transfer(std::vector<Access>& accesses, size_t& n_ended, int64_t most_clocks) override {
         for (Access& access : accesses) {
             for (int clocks = board.delay(); clocks; clocks--) idle(false);
+            const uint64_t junk = board.random();
             for (int64_t still = 0, acknowledged = false; !acknowledged; still++) {
-                if (!most_clocks--) return idle(false);
+                if (!most_clocks--) return;
                 if (still > board.patience) throw Fault{"an access gets no response"};
                 cyc.set(1), stb.set(1), we.set(access.writes), adr.set(access.address >> 2);
-                sel.set(access.writes ? access.strobes : 15), dat_w.set(access.writes ? access.data : board.random());
+                sel.set(access.writes ? access.strobes : junk), dat_w.set(access.writes ? access.data : board.random());
                 board.settle();
                 acknowledged = ack.get();
                 access.outcome = {access.writes ? 0 : uint32_t(dat_r.get()), false, board.clock()};
@@ -297,5 +298,5 @@ int main(int argc, char** argv) {
     } catch (const Fault& fault) {
         Output("fault").put(fault.text.data(), fault.text.size());
     }
-    simulation.finish();
+    simulation.design.finish();
 }

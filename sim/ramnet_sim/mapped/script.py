@@ -6,9 +6,10 @@ To the bench go `operations`, and the `beats` of a stream input, each its data a
 
 import struct
 from bisect import bisect_right
+from copy import copy
 from enum import IntEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Kind(IntEnum):
     RESET = 7
     """Hold the pin for `clocks`, and drop the beats that wait."""
     BREAK_OFF = 8
-    """Begin a write or, with no `strobes`, a read, and leave it after `clocks`. On AXI4-Lite, a reset must follow."""
+    """Begin a write or, with no `strobes`, a read, and leave it after `clocks`. Next is RESET, or IDLE on Wishbone."""
     SEND = 9
     """Hand the next `data` beats to the stream's source."""
     READ_WIRE = 10
@@ -97,6 +98,14 @@ class Script:
         stop = self.passages[index].start if index < len(self.passages) else len(self)
         return self.passages[index - 1], slice(self.passages[index - 1].start, stop)
 
+    def first(self, n_passages: int) -> Self:
+        """A script that ends after so many passages."""
+        shorter = copy(self)
+        if n_passages < len(self.passages):
+            shorter.passages = self.passages[:n_passages]
+            shorter._operations = self._operations[: self.passages[n_passages].start * _PACKED.size]
+        return shorter
+
     @property
     def operations(self) -> Array:
         return np.frombuffer(bytes(self._operations), dtype=OPERATION)
@@ -104,5 +113,3 @@ class Script:
     def write(self, folder: Path) -> None:
         (folder / "operations").write_bytes(self._operations)
         (folder / "beats").write_bytes(self.beats)
-        for name in "outcomes", "fault":
-            (folder / name).write_bytes(b"")

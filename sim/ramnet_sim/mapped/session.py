@@ -1,6 +1,9 @@
 """The steps of `verify` that differ for a memory-mapped core."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import cast
 
 from ramnet.files import PathLike
 from ramnet.network import Array, Network
@@ -12,7 +15,7 @@ from ramnet_sim.cosim.judge import Verdict
 from ramnet_sim.cosim.plan import StimulusPlan
 from ramnet_sim.cosim.report import Report
 from ramnet_sim.cosim.session import RELOADED_SAMPLES, Session
-from ramnet_sim.cosim.stream_session import StreamSession
+from ramnet_sim.cosim.stream_session import RELOADED_WINDOWS, StreamSession
 from ramnet_sim.mapped import playing, scenarios
 from ramnet_sim.mapped.benches import BusCocotb, BusHarness, perform
 from ramnet_sim.mapped.cpu import Cpu
@@ -44,9 +47,18 @@ class MappedSession(Session):
         return Cpu(self._real, seed, wires=bool(bench.design.public), any_strobes=isinstance(bench, BusHarness))
 
     def _run(self, bench: Bench, plan: StimulusPlan) -> Verdict:
+        return perform(bench, self._playing(bench, plan))
+
+    def _playing(self, bench: Bench, plan: StimulusPlan) -> Cpu:
         cpu = self._cpu(bench, plan.seed)
         playing.play(cpu, plan)
-        return perform(bench, cpu)
+        return cpu
+
+    def harness_stimuli(self, folder: Path, max_directed: int | None) -> Sequence[Cpu]:
+        own_plans = cast(Sequence[StimulusPlan], super().harness_stimuli(folder, max_directed))
+        cpu = self._cpu(self._fastest, self._report.seed)
+        scenarios.play_all(cpu, self._few_samples(), HARNESS_WRITES)
+        return [cpu, *(self._playing(self._fastest, plan) for plan in own_plans)]
 
     def play_registers(self) -> None:
         self._report.checks.append("register map, interrupt, loading and learning")
@@ -72,7 +84,8 @@ class MappedSession(Session):
 
 class MappedStreamSession(MappedSession, StreamSession):
     def _few_samples(self) -> Array:
-        return self._few_windows()
+        affordable = HARNESS_WRITES // (100 * self._core.sample_clocks)
+        return self._few_windows(min(max(affordable, RELOADED_WINDOWS), RELOADED_SAMPLES))
 
 
 class MappedImageSession(MappedStreamSession, ImageSession):

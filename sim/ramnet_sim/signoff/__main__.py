@@ -4,68 +4,55 @@ import argparse
 import shutil
 import sys
 from collections import Counter
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 
-import ramnet_hdl
 from ramnet.errors import CheckFailed, RamnetError
-from ramnet.threads import map_threads
+from ramnet.threads import thread_count
 from ramnet_hdl import tools
-from ramnet_sim.shipped import Shipped
-from ramnet_sim.signoff.cores import CORES, small_network
-from ramnet_sim.signoff.mutation import mutation_cover
-from ramnet_sim.signoff.sweep import sweep
-from ramnet_sim.signoff.waivers import waive
-
-GOALS = {"line": 1.0, "toggle": 0.95}
-FULL, SHORT = (500, 100), (60, 5)
-"""Mutants and seeds for each core."""
+from ramnet_sim.signoff.catalogue import CATALOGUE
+from ramnet_sim.signoff.mutation import Outcome
+from ramnet_sim.signoff.signing import COVERAGE_GOALS, FULL, SHORT, Findings, shortfalls, sign_off
 
 
-def sign_off(name: str, mutants: int, seeds: range, folder: Path) -> tuple[list[str], bool]:
-    """The report on one core, and whether it meets every goal."""
-    network, model = small_network(), folder / "small.ramnet"
-    network.save(model)
-    ramnet_hdl.generate(network, folder / "rtl", CORES[name])
-    core = Shipped.of(network, folder / "rtl")
-    counts = sweep(core, seeds, model, folder / "rtl", folder)
-    waived = waive(core, counts, folder)
-    lines, passed = [f"## {core}", "", f"- Seeds {seeds.start} to {seeds.stop - 1} pass."], True
-    for kind, goal in GOALS.items():
-        missed = [point for point, count in counts.items() if point.kind == kind and not count and point not in waived]
-        total = sum(point.kind == kind and point not in waived for point in counts)
-        reasons = Counter(reason for point, reason in waived.items() if point.kind == kind)
-        waivers = ", ".join(f"{count:,} as {reason}" for reason, count in reasons.items()) or "none"
-        share = 1 - len(missed) / total
-        lines.append(
-            f"- {kind.title()} coverage: {total - len(missed):,} of {total:,}, {share:.1%}. Waived: {waivers}."
-        )
-        if share < goal:
-            passed = False
-            lines += [f"  - NOT HIT: {point.instance}, line {point.line}, {point.name}" for point in missed]
+def _row(*cells: object) -> str:
+    return f"| {' | '.join(f'{cell:,}' if isinstance(cell, int) else str(cell) for cell in cells)} |"
 
-    survivors = mutation_cover(core, mutants, seeds.start, folder)
-    lines.append(f"- Mutants: {mutants - len(survivors)} of {mutants} caught.")
-    lines += [f"  - {number}, {mutation}: {outcome}." for number, mutation, outcome in survivors]
-    return lines, passed and all(each.outcome.passes for each in survivors)
+
+def _table(findings: Sequence[Findings]) -> Iterator[str]:
+    titles = ["Core", "Mutants", "Drawn", *map(str.title, Outcome), *(f"{kind.title()}s" for kind in COVERAGE_GOALS)]
+    yield _row(*titles)
+    yield _row(*["---"] * len(titles))
+    counts = sum((each.counts for each in findings), Counter[Outcome]())
+    for each in *findings, Findings("all", sum(each.population for each in findings), counts, [], {}):
+        shares = (f"{each.coverage[kind].share:.1%}" if each.coverage else "" for kind in COVERAGE_GOALS)
+        yield _row(each.name, each.population, each.counts.total(), *(each.counts[kind] for kind in Outcome), *shares)
 
 
 def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser("python -m ramnet_sim.signoff", description=__doc__)
-    parser.add_argument("--short", action="store_true", help=f"{SHORT[0]} mutants and {SHORT[1]} seeds for each core")
-    parser.add_argument("--seed", type=int, default=0, help="the first seed, which also chooses the mutants")
-    parser.add_argument("--core", choices=CORES, help="only this core")
+    parser.add_argument("--short", action="store_true", help="the quick check that CI makes")
+    parser.add_argument("--seed", type=int, default=0, help="the first seed, which also draws the mutants")
+    parser.add_argument("--core", choices=CATALOGUE, action="append", help="only this core; may be repeated")
+    parser.add_argument("--mutants", type=int, help=f"for each core; {FULL.mutants}, or with --short {SHORT.mutants}")
+    parser.add_argument("--proof-seconds", type=int, help=f"for each; {FULL.proof_seconds}, or {SHORT.proof_seconds}")
     given = parser.parse_args(arguments)
-    mutants, count = SHORT if given.short else FULL
-    seeds, names = range(given.seed, given.seed + count), [given.core] if given.core else list(CORES)
+    changes = {name: value for name in ("mutants", "proof_seconds") if (value := getattr(given, name)) is not None}
+    if given.seed < 0 or min(changes.values(), default=1) < 1:
+        parser.error("the seed must be 0 or more, and the other numbers 1 or more")
+    effort, names = replace(SHORT if given.short else FULL, **changes), dict.fromkeys(given.core or CATALOGUE)
     try:
         folder = tools.work_folder("signoff")
-        reports = map_threads(lambda name: sign_off(name, mutants, seeds, folder / name), names)
+        with ProcessPoolExecutor(thread_count()) as pool:
+            jobs = [pool.submit(sign_off, name, effort, given.seed, folder / name) for name in names]
+            findings = [job.result() for job in jobs]
     except RamnetError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1 if isinstance(error, CheckFailed) else 2
-    print("\n\n".join("\n".join(lines) for lines, _ in reports))
-    if not all(passed for _, passed in reports):
-        print(f"\nThe sign-off FAILED. The cores and the logs are in {folder}")
+    print(*_table(findings), "", *(f"- {each.name}, {note}" for each in findings for note in each.notes), sep="\n")
+    if unmet := list(shortfalls(findings, effort)):
+        print("", *unmet, f"\nThe sign-off FAILED. The cores and the logs are in {folder}", sep="\n")
         return 1
     shutil.rmtree(folder)
     print("\nThe sign-off passed.")

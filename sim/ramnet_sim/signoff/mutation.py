@@ -1,62 +1,87 @@
-"""Mutation cover: break a core's netlist in many ways, and see that `verify`'s plans notice each."""
+"""Mutation cover: break a core's netlist in many ways, and see that `verify`'s harness notices each."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from ramnet.errors import CheckFailed
-from ramnet_sim.cosim.benches import Harness
-from ramnet_sim.cosim.judge import judge
-from ramnet_sim.cosim.plan import StimulusPlan, own_plans
+from ramnet.threads import chunks
+from ramnet_sim.cosim.judge import Fault
 from ramnet_sim.shipped import Shipped
-from ramnet_sim.signoff.equivalence import Outcome, compare
-from ramnet_sim.signoff.mutants import Mutants
-from ramnet_sim.signoff.waivers import HARMLESS_MUTANTS
-from ramnet_sim.vectors import directed
+from ramnet_sim.signoff.equivalence import are_equivalent
+from ramnet_sim.signoff.gate_harness import MOST_MUTANTS, gate_harness
+from ramnet_sim.signoff.netlist import ORIGINAL, Mutant, Netlist
+from ramnet_sim.signoff.trials import Trial
 
-MORE_SEEDS = 5
-
-
-class Survivor(NamedTuple):
-    number: int
-    mutation: str
-    outcome: Outcome
+SHARES = 1 / 64, 1 / 16, 1 / 4, 1
+"""Most mutants soon go wrong, so they first meet only these shares of each trial."""
 
 
-def mutation_cover(core: Shipped, count: int, seed: int, folder: Path) -> list[Survivor]:
-    """Those of `count` mutants that pass all that `verify` plays without data, each with the reason."""
-    mutants = Mutants(core, count, seed)
-    bench = Harness(core, mutants.design, folder)
-    made = directed(core.network, seed)
-    alive, retimed = _play(bench, own_plans(core, made, seed), mutants.commands)
-    outcomes = {
-        number: Outcome.RETIMED if number in retimed else compare(core, mutants.gates, mutants.commands[number], folder)
-        for number in alive
-    }
-    for number, outcome in outcomes.items():
-        if outcome is Outcome.UNDECIDED and re.fullmatch(HARMLESS_MUTANTS, mutants.describe(number)):
-            outcomes[number] = Outcome.WAIVED
-    # What is let off without a proof might go wrong only now and then, so it must also pass many more plans.
-    if unproved := {number for number, outcome in outcomes.items() if outcome in (Outcome.RETIMED, Outcome.WAIVED)}:
-        more = [plan for step in range(1, 1 + MORE_SEEDS) for plan in own_plans(core, made, seed + step)]
-        outcomes |= dict.fromkeys(unproved.difference(_play(bench, more, unproved)[0]), Outcome.DIFFERENT)
-    return [Survivor(number, mutants.describe(number), outcome) for number, outcome in outcomes.items()]
+class Outcome(StrEnum):
+    CAUGHT = "caught"
+    EQUIVALENT = "equivalent"
+    RETIMED = "retimed"
+    """It passes every check, with handshakes on other clocks that the rules allow."""
+    UNDECIDED = "undecided"
+    """No trial shows a difference, and the model checker ran out of time."""
+    MISSED = "missed"
+    """It passes every check, though some input makes it differ."""
 
 
-def _play(bench: Harness, plans: Sequence[StimulusPlan], mutants: Iterable[int]) -> tuple[list[int], set[int]]:
-    """The mutants that pass every plan, and those of them whose handshakes are not on the original's clocks."""
-    alive, retimed = set(mutants), set()
-    for plan in sorted(plans, key=lambda plan: sum(len(episode.vectors) for episode in plan.episodes)):
-        original = bench.play(plan)
-        if fault := judge(plan, original, wires=False).fault:
-            raise CheckFailed(f"the netlist of {bench.core} fails with no mutation: {fault.text}. See {bench.folder}")
-        for number in sorted(alive):
-            record = bench.run(plan.seed, mutant=number)
-            if judge(plan, record, wires=False).fault:
-                alive.remove(number)
-            elif not all(np.array_equal(a["clock"], b["clock"]) for a, b in zip(record[1:], original[1:], strict=True)):
-                retimed.add(number)
-    return sorted(alive), retimed & alive
+class MutationCover:
+    """`play` trials on the mutants, and then ask for their `outcomes`."""
+
+    def __init__(self, core: Shipped, netlist: Netlist, mutants: Sequence[Mutant], folder: Path) -> None:
+        self._core, self._netlist, self._bench = core, netlist, gate_harness(core, netlist, folder)
+        self._mutants = mutants
+        self._alive = {mutant: np.zeros(len(netlist.registers), dtype=bool) for mutant in mutants}
+        """For each that has not been caught, the registers in which it has differed from the original."""
+        self._differing: dict[Mutant, Outcome] = {}
+        """Those that have differed at the ports, and what they are if they are never caught."""
+
+    def play(self, trials: Sequence[Trial]) -> Fault | None:
+        """Returns the first fault of the original, if it has one."""
+        for trial in _growing(trials) if len(self._alive) > MOST_MUTANTS // 4 else trials:
+            trial.write(self._bench.folder)
+            alive = list(self._alive)
+            for batch in chunks(len(alive), MOST_MUTANTS - 1):
+                self._bench.choose([ORIGINAL, *alive[batch]])
+                if fault := trial.fault(self._bench):
+                    return fault
+                # A mutant that never differs from the original would pass, so only the others meet the bench alone.
+                for mutant in self._that_differed(alive[batch]):
+                    self._bench.choose([mutant])
+                    if trial.fault(self._bench):
+                        del self._alive[mutant]
+        return None
+
+    def _that_differed(self, mutants: Sequence[Mutant]) -> list[Mutant]:
+        bench, found = self._bench, []
+        for mutant, clocks, registers in zip(mutants, bench.differences()[1:], bench.disturbed()[1:], strict=False):
+            self._alive[mutant] |= registers
+            handshake, payload, _ = clocks
+            if payload < handshake:
+                self._differing[mutant] = Outcome.MISSED
+            elif np.isfinite(handshake):
+                self._differing.setdefault(mutant, Outcome.RETIMED)
+            if np.isfinite(clocks).any():
+                found.append(mutant)
+        return found
+
+    def outcomes(self, seconds: int) -> dict[Mutant, Outcome]:
+        """The model checker gets so many seconds for each mutant that has never differed at the ports."""
+        return {mutant: self._outcome(mutant, seconds) for mutant in self._mutants}
+
+    def _outcome(self, mutant: Mutant, seconds: int) -> Outcome:
+        if mutant not in self._alive:
+            return Outcome.CAUGHT
+        if mutant in self._differing:
+            return self._differing[mutant]
+        pins, disturbed = self._core.manifest.pins, self._alive[mutant].tolist()
+        verdict = are_equivalent(self._netlist, pins, mutant, disturbed, self._bench.folder, seconds)
+        return {True: Outcome.EQUIVALENT, False: Outcome.MISSED, None: Outcome.UNDECIDED}[verdict]
+
+
+def _growing(trials: Sequence[Trial]) -> Iterator[Trial]:
+    return (trial.first(length) for share in SHARES for trial in trials if (length := int(share * len(trial))))
