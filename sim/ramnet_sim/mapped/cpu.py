@@ -18,6 +18,7 @@ from ramnet_sim.shipped import Shipped
 RESULT_CLOCKS = 40
 """A row's result comes within so many clocks and the latency of its last write."""
 MOST_DELAY = 100
+NEIGHBOURING_BYTES = 0b0001, 0b0010, 0b0100, 0b1000, 0b0011, 0b0110, 0b1100, 0b0111, 0b1110
 SCORES, VALUES = 0, 1
 INTERRUPTS = StatusBit.DONE | StatusBit.ERROR
 
@@ -44,6 +45,11 @@ class Cpu:
         if core.load:
             self.script.begin("loading the model")
             self.write_loader(core.load)
+
+    @property
+    def partial_strobes(self) -> Sequence[int]:
+        """All that the bench can make for a write of less than a word."""
+        return range(ALL_BYTES) if self.any_strobes else NEIGHBOURING_BYTES
 
     def chance(self, share: float) -> bool:
         return self.disturbs and self.random.random() < share

@@ -14,14 +14,18 @@ from ramnet_sim.mapped.script import ALL_BITS, ALL_BYTES
 
 MOST_CLEARED_WORDS = 1024
 """CLEAR takes a clock for each word of a lane's tables, so it is only tried at random if they are this few."""
+STATES = {State.LOADING: "in a load", State.LOADED: "after a load", State(0): "after a reset in a load"}
 
 
 class Loader:
-    """Keeps track of the state, and of `most_words` of the words. Each access is held to that."""
+    """Keeps track of the state, and of `most_words` of the words. Each access is held to that.
+
+    The core must hold a model that has not been modified.
+    """
 
     def __init__(self, cpu: Cpu, most_words: int) -> None:
         self._cpu, self._blocks, self._random = cpu, cpu.map.loader, cpu.random
-        self._state, self._known_state = State.LOADED, State.LOADED | State.LOADING
+        self._state = State.LOADED
         writable = [block for block in self._blocks.values() if block.access in ("load", "live")]
         share = max(most_words // len(writable), 1)
         self._block_at = {address: block for block in writable for address in self._some_addresses(block, share)}
@@ -53,23 +57,26 @@ class Loader:
     def refusals(self, most_writes: int) -> None:
         """Each wrong value and each partial write on its own, in a load, after one, and after one that broke off."""
         attempts = list(self._doubtful_writes())
-        for when in "in a load", "after a load", "after a reset in a load":
+        for state, when in STATES.items():
             for attempt in self._random.sample(attempts, min(len(attempts), most_writes // 3)):
                 self._cpu.script.begin(f"a write of 0x{attempt[1]:X} {when}")
-                self._enter(when)
+                self._enter(state)
                 self._write(*attempt)
                 self._read(attempt[0] & ~3)
                 self._check_state()
             self._read_all()
 
-    def _enter(self, when: str) -> None:
-        wanted = {"in a load": State.LOADING, "after a load": State.LOADED}.get(when, State(0))
-        if self._state & ~State.MODIFIED != wanted or (wanted == State.LOADED and State.MODIFIED in self._state):
+    def _enter(self, state: State) -> None:
+        if self._state == state:
+            return
+        if State.MODIFIED in self._state:  # Only a COMMIT clears it.
             self._command(Command.BEGIN)
-            if wanted == State.LOADED:
-                self._command(Command.COMMIT)
-            elif not wanted:
-                self._reset()
+            self._command(Command.COMMIT)
+        self._command(Command.BEGIN)
+        if state == State.LOADED:
+            self._command(Command.COMMIT)
+        elif not state:
+            self._reset()
 
     def _doubtful_writes(self) -> Iterator[tuple[int, int, int]]:
         has_byte_addresses = self._cpu.any_strobes and self._cpu.options.interface == "axi-lite"
@@ -80,7 +87,7 @@ class Loader:
                 values += [ALL_BITS ^ 1 << place for place in range(32) if block.signed]
                 yield from ((address, value, ALL_BYTES) for value in values)
         address = self._blocks["model_hash"].base
-        for strobes in (0b0111, 0b1110, *(0b1011, 0b1101) * self._cpu.any_strobes):
+        for strobes in self._cpu.partial_strobes:
             yield address, self._random.getrandbits(32), strobes
         for offset in (1, 2) if has_byte_addresses else ():
             yield address + offset, self._random.getrandbits(32), ALL_BYTES
@@ -126,8 +133,9 @@ class Loader:
     def _takes(self, block: RegisterBlock, data: int) -> bool:
         is_loading, is_loaded = State.LOADING in self._state, State.LOADED in self._state
         if block.access == "command":
-            can_clear = is_loaded and self._cpu.options.trainable
-            return data == Command.BEGIN or (data, True) in ((Command.COMMIT, is_loading), (Command.CLEAR, can_clear))
+            if data == Command.CLEAR:
+                return is_loaded and self._cpu.options.trainable
+            return data == Command.BEGIN or (data == Command.COMMIT and is_loading)
         if block.signed:
             fits = (data + (1 << block.bits - 1)) & ALL_BITS < 1 << block.bits
         else:
@@ -143,7 +151,6 @@ class Loader:
             self._zero("learning")
         elif command == Command.COMMIT:
             self._state = State.LOADED
-            self._known_state |= State.MODIFIED
         else:
             self._state |= State.MODIFIED
             self._zero("tables")
@@ -170,7 +177,7 @@ class Loader:
     def _check_state(self) -> None:
         """On Wishbone, only ERROR shows that an access was refused."""
         cpu = self._cpu
-        cpu.read(cpu.blocks["loader_status"].base, self._state, ALL_BITS ^ int(~self._known_state))
+        cpu.read(cpu.blocks["loader_status"].base, self._state)
         cpu.expect_status(done=False)
         if cpu.error:
             cpu.control(ControlBit.CLEAR)

@@ -1,4 +1,4 @@
-"""The small cores that are signed off, one of each architecture."""
+"""Small models and options that the tests share. catalogue.py has the cores that are signed off."""
 
 import numpy as np
 

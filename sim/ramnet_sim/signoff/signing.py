@@ -34,7 +34,7 @@ class Effort:
 
 FULL = Effort(250, seeds=4, proof_seconds=20, with_coverage=tuple(CATALOGUE), most_missed=0, most_undecided=0.03)
 SHORT = Effort(60, seeds=2, proof_seconds=1, with_coverage=("parallel", "folded"), most_missed=0.01, most_undecided=0.2)
-"""Any change to the generator makes this a new draw, so one rare mutant must not fail it. See docs/reference/testplan.md."""
+"""Any change to the generator makes this a new draw, so one rare mutant must not fail it."""
 
 
 class Findings(NamedTuple):
