@@ -9,7 +9,7 @@ import numpy as np
 
 from ramnet.network import Array
 from ramnet.threads import chunks
-from ramnet_sim.cosim.protocol import IDLE, STALL, WAIT, Header, beat_flags
+from ramnet_sim.cosim.protocol import IDLE, STALL, WAIT, Header, beat_flags, beat_rows
 from ramnet_sim.expected import ExpectedResults
 from ramnet_sim.samples import Vectors
 from ramnet_sim.shipped import Shipped
@@ -93,10 +93,7 @@ class StimulusPlan:
             for name in ("vectors", "lengths", "flags")
         )
         samples = self.core.beats(self.vectors.integers[vectors], self.seed)
-        beats = np.zeros((*samples.shape[:2], samples.shape[2] + 1), dtype=np.uint8)
-        beats[:, :, :-1] = samples
-        beats[np.arange(len(beats)), lengths - 1, -1] = flags
-        beats[np.arange(samples.shape[1]) < lengths[:, None]].tofile(folder / "beats")
+        (folder / "beats").write_bytes(beat_rows(samples, lengths, flags))
         schedules = [np.zeros(len(each.vectors)) if each.schedule is None else each.schedule for each in self.episodes]
         np.concatenate(schedules).astype("<i8").repeat(lengths).tofile(folder / "schedule")
 

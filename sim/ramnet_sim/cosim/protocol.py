@@ -30,6 +30,13 @@ def beat_flags(lasts: Array, firsts: Array | None) -> Array:
     return flags if firsts is None else flags | FIRST * firsts.astype(np.uint8)
 
 
+def beat_rows(samples: Array, lengths: Array, flags: Array) -> bytes:
+    """The file `beats` for (samples, beats, bytes) data: so many beats of each sample, with these flags on the last."""
+    beats = np.pad(samples, [(0, 0), (0, 0), (0, 1)])
+    beats[np.arange(len(beats)), lengths - 1, -1] = flags
+    return bytes(beats[np.arange(beats.shape[1]) < lengths[:, None]].tobytes())
+
+
 class Header(NamedTuple):
     """An episode starts with a reset. That is synchronous, so its first clock is recorded with the episode before."""
 

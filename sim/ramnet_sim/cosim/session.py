@@ -25,6 +25,8 @@ from ramnet_sim.cosim.plan import StimulusPlan, full_rate, own_plans, stresses
 from ramnet_sim.cosim.protocol import PERIOD_NS
 from ramnet_sim.cosim.report import Report, VerificationFailed
 from ramnet_sim.expected import windowing_of
+from ramnet_sim.folded import check_registers
+from ramnet_sim.folded.random_models import random_model
 from ramnet_sim.lint import UnsoundDesign, lint
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.simulators import WAVES, Design, Simulator
@@ -141,8 +143,6 @@ class Session:
 
     def _random_models(self, integers: Array) -> list[Network]:
         """As many as are quick to load. Their tests lie at the values of these samples."""
-        from ramnet_sim.folded.random_models import random_model  # The package loads cocotb.
-
         core, rng = self._core, np.random.default_rng(self._report.seed)
         count = min(RELOADED_BITS // core.capacity.memory_bits, MOST_RANDOM_MODELS)
         return [random_model(core.network, core.capacity, integers, rng) for _ in range(count)]
@@ -161,8 +161,6 @@ class Session:
 
     def _check_registers(self, integers: Array | None) -> None:
         """Without samples, only the port is tested."""
-        from ramnet_sim.folded import check_registers  # It loads cocotb and the folded generator.
-
         self._progress("simulating reloading", 0, None)
         core, bench, seed = self._core, self._cocotb, self._report.seed
         folder = bench.folder / "registers"

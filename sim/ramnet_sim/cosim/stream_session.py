@@ -16,6 +16,7 @@ from ramnet_sim.cosim.judge import Verdict
 from ramnet_sim.cosim.plan import StimulusPlan
 from ramnet_sim.cosim.session import BATCH_CLOCKS, DIRECTED_CLOCKS, Session
 from ramnet_sim.expected import windowing_of
+from ramnet_sim.folded.check import scrambled
 from ramnet_sim.shipped import Shipped
 from ramnet_sim.vectors import DEFAULT_LIMIT
 
@@ -84,8 +85,6 @@ class StreamSession(Session):
 
     def play_registers(self) -> None:
         """cocotb is too slow for long windows, so the harness loads another model too."""
-        from ramnet_sim.folded.check import scrambled
-
         self._report.checks.append("loading and learning")
         core, windows = self._core, self._few_windows()
         is_slow = core.sample_clocks + core.manifest.latency > MOST_RELOADED_CLOCKS

@@ -1,8 +1,11 @@
-"""Which addresses a register map has, and which gaps in it are worth trying."""
+"""Which addresses a map of 32-bit registers has, and which gaps in it are worth trying."""
 
 from collections.abc import Mapping
 
 from ramnet_hdl.registers import RegisterBlock
+
+ALL_BITS = 0xFFFF_FFFF
+ALL_BYTES = 0b1111
 
 
 def register_bits(blocks: Mapping[str, RegisterBlock], address: int) -> int:

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from cocotb.triggers import RisingEdge
 
 from ramnet_hdl.manifest import Manifest
+from ramnet_sim.folded.addresses import ALL_BYTES
 from ramnet_sim.scoreboard import Mismatch
 
 OKAY, SLVERR = 0, 2
-ALL_BYTES = 0b1111
 REQUESTS = {"aw": ("addr",), "w": ("data", "strb"), "ar": ("addr",)}
 RESPONSES = {"b": ("resp",), "r": ("resp", "data")}
 """The payload signals of each channel."""

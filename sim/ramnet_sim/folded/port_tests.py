@@ -12,14 +12,13 @@ from ramnet_hdl.folded import register_map
 from ramnet_hdl.folded.registers import Command
 from ramnet_hdl.registers import hash_words
 from ramnet_sim.driver import CoreDriver
-from ramnet_sim.folded.addresses import register_bits, unmapped_addresses
-from ramnet_sim.folded.axi_lite import ALL_BYTES, OKAY, REQUESTS, RESPONSES, SLVERR, AxiLiteManager, Write
+from ramnet_sim.folded.addresses import ALL_BITS, ALL_BYTES, register_bits, unmapped_addresses
+from ramnet_sim.folded.axi_lite import OKAY, REQUESTS, RESPONSES, SLVERR, AxiLiteManager, Write
 from ramnet_sim.scoreboard import Mismatch
 from ramnet_sim.shipped import Shipped
 
 LONG_PAUSE = 24
 """Longer than an access takes, so that one channel can be a whole access behind the others."""
-ALL_ONES = 0xFFFF_FFFF
 CHANNELS = [*REQUESTS, *RESPONSES]
 
 
@@ -78,10 +77,10 @@ class PortTests:
     async def partial_writes(self) -> None:
         """A write of less than 32 bits is refused, and changes nothing. This also sets each data bit both ways."""
         address = self.hash_registers[0]
-        for value in 0, ALL_ONES:
+        for value in 0, ALL_BITS:
             await self.store("with all data bits alike", {address: value})
-            writes = [Write(address, value ^ ALL_ONES, strobes) for strobes in range(ALL_BYTES)]
-            writes += [Write(address + offset, value ^ ALL_ONES) for offset in (1, 2, 3)]
+            writes = [Write(address, value ^ ALL_BITS, strobes) for strobes in range(ALL_BYTES)]
+            writes += [Write(address + offset, value ^ ALL_BITS) for offset in (1, 2, 3)]
             await self.expect("a partial write", writes, SLVERR)
             await self.expect("after partial writes", reads={address: value})
 

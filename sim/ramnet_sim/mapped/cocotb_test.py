@@ -23,7 +23,7 @@ from ramnet_sim.cosim.packets import send_beats
 from ramnet_sim.cosim.protocol import PERIOD_NS
 from ramnet_sim.mapped.masters import Access, Response, master_for
 from ramnet_sim.mapped.script import Kind, Operation
-from ramnet_sim.port_values import Mismatch
+from ramnet_sim.port_values import Mismatch, bits_of
 
 NOTHING = Response(0, False)
 MOST_OVERLAPPED = 16
@@ -162,9 +162,7 @@ class Performer:
 
 
 def known(signal: Any) -> int:
-    if (bits := str(signal.value)).strip("01"):
-        raise Mismatch(f"{signal._name} has X or Z")
-    return int(bits, 2)
+    return int(bits_of(signal.value, signal._name), 2)
 
 
 @cocotb.test()

@@ -10,9 +10,10 @@ from ramnet.network import Array
 from ramnet.network.packing import pack_samples
 from ramnet_hdl.mapped import ControlBit, RegisterMap, StatusBit
 from ramnet_hdl.registers import Write
-from ramnet_sim.cosim.protocol import beat_flags
+from ramnet_sim.cosim.protocol import beat_flags, beat_rows
+from ramnet_sim.folded.addresses import ALL_BITS, ALL_BYTES
 from ramnet_sim.frames import as_frame, marks_of
-from ramnet_sim.mapped.script import ALL_BITS, ALL_BYTES, Kind, Operation, Script
+from ramnet_sim.mapped.script import Kind, Operation, Script
 from ramnet_sim.shipped import Shipped
 
 RESULT_CLOCKS = 40
@@ -155,10 +156,7 @@ class Cpu:
 
     def send(self, steps: Array, lengths: Array, flags: Array) -> None:
         """Give the stream input so many beats of each time step, with these flags on its last."""
-        data = self.core.beats(steps, self.script.seed)
-        beats = np.pad(data, [(0, 0), (0, 0), (0, 1)])
-        beats[np.arange(len(beats)), lengths - 1, -1] = flags
-        self.script.beats += beats[np.arange(beats.shape[1]) < lengths[:, None]].tobytes()
+        self.script.beats += beat_rows(self.core.beats(steps, self.script.seed), lengths, flags)
         self.add(Kind.SEND, data=int(lengths.sum()))
 
     def poll(self, bit: StatusBit) -> None:

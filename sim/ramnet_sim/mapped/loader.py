@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from ramnet_hdl.folded.registers import Command, State
 from ramnet_hdl.mapped import ControlBit
 from ramnet_hdl.registers import RegisterBlock
-from ramnet_sim.folded.addresses import register_bits
+from ramnet_sim.folded.addresses import ALL_BITS, ALL_BYTES, register_bits
 from ramnet_sim.mapped.cpu import Cpu
-from ramnet_sim.mapped.script import ALL_BITS, ALL_BYTES
 
 MOST_CLEARED_WORDS = 1024
 """CLEAR takes a clock for each word of a lane's tables, so it is only tried at random if they are this few."""

@@ -9,12 +9,12 @@ from ramnet_hdl.folded.image import MemoryImage
 from ramnet_hdl.folded.registers import Command, State, constant_words
 from ramnet_hdl.mapped import ControlBit
 from ramnet_hdl.registers import hash_words
+from ramnet_sim.folded.addresses import ALL_BITS, ALL_BYTES
 from ramnet_sim.folded.check import scrambled
 from ramnet_sim.folded.counters import Counters
 from ramnet_sim.folded.random_models import random_model
 from ramnet_sim.mapped.cpu import Cpu
 from ramnet_sim.mapped.loader import Loader
-from ramnet_sim.mapped.script import ALL_BITS, ALL_BYTES
 
 MOST_MODELS = 48
 SAMPLES_A_MODEL = 6

@@ -10,10 +10,10 @@ from ramnet.network import Array
 from ramnet_hdl.mapped import ID, ControlBit, StatusBit
 from ramnet_hdl.registers import hash_words
 from ramnet_sim.cosim.protocol import FIRST, LAST
-from ramnet_sim.folded.addresses import register_bits, unmapped_addresses
+from ramnet_sim.folded.addresses import ALL_BITS, ALL_BYTES, register_bits, unmapped_addresses
 from ramnet_sim.mapped import reloading
 from ramnet_sim.mapped.cpu import INTERRUPTS, Cpu
-from ramnet_sim.mapped.script import ALL_BITS, ALL_BYTES, Kind
+from ramnet_sim.mapped.script import Kind
 
 SLOW_LATENCY = 100
 """With this latency, a few accesses are sure to come before the result."""

@@ -14,9 +14,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ramnet.network import Array
-
-ALL_BITS = 0xFFFF_FFFF
-ALL_BYTES = 0b1111
+from ramnet_sim.folded.addresses import ALL_BYTES
 
 
 class Kind(IntEnum):
