@@ -146,7 +146,8 @@ class Input:
         if values.dtype.kind in "biu" and self.fraction_bits == 0:
             return self._convert_integers(values.view(np.uint8) if values.dtype == bool else values)
         if values.dtype.kind == "f" or (values.dtype.kind in "biu" and values.itemsize < 8):
-            return self._convert_floats(values.astype(np.float64))
+            with np.errstate(invalid="ignore"):  # A signalling NaN is a missing value like any other.
+                return self._convert_floats(values.astype(np.float64))
         return self._convert_objects(values.astype(object))
 
     def thresholds(self, values: ArrayLike) -> list[int]:

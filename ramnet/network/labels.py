@@ -124,7 +124,7 @@ def class_indices(classes: Sequence[Label], labels: ArrayLike, *, allow_unknown:
     if not allow_unknown and (indices < 0).any():
         known = ", ".join(repr(label) for label in classes[:10]) + (", …" if len(classes) > 10 else "")
         raise InputError(
-            f"label {distinct[indices < 0].tolist()[0]!r} is not one of the classes ({known}). "
+            f"label {distinct[indices < 0].tolist()[0]!r:.100} is not one of the classes ({known}). "
             "Correct the label, or train with a schema that has it."
         )
     return indices[inverse]

@@ -7,11 +7,18 @@ from functools import cache
 import numpy as np
 
 from ramnet import Windows
-from ramnet.data import read_images, read_recordings, read_samples, read_training, scan_training
+from ramnet.data import TextOptions, read_images, read_recordings, read_samples, read_training, scan_training
 from ramnet.data.patterns import Patterns
 from ramnet.schema_fitting import fit_schema
 from tests.fuzz.cases import damaged_somehow
 from tests.fuzz.damage import damaged_arrays, damaged_file
+
+TEXT_OPTIONS = [
+    *(TextOptions(header=header, skip=skip) for header in (True, False, None) for skip in (None, 0, 1, 47)),
+    *(TextOptions(separator=separator) for separator in " ,.é"),
+    *(TextOptions(encoding=encoding) for encoding in ("cp1252", "utf-16-le", "utf-7")),
+]
+"""What a user may say about a file, rightly or not."""
 
 
 def _train(path, options, schema=None, read_rows=read_training):
@@ -36,7 +43,7 @@ def _in_chunks(path, **options):
 
 
 def _score(path, options, schema, *, need_labels):
-    data = read_samples(path, schema, labels=options.get("labels"), need_labels=need_labels)
+    data = read_samples(path, schema, labels=options.get("labels"), text=options.get("text"), need_labels=need_labels)
     integers = np.asarray(schema.convert(data.X).integers)
     assert len(integers) == len(data.X) > 0
     assert len(data.y) == len(data.X) or not (need_labels and schema.task != "anomaly")
@@ -83,6 +90,8 @@ def reader_target(choices, folder):
         data = written(rng.randrange(len(choices)))
         data.damage(rng)
         path, options, schema = data.path, data.options, data.schema
+        if rng.random() < 0.1:
+            options = options | {"text": rng.choice(TEXT_OPTIONS)}
         match rng.choice(
             ["train"] * 4 + ["train in chunks", "train like", "evaluate", "evaluate", "predict", "search"]
         ):

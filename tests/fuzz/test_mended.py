@@ -118,6 +118,18 @@ def test_an_infinite_group_is_read_with_no_warning(tmp_path):
     assert read_recordings(saved(tmp_path, log), 4).X.shape[:2] == (12, 4)
 
 
+def test_sound_in_a_codec_that_cannot_seek_is_read(tmp_path):
+    clip = files.sound({"samples": np.sin(np.arange(640)) / 2, "rate": 8000}, "wav", "GSM610")
+    assert read_recordings(saved(tmp_path, clip, "a.wav"), 320, task="anomaly").X.shape == (2, 320, 1)
+
+
+def test_a_signalling_nan_is_a_missing_value(tmp_path):
+    steps = files.ROWS["X"].astype(np.float32)
+    steps.view(np.uint32)[0, 0] = 0x7F80_0001
+    assert Schema.uniform(3, "ab").convert(steps).filled == 1
+    assert len(read_recordings(saved(tmp_path, files.npy({"X": steps})), 4, task="anomaly").X) == 11
+
+
 def test_damaged_metadata_of_a_picture_gives_no_warning(tmp_path):
     whole = files.picture({"pixels": files.IMAGES["X"][0]}, "png")
     at = whole.index(b"eXIf")

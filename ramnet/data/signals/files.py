@@ -48,7 +48,8 @@ def _read_sound(source: Source) -> ArrayFile:
     try:
         with soundfile.SoundFile(source.path) as file:
             check_size(file.frames * file.channels * 4, source)
-            samples, rate, log = file.read(dtype="float32", always_2d=True), file.samplerate, file.extra_info
+            samples = file.read(file.frames, "float32", always_2d=True)  # Codecs that cannot seek need the count.
+            rate, log = file.samplerate, file.extra_info
     except soundfile.LibsndfileError as error:
         raise InputError(
             f"cannot read {source}: {error.error_string} Copy or convert it again, or remove it."
