@@ -10,15 +10,17 @@ import pytest
 from ramnet import Encoder, Input, InputError, Network, Node, NTupleClassifier, Schema
 from ramnet.errors import CheckFailed
 from ramnet.stages import Alarm, ClearLead, Value
-from ramnet_hdl import Options, tools
+from ramnet_hdl import Options, generate, tools
 from ramnet_hdl.driver import Update
 from ramnet_hdl.driver.update import HEADER, HEADER_OFFSETS
 from ramnet_hdl.folded import Capacity, Device
+from ramnet_sim import export_model
 from tests.boards.images import telltale_detector, telltale_network
 from tests.hdl.driver_bench import (
     BUSY,
     DAMAGED,
     FLAGGED,
+    FLAGS,
     FOREIGN,
     NO_RESULT,
     NOT_LOADED,
@@ -198,6 +200,19 @@ def test_each_way_of_packing_and_each_task(tmp_path, types, output):
         assert core.code("open") == OK and core.text("identify") == network.hash
         check_classifies(core, network)
     tools.run("c++", ["-x", "c++", "-fsyntax-only", "-Wall", "-Werror", "net_driver.c"], cwd=tmp_path)
+
+
+@pytest.mark.parametrize("interface", ["axis", "axi-lite"])
+def test_a_program_can_include_all_the_headers(tmp_path, interface):
+    generate(FIRST, tmp_path, name="net", interface=interface, max_nodes=8, **RELOADABLE)
+    for format in "c", "update":
+        export_model(FIRST, tmp_path, format, rtl=tmp_path)
+    headers = sorted(path.name for path in tmp_path.glob("*.h"))
+    assert {"net.h", "net_driver.h", "net_registers.h"} < set(headers)
+    sizes = "typedef char sizes[NET_NODES == 5 && NET_MAX_NODES == 8 && NET_SCORES == 4 ? 1 : -1];"
+    for order in headers, headers[::-1]:
+        (tmp_path / "main.c").write_text("".join(f'#include "{name}"\n' for name in order) + sizes + "\n")
+        tools.run("cc", [*FLAGS, "-fsyntax-only", "main.c"], cwd=tmp_path)
 
 
 def test_it_teaches_classes(tmp_path):
