@@ -17,6 +17,7 @@ from ramnet_hdl import Options, ParallelCore, estimate
 from ramnet_sim import prove, verify
 from ramnet_sim.export.description import describe
 from ramnet_sim.vectors import directed
+from tests.fuzz.models import parts_of, sealed
 from tests.networks import random_integers, wisard_network
 from tests.sim.test_export_c import assert_c_equals_the_reference
 
@@ -108,7 +109,7 @@ def test_the_file_keeps_the_model(tmp_path_factory, seed, output):
         ("sparse", lambda sparse: sparse[:-1], "truncated, altered"),
         ("sparse", lambda sparse: sparse * 0, "needs 4096 entries"),
         ("levels", lambda levels: levels + 1, "must vote for one of"),
-        ("levels", lambda levels: levels.astype(np.int64) << 40, "bleaching at so many levels"),
+        ("levels", lambda levels: levels.astype(np.int64) << 40, "do not match its hash"),
     ],
 )
 def test_a_damaged_file_is_refused(tmp_path, name, damage, message):
@@ -119,6 +120,14 @@ def test_a_damaged_file_is_refused(tmp_path, name, damage, message):
     safetensors.numpy.save_file(tensors, tmp_path / "damaged", metadata=metadata)
     with pytest.raises(InputError, match=message):
         Network.load(tmp_path / "damaged")
+
+
+def test_a_whole_file_with_too_many_levels_is_refused(tmp_path):
+    parts = parts_of(counted(12, 5, 3)[0])
+    parts["tensors"]["stage1.levels"] = parts["tensors"]["stage1.levels"].astype(np.int64) << 40
+    (tmp_path / "m").write_bytes(sealed(parts))
+    with pytest.raises(InputError, match="bleaching at so many levels"):
+        Network.load(tmp_path / "m")
 
 
 def test_the_json_export_has_keys_as_text_and_counts_with_their_levels():
