@@ -47,8 +47,8 @@ def _save(stretches: list[Stretch], folder: Path) -> None:
     for part in "train", "test":
         windows, labels, groups, _ = zip(*(each for each in stretches if each.is_test == (part == "test")), strict=True)
         counts = list(map(len, windows))
-        arrays = {"X": np.concatenate(windows), "y": np.repeat(labels, counts), "groups": np.repeat(groups, counts)}
-        np.savez(folder / f"{part}.npz", **arrays)
+        X, y = np.concatenate(windows), np.repeat(labels, counts)
+        np.savez(folder / f"{part}.npz", X=X, y=y, groups=np.repeat(groups, counts))
 
 
 def _activity(downloads: Downloads, folder: Path) -> None:
