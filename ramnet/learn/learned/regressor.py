@@ -158,7 +158,7 @@ class LearnedNTupleRegressor(NetworkRegressor, LearnedEstimator):
 
     def _build(self, parts: Parts, bits: Array) -> None:
         shifts = [0 if self.fraction_bits is not None else unused_bits(parts, [k]) for k in range(len(bits))]
-        self.encoder_, nodes, bias = shifted_down(parts, shifts)
+        self.encoder_, nodes, bias, _ = shifted_down(parts, shifts)
         self._finish(nodes, bias, (bits - shifts).tolist())
 
 
