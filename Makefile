@@ -23,7 +23,7 @@ docs: .venv/installed
 	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs . build/site
 	@echo "The manual is in build/site/docs/index.html"
 
-fuzz: .venv/installed
+fuzz: setup
 	$(BIN)/python -m tests.fuzz
 
 signoff: setup
