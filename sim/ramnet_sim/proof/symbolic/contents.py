@@ -136,7 +136,11 @@ class ContentsProof(DatapathProof):
             self.progress("proving the sums of any model", index, len(sums))
             score = self._copy(self._core.scores[WORD_BITS * index :][:n_bits])
             difference = [(-weight, bit) for word in addends for weight, bit in words.weighted_bits(word)]
-            if not self._is_zero(f"score number {index}", [*difference, *words.weighted_bits(score)], n_bits):
+            difference += words.weighted_bits(score)
+            simulated = sum(
+                weight * np.unpackbits(circuit.patterns(bit)).astype(np.int64) for weight, bit in difference
+            )
+            if np.any(simulated % (1 << n_bits)) or not self._is_zero(f"score number {index}", difference, n_bits):
                 raise Unproved(f"after some load, score number {index} is not the sum of the entries")
             circuit.cut(score, 1)
             scores.append(Total(score, 0))

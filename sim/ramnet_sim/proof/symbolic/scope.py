@@ -38,9 +38,7 @@ class Scope:
             return wordings.get(timing, "the CPU pauses anywhere between its accesses")
         if not self._options.back_pressure:
             wordings = {FULL_RATE: f"{self._step}s come exactly the interval apart", SLOW_STEPS: slowly}
-            return wordings.get(
-                timing, f"{self._step}s come at least the interval apart"
-            )
+            return wordings.get(timing, f"{self._step}s come at least the interval apart")
         cuts = "" if self._checks_frames else ", and TLAST comes on any beat"
         return {
             FULL_RATE: "the source never idles and the sink never stalls",
@@ -56,7 +54,7 @@ class Scope:
             claims.shown.append(f"the front end's values are the model's for every {self._sample}, at full width")
         claims.shown += [f"every {self._sample} gets the model's result when {self.wording(each)}" for each in timings]
         if self.covers_resets:
-            claims.shown.append("this holds from power-up, and after a reset at any time")
+            claims.shown.append("this holds after a reset at any time, even of one clock")
         else:
             claims.leave_out("a reset other than the first")
         if EVERY_TIMING not in timings:

@@ -42,6 +42,7 @@ class SequentialProof:
         self._options, self._network = core.manifest.options, core.network.lowered(PROOF)
         self._voting = self._network.after_front_end()
         self._scope = Scope(core.manifest)
+        self._traced = f"{PARALLEL_SUMS}|{front_end.TRACED}" if self._network.front_end else PARALLEL_SUMS
 
     def run(self, max_states: int) -> Claims:
         bench = self._bench()
@@ -59,15 +60,15 @@ class SequentialProof:
         return claims
 
     def _bench(self) -> StreamBench:
-        return (CpuBench if self._options.memory_mapped else StreamBench)(Simulator(self._netlist), self._core)
+        simulator = Simulator(self._netlist, "|".join([*self._core.wires, self._traced]))
+        return (CpuBench if self._options.memory_mapped else StreamBench)(simulator, self._core)
 
     def _trace(self, bench: StreamBench, load: Iterable[tuple[int, Sequence[Literal]]]) -> Trace:
         base = self._core.manifest.details.get("registers", {}).get("magic", 0)
         bench.power_up((base + address, data) for address, data in load)
         if self._scope.covers_resets:
             bench.reset_from_anywhere()
-        names = f"{PARALLEL_SUMS}|{front_end.TRACED}" if self._network.front_end else PARALLEL_SUMS
-        return Trace(bench, self._netlist, self._core, names, self._deadline, self._progress)
+        return Trace(bench, self._netlist, self._core, self._traced, self._deadline, self._progress)
 
     def _prove_front_end_and_voting(self, bench: StreamBench, trace: Trace) -> None:
         assert self._network.front_end is not None

@@ -41,9 +41,10 @@ class Simulator:
     """All inputs are unknown until they are `set`, and so is every word of a RAM, unless it holds the model.
 
     The `state` is the registers and those RAMs. `cells` goes on with the memories that do not change.
+    Besides ports and registers, only the wires whose names match `watched` are sure to be simulated.
     """
 
-    def __init__(self, netlist: Netlist) -> None:
+    def __init__(self, netlist: Netlist, watched: str) -> None:
         self._netlist = netlist
         inputs = [net for name, (way, _) in netlist.ports.items() if way == "input" for net in netlist.wire(name)]
         self._steps: dict[Net, tuple[int, int, Sequence[Net]]] = {}
@@ -65,8 +66,9 @@ class Simulator:
             else:
                 self._steps[net] = (table + 2**63) % 2**64 - 2**63, 0, pins
 
-        order = TopologicalSorter({net: pins for net, (_, _, pins) in self._steps.items()}).static_order()
-        steps = [net for net in order if net in self._steps]
+        needed = [*netlist.registers.values(), *(net for _, _, nets in self._writes for net in nets)]
+        needed += [net for name in netlist.ports for net in netlist.wire(name)]
+        steps = self._steps_behind([*needed, *(net for _, nets in netlist.wires(watched) for net in nets)])
         self._numbers = {net: number for number, net in enumerate([*inputs, *netlist.registers, *steps], UNKNOWN + 1)}
         self._numbers |= {0: 0, 1: 1}
         self.cells = np.concatenate(self._columns)
@@ -98,6 +100,15 @@ class Simulator:
             if memory.write:
                 address, data, enables = memory.write
                 self._writes.append((start, len(bits), [enables[column], data[column], *address]))
+
+    def _steps_behind(self, nets: list[Net]) -> list[Net]:
+        """In an order to evaluate them in. Most gates are not among them: a look-up table uses one bit of a shift."""
+        behind: dict[Net, Sequence[Net]] = {}
+        while nets:
+            if (net := nets.pop()) in self._steps and net not in behind:
+                behind[net] = self._steps[net][2]
+                nets += behind[net]
+        return [net for net in TopologicalSorter(behind).static_order() if net in behind]
 
     def _compile(self, steps: list[Net]) -> _Program:
         tables, depths, pin_lists = zip(*(self._steps[net] for net in steps), strict=True)
@@ -161,6 +172,7 @@ class Simulator:
     def allow_loading(self, is_allowed: bool) -> None:
         """Whether the model's RAMs may be written. No term may have read them before."""
         self._n_writable = len(self.cells) if is_allowed else self._n_state
+        self._is_stale[:] = True
 
     def clock(self) -> None:
         self.terms.make_room(self._clock_terms)
@@ -201,7 +213,8 @@ def _clock(
             value = inputs[net] if net < len(inputs) else cells[net - len(inputs)]
         elif is_stale[net - first_step]:
             step = net - first_step
-            is_stale[step] = depths[step] > 0  # A memory may change while its address does not.
+            # A RAM may change while its address does not.
+            is_stale[step] = depths[step] > 0 and tables[step] < n_writable
             n_pins, address, highest = pin_starts[step + 1] - pin_starts[step], 0, 0
             for place in range(n_pins):
                 pin = values[pins[pin_starts[step] + place]]
