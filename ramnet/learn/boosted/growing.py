@@ -19,7 +19,7 @@ SAMPLING_STEP = 16
 def histogram_places(bins: Array, n_cuts: Array, columns: Array) -> Array:
     """(rows, columns): where each row is counted in a histogram of these columns. It must fit 16 bits."""
     sizes = n_cuts[columns] + 1
-    return np.ascontiguousarray(bins[columns].T) + (np.cumsum(sizes) - sizes).astype(np.uint16)
+    return np.ascontiguousarray(bins[columns].T + (np.cumsum(sizes) - sizes).astype(np.uint16))
 
 
 @kernel
