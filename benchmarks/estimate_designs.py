@@ -103,6 +103,10 @@ FITTED = [
     Design("bearings", _listener(256, 16, 24), {"scores": True}),
     Design("digits", _viewer(8, 60), {"interval": 1}),
     Design("digits", _viewer(8, 60), {"interval": 20, "voting": "folded", "downscale": 3}),
+    Design("mnist", _learned(100, image_shape=(28, 28)), PLAIN),
+    Design("mnist", _learned(100, image_shape=(28, 28)), FOLDED | {"bus_width": 8, "scores": True}),
+    Design("activity", _listener(128, 12, 16), {"bus_width": 16}),
+    Design("activity", _listener(128, 12, 16), {"interval": 2, "voting": "folded"}),
 ]
 
 HELD_OUT = [
@@ -112,15 +116,16 @@ HELD_OUT = [
     Design("noisy-tables/wa-churn", NTupleClassifier(tuple_size=5), {"scores": True, "bus_width": 8, "levels": 3}),
     Design("regression/concrete", LearnedNTupleRegressor(10), PLAIN | {"levels": 1}),
     Design("anomaly/thyroid", NTupleDetector(16), {"bus_width": 16}),
-    Design("mnist", _learned(100, image_shape=(28, 28)), PLAIN),
+    Design("fashion-mnist", _learned(100, image_shape=(28, 28)), PLAIN),
     Design("noisy-tables/phoneme", BayesClassifier(), {}),
+    Design("uci/vowel", _learned(44, n_hidden_nodes=24), PLAIN),
     Design("uci/vowel", _learned(66), FOLDED | {"lanes": 3, "bus_width": 16}),
     Design("uci/shuttle", _learned(42, tuple_size=5), FOLDED),
     Design("noisy-tables/phoneme", NTupleClassifier(tuple_size=4), FOLDED | {"trainable": True, "bus_width": 8}),
     Design("regression/concrete", LearnedNTupleRegressor(10), FOLDED | {"reloadable": True, "interface": "axi-lite"}),
     Design("anomaly/thyroid", NTupleDetector(16), FOLDED | {"lanes": 2, "bus_width": 32}),
-    Design("mnist", _learned(100, image_shape=(28, 28)), FOLDED | {"bus_width": 8, "scores": True}),
-    Design("activity", _listener(128, 12, 16), {"bus_width": 16}),
-    Design("activity", _listener(128, 12, 16), {"interval": 2, "voting": "folded"}),
+    Design("fashion-mnist", _learned(100, image_shape=(28, 28)), FOLDED | {"bus_width": 8, "scores": True}),
+    Design("heartbeats", _listener(768, 12, 16), {"bus_width": 16}),
+    Design("heartbeats", _listener(768, 12, 16), {"interval": 2, "voting": "folded"}),
     Design("fashion-mnist", _viewer(28, 100), {"interval": 4, "framing": "video"}),
 ]

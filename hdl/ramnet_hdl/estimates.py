@@ -87,7 +87,9 @@ def _edge(network: Network, options: Options, result_bits: int) -> Resources:
     count_bits = (in_beats - 1).bit_length() + (out_beats - 1).bit_length()
     mux_luts_per_bit = 0.4 if FABRICS[options.family].lut_inputs == 6 else 0.8
     gated = min(result_bits, out_bits) if in_beats > 1 or options.arch != "parallel" else 0
-    luts = 2 * count_bits + max(gated, round(mux_luts_per_bit * result_bits) if out_beats > 1 else 0)
+    # A score fills a word, so on a narrower bus its sign is picked again for each further beat.
+    signs = network.n_scores * max(REGISTER_BITS // out_bits - 1, 0) if options.scores else 0
+    luts = 2 * count_bits + max(gated, round(mux_luts_per_bit * (result_bits + signs)) if out_beats > 1 else 0)
     edge = Resources(luts=luts, flip_flops=count_bits)
     return edge + _peripheral(options) if options.memory_mapped else edge
 

@@ -16,15 +16,15 @@ from ramnet_hdl.stream.unit import UnitDesign
 
 LUTS: Weights = {
     # xilinx, ice40, ecp5, gowin
-    "control": (1.56, 1.75, 2.12, 2.12),  # a bit of a counter, with what decodes it
-    "add": (0.42, 0.92, 0.88, 0.88),  # a bit of an adder
-    "accumulate": (0.49, 1.8, 2.08, 2.08),  # a bit of an adder with a multiplexer before it
-    "select": (0.59, 1.01, 0.99, 0.99),  # a bit of a 2:1 multiplexer or of a gate
-    "saturate": (0.61, 0.96, 1.04, 1.04),  # a bit that saturation tests or sets
-    "table": (0.83, 1.06, 1.03, 1.03),  # a LUT's worth of a table of taps
-    "compare": (0.67, 1.1, 1.14, 1.14),  # a bit of a comparator
-    "logarithm": (2.44, 5.08, 6.07, 6.07),  # a bit that goes into one
-    "digit": (0.8, 0.53, 0.44, 0.44),  # a bit of a product with one digit of a tap
+    "control": (1.97, 1.7, 2.06, 2.06),  # a bit of a counter, with what decodes it
+    "add": (0.35, 0.97, 0.9, 0.9),  # a bit of an adder
+    "accumulate": (0.45, 1.82, 2.2, 2.2),  # a bit of an adder with a multiplexer before it
+    "select": (0.71, 1.13, 1.09, 1.09),  # a bit of a 2:1 multiplexer or of a gate
+    "saturate": (0.62, 0.83, 0.94, 0.94),  # a bit that saturation tests or sets
+    "table": (0.81, 1.24, 1.18, 1.18),  # a LUT's worth of a table of taps
+    "compare": (0.78, 1.0, 1.1, 1.1),  # a bit of a comparator
+    "logarithm": (2.85, 5.46, 6.42, 6.42),  # a bit that goes into one
+    "digit": (0.79, 0.57, 0.46, 0.46),  # a bit of a product with one digit of a tap
 }
 """The LUTs for one of each kind of part. benchmarks/stream_weights.py fits them to Yosys."""
 
@@ -95,8 +95,15 @@ class Inventory:
     def _narrowing(self, span: Range, shift: int, bits: int) -> int:
         """Returns the width of what is left."""
         shifted_bits = width(span[0] >> shift, span[1] >> shift)
-        if shifted_bits >= bits:
-            self.parts["saturate"] += shifted_bits if span[0] < 0 else shifted_bits - bits + 1
+        most = (1 << bits - 1) - 1
+        passes_top, passes_bottom = span[1] >> shift > most, span[0] >> shift < -most
+        # A register's own set or reset holds one end, so that only the test for it takes LUTs.
+        if passes_top and passes_bottom:
+            self.parts["saturate"] += shifted_bits
+        elif passes_top:
+            self.parts["saturate"] += shifted_bits - bits + 1
+        elif passes_bottom:
+            self.parts["saturate"] += shifted_bits / 3
         return min(shifted_bits, bits)
 
     def _pool(self, pool: Pool, channel: Range) -> None:
@@ -105,7 +112,8 @@ class Inventory:
         self.flip_flops += bits + self._narrowing(span, pool.shift, pool.bits)
         self.flip_flops += 1 if pool.statistic is Statistic.COUNT else channel_bits
         if pool.statistic not in (Statistic.SUM, Statistic.ABSOLUTE_SUM):
-            self.parts["compare"] += channel_bits
+            # A comparison with a constant is half as large.
+            self.parts["compare"] += channel_bits / (2 if pool.statistic is Statistic.COUNT else 1)
         if pool.statistic not in (Statistic.MAXIMUM, Statistic.MINIMUM):
             self.parts["accumulate"] += bits
         if pool.statistic is Statistic.ABSOLUTE_SUM and channel[0] < 0:
