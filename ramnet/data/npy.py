@@ -30,8 +30,13 @@ def map_npy(name: str, path: Path) -> Array:
 
 
 def open_archive(name: str, path: Path) -> zipfile.ZipFile:
+    """Any zip archive. `zipfile` would set aside as much memory as a member's packed size claims."""
     with parsing(name):
-        return zipfile.ZipFile(path)
+        archive = zipfile.ZipFile(path)
+    if max((member.compress_size for member in archive.infolist()), default=0) > path.stat().st_size:
+        archive.close()
+        raise damaged(name, "a member is stated to be larger than the archive")
+    return archive
 
 
 def read_member(name: str, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Array:

@@ -25,6 +25,8 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWar
 
 NPY = files.npy({"X": files.ROWS["X"]})
 HUGE_NPY = NPY.replace(b"(48, 3), }          ", b"(999999999999, 3), }")
+NPZ = files.npz(files.ROWS)
+PACKED_SIZE = NPZ.index(b"PK\1\2") + 20
 PARQUET = files.parquet(files.TABLE, compression="none")
 ARFF = files.arff(files.TABLE)
 MATLAB = files.matlab({"X": np.arange(48.0), "y": files.STEPS // 24})
@@ -61,7 +63,8 @@ TABLES = {
     "a header of 2 GiB": (b"\x93NUMPY\2\0\xff\xff\xff\x7f" + NPY[10:], "damaged"),
     "a shape beyond the archive": (zipped({"X.npy": HUGE_NPY}), "array 'X'.*header calls for 3,000,000,000,125"),
     "a shape short of the file": (changed(NPY, b"(48,", b"(40,"), "has 272 bytes, but its header calls for 248"),
-    "text beyond Unicode": (with_member(files.npz(files.ROWS), "y.npy", b"g\0\0\0", b"\xff" * 4), "not Unicode"),
+    "a member beyond the archive": (NPZ[:PACKED_SIZE] + b"\xff\xff\xff\x7f" + NPZ[PACKED_SIZE + 4 :], "larger than"),
+    "text beyond Unicode": (with_member(NPZ, "y.npy", b"g\0\0\0", b"\xff" * 4), "not Unicode"),
     "IDX cut in its header": (b"\0\0\x08\x03\0\0", "3 axes, and it has 6 bytes"),
     "an unknown XML attribute": (workbook(b"summaryBelow", b"other"), "damaged.*'other'"),
     "a row far below the last": (workbook(b'<row r="9"', b'<row r="2147483647"'), "beyond Excel's last"),
@@ -116,6 +119,11 @@ def test_an_odd_table_is_read(tmp_path, contents):
 def test_an_infinite_group_is_read_with_no_warning(tmp_path):
     log = files.csv(files.LOG | {"subject": np.repeat([1, 2, np.inf], 16)})
     assert read_recordings(saved(tmp_path, log), 4).X.shape[:2] == (12, 4)
+
+
+def test_series_with_integers_that_no_float_holds_are_read(tmp_path):
+    series = files.ts(files.SIGNALS | {"X": files.SIGNALS["X"].astype(np.int64) + 2**60})
+    assert read_recordings(saved(tmp_path, series)).X.shape == (6, 8, 2)
 
 
 def test_sound_in_a_codec_that_cannot_seek_is_read(tmp_path):

@@ -62,8 +62,9 @@ class Clock:
 
     @classmethod
     def of_numbers(cls, name: str, title: str, values: Array) -> Self | None:
-        first = values[:JUDGED_ROWS]
-        if not len(judged := first[np.isfinite(first)].astype(np.float64)):
+        with np.errstate(invalid="ignore"):  # For a signalling NaN.
+            judged = values[:JUDGED_ROWS].astype(np.float64)
+        if not len(judged := judged[np.isfinite(judged)]):
             return None
         changes = np.diff(judged)
         unix_unit = next((unit for unit in _UNITS if 1e9 <= judged.min() * unit <= judged.max() * unit <= 2.2e9), None)
