@@ -139,7 +139,7 @@ class FaultyHarness(BusHarness):
 def test_the_bench_fails_on_each_fault_in_the_bus(tmp_path, interface):
     options = Options(interface=interface, scores=True, arch="folded", reloadable=interface == "axi-lite")
     core, integers = Shipped.of(ROWS, options=options), random_integers(ROWS, 8)
-    cpu = Cpu(core, 0, wires=False, any_strobes=True)
+    cpu = Cpu(core, 0, wires=False, in_harness=True)
     scenarios.play_all(cpu, integers, 2000)
     if options.reloadable:
         cpu.write_loader(core.loaded_with(ROWS, ROWS.hash).load)

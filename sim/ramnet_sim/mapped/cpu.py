@@ -27,15 +27,15 @@ INTERRUPTS = StatusBit.DONE | StatusBit.ERROR
 class Cpu:
     """It starts by resetting the core and making its `load`, and keeps track of what the registers must then hold.
 
-    `wires` says that the bench can see the top module's wires. With `any_strobes`, a write's bytes need not be
-    neighbours, as cocotbext-axi's must. While `disturbs` is set, it mixes partial writes, refused accesses, repeated
-    reads and interrupts into whatever it is asked to do.
+    `wires` says that the bench can see the top module's wires. If it is `in_harness`, accesses keep exact time, and a
+    write's bytes need not be neighbours, as cocotbext-axi's must. While `disturbs` is set, it mixes partial writes,
+    refused accesses, repeated reads and interrupts into whatever it is asked to do.
     """
 
-    def __init__(self, core: Shipped, seed: int, *, wires: bool, any_strobes: bool) -> None:
+    def __init__(self, core: Shipped, seed: int, *, wires: bool, in_harness: bool) -> None:
         self.core, self.options, self.map = core, core.manifest.options, register_map_of(core)
         self.blocks, self.script, self.random = self.map.blocks, Script(seed), random.Random(seed)
-        self._wires, self.any_strobes, self.disturbs = wires, any_strobes, False
+        self._wires, self.in_harness, self.disturbs = wires, in_harness, False
         self._sample_addresses = np.array(self.blocks["sample"].addresses() if "sample" in self.blocks else [])
         manifest, self._layout = core.manifest, core.result_layout
         self.result_clocks = manifest.latency * (2 if self.options.writable else 1) + RESULT_CLOCKS
@@ -50,7 +50,7 @@ class Cpu:
     @property
     def partial_strobes(self) -> Sequence[int]:
         """All that the bench can make for a write of less than a word."""
-        return range(ALL_BYTES) if self.any_strobes else NEIGHBOURING_BYTES
+        return range(ALL_BYTES) if self.in_harness else NEIGHBOURING_BYTES
 
     def chance(self, share: float) -> bool:
         return self.disturbs and self.random.random() < share
@@ -93,7 +93,8 @@ class Cpu:
         self._forget_wires()
 
     def _forget_wires(self) -> None:
-        self.add(Kind.IDLE, clocks=2)
+        if not self.in_harness:  # cocotb sees the wires late. The harness goes on in the very next clock.
+            self.add(Kind.IDLE, clocks=2)
         self.add(Kind.FORGET_WIRES)
 
     def break_off_an_access(self) -> None:
@@ -121,12 +122,16 @@ class Cpu:
         """(samples, words), with junk in the padding."""
         return self.core.beats(integers, self.script.seed).view("<u4")[:, :, 0]
 
+    def write_words(self, words: Array) -> None:
+        """Those of SAMPLE, whole and with nothing between them."""
+        self.script.add_writes(self._sample_addresses[: len(words)], words)
+
     def write_sample(self, words: Array) -> None:
         """A row or a time step, or its first words."""
         if self.core.manifest.windowing:
             self.poll(StatusBit.READY)
         if not self.disturbs:
-            self.script.add_writes(self._sample_addresses[: len(words)], words)
+            self.write_words(words)
             return
         addresses = self._sample_addresses.tolist()
         for index, (address, word) in enumerate(zip(addresses, words.tolist(), strict=False)):
@@ -144,7 +149,7 @@ class Cpu:
 
     def _write_in_parts(self, address: int, word: int) -> None:
         """The other bytes of each write are junk, and one part may be written twice."""
-        lanes = self.random.sample(range(4), 4) if self.any_strobes else list(range(4))
+        lanes = self.random.sample(range(4), 4) if self.in_harness else list(range(4))
         bounds = [0, *sorted(self.random.sample([1, 2, 3], self.random.randint(1, 3))), 4]
         parts = [lanes[start:stop] for start, stop in pairwise(bounds)]
         self.random.shuffle(parts)

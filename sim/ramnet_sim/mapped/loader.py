@@ -78,7 +78,7 @@ class Loader:
             self._reset()
 
     def _doubtful_writes(self) -> Iterator[tuple[int, int, int]]:
-        has_byte_addresses = self._cpu.any_strobes and self._cpu.options.interface == "axi-lite"
+        has_byte_addresses = self._cpu.in_harness and self._cpu.options.interface == "axi-lite"
         for address, block in self._block_at.items():
             yield address, self._random.getrandbits(32), ALL_BYTES
             if address == block.base and (block.signed or block.greatest is not None):

@@ -27,6 +27,9 @@ def play_all(cpu: Cpu, samples: Array, most_writes: int, *, may_load: bool = Tru
     cpu.disturbs = True
     identity(cpu)
     impatience(cpu, samples)
+    timed_accesses(cpu, samples, most_writes)
+    next_sample(cpu, samples)
+    back_to_back(cpu, samples)
     cpu.add(Kind.PACE, clocks=2)
     refusals(cpu, samples, most_writes)
     interrupts(cpu)
@@ -90,7 +93,7 @@ def interrupts(cpu: Cpu) -> None:
         cpu.read_block("irq_enable", [cpu.irq_enable])
         cpu.expect_status(done=False)
     cpu.script.begin("writes to CONTROL and IRQ_ENABLE without their lowest byte")
-    for strobes in (0, 0b1110) if cpu.any_strobes else (0b1110,):
+    for strobes in (0, 0b1110) if cpu.in_harness else (0b1110,):
         cpu.write(control, ALL_BITS, strobes)
         cpu.write(irq_enable, 0, strobes)
     cpu.expect_status(done=False)
@@ -121,6 +124,62 @@ def impatience(cpu: Cpu, samples: Array) -> None:
     scores = network.reference_scores(samples[:1])
     cpu.read_result("the sample after early accesses", samples[0], scores[0], int(network.output.apply(scores)[0]))
     cpu.control(ControlBit.NEXT | ControlBit.CLEAR)
+
+
+def timed_accesses(cpu: Cpu, samples: Array, most_writes: int) -> None:
+    """One access on each clock before a row's result. Only the harness keeps such exact time.
+
+    A parallel core takes the last word at once, so its accesses go on past the very clock of the result.
+    """
+    manifest, network, blocks = cpu.core.manifest, cpu.core.network, cpu.blocks
+    if manifest.windowing or not cpu.in_harness:
+        return
+    scores, first_done = network.reference_scores(samples[:1]), manifest.latency - WRITE_CLOCKS
+    delays = range(first_done if cpu.options.folded else first_done + 2)
+    moments = [(delay, name) for delay in delays for name in ("status", "sample", "label") if name in blocks]
+    cpu.add(Kind.PACE, clocks=0)
+    for delay, name in cpu.random.sample(moments, min(len(moments), most_writes // (8 * cpu.core.sample_clocks))):
+        cpu.script.begin(f"an access to {name.upper()} {delay} clocks after a sample")
+        cpu.write_words(cpu.words(samples[:1])[0])
+        cpu.add(Kind.IDLE, clocks=delay)
+        if name == "status":  # A read sees the core a clock later than a write does.
+            both = StatusBit.READY | StatusBit.DONE
+            cpu.read(blocks[name].base, both if delay >= first_done else 0, both)
+        else:  # With no strobes, a write to SAMPLE that is taken leaves the result.
+            cpu.write(blocks[name].base, 0, ALL_BYTES if name == "label" else 0, refused=delay <= first_done)
+        cpu.read_result("the sample after an early access", samples[0], scores[0], int(network.output.apply(scores)[0]))
+        cpu.control(ControlBit.NEXT | ControlBit.CLEAR)
+
+
+def next_sample(cpu: Cpu, samples: Array) -> None:
+    """Any one byte of the next row drops the result that waits."""
+    for lane in () if cpu.core.manifest.windowing or not len(samples) else range(4):
+        cpu.script.begin(f"a write to byte {lane} of SAMPLE while a result waits")
+        cpu.write_sample(cpu.words(samples[:1])[0])
+        cpu.await_result()
+        cpu.write(cpu.blocks["sample"].base, 0, 1 << lane)
+        cpu.expect_no_result()
+        cpu.control(ControlBit.RESET)
+
+
+def back_to_back(cpu: Cpu, samples: Array) -> None:
+    """A row follows another, unread, on the first clock that a parallel core allows. Only the harness is so exact."""
+    manifest, network = cpu.core.manifest, cpu.core.network
+    if manifest.windowing or cpu.options.folded or not cpu.in_harness:
+        return
+    first, second = cpu.words(samples[[0, -1]])
+    scores = network.reference_scores(samples[-1:])
+    cpu.add(Kind.PACE, clocks=0)
+    for count in range(4):  # The core's queue counts samples, so the pair comes after more and more of them.
+        cpu.control(ControlBit.RESET)
+        for _ in range(count):
+            cpu.classify("a sample after RESET", samples[-1], scores[0])
+        cpu.write_words(first)
+        cpu.add(Kind.IDLE, clocks=max(manifest.latency - WRITE_CLOCKS + 1, 0))
+        cpu.add(Kind.FORGET_WIRES)
+        cpu.write_words(second)
+        cpu.read_result("a sample right after another", samples[-1], scores[0], int(network.output.apply(scores)[0]))
+    cpu.control(ControlBit.NEXT)
 
 
 def lateness(cpu: Cpu, most_writes: int) -> None:

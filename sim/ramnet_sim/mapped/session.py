@@ -44,7 +44,7 @@ class MappedSession(Session):
         super().__init__(model, replace(core, manifest=slower), report, output, progress)
 
     def _cpu(self, bench: Bench, seed: int) -> Cpu:
-        return Cpu(self._real, seed, wires=bool(bench.design.public), any_strobes=isinstance(bench, BusHarness))
+        return Cpu(self._real, seed, wires=bool(bench.design.public), in_harness=isinstance(bench, BusHarness))
 
     def _run(self, bench: Bench, plan: StimulusPlan) -> Verdict:
         return perform(bench, self._playing(bench, plan))

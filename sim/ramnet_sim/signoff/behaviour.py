@@ -33,8 +33,10 @@ class Observed(NamedTuple):
 
     handshakes: list[Literal]
     payloads: list[Literal]
+    pulses: list[Literal]
+    """`scores_valid` and `values_valid`, which show when things happen inside."""
     wires: list[Literal]
-    """The `scores` and `values` wires. Benches look at these too, but they are no part of the behaviour."""
+    """The `scores` and `values` wires. Benches look at these and the pulses, but neither is part of the behaviour."""
 
 
 def port_names(pins: Pins) -> dict[str, str]:
@@ -53,7 +55,7 @@ def observe(netlist: Netlist, pins: Pins, signals: Ports) -> Observed:
     def only_while(condition: Literal, *names: str, among: Ports = roles) -> list[Literal]:
         return [netlist.both(condition, bit) for name in names for bit in among.get(name, [])]
 
-    seen = Observed(only_while(1, "ack", "irq"), [], [])
+    seen = Observed(only_while(1, "ack", "irq"), [], [], [])
     for valid, ready, _ in INTO_THE_CORE:
         if ready in roles:
             seen.handshakes.extend(only_while(netlist.both(roles[valid][0], out_of_reset(pins, signals)), ready))
@@ -63,6 +65,7 @@ def observe(netlist: Netlist, pins: Pins, signals: Ports) -> Observed:
             seen.payloads.extend(only_while(roles[valid][0], *payload))
     if "ack" in roles:
         seen.payloads.extend(only_while(netlist.both(roles["ack"][0], roles["we"][0] ^ 1), "dat_r"))
-    for wire in {"scores", "values"} & signals.keys():
-        seen.wires.extend(only_while(signals[f"{wire}_valid"][0], wire, f"{wire}_valid", among=signals))
+    for wire in sorted({"scores", "values"} & signals.keys()):
+        seen.pulses.extend(signals[f"{wire}_valid"])
+        seen.wires.extend(only_while(seen.pulses[-1], wire, among=signals))
     return seen

@@ -101,13 +101,15 @@ def _hidden_layer() -> Network:
 def _bloom_and_sparse() -> Network:
     bloom = Node([0, 2, 4], BloomTable([[0, 1], [1, 1], [1, 0], [1, 1]], [[1, 2, 3], [2, 3, 1]]))
     sparse = Node([1, 3, 5], SparseTable([2, 4, 7], [[0, 1], [1, 0], [1, 1], [0, 0]]))
-    return Network(Schema(_INPUTS, "xy"), _EVERY_TEST, [bloom, sparse])
+    return Network(Schema(_INPUTS, "xy"), _EVERY_TEST, [bloom, sparse], [-1, -1])
 
 
 def _bleaching() -> Network:
     tables = [[1, 1], [2, 1], [0, 2], [2, 0]], [[1, 2], [0, 1], [2, 2], [1, 0]]
     nodes = [Node([bit, bit + 1], DenseTable(table).bleached(2)) for bit, table in enumerate(tables)]
-    return Network(Schema.uniform(3, "xy", bits=2), Encoder.thermometer([[1], [0], [2]]), nodes, output=Bleaching(2))
+    return Network(
+        Schema.uniform(3, "xy", bits=2), Encoder.thermometer([[1], [0], [2]]), nodes, [-1] * 4, output=Bleaching(2)
+    )
 
 
 def _unknown() -> Network:
@@ -135,7 +137,7 @@ def _signal(window: int, hop: int, *channels: Input) -> Schema:
 def _one_node_a_value(thresholds: Sequence[int]) -> Network:
     nodes = [Node([bit], [0, 1], vote=bit % 2) for bit in range(len(thresholds))]
     encoder = Encoder.thermometer([[each] for each in thresholds])
-    return Network(Schema.uniform(len(thresholds), "xy"), encoder, nodes)
+    return Network(Schema.uniform(len(thresholds), "xy"), encoder, nodes, [-1, -1])
 
 
 def _regression_on_a_signal() -> Network:

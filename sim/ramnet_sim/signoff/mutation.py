@@ -22,7 +22,7 @@ class Outcome(StrEnum):
     CAUGHT = "caught"
     EQUIVALENT = "equivalent"
     RETIMED = "retimed"
-    """It passes every check, with handshakes on other clocks that the rules allow."""
+    """It passes every check, with results or handshakes on other clocks that the rules allow."""
     UNDECIDED = "undecided"
     """No trial shows a difference, and the model checker ran out of time."""
     MISSED = "missed"
@@ -60,10 +60,11 @@ class MutationCover:
         bench, found = self._bench, []
         for mutant, clocks, registers in zip(mutants, bench.differences()[1:], bench.disturbed()[1:], strict=False):
             self._alive[mutant] |= registers
-            handshake, payload, _ = clocks
-            if payload < handshake:
+            handshake, payload, pulse, _ = clocks
+            # A CPU sees a change of timing as another STATUS, so a payload that differs after a pulse may be no more.
+            if payload < min(handshake, pulse):
                 self._differing[mutant] = Outcome.MISSED
-            elif np.isfinite(handshake):
+            elif np.isfinite(min(handshake, payload)):
                 self._differing.setdefault(mutant, Outcome.RETIMED)
             if np.isfinite(clocks).any():
                 found.append(mutant)
