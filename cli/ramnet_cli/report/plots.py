@@ -75,9 +75,7 @@ _DIAGONAL = f"M0 {SIDE}L{SIDE} 0"
 def value_plots(result: ValueEvaluation) -> list[tuple[str, Plot, Plot]]:
     """For each of the first targets: its name, predicted against true, and the residual against the prediction."""
     plots = []
-    for name, true, predicted in list(zip(result.targets, result.true.T, result.predicted.T, strict=True))[
-        :MOST_TARGETS
-    ]:
+    for name, true, predicted in zip(result.targets[:MOST_TARGETS], result.true.T, result.predicted.T, strict=False):
         both, residuals = np.append(true, predicted), true - predicted
         fit = Plot.scatter(Axis.of("true", both), Axis.of("predicted", both), (true, predicted), _DIAGONAL)
         about_zero = Axis.of("true less predicted", np.append(residuals, -residuals))

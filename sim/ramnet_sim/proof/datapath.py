@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ramnet.network import Array, Network
+from ramnet.network import Array, Network, Schema
 from ramnet.network.packing import input_offsets, sample_bytes, unpack_samples
 from ramnet.progress import Progress
 from ramnet_sim.proof import words
@@ -40,6 +40,14 @@ class Refuted(Exception):
     def __init__(self, message: str, integers: Array) -> None:
         super().__init__(message)
         self.integers = integers
+
+
+def input_words(schema: Schema, packed: Sequence[Literal]) -> list[Word]:
+    """Each input of a packed sample, as a signed word."""
+    return [
+        [*packed[offset : offset + rule.bits], *([] if rule.signed else [0])]
+        for rule, offset in zip(schema.inputs, input_offsets(schema), strict=True)
+    ]
 
 
 class DatapathProof:
@@ -106,10 +114,7 @@ class DatapathProof:
         schema, offsets = self.network.schema, input_offsets(self.network.schema)
         for start, end in zip(offsets, [*offsets[1:], 8 * sample_bytes(schema)], strict=True):
             self._add_column(start, end)
-        return [
-            self._sample[offset : offset + rule.bits] + [0] * (not rule.signed)
-            for rule, offset in zip(schema.inputs, offsets, strict=True)
-        ]
+        return input_words(schema, self._sample)
 
     def _add_column(self, start: int, end: int) -> None:
         """Variables for some bits of the sample."""

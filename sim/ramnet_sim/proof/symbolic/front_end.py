@@ -11,12 +11,11 @@ from functools import cache, partial
 import numpy as np
 
 from ramnet.integers import Range
-from ramnet.network import Array, Network, Schema
-from ramnet.network.packing import input_offsets, pack_samples
+from ramnet.network import Array, Network
+from ramnet.network.packing import pack_samples
 from ramnet.progress import Progress
 from ramnet_sim.proof import words
-from ramnet_sim.proof.datapath import Refuted
-from ramnet_sim.proof.gate_graph import Literal
+from ramnet_sim.proof.datapath import Refuted, input_words
 from ramnet_sim.proof.solving import Deadline, Unproved
 from ramnet_sim.proof.specification.front_ends import Function, Role, state_values
 from ramnet_sim.proof.symbolic.lemmas import Lemmas, Number
@@ -59,8 +58,8 @@ class FrontEndProof:
     ) -> None:
         self._network, self._terms, self._windows = network, terms, windows
         self._deadline, self._progress = deadline, progress
-        self._steps = [_fields(network.schema, step) for step in sample.tolist()]
-        self._values, self._n_proved = _fields(network.after_front_end().schema, trace.values), 0
+        self._steps = [input_words(network.schema, step) for step in sample.tolist()]
+        self._values, self._n_proved = input_words(network.after_front_end().schema, trace.values), 0
         packed = pack_samples(network.schema, windows.reshape(-1, windows.shape[2]))
         bits = np.unpackbits(packed, axis=1, count=sample.shape[1], bitorder="little").reshape(len(windows), -1)
         patterns = np.ascontiguousarray(np.packbits(bits.T, axis=1, bitorder="little")).view(np.int64)
@@ -152,11 +151,3 @@ class FrontEndProof:
         if newest < 2:
             yield words.constant(int(values[0]))
         yield from self._index_of(wires).like(values, after=newest)
-
-
-def _fields(schema: Schema, packed: Sequence[Literal]) -> list[Word]:
-    """Each input of a packed sample, as a signed word."""
-    return [
-        [*packed[offset : offset + rule.bits], *[0] * (not rule.signed)]
-        for rule, offset in zip(schema.inputs, input_offsets(schema), strict=True)
-    ]

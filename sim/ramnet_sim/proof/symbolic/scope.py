@@ -67,7 +67,7 @@ class Scope:
         if options.memory_mapped:
             claims.leave_out("irq, TLAST, and accesses other than whole words to send a sample and then get its result")
         if options.writable:
-            claims.leave_out("accesses to the registers for loading while samples are under way")
+            claims.leave_out("any use of the registers for loading but one load before the first sample")
         if options.trainable:
             claims.leave_out("learning")
         claims.not_shown.append("the manifest's latency and interval")

@@ -31,7 +31,9 @@ from ramnet_sim.shipped import Shipped
 
 MAX_STATES = 100_000
 HOPELESS = 32
+"""Every timing has about the square of the states of one sample at a time, divided by somewhat less than this."""
 PARALLEL_SUMS = r"(sum|projection)_\d+"
+"""The wires that `DatapathProof` asks for."""
 
 
 class SequentialProof:
@@ -123,7 +125,6 @@ class SequentialProof:
         """Returns the timings that cover all that was searched."""
         timings = self._scope.timings
         n_states = max(self._search(bench, timing) for timing in timings)
-        # Where samples overlap, each state of one can meet about each of another's. Do not begin what cannot end.
         if EVERY_TIMING not in timings and n_states**2 < HOPELESS * max_states:
             with suppress(TooManyStates):
                 self._search(bench, EVERY_TIMING, max_states)

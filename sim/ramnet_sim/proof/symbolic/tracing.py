@@ -1,5 +1,6 @@
 """Following one sample through a core, and noting the terms that pass through some of its wires."""
 
+import copy
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -45,8 +46,7 @@ class Trace:
         self.clocks = 0
 
         before, state = simulator.state.copy(), bench.state
-        assert state is not None
-        bench.state, simulator.on_clock = type(state)(**vars(state)), self._watch
+        bench.state, simulator.on_clock = copy.copy(state), self._watch
         expected = core.sample_clocks + core.manifest.latency
         while bench.state:
             deadline.check()
