@@ -25,7 +25,9 @@ WITH_DATA = [
     "tables", "anomaly", "signal_values", "calibration", "tasks_verified", "bus_area", "images", "image_boards",
     "wisard", "cluswisard", "importing", "training_time", "signals_speed",
 ]  # fmt: skip
-WITHOUT_DATA = ["noise", "search", "reading", "generation", "flipped_entries", "signals_peer", "folded_layers"]
+WITHOUT_DATA = [
+    "noise", "search", "reading", "generation", "flipped_entries", "signals_peer", "folded_layers", "prover_agreement",
+]  # fmt: skip
 WITH_PEERS = [
     "speed",
     "agreement",
