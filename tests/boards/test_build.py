@@ -12,6 +12,7 @@ from ramnet_boards import BOARDS, choose
 from ramnet_boards.gateware.top import Gateware
 from ramnet_boards.project import Project
 from ramnet_hdl import tools
+from ramnet_hdl.synthesis import RECIPES
 from tests.boards.links import small_network
 
 VIVADO = """
@@ -126,3 +127,11 @@ def test_a_folder_gives_back_the_design_that_was_built(ramnet, small, install):
     ramnet("build", small, "--board", "arty-a7", "--trainable", "--lanes", "2", "--baud", "115200")
     chosen = choose(small_network(), "arty-a7", trainable=True, lanes=2, baud=115_200)
     assert Gateware.read(Path("bitstream")) == chosen.gateware()
+
+
+@pytest.mark.parametrize("name", ["ulx3s", "tang-nano-9k"])
+def test_a_board_relaxes_the_delay_as_synth_does(name):
+    board = BOARDS[name]
+    script = Project.of(choose(small_network(), name).gateware(), board).files["ramnet.ys"]
+    setting, _, command = RECIPES[board.family].partition("; ")
+    assert script.index(f"{setting}\n") < script.index(command.split()[0])

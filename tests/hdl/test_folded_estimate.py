@@ -1,4 +1,4 @@
-"""The folded core's estimates, against Yosys. benchmarks/estimates.py has a dozen more designs."""
+"""The folded core's estimates, against Yosys. benchmarks/estimates.py has more designs."""
 
 import pytest
 
