@@ -1,6 +1,7 @@
 """Proofs that no input can reach a coverage point. Nothing is waived without one."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -31,25 +32,30 @@ class Branch(NamedTuple):
 
 def are_unreachable(core: Shipped, branches: Iterable[Branch], folder: Path) -> bool:
     """Whether ABC proves, from power-up and for any inputs, that none of these is ever taken."""
-    lines = core.verilog.splitlines()
+    lines, kinds = core.verilog.splitlines(), defaultdict[int, set[str]](set)
     for number, kind in branches:
-        if not (asserting := _asserting(lines[number - 1], kind)):
+        kinds[number - 1].add(kind)
+    for index, on_this_line in kinds.items():
+        if not (asserting := _asserting(lines[index], on_this_line)):
             return False
-        lines[number - 1] = asserting
+        lines[index] = asserting
     script = ASSERTIONS.format(top=core.manifest.name)
     write_files(folder, {"asserting.v": "\n".join(lines), "asserting.ys": script})
     tools.run("yosys", ["-q", "asserting.ys"], cwd=folder)
     return bool(is_never_high(folder / "asserting.aig", SECONDS))
 
 
-def _asserting(line: str, kind: str) -> str | None:
-    """The line with an assertion that fails if the branch is taken. What the design does after that is no matter."""
-    negation = "!" if kind in ("else", "cond_else") else ""
-    if kind.startswith("cond_") and (choice := re.match(r" *assign .+? = (.+?) \? ", line)):
-        return f"{line} always @* if ({negation}({choice[1]})) assert(0);"
-    if kind in ("if", "elsif", "else") and (test := re.search(r"\bif \((.+?)\)(?= begin| \S+ +<?=|$)", line)):
-        return f"{line[: test.start()]}if ({negation}({test[1]})) assert(0); else {line[test.start() :]}"
-    return f"{line} if (1) assert(0); else" if kind == "case" and line.endswith(":") else None
+def _asserting(line: str, kinds: set[str]) -> str | None:
+    """The line with an assertion that fails if one of these branches is taken. What happens after that is no matter."""
+
+    def is_taken(test: str) -> str:
+        return " || ".join(f"!({test})" if kind.endswith("else") else f"({test})" for kind in sorted(kinds))
+
+    if kinds <= {"cond_then", "cond_else"} and (choice := re.match(r" *assign .+? = (.+?) \? ", line)):
+        return f"{line} always @* if ({is_taken(choice[1])}) assert(0);"
+    if kinds <= {"if", "elsif", "else"} and (test := re.search(r"\bif \((.+?)\)(?= begin| \S+ +<?=|$)", line)):
+        return f"{line[: test.start()]}if ({is_taken(test[1])}) assert(0); else {line[test.start() :]}"
+    return f"{line} if (1) assert(0); else" if kinds == {"case"} and line.endswith(":") else None
 
 
 def constant_bits(core: Shipped) -> set[str]:
