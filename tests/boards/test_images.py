@@ -23,6 +23,7 @@ from tests.boards.images import telltale_detector, telltale_network
 from tests.boards.links import FilteredPort, Noise
 from tests.boards.test_listening import report, source_of
 from tests.cli.test_images import write_pictures
+from tests.hdl.test_image_unit import sparse_network
 
 
 class Camera(source_of(data.ArrayLayout(unsigned(8), 3))):
@@ -131,12 +132,13 @@ def test_refusals_name_the_way_out():
 
 
 def test_a_source_that_is_too_quick_for_the_board_is_told_an_interval_that_fits():
-    room = round(choose(NETWORK, "ulx3s", source=CAMERA, interval=1000).resources.luts / USABLE) + 2
+    network = sparse_network(12, 3, [(3, 3)])  # With enough taps that a pixel a clock takes more LUTs.
+    room = round(choose(network, "ulx3s", source=CAMERA, interval=1000).resources.luts / USABLE) + 2
     small = replace(BOARDS["ulx3s"], size=Resources(luts=room, flip_flops=9000, block_rams=32))
     with pytest.raises(DoesNotFit, match="would fit with --interval") as refusal:
-        choose(NETWORK, small, source=CAMERA, arch="folded")
+        choose(network, small, source=CAMERA, arch="folded")
     interval = int(re.search(r"--interval (\d+)", str(refusal.value))[1])
-    assert choose(NETWORK, small, source=CAMERA, interval=interval).fullness <= 1
+    assert choose(network, small, source=CAMERA, interval=interval).fullness <= 1
 
 
 def test_build_writes_the_project_around_a_source_of_pixels(ramnet, here, install):
