@@ -33,7 +33,7 @@ class LayeredBackfit(Backfit):
         n_bits, voters = self._pool.n_bits, [voter for each in self.voters for voter in each]
         reads = np.bincount(np.hstack([voter.wires for voter in voters]), minlength=len(self._costs))
         unread, direct = np.flatnonzero(reads[n_bits:] == 0), reads[:n_bits]
-        if not (count := min(len(unread), np.count_nonzero(direct))):
+        if not (count := min(len(unread), int(np.count_nonzero(direct)))):
             return
         copied = self._rng.choice(n_bits, count, replace=False, p=direct / direct.sum())
         new_wires = np.arange(len(self._costs), dtype=np.uint32)
