@@ -32,9 +32,16 @@ class Subject(NamedTuple):
     rule: Input
 
 
+def noted_image_shape(network: Network) -> list[int] | None:
+    """The (height, width, and perhaps channels) of a row of pixels, if the notes hold one. Anyone may write notes."""
+    shape = network.notes.get("image_shape")
+    is_shape = isinstance(shape, list) and len(shape) in (2, 3) and all(type(n) is int and n > 0 for n in shape)
+    return shape if is_shape else None
+
+
 def column_names(network: Network) -> list[str]:
     """Columns with no names go by their position from 1, as in the commands, and pixels by their place from 0."""
-    schema, shape = network.schema, network.notes.get("image_shape")
+    schema, shape = network.schema, noted_image_shape(network)
     if schema.named:
         return schema.titles
     if shape and math.prod(shape) == len(schema.inputs):

@@ -29,6 +29,7 @@ from ramnet import (
     Windowing,
 )
 from ramnet.explaining import shapley
+from ramnet.explaining.subjects import column_names
 from ramnet.learn.methods import METHODS_BY_TASK
 from ramnet.stages import Alarm, ClearLead, FilterBank, FrontEnd, Pool, Statistic, Value
 from ramnet.stages.encoder import set_operand
@@ -221,3 +222,12 @@ def test_a_signals_importances_are_by_channel():
     X, y = np.random.default_rng(0).normal(size=(200, 16, 3)), np.arange(200) % 2
     X[:, :, 1] *= 1 + 4 * y[:, None]
     assert BayesClassifier(front_end=SignalFrontEnd(max_values=8)).fit(X, y).feature_importances_[1] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("shape", "last"),
+    [([2, 3], "pixel [1, 2]"), *((shape, "column 6") for shape in ("23", 6, [-2, -3], [2.0, 3], [[2], [3]], [6]))],
+)
+def test_columns_are_named_as_pixels_only_if_the_notes_hold_an_images_shape(shape, last):
+    network = Network.from_arrays(Schema.uniform(6, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    assert column_names(network.with_notes(image_shape=shape))[-1] == last

@@ -7,6 +7,7 @@ import jinja2
 import numpy as np
 
 from ramnet import Network
+from ramnet.explaining.subjects import noted_image_shape
 from ramnet.metrics import AlarmEvaluation, Evaluation, ValueEvaluation
 from ramnet.metrics.ranking import Ranking
 from ramnet.network import Array
@@ -46,7 +47,7 @@ def render(network: Network, scored: Scored, hardware: Hardware, model_name: str
     )
     environment.filters.update(count="{:,}".format, percent=_percent, figure=_figure, text=printable, rounded=rounded)
     summary, image, stage = FrontEndSummary.of(network), ImageSummary.of(network), network.front_end
-    image_shape = network.notes.get("image_shape") or scored.image_shape
+    image_shape = noted_image_shape(network) or scored.image_shape
     return environment.get_template("page.html").render(
         version=metadata.version("ramnet"),
         model_name=model_name,
