@@ -29,6 +29,9 @@ default_role = "code"  # Docstrings put code between single backticks.
 autodoc_typehints = "none"  # The docstrings give the types in words.
 autodoc_default_options = {"inherited-members": True, "member-order": "groupwise"}
 napoleon_google_docstring = False
+# Types are prose, such as "array of (samples, classes)", so their words must not become links.
+napoleon_use_param = False
+napoleon_use_rtype = False
 napoleon_custom_sections = [("Attributes", "params_style")]
 
 
