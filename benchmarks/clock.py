@@ -11,7 +11,7 @@ from ramnet_hdl.placement import place
 
 MODEL = "mnist-130+120"
 CORES = {
-    "`plain`, `--levels 5`": Options(family="ecp5", interface="plain", levels=5),
+    "`plain`, `--levels 8`": Options(family="ecp5", interface="plain", levels=8),
     "`plain`, `--levels 1`": Options(family="ecp5", interface="plain", levels=1),
     "`axis`, 64 bits": Options(family="ecp5", bus_width=64),
 }

@@ -10,7 +10,7 @@ from benchmarks.command_line import ramnet, tables
 from benchmarks.measuring import table
 
 SETS = "mnist", "uci/letter", "mass-spectra"
-LEARNED = "mnist-270", "mnist-450", "mnist-1000", "mnist-1200"
+LEARNED = "mnist-270", "mnist-1000", "mnist-260+105", "mnist-1000+570"
 
 
 def verified(model: Path, test: Path) -> list[str]:

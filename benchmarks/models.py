@@ -6,7 +6,7 @@ from benchmarks.datasets import load
 from ramnet import LearnedNTupleClassifier, Network
 
 CACHE = Path(__file__).parents[1] / "build" / "models"
-AUGMENTED = "mnist-270", "mnist-400", "mnist-450", "mnist-1200"
+AUGMENTED = "mnist-270", "mnist-400"
 
 
 def learner(name: str, seed: int = 0) -> LearnedNTupleClassifier:
