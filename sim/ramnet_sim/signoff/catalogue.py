@@ -164,10 +164,10 @@ def _detector() -> Network:
     return _behind(front_end, _signal(2, 2, Input("x", bits=2)), voting)
 
 
-def _image(side: int, taps: Sequence[Sequence[int]]) -> Network:
+def _image(height: int, width: int, taps: Sequence[Sequence[int]]) -> Network:
     layer = Convolution(np.array(taps)[None, :, :, None], Levels([0], [0], bits=2))
-    stage = Convolutions(side, side, Levels([-1], [1], bits=2), [layer])
-    schema = Schema([Input("grey", bits=3)], "xy", windowing=Windowing.of_image(side, side))
+    stage = Convolutions(height, width, Levels([-1], [1], bits=2), [layer])
+    schema = Schema([Input("grey", bits=3)], "xy", windowing=Windowing.of_image(height, width))
     return _behind(stage, schema, _one_node_a_value([1] * len(stage.output_ranges(schema.ranges))))
 
 
@@ -188,6 +188,6 @@ CATALOGUE = {
     "detector": SmallCore(
         _detector(), Options(interface="axi-lite", stream_input=True, trainable=True, counter_bits=1, interval=8)
     ),
-    "image": SmallCore(_image(5, [[1, -2], [-1, 1]]), Options()),
-    "video": SmallCore(_image(2, [[1]]), Options(framing="video", frame_width=7, frame_height=6)),
+    "image": SmallCore(_image(5, 4, [[1, -2], [-1, 1]]), Options()),
+    "video": SmallCore(_image(2, 2, [[1]]), Options(framing="video", frame_width=7, frame_height=6)),
 }

@@ -16,6 +16,7 @@ MOST_BDD_REGISTERS = 40
 def is_never_high(aiger: Path, seconds: int) -> bool | None:
     """From power-up, for all time and all inputs. None if ABC cannot tell in so many seconds."""
     folder = aiger.parent
+    (folder / "reduced.aig").unlink(missing_ok=True)  # ABC exits with 0 even if it could not read its input.
     tools.run("yosys-abc", ["-c", REDUCTION.format(name=aiger.name)], cwd=folder)
     n_registers = int((folder / "reduced.aig").read_bytes().split()[3])
     script = BY_INDUCTION if n_registers > MOST_BDD_REGISTERS else BY_BDDS if n_registers else BY_SAT

@@ -14,12 +14,12 @@ from ramnet_sim.signoff.netlist import TO_GATES, Netlist
 
 SECONDS = 300
 ASSERTIONS = f"""
-read_verilog -formal asserting.v; hierarchy -top {{top}}; proc; flatten; chformal -lower; delete -output
+read_verilog -formal asserting.v; hierarchy -top {{top}}; proc; flatten; async2sync; chformal -lower; delete -output
 {TO_GATES}; write_aiger asserting.aig
 """
 EVERY_WIRE = f"""
 read_verilog core.v; hierarchy -top {{top}}; proc; flatten; memory -nordff; expose w:* i:* %d
-{TO_GATES}; write_aiger -symbols wires.aig
+{TO_GATES}; write_aiger -symbols named.aig; write_aiger wires.aig
 """
 
 
@@ -68,5 +68,7 @@ def constant_bits(core: Shipped) -> set[str]:
         tools.run("yosys-abc", ["-c", proving], cwd=folder)
 
     folder = tools.cached_folder("gates", [repr(tools.find("yosys")), script, proving, core.verilog], build)
-    bits = Netlist.from_aiger((folder / "proved.aig").read_bytes()).output_bits
-    return {name for names, literal in bits.items() if literal < 2 for name in names.split()}
+    # ABC gets no names, since it refuses two that are alike, such as a wire `scores[1]` and that bit of `scores`.
+    symbols = re.findall(r"(?m)^o(\d+) (.*)$", (folder / "named.aig").read_bytes().decode(errors="replace"))
+    literals = list(Netlist.from_aiger((folder / "proved.aig").read_bytes()).output_bits.values())
+    return {name for _, name in symbols} - {name for index, name in symbols if literals[int(index)] > 1}
