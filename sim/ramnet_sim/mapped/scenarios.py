@@ -188,13 +188,28 @@ def lateness(cpu: Cpu, most_writes: int) -> None:
     count = 2 * (manifest.latency // manifest.interval) + 32
     if not cpu.options.stream_input or count * manifest.interval > 10 * most_writes:
         return
+
+    def send(n_recordings: int) -> None:
+        steps = np.zeros((n_recordings, len(manifest.inputs)), dtype=np.int64)
+        cpu.send(steps, np.full(n_recordings, manifest.sample.beats), np.full(n_recordings, LAST | FIRST))
+
+    def drop(n_results: int) -> None:
+        for _ in range(n_results):
+            cpu.poll(StatusBit.DONE)
+            cpu.control(ControlBit.NEXT)
+
+    cpu.script.begin("NEXT just as more results fall due")
+    cpu.add(Kind.PACE, clocks=0)
+    send(1)
+    cpu.poll(StatusBit.DONE)
+    send(2)
+    cpu.control(ControlBit.NEXT)
+    drop(2)
+    cpu.add(Kind.PACE, clocks=2)
     cpu.script.begin("a CPU that is late")
-    steps = np.zeros((count, len(manifest.inputs)), dtype=np.int64)
-    cpu.send(steps, np.full(count, manifest.sample.beats), np.full(count, LAST | FIRST))
+    send(count)
     cpu.poll(StatusBit.LATE)
-    for _ in range(count):
-        cpu.poll(StatusBit.DONE)
-        cpu.control(ControlBit.NEXT)
+    drop(count)
     cpu.read(cpu.blocks["status"].base, StatusBit.LATE, StatusBit.LATE | StatusBit.DONE)
     cpu.control(ControlBit.CLEAR | ControlBit.RESET)
     cpu.expect_status(done=False, is_idle=True)

@@ -45,6 +45,7 @@ class SmallCore(NamedTuple):
     options: Options
 
 
+_TWO_CLASSES, _THREE_CLASSES = ("x", "y"), ("x", "y", "z")
 _INPUTS = Input("a", bits=3), Input("b", bits=3, signed=True), Input("c", bits=3)
 _EVERY_TEST = Encoder(
     [0, 0, 1, 1, 2, 2],
@@ -72,7 +73,7 @@ def _every_test() -> Network:
     """1-bit votes for one class each, as `learned` makes them, beside signed ones for all."""
     pairs = list(combinations(range(6), 2))
     single = [Node(wires, [0, 1, 1, 0], vote=0) for wires in pairs[::2]]
-    schema = Schema((Input("a", bits=6), *_INPUTS[1:]), "xyz")
+    schema = Schema((Input("a", bits=6), *_INPUTS[1:]), _THREE_CLASSES)
     encoder = Encoder(_EVERY_TEST.sources, _EVERY_TEST.tests, [41, 13, *_EVERY_TEST.operands[2:]])
     return Network(schema, encoder, [*_dense(pairs[1::4], 3, -2, 1), *single], [-4, 0, 1])
 
@@ -82,26 +83,28 @@ def _clusters_behind_a_projection() -> Network:
     encoder = Encoder([0, 0, 0, 1, 1, 1], [Test.ABOVE] * 6, [2, 5, 8, -7, 0, 6], projection)
     bloom = Node([0, 1, 2], BloomTable([[0, 1, 1], [1, 1, 0], [1, 0, 1], [1, 1, 1]], [[1, 2, 3], [2, 3, 1]]))
     sparse = Node([1, 2, 3], SparseTable([1, 4, 6], [[0, 2, 1], [3, 0, 1], [1, 1, 3], [1, 0, 0]]))
-    return Network(Schema(_INPUTS, "xy"), encoder, [bloom, sparse], hidden=[_HIDDEN], output=BestCluster([1, 0, 1]))
+    return Network(
+        Schema(_INPUTS, _TWO_CLASSES), encoder, [bloom, sparse], hidden=[_HIDDEN], output=BestCluster((1, 0, 1))
+    )
 
 
 def _tanimoto() -> Network:
     templates = np.array([[1, 1, 0, 0, 0], [0, 1, 1, 1, 0], [1, 0, 1, 1, 1]])
     nodes = [Node([bit], [[0, 0, 0, 0], [*column, 1]]) for bit, column in enumerate(templates.T)]
-    output = Tanimoto(templates.sum(axis=1).tolist())
+    output = Tanimoto(tuple(templates.sum(axis=1).tolist()))
     return Network(Schema.uniform(5, "xyz", bits=1), Encoder.thermometer([[0]] * 5), nodes, output=output)
 
 
 def _hidden_layer() -> Network:
     tables = _dense(list(combinations(range(4), 3)), 1, -2, 1)
     nodes = [Node(node.wires, node.table.matrix[:, 0], vote=index % 2) for index, node in enumerate(tables)]
-    return Network(Schema(_INPUTS, "xy"), _EVERY_TEST, nodes, hidden=[_HIDDEN])
+    return Network(Schema(_INPUTS, _TWO_CLASSES), _EVERY_TEST, nodes, hidden=[_HIDDEN])
 
 
 def _bloom_and_sparse() -> Network:
     bloom = Node([0, 2, 4], BloomTable([[0, 1], [1, 1], [1, 0], [1, 1]], [[1, 2, 3], [2, 3, 1]]))
     sparse = Node([1, 3, 5], SparseTable([2, 4, 7], [[0, 1], [1, 0], [1, 1], [0, 0]]))
-    return Network(Schema(_INPUTS, "xy"), _EVERY_TEST, [bloom, sparse], [-1, -1])
+    return Network(Schema(_INPUTS, _TWO_CLASSES), _EVERY_TEST, [bloom, sparse], [-1, -1])
 
 
 def _bleaching() -> Network:
@@ -125,13 +128,13 @@ def _learner() -> Network:
 
 def _behind(front_end: FrontEnd | Convolutions, schema: Schema, voting: Network) -> Network:
     """The voting network's own schema gives only the answers."""
-    answers = {"classes": voting.classes, "targets": voting.schema.targets}
-    values = replace(Schema.of_ranges(front_end.output_ranges(schema.ranges), "xy"), **answers)
-    return voting.replace(schema=values).behind(front_end, replace(schema, **answers))
+    classes, targets = voting.classes, voting.schema.targets
+    values = replace(Schema.of_ranges(front_end.output_ranges(schema.ranges), "xy"), classes=classes, targets=targets)
+    return voting.replace(schema=values).behind(front_end, replace(schema, classes=classes, targets=targets))
 
 
 def _signal(window: int, hop: int, *channels: Input) -> Schema:
-    return Schema(channels, "xy", windowing=Windowing(window, hop))
+    return Schema(channels, _TWO_CLASSES, windowing=Windowing(window, hop))
 
 
 def _one_node_a_value(thresholds: Sequence[int]) -> Network:
@@ -141,17 +144,17 @@ def _one_node_a_value(thresholds: Sequence[int]) -> Network:
 
 
 def _regression_on_a_signal() -> Network:
-    bank = FilterBank([[[1], [-2], [1]]], [1], bits=4, activation=Activation.ABSOLUTE)
+    bank = FilterBank(np.array([[[1], [-2], [1]]]), np.array([1]), bits=4, activation=Activation.ABSOLUTE)
     pools = [Pool(1, 0, Statistic.SUM, 0, 2), Pool(0, 0, Statistic.MINIMUM, 1, 4)]
-    schema, nodes = Schema(_INPUTS[:2], (), targets=["y"]), _dense([[0, 1], [1, 2]], 1, -3, 4)
-    voting = Network(schema, Encoder.thermometer([[4, 9], [-3]]), nodes, [5], output=Value([2]))
+    schema, nodes = Schema(_INPUTS[:2], (), targets=("y",)), _dense([[0, 1], [1, 2]], 1, -3, 4)
+    voting = Network(schema, Encoder.thermometer([[4, 9], [-3]]), nodes, [5], output=Value((2,)))
     return _behind(FrontEnd(4, [bank], pools), _signal(4, 3, Input("x", bits=3, signed=True)), voting)
 
 
 def _many_filters() -> Network:
     """In parallel, each filter would take a multiplier, so the serial unit is the smaller."""
     taps = np.array([[5, -3], [-7, 6], [3, 7], [-5, -6], [6, 3]])[:, :, None]
-    bank = FilterBank(taps, [-2, 0, 5, 3, -4], stride=2, shift=1, bits=4)
+    bank = FilterBank(taps, np.array([-2, 0, 5, 3, -4]), stride=2, shift=1, bits=4)
     pools = [Pool(1, statistic, statistic, 0, 2, threshold=1, bits=4) for statistic in Statistic]
     schema = _signal(4, 3, Input("x", bits=3, signed=True))
     return _behind(FrontEnd(4, [bank], pools), schema, _one_node_a_value([0, 3, -4, 5, 0]))
@@ -165,9 +168,9 @@ def _detector() -> Network:
 
 
 def _image(height: int, width: int, taps: Sequence[Sequence[int]]) -> Network:
-    layer = Convolution(np.array(taps)[None, :, :, None], Levels([0], [0], bits=2))
-    stage = Convolutions(height, width, Levels([-1], [1], bits=2), [layer])
-    schema = Schema([Input("grey", bits=3)], "xy", windowing=Windowing.of_image(height, width))
+    layer = Convolution(np.array(taps)[None, :, :, None], Levels(np.array([0]), np.array([0]), bits=2))
+    stage = Convolutions(height, width, Levels(np.array([-1]), np.array([1]), bits=2), [layer])
+    schema = Schema((Input("grey", bits=3),), _TWO_CLASSES, windowing=Windowing.of_image(height, width))
     return _behind(stage, schema, _one_node_a_value([1] * len(stage.output_ranges(schema.ranges))))
 
 

@@ -3,7 +3,7 @@
 from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 from ramnet.progress import silent
 from ramnet_sim.cosim.benches import Bench
@@ -68,4 +68,4 @@ def trials_of(core: Shipped, seed: int, folder: Path) -> list[Trial]:
     report = Report(core=str(core), simulator="verilator", latency=None, interval=0, seed=seed)
     limit = MOST_WINDOWS if core.manifest.windowing else None
     stimuli = session_for(core)(core.network, core, report, None, silent).harness_stimuli(folder, limit)
-    return [ScriptTrial(each) if isinstance(each, Cpu) else PlanTrial(each) for each in stimuli]
+    return [ScriptTrial(each) if isinstance(each, Cpu) else PlanTrial(cast(StimulusPlan, each)) for each in stimuli]
