@@ -28,11 +28,11 @@ def play_all(cpu: Cpu, samples: Array, most_writes: int, *, may_load: bool = Tru
     identity(cpu)
     impatience(cpu, samples)
     timed_accesses(cpu, samples, most_writes)
-    next_sample(cpu, samples)
-    back_to_back(cpu, samples)
     cpu.add(Kind.PACE, clocks=2)
     refusals(cpu, samples, most_writes)
     interrupts(cpu)
+    next_sample(cpu, samples)
+    back_to_back(cpu, samples)
     lateness(cpu, most_writes)
     resets(cpu, samples, most_writes)
     if cpu.options.writable and may_load:
