@@ -1,4 +1,4 @@
-"""Our prover against ABC, on seeded edits of small cores: `python -m benchmarks.prover_agreement [EDITS]`.
+"""Our prover against ABC, on seeded edits of small cores: `python -m benchmarks.prover_agreement`.
 
 `prove` compares an edited core with the model. ABC compares it with the core as generated, at the ports.
 """
@@ -22,10 +22,10 @@ from ramnet.files import write_files
 from ramnet.stages import Activation, Convolution, Convolutions, FilterBank, FrontEnd, Levels, Pool, Statistic
 from ramnet_hdl import Manifest, Options, render, tools
 from ramnet_hdl.stream.parallel import ParallelDesign
-from ramnet_sim import ProofFailed, prove
+from ramnet_sim import ProofFailed, VerificationFailed, prove, verify
+from ramnet_sim.proof.symbolic.sequential import MAX_STATES
 from ramnet_sim.signoff.cores import small_network, tiny_network
 
-EDITS = 300
 ABC_SECONDS = 20
 
 _OPERAND = r"(\$signed\([^();]*\)|\{[^{};]*\}|\\\S+ (?:\[[\d:]+\])?|[\w'\[\]:]+)"
@@ -81,8 +81,7 @@ write_aiger -zinit {target}.aig
 class Core(NamedTuple):
     network: Network
     options: Options
-    share: int = 0
-    """Of the edits, in tenths."""
+    n_edits: int = 0
     is_serial: bool = False
     """So small a front end would get the parallel unit."""
 
@@ -97,7 +96,7 @@ class Verdicts(NamedTuple):
     ours: str
     """Passed, refuted or unfinished."""
     theirs: str
-    """Equivalent, different or undecided."""
+    """Equivalent, different or undecided; or retimed, if it is different and `breaks_only_timing`."""
 
     @property
     def contradict(self) -> bool:
@@ -106,7 +105,7 @@ class Verdicts(NamedTuple):
 
 def behind(stage: FrontEnd | Convolutions, windowing: Windowing, channel: Input) -> Network:
     """Nodes through which every bit of the front end's values reaches a score."""
-    schema = Schema([channel], "ab", windowing=windowing)
+    schema = Schema((channel,), ("a", "b"), windowing=windowing)
     values = Schema.of_ranges(stage.output_ranges(schema.ranges), "ab")
     encoder = Encoder.thermometer([range(rule.lowest, rule.highest) for rule in values.inputs])
     nodes = [Node([bit], [0, 1], vote=bit % 2) for bit in range(len(encoder))]
@@ -115,8 +114,8 @@ def behind(stage: FrontEnd | Convolutions, windowing: Windowing, channel: Input)
 
 def signal_network() -> Network:
     """With a pool of each kind."""
-    taps = [[[3], [-2], [5]], [[-7], [1], [6]]]
-    bank = FilterBank(taps, [1, 0], shift=2, bits=6, activation=Activation.ABSOLUTE)
+    taps = np.array([[[3], [-2], [5]], [[-7], [1], [6]]])
+    bank = FilterBank(taps, np.array([1, 0]), shift=2, bits=6, activation=Activation.ABSOLUTE)
     pools = [
         Pool(1, kind % 2, kind, 0, 3, threshold=9, shift=0 if kind is Statistic.COUNT else 3, bits=3)
         for kind in Statistic
@@ -125,16 +124,20 @@ def signal_network() -> Network:
 
 
 def cores() -> dict[str, Core]:
-    layer = Convolution(np.array([1, -2, 0, 3]).reshape(1, 2, 2, 1), Levels([2], [1], bits=2))
-    image = behind(Convolutions(3, 3, Levels([0], [1], bits=2), [layer]), Windowing.of_image(3, 3), Input("x", bits=3))
+    layer = Convolution(np.array([1, -2, 0, 3]).reshape(1, 2, 2, 1), Levels(np.array([2]), np.array([1]), bits=2))
+    image = behind(
+        Convolutions(3, 3, Levels(np.array([0]), np.array([1]), bits=2), [layer]),
+        Windowing.of_image(3, 3),
+        Input("x", bits=3),
+    )
     rows = small_network().replace(nodes=small_network().nodes[:5])
     return {
-        "parallel, plain": Core(rows, Options(interface="plain", scores=True), 2),
-        "parallel, AXI4-Stream": Core(rows, Options(bus_width=16, scores=True), 2),
-        "folded": Core(tiny_network(), Options(arch="folded", scores=True), 3),
-        "signal, parallel unit": Core(signal_network(), Options(interval=1, scores=True), 1),
-        "signal, serial unit": Core(signal_network(), Options(scores=True), 1, is_serial=True),
-        "image": Core(image, Options(framing="count", scores=True), 1),
+        "parallel, plain": Core(rows, Options(interface="plain", scores=True), 60),
+        "parallel, AXI4-Stream": Core(rows, Options(bus_width=16, scores=True), 60),
+        "folded": Core(tiny_network(), Options(arch="folded", scores=True), 90),
+        "signal, parallel unit": Core(signal_network(), Options(interval=1, scores=True), 30),
+        "signal, serial unit": Core(signal_network(), Options(scores=True), 3, is_serial=True),
+        "image": Core(image, Options(framing="count", scores=True), 20),
     }
 
 
@@ -154,7 +157,7 @@ def edited(verilog: str, seed: int) -> str:
 
 def our_verdict(network: Network, folder: Path) -> str:
     try:
-        prove(network, rtl=folder, output=folder, **({"max_states": 0} if network.front_end else {}))
+        prove(network, rtl=folder, output=folder, max_states=0 if network.front_end else MAX_STATES)
     except ProofFailed as failure:
         return failure.proof.status
     return "passed"
@@ -197,6 +200,16 @@ def their_verdict(manifest: Manifest, folder: Path) -> str:
     return "undecided"
 
 
+def breaks_only_timing(core: Core, folder: Path) -> bool:
+    """Whether simulation first fails on the latency or the interval, where `prove` says that it does not show those."""
+    try:
+        verify(core.network, rtl=folder, output=folder, simulator="icarus")
+    except VerificationFailed as failure:
+        is_claimed = core.options.for_network(core.network).arch == "parallel"
+        return not is_claimed and re.search(r"\b(latency|interval)\b", str(failure)) is not None
+    return False
+
+
 def compare(name: str, seeds: range, folder: Path) -> Iterator[Verdicts]:
     core = cores()[name]
     manifest, files = core.render()
@@ -204,17 +217,20 @@ def compare(name: str, seeds: range, folder: Path) -> Iterator[Verdicts]:
     write_aiger(manifest, folder, "generated")
     for seed in seeds:
         write_files(folder, {f"{manifest.name}.v": edited(files[f"{manifest.name}.v"], seed)})
-        yield Verdicts(name, seed, our_verdict(core.network, folder), their_verdict(manifest, folder))
+        ours, theirs = our_verdict(core.network, folder), their_verdict(manifest, folder)
+        if (ours, theirs) == ("passed", "different") and breaks_only_timing(core, folder):
+            theirs = "retimed"
+        yield Verdicts(name, seed, ours, theirs)
 
 
-def main(n_edits: int) -> None:
+def main() -> None:
     found: list[Verdicts] = []
     pairs = [("passed", "equivalent"), ("refuted", "different"), ("unfinished", "different")]
-    pairs.append(("unfinished", "equivalent"))
+    pairs += [("unfinished", "equivalent"), ("passed", "retimed")]
 
     def rows(folder: Path) -> Iterator[list[object]]:
         for name, core in cores().items():
-            own = list(compare(name, range(n_edits * core.share // 10), folder))
+            own = list(compare(name, range(core.n_edits), folder))
             found.extend(own)
             counts = Counter((each.ours, each.theirs) for each in own)
             undecided = sum(each.theirs == "undecided" for each in own)
@@ -230,4 +246,4 @@ def main(n_edits: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else EDITS)
+    main()

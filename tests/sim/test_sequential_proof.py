@@ -135,7 +135,7 @@ def test_wrong_arithmetic_is_found_by_the_lemmas_and_by_simulation(
         proof.status == "refuted"
         and load_integers(proof.counterexample).shape[1] == CORES[name].network.front_end.window
     )
-    # Now simulation sees no window that shows the fault. That leaves the lemmas to tell the right core from the wrong one.
+    # Now no simulated window shows the fault, which leaves it to the lemmas.
     windows, span = patterns.windows, (-8, 6) if name == "serial unit" else (0, 0)
     monkeypatch.setattr(patterns, "windows", lambda network: windows(network).clip(*span))
     assert reason in outcome(name, pattern, replacement).reason

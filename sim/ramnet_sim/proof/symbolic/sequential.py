@@ -112,7 +112,9 @@ class SequentialProof:
                 return words.trimmed(scores[WORD_BITS * int(name.removeprefix("sum_")) :][:WORD_BITS])
             # The wire also held words of half-gathered samples. The result does not depend on those.
             held = (word for block in trace.words(name) for word in block.tolist())
-            word = max(held, key=lambda word: sum(bit > 1 and bit >> 1 in known for bit in word), default=[])
+            word: list[Literal] = max(
+                held, key=lambda word: sum(bit > 1 and bit >> 1 in known for bit in word), default=[]
+            )
             return (
                 terms.copy(circuit, word, dict(known))
                 if word and terms.cone(word, [2 * node for node in known])

@@ -27,7 +27,7 @@ GATE, READ = 0, 1
 class Store(NamedTuple):
     """Node n has `kinds[n]`, `tables[n]`, and the literals `inputs[starts[n]:starts[n + 1]]`. A variable has none."""
 
-    count: Array
+    n_nodes: Array
     is_closed: Array
     kinds: Array
     tables: Array
@@ -62,13 +62,13 @@ class Terms:
         self._cells, self._numbers = cells, np.zeros(MAX_TERMS, dtype=np.int32)
 
     def __len__(self) -> int:
-        return int(self.store.count[0])
+        return int(self.store.n_nodes[0])
 
     def variables(self, count: int) -> Array:
         first, starts = len(self), self.store.starts
         self.make_room(count)
         starts[first + 1 : first + count + 1] = starts[first]
-        self.store.count[0] += count
+        self.store.n_nodes[0] += count
         return 2 * np.arange(first, first + count, dtype=np.int32)
 
     def close(self) -> None:
@@ -120,7 +120,7 @@ class Terms:
             return circuit.gate(table_of(bits), *selects)
         if not all(bit >> 1 in known for bit in bits.tolist()):
             raise Unproved("a memory does not hold just what was loaded")
-        choices = [known[bit >> 1] ^ bit & 1 for bit in bits.tolist()]
+        choices: list[Literal] = [known[bit >> 1] ^ bit & 1 for bit in bits.tolist()]
         for select in selects:
             choices = [circuit.gate(CHOICE, *pair, select) for pair in zip(choices[::2], choices[1::2], strict=True)]
         return choices[0]
@@ -197,9 +197,9 @@ def node(store: Store, kind: int, table: int, pins: Array, n_pins: int) -> int:
         slot = slot + 1 & len(slots) - 1
     if store.is_closed[0]:
         return UNKNOWN
-    new = store.count[0]
+    new = store.n_nodes[0]
     slots[slot] = new
-    store.count[0] += 1
+    store.n_nodes[0] += 1
     store.kinds[new], store.tables[new], starts[new + 1] = kind, table, starts[new] + n_pins
     for index in range(n_pins):
         inputs[starts[new] + index] = pins[index]
@@ -216,7 +216,7 @@ def _hash(table: int, literals: Array, start: int, stop: int) -> int:
 @kernel
 def _rehash(store: Store) -> None:
     starts, slots = store.starts, store.slots
-    for each in range(store.count[0]):
+    for each in range(store.n_nodes[0]):
         if starts[each] < starts[each + 1]:
             slot = _hash(store.tables[each], store.inputs, starts[each], starts[each + 1]) & len(slots) - 1
             while slots[slot]:
@@ -231,7 +231,7 @@ def _cone(store: Store, roots: Array, leaves: Array, numbers: Array) -> tuple[bo
     The search ends with the first node that has no inputs. `numbers` is scratch, all 0 before and after.
     """
     starts, inputs = store.starts, store.inputs
-    nodes, waiting, shape = [0][:0], [np.int64(root >> 1) for root in roots], [len(leaves), len(roots)]
+    nodes, waiting, shape = [0][:0], [root >> 1 for root in roots], [len(leaves), len(roots)]
     count, numbers[0] = 1, 1
     for leaf in leaves:
         if not numbers[leaf >> 1]:

@@ -61,7 +61,7 @@ class Trace:
 
     def words(self, pattern: str) -> list[Array]:
         """The words without an unknown bit that wires of such names have held: (words, bits) for each width."""
-        by_width = defaultdict(dict[bytes, None])
+        by_width: defaultdict[int, dict[bytes, None]] = defaultdict(dict)
         for name, width, words in self._wires:
             if words and re.fullmatch(pattern, name):
                 by_width[width].update(words)
