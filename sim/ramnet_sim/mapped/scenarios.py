@@ -26,11 +26,12 @@ WHOLE_MAP_BITS = 12
 def play_all(cpu: Cpu, samples: Array, most_writes: int, *, may_load: bool = True) -> None:
     cpu.disturbs = True
     identity(cpu)
+    cpu.add(Kind.PACE, clocks=2)
+    interrupts(cpu)
     impatience(cpu, samples)
     timed_accesses(cpu, samples, most_writes)
     cpu.add(Kind.PACE, clocks=2)
     refusals(cpu, samples, most_writes)
-    interrupts(cpu)
     next_sample(cpu, samples)
     back_to_back(cpu, samples)
     lateness(cpu, most_writes)
@@ -57,6 +58,7 @@ def refusals(cpu: Cpu, samples: Array, most_writes: int) -> None:
     """Each sets ERROR, and changes nothing else: a result that waits stays."""
     blocks, bits, is_waiting = cpu.blocks, cpu.map.address_bits, False
     if len(samples) and not cpu.core.manifest.windowing:
+        cpu.script.begin("a sample whose result is left waiting")
         cpu.write_sample(cpu.words(samples[:1])[0])
         cpu.await_result()
         is_waiting = True
