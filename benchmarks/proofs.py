@@ -24,7 +24,7 @@ from ramnet_sim.signoff import faults
 UNCHANGED = "as generated"
 SEQUENTIAL = {
     "folded": ("mnist", Options(arch="folded", lanes=2, bus_width=32)),
-    "reloadable": ("digits", Options(arch="folded", reloadable=True)),
+    "reloadable": ("few digits", Options(arch="folded", reloadable=True)),
     "wishbone": ("digits", Options(interface="wishbone")),
     "signal": ("bearings", Options(interval=1000)),
     "image": ("convolved", Options()),
@@ -70,6 +70,8 @@ def briefly_trained(name: str, data_folder: str | None) -> Network:
     """A model of a real size, from few samples. Its accuracy does not matter to a proof."""
     if name == "digits":
         return digits_model()
+    if name == "few digits":  # Small enough to be proved for any load.
+        return (network := digits_model()).replace(nodes=network.nodes[:50])
     if name == "bearings":
         assert data_folder
         train = signals.load(name, data_folder).train

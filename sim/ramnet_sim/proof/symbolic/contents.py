@@ -19,7 +19,8 @@ from ramnet_sim.proof.specification.stages import WORD_BITS, Total
 from ramnet_sim.proof.symbolic.buses import bits_of
 from ramnet_sim.proof.symbolic.terms import Terms
 
-MOST_FREE_BITS = 100_000
+MOST_FREE_BITS = 10_000
+"""Of memory. Each becomes several gates in Python, so ten times as many would take many minutes."""
 MOST_CHOICES = 10_000
 """With free sources, each wire chooses among all inputs. This limits the wires times the inputs."""
 
