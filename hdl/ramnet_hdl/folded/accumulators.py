@@ -35,17 +35,21 @@ class Accumulators(Elaboratable):
         capacity: Capacity,
         *,
         stages: Sequence[data.View],
+        ends_first_round: Value,
         entries: Sequence[Value],
         votes: Rom | Ram | None,
         bias: Sequence[Value],
     ) -> None:
         self._capacity, self._stages, self._entries, self._votes, self._bias = capacity, stages, entries, votes, bias
+        self._ends_first_round = ends_first_round
         shape = signed(capacity.score_bits)
         self.sums = [Signal(shape, name=f"sum{index}", reset_less=True) for index in range(capacity.n_scores)]
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         capacity, stage = self._capacity, sum_stage(self._capacity)
+        # This needs no reset: if one is left over from a walk that was cut off, the next walk loads the bias again.
+        loads_bias = delayed(m, self._ends_first_round, stage - 1, "loads_bias")
         if self._votes is None:
             rows = [pieces(row, capacity.entry_bits) for row in self._entries]
         else:
@@ -59,13 +63,13 @@ class Accumulators(Elaboratable):
         for total, bias, column in zip(self.sums, self._bias, zip(*rows, strict=True), strict=False):
             terms = [term.as_signed() if capacity.entry_bits > 1 else term for term in column]
             votes_of_round = _add(m, terms, total.name)
-            with m.If(self._stages[stage - 1].ends_first_round):
+            with m.If(loads_bias):
                 m.d.sync += total.eq(bias)
             with m.Elif(self._stages[stage].ends_node):
                 m.d.sync += total.eq(total + votes_of_round)
         if capacity.cutoff:
             # A sample keeps the cut-off of its own walk, even if the host writes another while its result waits.
-            with m.If(self._stages[stage - 1].ends_first_round):
+            with m.If(loads_bias):
                 m.d.sync += self.sums[-1].eq(self._bias[-1])
         return m
 

@@ -144,7 +144,12 @@ class FoldedCore(Core):
             m.d.comb += [lane.hidden_bits.eq(Cat(row[0] for row in entries)) for lane in lanes]
         votes = None if capacity.shared else memories["votes"][0]
         m.submodules.tally = accumulators = Accumulators(
-            capacity, stages=walk.stages, entries=entries, votes=votes, bias=bias
+            capacity,
+            stages=walk.stages,
+            ends_first_round=walk.ends_first_round,
+            entries=entries,
+            votes=votes,
+            bias=bias,
         )
 
         # A walk cannot stall. Of two unfinished samples, one has the scores' register and the other the sums.

@@ -13,7 +13,7 @@ class Sequencer(Elaboratable):
     """Takes a job at most every `interval` clocks while `may_start`, and issues a step a clock for it, never stalling.
 
     `stages[i]` describes the step that was issued i clocks ago, and `wire` is the wiring address of `stages[0]`.
-    The rounds of hidden nodes come first, and `ends_first_round` marks the first round after them.
+    The rounds of hidden nodes come first, and `ends_first_round` marks `stages[0]` in the first round after them.
     A job is flagged unless the model is `loaded`. `busy` is high while a job that is not flagged is in the pipeline.
     In a core that learns a normal state, every job that starts while `learning` is high is learned.
 
@@ -29,7 +29,6 @@ class Sequencer(Elaboratable):
                 "valid": 1,
                 "starts_node": 1,
                 "ends_node": 1,
-                "ends_first_round": 1,
                 "ends_walk": 1,
                 "round": range(capacity.rounds),
                 "in_use": capacity.lanes,
@@ -43,6 +42,7 @@ class Sequencer(Elaboratable):
         self.nodes = Signal(range(capacity.nodes + 1))
         self.wire = Signal(range(capacity.wiring.depth), reset_less=self._learns)
         self.stages = [Signal(step, name=f"stage{index}", reset_less=self._learns) for index in range(n_stages)]
+        self.ends_first_round = Signal()
         self.busy = Signal()
         self.settled = Signal()
 
@@ -64,7 +64,7 @@ class Sequencer(Elaboratable):
             now.valid.eq(running),
             now.starts_node.eq(step == 0),
             now.ends_node.eq(running & (step == capacity.steps - 1)),
-            now.ends_first_round.eq(now.ends_node & (turn == capacity.hidden_rounds)),
+            self.ends_first_round.eq(now.ends_node & (turn == capacity.hidden_rounds)),
             now.ends_walk.eq(now.ends_node & (turn == capacity.rounds - 1)),
             now.round.eq(turn),
             now.in_use.eq(Cat(in_use)),
