@@ -146,8 +146,9 @@ def test_a_tile_speaks_only_for_the_verilog_of_the_page(ramnet, report, checked)
     with Path("other/ramnet_core.v").open("a") as file:
         file.write("// edited\n")
     ramnet("prove", "m.ramnet", "--rtl", "other")
-    ramnet("prove", "m.ramnet", "--arch", "folded", "--max-states", 0)
-    page = report(checked, *ROWS, "--arch", "folded").text
+    folded = "--arch", "folded", "--bus-width", 8  # Not the core above: a proof's record outlasts this run.
+    ramnet("prove", "m.ramnet", *folded, "--max-states", 0)
+    page = report(checked, *ROWS, *folded).text
     assert "Proof Partly proved see Checks" in page and "Not shown other timings" in page
     assert "Shown every sample gets the model's result when the source never idles" in page
     assert tiles(report, checked, "--scores") == NOT_RUN
