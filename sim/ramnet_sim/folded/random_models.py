@@ -72,5 +72,5 @@ def _bias(model: Network, capacity: Capacity, rng: np.random.Generator) -> list[
     if rng.random() < 0.5:
         bias = (bias[0] + rng.integers(-1, 2, len(bias))).clip(lowest, stop - 1)
     if capacity.cutoff == "margin":
-        bias[-1] = rng.choice([rng.integers(-half, half), min(rng.integers(4), half - 1)])
+        bias[-1] = rng.choice([int(rng.integers(-half, half)), min(int(rng.integers(4)), half - 1)])
     return list(bias.tolist())
