@@ -48,6 +48,8 @@ def to_verilog(
     text = re.sub(rf"(?m)^(module |  )\\({name}\.\S+) ", lambda found: found[1] + re.sub(r"\W", "__", found[2]), text)
     text = re.sub(r"(?m)^  wire \[-1:0\] .*\n", "", text)  # Fields without bits, which Verilog cannot declare.
     text = re.sub(r"\\\$auto\$verilog_backend\S+ ", "_started_", text)
+    # Amaranth names an array's elements `a[0]`. Yosys's mapper gives the bits of `a` those names too, and can crash.
+    text = re.sub(r"\\\S+\[\S+", lambda name: name[0].replace("[", ".").replace("]", ""), text)
     # Verilator objects to a declaration's own initial value, and only its newer versions know that warning's waiver.
     text = re.sub(r"(?m)^(  reg (?:signed )?(?:\[\d+:0\] )?(\S+) ?) = (.+);$", r"\1;\n  initial \2 = \3;", text)
     # A bitstream cannot fill a large RAM, so synthesis uses none for a memory that has initial contents.

@@ -125,3 +125,9 @@ def test_users_text_reaches_only_the_manifest_except_as_identifiers(tmp_path):
     assert manifest.classes[1] == manifest.sample.fields[0].name == text
     for file in set(tmp_path.iterdir()) - {tmp_path / "ramnet_core.json"}:
         assert "oops" not in re.sub(r"\w+_oops_include_e_exec_x\w*", "", file.read_text().lower())
+
+
+def test_no_wire_is_named_like_a_bit_of_another():
+    network = Network.from_arrays(Schema.uniform(2, ["no", "yes"]), [[0, 1]], [[0, 1, 1, 0]], votes=[1])
+    names = re.findall(r"\\(\S+) ", render(network, Options(scores=True))[1]["ramnet_core.v"])
+    assert "scores.0" in names and not [name for name in names if "[" in name]
