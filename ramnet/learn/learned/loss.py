@@ -1,7 +1,7 @@
 """What the learned method minimises. The search and its schedule know the task only through this object."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
@@ -171,9 +171,7 @@ def _gradients(
         delta = where(members[word], others * -1, halfway) / (others + halfway) * load(weights, word * 64, 64)
         store(deltas, word * 64, delta)
         sizes = sizes + magnitude(delta)
-    lanes = np.empty(64, dtype=np.float32)
-    store(lanes, 0, sizes)
-    return float(lanes.sum())
+    return float(_sum_of_lanes(sizes))
 
 
 @kernel
@@ -203,9 +201,7 @@ def _hidden_gradients(
         delta = where(bits[word], rise * -2, rise * 2) * load(weights, word * 64, 64)
         store(deltas, word * 64, delta)
         sizes = sizes + magnitude(delta)
-    lanes = np.empty(64, dtype=np.float32)
-    store(lanes, 0, sizes)
-    return float(lanes.sum())
+    return float(_sum_of_lanes(sizes))
 
 
 @kernel
@@ -219,3 +215,10 @@ def _move_votes(odds: Array, totals: Array, step: float, classes: Array, gained:
                 new = where(gained[i, word], old * up, where(lost[i, word], old * down, old))
                 store(odds, c * len(totals) + word * 64, new)
                 store(totals, word * 64, load(totals, word * 64, 64) + (new - old))
+
+
+@kernel
+def _sum_of_lanes(vector: Any) -> float:
+    lanes = np.empty(64, dtype=np.float32)
+    store(lanes, 0, vector)
+    return float(lanes.sum())
