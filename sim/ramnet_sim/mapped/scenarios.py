@@ -43,8 +43,8 @@ def play_all(cpu: Cpu, samples: Array, most_writes: int, *, may_load: bool = Tru
 def identity(cpu: Cpu) -> None:
     cpu.script.begin("reading the registers after a reset")
     cpu.expect_status(done=False, is_idle=True)
-    for name, word in {"id": ID, "control": 0, "irq_enable": 0, "loader_base": cpu.map.loader_base}.items():
-        cpu.read_block(name, [word])
+    _read_constants(cpu)
+    cpu.read_block("irq_enable", [0])
     cpu.read_block("schema_hash", hash_words(cpu.map.schema_hash))
     cpu.read_block("model_hash", hash_words(cpu.map.model_hash))
     for name in "score", "label", "sample":
@@ -52,6 +52,11 @@ def identity(cpu: Cpu) -> None:
             cpu.read(block.addresses()[-1], 0)
     cpu.script.begin("a read before any result")
     cpu.expect_no_result()
+
+
+def _read_constants(cpu: Cpu) -> None:
+    for name, word in {"id": ID, "control": 0, "loader_base": cpu.map.loader_base}.items():
+        cpu.read_block(name, [word])
 
 
 def refusals(cpu: Cpu, samples: Array, most_writes: int) -> None:
@@ -79,6 +84,11 @@ def refusals(cpu: Cpu, samples: Array, most_writes: int) -> None:
             cpu.write(address, ALL_BITS, refused=True)
         cpu.expect_status(done=is_waiting)
         cpu.control(ControlBit.CLEAR)
+    # After a reset STATUS is nearly all zeros, so a decoder that adds it to another register would not show.
+    cpu.script.begin("reading the constants while ERROR is set")
+    cpu.write(blocks["id"].base, 0, refused=True)
+    _read_constants(cpu)
+    cpu.control(ControlBit.CLEAR)
     cpu.script.begin("after refused accesses")
     cpu.read_block("irq_enable", [cpu.irq_enable])
     cpu.control(ControlBit.RESET)
